@@ -1,0 +1,77 @@
+cmake_minimum_required(VERSION 3.18)
+
+file(STRINGS include/tenure.h version_line REGEX "^#define TN_VERSION \"")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(tenure VERSION ${version} LANGUAGES C
+        DESCRIPTION "Run TFLite, ONNX and TensorFlow models, and give the memory back")
+
+option(TENURE_DEVELOP "Build the tests and benchmarks too, with warnings as errors" OFF)
+set(TENURE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-Wall -Wextra -Wshadow)
+if(TENURE_DEVELOP)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  add_compile_options(-Werror)
+endif()
+if(TENURE_SANITIZE)
+  add_compile_options(-fsanitize=${TENURE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -g)
+  add_link_options(-fsanitize=${TENURE_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+include(GNUInstallDirs)
+
+file(GLOB_RECURSE TENURE_SOURCES CONFIGURE_DEPENDS src/*.c)
+
+# Gives a target the library's own view of the tree, for the library, its worker and its tests.
+function(tenure_internal target scope)
+  target_include_directories(${target} ${scope} ${PROJECT_SOURCE_DIR}/include
+                             ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} ${scope} _GNU_SOURCE)
+  foreach(engine onnx tflite litert tensorflow remote)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/src/engines/${engine})
+      target_compile_definitions(${target} ${scope} TN_WITH_${engine})
+    endif()
+  endforeach()
+endfunction()
+
+add_library(tenure_objects OBJECT ${TENURE_SOURCES})
+tenure_internal(tenure_objects PRIVATE)
+
+add_library(tenure SHARED $<TARGET_OBJECTS:tenure_objects>)
+add_library(tenure_static STATIC $<TARGET_OBJECTS:tenure_objects>)
+foreach(library tenure tenure_static)
+  target_include_directories(${library} INTERFACE
+                             $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+endforeach()
+set_target_properties(tenure_static PROPERTIES OUTPUT_NAME tenure)
+# The library never breaks its callers, so its name carries no version, and packages that cannot
+# hold links ship one file. The first copy loaded serves the whole process, and stays.
+target_link_options(tenure PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-Bsymbolic-functions)
+
+foreach(part cli worker)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+include(cmake/install.cmake OPTIONAL)
+
+if(TENURE_DEVELOP)
+  enable_testing()
+  add_subdirectory(tests)
+  foreach(part bench examples)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+      add_subdirectory(${part})
+    endif()
+  endforeach()
+endif()

@@ -1,0 +1,38 @@
+/* What one model holds, and through it what the process holds. Safe from any thread. */
+#ifndef TN_LEDGER_H
+#define TN_LEDGER_H
+
+#include "tenure.h"
+
+typedef struct tn_ledger tn_ledger;
+typedef enum { TN_WEIGHTS, TN_SCRATCH, TN_TENSORS, TN_PART_COUNT } tn_part;
+
+/* ---- For engines ----------------------------------------------------------------------------- */
+
+/* Whether `bytes` more fit under the model's cap and the budget; otherwise TN_OVER_BUDGET. It may
+ * trim or suspend other models and call listeners, so hold no lock of your own. Records nothing. */
+tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error);
+/* Records bytes that were counted as they became resident, or (if negative) went back. A NULL
+ * ledger means the process alone. Takes no lock. */
+void tn__ledger_add(tn_ledger *ledger, tn_part part, int64_t bytes);
+/* For something that outlives its instance. Whatever is left on a ledger's weights and scratch is
+ * written off when the instance is destroyed, so add nothing after that. */
+tn_ledger *tn__ledger_retain(tn_ledger *ledger);
+void tn__ledger_release(tn_ledger *ledger);
+uint64_t tn__ledger_now(const tn_ledger *ledger, tn_part part);
+
+/* ---- For the core ----------------------------------------------------------------------------- */
+
+tn_ledger *tn__ledger_new(uint64_t cap);
+/* The part of a figure that nobody counted, and that is estimated from the process's growth. */
+void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes);
+uint64_t tn__ledger_estimated(const tn_ledger *ledger, tn_part part);
+uint64_t tn__ledger_held(const tn_ledger *ledger); /* weights and scratch */
+/* The most that was held since the last call. */
+uint64_t tn__ledger_take_high_water(tn_ledger *ledger);
+/* Leaves `kept` bytes of weights, and no scratch. */
+void tn__ledger_write_off(tn_ledger *ledger, uint64_t kept);
+void tn__ledger_report(const tn_ledger *ledger, tn_memory *memory);
+uint64_t tn__ledger_cap(const tn_ledger *ledger);
+
+#endif

@@ -1,0 +1,37 @@
+/* An engine's only way to a model's files. Each file is fingerprinted at the first load, and
+ * checked against that at every later one (TN_MODEL_CHANGED). */
+#ifndef TN_SOURCE_H
+#define TN_SOURCE_H
+
+#include "core/recipe.h"
+
+typedef struct {
+  const uint8_t *data; /* 64-byte aligned */
+  size_t bytes;
+} tn_bytes;
+
+typedef struct tn_source {
+  tn_recipe *recipe;
+  struct tn_source_file *files; /* those in memory now */
+} tn_source;
+
+/* The bytes from these two stay until `create` returns or, if the description says `keeps_files`,
+ * until after `destroy`. */
+
+/* The model itself; for a SavedModel, its saved_model.pb. */
+tn_status tn__source_model(tn_source *source, tn_bytes *bytes, tn_error *error);
+/* A file that the model names. Refuses a name that leads out of the model's folder. */
+tn_status tn__source_read(tn_source *source, const char *relative, tn_bytes *bytes,
+                          tn_error *error);
+
+/* Fingerprints, without keeping them, the files that match `pattern` in the model's folder and
+ * that the engine will read by itself. */
+tn_status tn__source_note(tn_source *source, const char *pattern, tn_error *error);
+
+/* Absolute. NULL for bytes that came with no folder. */
+const char *tn__source_folder(const tn_source *source);
+
+uint64_t tn__source_bytes(const tn_source *source); /* of the files in memory */
+void tn__source_close(tn_source *source);
+
+#endif

@@ -1,0 +1,27 @@
+/* The request that one run should end early, from a token, a deadline, dispose or shutdown. */
+#ifndef TN_STOP_H
+#define TN_STOP_H
+
+#include "os/os.h"
+#include "tenure.h"
+
+typedef struct tn_stop {
+  _Atomic uint32_t word; /* the reason, and the hook's state */
+  tn_callback hook;
+  void *context;
+} tn_stop;
+
+/* TN_OK, or the status that the run should end with. Cheap enough to poll. */
+tn_status tn__stop_reason(const tn_stop *stop);
+
+/* Until tn__stop_unhook returns, a request calls `hook` once: from another thread, from a signal
+ * handler, or at once if it has come already. So the hook only sets a flag or writes to a pipe. */
+void tn__stop_hook(tn_stop *stop, tn_callback hook, void *context);
+void tn__stop_unhook(tn_stop *stop);
+
+/* The first reason wins. Safe in a signal handler. */
+void tn__stop_request(tn_stop *stop, tn_status reason);
+/* The reason as an error, or TN_OK. */
+tn_status tn__stop_error(const tn_stop *stop, tn_error *error);
+
+#endif

@@ -1,0 +1,43 @@
+# Every tests/<area>/test_<topic>.c is a cmocka program named <area>_<topic>. The other C files in
+# its folder are linked in, and an area.cmake there may add more. Those named *_memory read the
+# operating system's figures, which mean nothing under a sanitizer.
+find_library(CMOCKA cmocka REQUIRED)
+
+# The library with faults on cue and its internals in reach.
+add_library(tenure_testing STATIC ${TENURE_SOURCES})
+tenure_internal(tenure_testing PUBLIC)
+target_compile_definitions(tenure_testing PUBLIC TN_TESTING)
+target_link_libraries(tenure_testing PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(test_support PUBLIC tenure_testing ${CMOCKA})
+
+file(GLOB areas CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+foreach(area ${areas})
+  file(GLOB programs CONFIGURE_DEPENDS ${area}/test_*.c)
+  file(GLOB shared CONFIGURE_DEPENDS ${area}/*.c)
+  set(helpers test_support)
+  if(programs)
+    list(REMOVE_ITEM shared ${programs})
+    if(shared)
+      add_library(${area}_helpers STATIC ${shared})
+      target_link_libraries(${area}_helpers PUBLIC test_support)
+      set(helpers ${area}_helpers)
+    endif()
+  endif()
+  foreach(program ${programs})
+    string(REGEX REPLACE ".*/test_(.*)\\.c$" "${area}_\\1" name ${program})
+    if(TENURE_SANITIZE AND name MATCHES "_memory$")
+      continue()
+    endif()
+    add_executable(${name} ${program})
+    target_link_libraries(${name} PRIVATE ${helpers})
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS ${area} TIMEOUT 300)
+  endforeach()
+  include(${CMAKE_CURRENT_SOURCE_DIR}/${area}/area.cmake OPTIONAL)
+endforeach()

@@ -1,0 +1,76 @@
+#include "support/process.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void read_text(const char *path, char *text, size_t size) {
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
+  text[length < 0 ? 0 : length] = '\0';
+  if (file >= 0) {
+    close(file);
+  }
+}
+
+static int64_t status_field(long process, const char *field) {
+  char path[64];
+  char text[4096];
+  snprintf(path, sizeof path, "/proc/%ld/status", process);
+  read_text(path, text, sizeof text);
+  const char *found = strstr(text, field);
+  return found ? strtoll(found + strlen(field), NULL, 10) : 0;
+}
+
+static int64_t resident_of(long process) {
+  return 1024 * (status_field(process, "RssAnon:") + status_field(process, "RssShmem:"));
+}
+
+static int64_t one(long number) {
+  (void)number;
+  return 1;
+}
+
+/* Adds up `each` over a folder's numbered entries. */
+static int64_t sum_entries(const char *path, int64_t (*each)(long)) {
+  int64_t sum = 0;
+  DIR *folder = opendir(path);
+  if (!folder) {
+    abort();
+  }
+  for (struct dirent *entry; (entry = readdir(folder));) {
+    sum += entry->d_name[0] == '.' ? 0 : each(strtol(entry->d_name, NULL, 10));
+  }
+  closedir(folder);
+  return sum;
+}
+
+static int64_t sum_children(long thread, int64_t (*each)(long)) {
+  char path[64];
+  char text[4096];
+  snprintf(path, sizeof path, "/proc/self/task/%ld/children", thread);
+  read_text(path, text, sizeof text);
+  int64_t sum = 0;
+  char *at = text;
+  for (long child; (child = strtol(at, &at, 10)) > 0;) {
+    sum += each(child);
+  }
+  return sum;
+}
+
+static int64_t resident_of_children(long thread) { return sum_children(thread, resident_of); }
+
+static int64_t children_of(long thread) { return sum_children(thread, one); }
+
+int64_t resident_bytes(void) {
+  return resident_of(getpid()) + sum_entries("/proc/self/task", resident_of_children);
+}
+
+int thread_count(void) { return (int)status_field(getpid(), "Threads:"); }
+
+int open_file_count(void) { return (int)sum_entries("/proc/self/fd", one); }
+
+int child_count(void) { return (int)sum_entries("/proc/self/task", children_of); }

@@ -1,0 +1,15 @@
+/* The operating system's figures, read without tenure's help. Shared with the benchmarks. */
+#ifndef TEST_PROCESS_H
+#define TEST_PROCESS_H
+
+#include <stdint.h>
+
+#define MIB (1024.0 * 1024.0)
+
+/* RssAnon plus RssShmem, over this process and its children. */
+int64_t resident_bytes(void);
+int thread_count(void);
+int open_file_count(void);
+int child_count(void); /* zombies included */
+
+#endif
