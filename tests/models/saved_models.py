@@ -141,6 +141,32 @@ def write_tables(folder):
     save(folder / "memo.savedmodel", traced(swap, *inputs), memo=memo)
 
 
+def write_sharing(folder):
+    """Models in which TensorFlow shares a buffer, and would go on doing so after the run."""
+    vector = spec("x", [None])
+    last = tf.Variable([0.0], shape=[None])
+
+    def remember(x):
+        previous = last.read_value()
+        last.assign(x)
+        return {"previous": previous}
+
+    save(folder / "remember.savedmodel", traced(remember, vector), last=last)
+    save(folder / "head.savedmodel", traced(lambda x: {"y": (x + 1)[: 1 << 16]}, vector))
+
+
+def write_rare_types(folder):
+    def sparse(x):
+        return {"y": tf.sparse.from_dense(x)}
+
+    save(folder / "sparse.savedmodel", traced(sparse, spec("x", [None])))
+    with tf.Graph().as_default() as graph:
+        tf.cast(v1.placeholder(tf.dtypes.experimental.int4, [None], "int4"), "int8", "widened")
+        tf.identity(v1.placeholder("qint8", [None], "qint8"), "same")
+        tf.add(v1.placeholder_with_default([5.0], [1], "usual"), 1.0, "next")
+    (folder / "rare.pb").write_bytes(graph.as_graph_def().SerializeToString())
+
+
 def write_graphs(folder):
     builder = v1.saved_model.Builder(str(folder / "tagged.savedmodel"))
     for tags, extra in ((["serve"], 0.0), (["train", "gpu"], 1.0)):
@@ -161,6 +187,11 @@ def write_graphs(folder):
         tf.add(hidden, 1.0, "y")
     (folder / "frozen.pb").write_bytes(graph.as_graph_def().SerializeToString())
 
+    with tf.Graph().as_default() as graph:
+        v = v1.Variable([3.0], name="v")
+        tf.add(v1.placeholder("float32", [1], "x"), v, "y")
+    (folder / "unset.pb").write_bytes(graph.as_graph_def().SerializeToString())
+
 
 def write(folder):
     tf.get_logger().setLevel("ERROR")
@@ -170,4 +201,6 @@ def write(folder):
     write_signatures(folder)
     write_variables(folder)
     write_tables(folder)
+    write_sharing(folder)
+    write_rare_types(folder)
     write_graphs(folder)

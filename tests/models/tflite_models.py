@@ -20,6 +20,12 @@ def filled(table, **fields):
     return table
 
 
+def packed(model):
+    builder = flatbuffers.Builder(1024)
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return builder.Output()
+
+
 class Graph:
     """A model of one subgraph. Tensors are their indices."""
 
@@ -75,9 +81,7 @@ class Graph:
             self.model.signatureDefs = [
                 filled(signature, inputs=entries(inputs), outputs=entries(outputs))
             ]
-        builder = flatbuffers.Builder(1024)
-        builder.Finish(self.model.Pack(builder), b"TFL3")
-        return builder.Output()
+        return packed(self.model)
 
 
 def unary(code, shape, dtype="float32", constants=(), custom=None):
@@ -138,9 +142,20 @@ def convert(folder, name, keys):
     return tf.lite.TFLiteConverter.from_saved_model(source, signature_keys=keys).convert()
 
 
+def with_primary(converted, key):
+    """Makes a signature's subgraph the first, which the converter leaves to chance."""
+    model = schema.ModelT.InitFromPackedBuf(converted)
+    model.signatureDefs.sort(key=lambda signature: signature.signatureKey != key.encode())
+    model.subgraphs = [model.subgraphs[each.subgraphIndex] for each in model.signatureDefs]
+    for index, signature in enumerate(model.signatureDefs):
+        signature.subgraphIndex = index
+    return packed(model)
+
+
 def write(folder):
     models = {name: convert(folder, name, ["serving_default"]) for name in CONVERTED}
-    models |= {name: convert(folder, name, keys) for name, keys in SIGNATURES.items()}
+    for name, keys in SIGNATURES.items():
+        models[name] = with_primary(convert(folder, name, keys), keys[0])
     for dtype in common.DTYPES:
         models[f"identity_{dtype}"] = unary(OPS.RESHAPE, [-1], dtype, [np.int32([-1])])
     odd = {name: i + 1 for i, name in enumerate(common.ODD_OUTPUTS)}
