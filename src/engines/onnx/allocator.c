@@ -1,0 +1,161 @@
+#include "engines/onnx/allocator.h"
+
+static _Thread_local tn_ort_scope *current;
+static OrtMemoryInfo *memory_info;
+static void (*throw_bad_alloc)(void);
+
+static tn_mutex offer_lock = TN_MUTEX_INIT;
+static size_t offers;
+
+tn_ort_scope *tn__ort_enter(tn_ort_scope *scope) {
+  tn_ort_scope *outer = current;
+  current = scope;
+  return outer;
+}
+
+static void *heap_alloc(size_t bytes) {
+  return ((tn_ort_allocator *)tn__ort_process.heap)->Alloc(tn__ort_process.heap, bytes);
+}
+
+/* ONNX Runtime does not check for NULL: like its own allocators, ours must throw. The exception
+ * passes only through the engine's frames and these two, which hold nothing. */
+static void *refuse(void) {
+  if (throw_bad_alloc) {
+    throw_bad_alloc();
+  }
+  return heap_alloc(SIZE_MAX / 2);
+}
+
+static void *allocate(OrtAllocator *self, size_t bytes) {
+  (void)self;
+  tn_ort_scope *scope = current;
+  if (scope) {
+    void *block = NULL;
+    current = NULL; /* making room may call listeners */
+    tn_status status = tn__region_alloc(scope->region, bytes, false, &block, scope->error);
+    current = scope;
+    if (status == TN_OK) {
+      return block;
+    }
+    if (!scope->overdrawn) {
+      scope->refusal = status;
+      return refuse();
+    }
+    if (status == TN_OVER_BUDGET) {
+      scope->overdrawn(scope->context);
+    }
+    if (tn__region_alloc(scope->region, bytes, true, &block, NULL) == TN_OK) {
+      return block;
+    }
+  }
+  void **header = bytes < SIZE_MAX / 2 ? heap_alloc(bytes + TN_REGION_GRAIN) : NULL;
+  if (!header) {
+    return refuse();
+  }
+  *header = NULL;
+  return (char *)header + TN_REGION_GRAIN;
+}
+
+static void release(OrtAllocator *self, void *block) {
+  (void)self;
+  if (!block) {
+    return;
+  }
+  void **header = (void **)((char *)block - TN_REGION_GRAIN);
+  if (*header) {
+    tn__region_free(block);
+  } else {
+    tn__ort_free(header);
+  }
+}
+
+static const OrtMemoryInfo *describe(const OrtAllocator *self) {
+  (void)self;
+  return memory_info;
+}
+
+static tn_ort_allocator allocator = {TN_ORT_OLDEST, allocate, release, describe, allocate};
+
+bool tn__ort_allocator_offer(void) {
+  tn__lock(&offer_lock);
+  OrtStatus *failure =
+      offers ? NULL : ORT(RegisterAllocator, tn__ort_process.env, (OrtAllocator *)&allocator);
+  offers += !failure;
+  tn__unlock(&offer_lock);
+  tn__ort.ReleaseStatus(failure);
+  return !failure;
+}
+
+void tn__ort_allocator_withdraw(void) {
+  tn__lock(&offer_lock);
+  if (--offers == 0) {
+    tn__ort.ReleaseStatus(tn__ort.UnregisterAllocator(tn__ort_process.env, memory_info));
+  }
+  tn__unlock(&offer_lock);
+}
+
+tn_status tn__ort_allocator_start(const tn_symbols *symbols, tn_error *error) {
+  throw_bad_alloc = symbols->find(symbols->context, "_ZSt17__throw_bad_allocv");
+  /* From 1.23, registering replaces an allocator of the same name, so ours has a name of its own.
+   * Before that, it fails if the host has registered one. */
+  if (tn__ort.CreateMemoryInfo_V2) {
+    return ORT_CHECK(error, CreateMemoryInfo_V2, "tenure", TN_ORT_CPU, 0, 0, TN_ORT_DEFAULT_MEMORY,
+                     0, TN_ORT_DEVICE_ALLOCATOR, &memory_info);
+  }
+  return ORT_CHECK(error, CreateCpuMemoryInfo, TN_ORT_DEVICE_ALLOCATOR, TN_ORT_DEFAULT_MEMORY,
+                   &memory_info);
+}
+
+void tn__ort_allocator_stop(void) {
+  tn__ort.ReleaseMemoryInfo(memory_info);
+  memory_info = NULL;
+}
+
+/* A load that the fork cut short leaves its offer standing, which harms nobody. */
+void tn__ort_allocator_after_fork(void) { tn__mutex_init(&offer_lock); }
+
+/* ---- The engine's threads ---------------------------------------------------------------------
+ */
+
+typedef struct {
+  tn_thread thread;
+  tn_ort_scope scope;
+  void (*work)(void *);
+  void *argument;
+} pool_thread;
+
+static void *pool_main(void *context) {
+  pool_thread *self = context;
+  tn__heap_note_thread();
+  current = self->scope.region ? &self->scope : NULL;
+  self->work(self->argument);
+  return NULL;
+}
+
+static tn_ort_thread start_thread(void *scope, void (*work)(void *), void *argument) {
+  pool_thread *self = tn__alloc(1, sizeof *self);
+  if (self) {
+    *self = (pool_thread){.scope = *(tn_ort_scope *)scope, .work = work, .argument = argument};
+    if (tn__thread_start(&self->thread, pool_main, self)) {
+      return (tn_ort_thread)self;
+    }
+    tn__free(self);
+  }
+  if (current) {
+    current->refusal =
+        tn__fail(current->error, TN_NO_MEMORY, "The system refused a thread. Use fewer threads.");
+  }
+  return NULL;
+}
+
+static void join_thread(tn_ort_thread handle) {
+  pool_thread *self = (pool_thread *)handle;
+  tn__thread_join(self->thread);
+  tn__free(self);
+}
+
+tn_status tn__ort_host_threads(OrtSessionOptions *options, tn_ort_scope *scope, tn_error *error) {
+  ORT_TRY(error, SessionOptionsSetCustomCreateThreadFn, options, start_thread);
+  ORT_TRY(error, SessionOptionsSetCustomThreadCreationOptions, options, scope);
+  return ORT_CHECK(error, SessionOptionsSetCustomJoinThreadFn, options, join_thread);
+}

@@ -1,0 +1,38 @@
+/* Leads a session's allocations into its model's regions.
+ *
+ * ONNX Runtime takes a custom allocator only from its environment, which the whole process shares.
+ * So there is one, which lives for ever, and which serves whatever scope the calling thread is in.
+ * Loads need not take turns, and a session of the host's that picks it up gets the plain heap. */
+#ifndef TN_ONNX_ALLOCATOR_H
+#define TN_ONNX_ALLOCATOR_H
+
+#include "engines/onnx/library.h"
+#include "engines/onnx/region.h"
+
+typedef struct {
+  tn_region *region;
+  /* On a thread of the engine's pools, where a refusal would end the process, the memory is given
+   * all the same, and `overdrawn(context)` is called. NULL on any other thread. */
+  tn_callback overdrawn;
+  void *context;
+  /* Why an allocation failed, and with it the engine's call. */
+  tn_status refusal;
+  tn_error *error;
+} tn_ort_scope;
+
+/* Sets this thread's scope, which may be NULL, and returns the one to put back. */
+tn_ort_scope *tn__ort_enter(tn_ort_scope *scope);
+
+/* Until the matching tn__ort_allocator_withdraw, a session that is made with
+ * "session.use_env_allocators" gets our allocator. False if the host's own is in the way. */
+bool tn__ort_allocator_offer(void);
+void tn__ort_allocator_withdraw(void);
+
+/* Has the session's threads started by us, each in a copy of `scope`, which must outlive them. */
+tn_status tn__ort_host_threads(OrtSessionOptions *options, tn_ort_scope *scope, tn_error *error);
+
+tn_status tn__ort_allocator_start(const tn_symbols *symbols, tn_error *error);
+void tn__ort_allocator_stop(void);
+void tn__ort_allocator_after_fork(void);
+
+#endif

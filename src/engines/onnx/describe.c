@@ -1,0 +1,212 @@
+#include "engines/onnx/describe.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engines/onnx/values.h"
+
+/* Moves a string from the engine's heap into the arena. */
+static const char *keep(tn_arena *arena, char *text) {
+  const char *kept = tn__arena_string(arena, text ? text : "");
+  tn__ort_free(text);
+  return kept;
+}
+
+static tn_status describe_tensor(const OrtTypeInfo *type, tn_arena *arena, tn_spec *spec,
+                                 tn_error *error) {
+  const OrtTensorTypeAndShapeInfo *tensor = NULL;
+  unsigned element = 0;
+  size_t rank = 0;
+  ORT_TRY(error, CastTypeInfoToTensorInfo, type, &tensor);
+  ORT_TRY(error, GetTensorElementType, tensor, &element);
+  ORT_TRY(error, GetDimensionsCount, tensor, &rank);
+  spec->dtype = tn__ort_dtype(element);
+  if (rank > TN_MAX_RANK) {
+    return tn__fail(error, TN_UNSUPPORTED, "\"%s\" has rank %zu, and the most is %d.", spec->name,
+                    rank, TN_MAX_RANK);
+  }
+  if (rank == 0) { /* before 1.24, a scalar cannot be told from an unknown shape */
+    bool known = tn__ort.TensorTypeAndShape_HasShape && tn__ort.TensorTypeAndShape_HasShape(tensor);
+    spec->rank = known ? 0 : -1;
+    return TN_OK;
+  }
+  int64_t *shape = tn__arena_alloc(arena, rank, sizeof *shape);
+  const char **names = tn__arena_alloc(arena, rank, sizeof *names);
+  if (arena->failed) {
+    return tn__no_memory(error);
+  }
+  ORT_TRY(error, GetDimensions, tensor, shape, rank);
+  ORT_TRY(error, GetSymbolicDimensions, tensor, names, rank);
+  for (size_t i = 0; i < rank; i++) {
+    shape[i] = shape[i] < 0 ? -1 : shape[i];
+    names[i] = tn__arena_string(arena, names[i] ? names[i] : "");
+  }
+  spec->rank = (int32_t)rank;
+  spec->shape = shape;
+  spec->dim_names = names;
+  return TN_OK;
+}
+
+/* The type inside a sequence, a map or an optional, which the caller releases. */
+static tn_status open_container(const OrtTypeInfo *type, unsigned kind, tn_spec *spec,
+                                OrtTypeInfo **inner, tn_error *error) {
+  if (kind == TN_ORT_SEQUENCE) {
+    const OrtSequenceTypeInfo *sequence = NULL;
+    spec->kind = TN_KIND_SEQUENCE;
+    ORT_TRY(error, CastTypeInfoToSequenceTypeInfo, type, &sequence);
+    return ORT_CHECK(error, GetSequenceElementType, sequence, inner);
+  }
+  if (kind == TN_ORT_MAP) {
+    const OrtMapTypeInfo *map = NULL;
+    unsigned key = 0;
+    ORT_TRY(error, CastTypeInfoToMapTypeInfo, type, &map);
+    ORT_TRY(error, GetMapKeyType, map, &key);
+    spec->kind = TN_KIND_MAP;
+    spec->dtype = tn__ort_dtype(key);
+    return ORT_CHECK(error, GetMapValueType, map, inner);
+  }
+  if (kind == TN_ORT_OPTIONAL) {
+    const OrtOptionalTypeInfo *optional = NULL;
+    spec->optional = true;
+    ORT_TRY(error, CastTypeInfoToOptionalTypeInfo, type, &optional);
+    return ORT_CHECK(error, GetOptionalContainedTypeInfo, optional, inner);
+  }
+  return tn__fail(error, TN_UNSUPPORTED,
+                  "\"%s\" is a sparse tensor or an opaque value, which tenure cannot pass.",
+                  spec->name);
+}
+
+static tn_status describe_type(const OrtTypeInfo *type, tn_arena *arena, tn_spec *spec,
+                               tn_error *error) {
+  unsigned kind = 0;
+  spec->rank = -1;
+  ORT_TRY(error, GetOnnxTypeFromTypeInfo, type, &kind);
+  if (kind == TN_ORT_TENSOR) {
+    return describe_tensor(type, arena, spec, error);
+  }
+  tn_spec *item = spec;
+  if (kind != TN_ORT_OPTIONAL) {
+    item = tn__arena_alloc(arena, 1, sizeof *item);
+    if (!item) {
+      return tn__no_memory(error);
+    }
+    item->name = spec->name;
+    spec->item = item;
+  }
+  OrtTypeInfo *inner = NULL;
+  TN_TRY(open_container(type, kind, spec, &inner, error));
+  tn_status status = describe_type(inner, arena, item, error);
+  tn__ort.ReleaseTypeInfo(inner);
+  if (kind == TN_ORT_MAP) {
+    item->rank = -1; /* the values cross together, as one tensor */
+  }
+  return status;
+}
+
+static tn_status describe_ports(const OrtSession *session, bool outputs, tn_arena *arena,
+                                tn_spec **specs, size_t *count, tn_error *error) {
+  TN_TRY(outputs ? ORT_CHECK(error, SessionGetOutputCount, session, count)
+                 : ORT_CHECK(error, SessionGetInputCount, session, count));
+  *specs = tn__arena_alloc(arena, *count, sizeof **specs);
+  for (size_t i = 0; i < *count && !arena->failed; i++) {
+    char *name = NULL;
+    OrtTypeInfo *type = NULL;
+    OrtAllocator *heap = tn__ort_process.heap;
+    TN_TRY(outputs ? ORT_CHECK(error, SessionGetOutputName, session, i, heap, &name)
+                   : ORT_CHECK(error, SessionGetInputName, session, i, heap, &name));
+    (*specs)[i].name = keep(arena, name);
+    TN_TRY(outputs ? ORT_CHECK(error, SessionGetOutputTypeInfo, session, i, &type)
+                   : ORT_CHECK(error, SessionGetInputTypeInfo, session, i, &type));
+    tn_status status = describe_type(type, arena, &(*specs)[i], error);
+    tn__ort.ReleaseTypeInfo(type);
+    TN_TRY(status);
+  }
+  return arena->failed ? tn__no_memory(error) : TN_OK;
+}
+
+static void add_entry(tn_description *description, const char *key, const char *value,
+                      bool custom) {
+  description->metadata[description->metadata_count++] =
+      (tn_metadata){key, {value, strlen(value)}, custom};
+}
+
+static int by_text(const void *left, const void *right) {
+  return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static tn_status add_entries(const OrtModelMetadata *metadata, char **keys, size_t key_count,
+                             tn_description *description, tn_error *error) {
+  const struct {
+    const char *key;
+    OrtStatus *(*get)(const OrtModelMetadata *, OrtAllocator *, char **);
+  } fields[] = {
+      {"description", tn__ort.ModelMetadataGetDescription},
+      {"producer", tn__ort.ModelMetadataGetProducerName},
+      {"domain", tn__ort.ModelMetadataGetDomain},
+      {"graph_name", tn__ort.ModelMetadataGetGraphName},
+      {"graph_description", tn__ort.ModelMetadataGetGraphDescription},
+  };
+  tn_arena *arena = &description->arena;
+  description->metadata =
+      tn__arena_alloc(arena, TN_COUNT(fields) + 1 + key_count, sizeof(tn_metadata));
+  if (!description->metadata) {
+    return tn__no_memory(error);
+  }
+  char *value = NULL;
+  for (size_t i = 0; i < TN_COUNT(fields); i++) {
+    TN_TRY(tn__ort_check(fields[i].get(metadata, tn__ort_process.heap, &value), TN_ENGINE_FAILED,
+                         "ONNX Runtime failed", error));
+    add_entry(description, fields[i].key, keep(arena, value), false);
+  }
+  int64_t version = 0;
+  char digits[24];
+  ORT_TRY(error, ModelMetadataGetVersion, metadata, &version);
+  snprintf(digits, sizeof digits, "%" PRId64, version);
+  add_entry(description, "version", tn__arena_string(arena, digits), false);
+
+  if (key_count) {
+    qsort(keys, key_count, sizeof *keys, by_text); /* they come out of a hash table */
+  }
+  for (size_t i = 0; i < key_count; i++) {
+    ORT_TRY(error, ModelMetadataLookupCustomMetadataMap, metadata, tn__ort_process.heap, keys[i],
+            &value);
+    add_entry(description, tn__arena_string(arena, keys[i]), keep(arena, value), true);
+  }
+  return TN_OK;
+}
+
+static tn_status describe_metadata(const OrtSession *session, tn_description *description,
+                                   tn_error *error) {
+  OrtModelMetadata *metadata = NULL;
+  char **keys = NULL;
+  int64_t count = 0;
+  ORT_TRY(error, SessionGetModelMetadata, session, &metadata);
+  tn_status status = ORT_CHECK(error, ModelMetadataGetCustomMetadataMapKeys, metadata,
+                               tn__ort_process.heap, &keys, &count);
+  if (status == TN_OK) {
+    status = add_entries(metadata, keys, (size_t)count, description, error);
+  }
+  for (int64_t i = 0; i < count; i++) {
+    tn__ort_free(keys[i]);
+  }
+  tn__ort_free(keys);
+  tn__ort.ReleaseModelMetadata(metadata);
+  return status;
+}
+
+tn_status tn__ort_describe(const OrtSession *session, tn_description *description,
+                           tn_error *error) {
+  tn_arena *arena = &description->arena;
+  tn_raw_signature *only = tn__arena_alloc(arena, 1, sizeof *only);
+  if (!only) {
+    return tn__no_memory(error);
+  }
+  only->key = "";
+  description->signatures = only;
+  description->signature_count = 1;
+  TN_TRY(describe_ports(session, false, arena, &only->inputs, &only->input_count, error));
+  TN_TRY(describe_ports(session, true, arena, &only->outputs, &only->output_count, error));
+  return describe_metadata(session, description, error);
+}

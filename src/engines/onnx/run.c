@@ -1,0 +1,264 @@
+#include "engines/onnx/instance.h"
+#include "engines/onnx/values.h"
+
+/* The engine's wrapper around memory of ours. It serves again for as long as the same address
+ * comes with the same type and shape, and is never looked through otherwise. */
+typedef struct {
+  OrtValue *value;
+  const void *data; /* NULL if `value` is for this run only */
+  tn_dtype dtype;
+  uint32_t rank;
+  int64_t shape[8];
+} binding;
+
+/* What one run at a time needs, kept for the next. */
+typedef struct tn_ort_lane {
+  struct tn_ort_lane *next;
+  atomic_bool busy;
+  OrtRunOptions *options;
+  tn_stop overdraft;
+  binding *bindings; /* the inputs, then the outputs */
+  /* The arguments of Run: the inputs that were given, then the outputs that were asked for. */
+  const char **names;
+  OrtValue **values;
+  size_t fed;
+} tn_ort_lane;
+
+static void unbind(binding *bound) {
+  if (bound->value) {
+    tn__ort.ReleaseValue(bound->value);
+  }
+  bound->value = NULL;
+  bound->data = NULL;
+}
+
+static tn_status bind(binding *bound, const tn_datum *value, tn_dtype item_dtype, bool *copied,
+                      tn_error *error) {
+  if (bound->data && bound->data == value->data && bound->dtype == value->dtype &&
+      bound->rank == value->rank) {
+    uint32_t same = 0;
+    while (same < value->rank && bound->shape[same] == value->shape[same]) {
+      same++;
+    }
+    if (same == value->rank) {
+      return TN_OK;
+    }
+  }
+  unbind(bound);
+  TN_TRY(tn__ort_value_of(value, item_dtype, &bound->value, copied, error));
+  if (tn__ort_can_borrow(value) && value->rank <= TN_COUNT(bound->shape)) {
+    bound->data = value->data;
+    bound->dtype = value->dtype;
+    bound->rank = value->rank;
+    for (uint32_t i = 0; i < value->rank; i++) {
+      bound->shape[i] = value->shape[i];
+    }
+  }
+  return TN_OK;
+}
+
+/* ---- Lanes ----------------------------------------------------------------------------------- */
+
+static tn_status take_lane(tn_ort_instance *instance, tn_ort_lane **taken, tn_error *error) {
+  for (tn_ort_lane *lane = instance->lanes; lane; lane = lane->next) {
+    if (!atomic_load_explicit(&lane->busy, memory_order_relaxed) &&
+        !atomic_exchange_explicit(&lane->busy, true, memory_order_acquire)) {
+      *taken = lane;
+      return TN_OK;
+    }
+  }
+  size_t ports = instance->input_count + instance->output_count;
+  tn_ort_lane *lane = tn__alloc(1, sizeof *lane + ports * (sizeof(binding) + 2 * sizeof(void *)));
+  if (!lane) {
+    return tn__no_memory(error);
+  }
+  tn_status status = ORT_CHECK(error, CreateRunOptions, &lane->options);
+  if (status != TN_OK) {
+    tn__free(lane);
+    return status;
+  }
+  lane->busy = true;
+  lane->bindings = (binding *)(lane + 1);
+  lane->names = (const char **)(lane->bindings + ports);
+  lane->values = (OrtValue **)(lane->names + ports);
+  lane->next = instance->lanes;
+  while (!atomic_compare_exchange_weak(&instance->lanes, &lane->next, lane)) {
+  }
+  *taken = lane;
+  return TN_OK;
+}
+
+void tn__ort_free_lanes(tn_ort_instance *instance) {
+  for (tn_ort_lane *next, *lane = atomic_exchange(&instance->lanes, NULL); lane; lane = next) {
+    next = lane->next;
+    for (size_t i = 0; i < instance->input_count + instance->output_count; i++) {
+      unbind(&lane->bindings[i]);
+    }
+    tn__ort.ReleaseRunOptions(lane->options);
+    tn__free(lane);
+  }
+}
+
+void tn__ort_overdrawn(void *instance) {
+  for (tn_ort_lane *lane = ((tn_ort_instance *)instance)->lanes; lane; lane = lane->next) {
+    tn__stop_request(&lane->overdraft, TN_OVER_BUDGET);
+  }
+}
+
+/* ---- One run --------------------------------------------------------------------------------- */
+
+static tn_status bind_inputs(const tn_ort_instance *instance, tn_ort_lane *lane, tn_call *call,
+                             tn_error *error) {
+  lane->fed = 0;
+  for (size_t i = 0; i < call->input_count; i++) {
+    tn_feed *feed = &call->inputs[i];
+    if (feed->value) {
+      const tn_ort_port *port = &instance->inputs[i];
+      TN_TRY(bind(&lane->bindings[i], feed->value, port->dtype, &feed->copied, error));
+      lane->names[lane->fed] = port->name;
+      lane->values[lane->fed++] = lane->bindings[i].value;
+    }
+  }
+  return TN_OK;
+}
+
+/* An output whose shape is known is written straight into its tensor, which becomes the fetch's
+ * result now. The engine allocates the others. */
+static tn_status bind_outputs(const tn_ort_instance *instance, tn_ort_lane *lane, tn_call *call,
+                              bool *any, tn_error *error) {
+  for (size_t i = 0; i < call->output_count; i++) {
+    tn_fetch *fetch = &call->outputs[i];
+    const tn_ort_port *port = &instance->outputs[fetch->index];
+    lane->names[lane->fed + i] = port->name;
+    lane->values[lane->fed + i] = NULL;
+    if (fetch->into) {
+      if (port->fillable && fetch->into->dtype == port->dtype && tn__ort_can_borrow(fetch->into)) {
+        fetch->result = tn__datum_retain(fetch->into);
+      }
+    } else if (atomic_load_explicit(&port->fixed, memory_order_relaxed)) {
+      TN_TRY(tn__tensor_new(port->dtype, port->rank, port->shape, &fetch->result, error));
+    }
+    if (fetch->result) {
+      binding *bound = &lane->bindings[instance->input_count + fetch->index];
+      TN_TRY(bind(bound, fetch->result, TN_DTYPE_UNKNOWN, &fetch->copied, error));
+      lane->values[lane->fed + i] = bound->value;
+      *any = true;
+    }
+  }
+  return TN_OK;
+}
+
+static void terminate(void *options) { tn__ort.RunOptionsSetTerminate(options); }
+
+static OrtStatus *invoke(const tn_ort_instance *instance, tn_ort_lane *lane, const tn_call *call,
+                         OrtRunOptions *options) {
+  tn__ort.RunOptionsUnsetTerminate(options);
+  tn__stop_hook(call->stop, terminate, options);
+  if (instance->choices.parallel) {
+    lane->overdraft.word = 0;
+    tn__stop_hook(&lane->overdraft, terminate, options);
+  }
+  OrtStatus *failure =
+      ORT(Run, instance->session, options, lane->names, (const OrtValue *const *)lane->values,
+          lane->fed, lane->names + lane->fed, call->output_count, lane->values + lane->fed);
+  if (instance->choices.parallel) {
+    tn__stop_unhook(&lane->overdraft);
+  }
+  tn__stop_unhook(call->stop);
+  return failure;
+}
+
+/* Whether the engine may have failed only because a tensor that we handed it has the wrong shape:
+ * the caller's guess, or what the model states, which the engine does not hold it to. */
+static bool blames_an_output(const OrtStatus *failure) {
+  static const char *const phrases[] = {"shape verification failed", "for output", "size mismatch",
+                                        NULL};
+  return tn__ort_says(failure, phrases);
+}
+
+static tn_status take_outputs(tn_ort_instance *instance, tn_ort_lane *lane, tn_call *call,
+                              tn_status status, tn_error *error) {
+  tn_region *region = instance->choices.region ? &instance->scratch : NULL;
+  for (size_t i = 0; i < call->output_count; i++) {
+    tn_fetch *fetch = &call->outputs[i];
+    if (fetch->result) {
+      continue;
+    }
+    OrtValue *value = lane->values[lane->fed + i];
+    tn_ort_port *port = &instance->outputs[fetch->index];
+    if (status == TN_OK) {
+      status = tn__ort_take(value, port->fillable ? region : NULL, fetch, error);
+    }
+    if (status == TN_OK && port->fixed &&
+        !tn__tensor_is(fetch->result, port->dtype, port->rank, port->shape)) {
+      port->fixed = false;
+    }
+    tn__ort.ReleaseValue(value);
+  }
+  return status;
+}
+
+static tn_status run_in_lane(tn_ort_instance *instance, tn_ort_lane *lane, tn_call *call,
+                             OrtRunOptions *options, const tn_ort_scope *scope, tn_error *error) {
+  bool handed = false;
+  TN_TRY(bind_inputs(instance, lane, call, error));
+  TN_TRY(bind_outputs(instance, lane, call, &handed, error));
+  OrtStatus *failure = invoke(instance, lane, call, options);
+  if (failure && handed && scope->refusal == TN_OK && blames_an_output(failure)) {
+    tn__ort.ReleaseStatus(failure);
+    for (size_t i = 0; i < call->output_count; i++) {
+      tn__datum_release(call->outputs[i].result);
+      call->outputs[i].result = NULL;
+      lane->values[lane->fed + i] = NULL;
+    }
+    failure = invoke(instance, lane, call, options);
+  }
+
+  tn_status status = TN_OK;
+  if (failure && scope->refusal != TN_OK) {
+    status = scope->refusal;
+    tn__ort.ReleaseStatus(failure);
+  } else if (instance->choices.parallel && tn__stop_reason(&lane->overdraft) != TN_OK) {
+    status = tn__fail(error, TN_OVER_BUDGET,
+                      "The run needs more memory than the model's cap or the process's budget "
+                      "allows. Raise that, or use a smaller input.");
+    tn__ort.ReleaseStatus(failure);
+  } else if (failure) {
+    status = tn__ort_fail(failure, TN_ENGINE_FAILED, "ONNX Runtime could not run the model", error);
+  }
+  return take_outputs(instance, lane, call, status, error);
+}
+
+tn_status tn__onnx_run(void *opaque, tn_call *call, tn_error *error) {
+  tn_ort_instance *instance = opaque;
+  OrtRunOptions *own_options = NULL;
+  tn_ort_lane *lane = NULL;
+  tn_status status = call->setting_count ? tn__ort_run_settings(call, &own_options, error) : TN_OK;
+  /* An ONNX model has no state, so with no output asked for there is nothing to do. */
+  if (status == TN_OK && call->output_count) {
+    status = take_lane(instance, &lane, error);
+  }
+  if (lane) {
+    tn_ort_scope scope = {.region = &instance->scratch, .error = error};
+    tn_ort_scope *outer = tn__ort_enter(instance->choices.region ? &scope : NULL);
+    status =
+        run_in_lane(instance, lane, call, own_options ? own_options : lane->options, &scope, error);
+    tn__ort_enter(outer);
+    for (size_t i = 0; i < call->input_count; i++) {
+      if (!lane->bindings[i].data) {
+        unbind(&lane->bindings[i]);
+      }
+    }
+    atomic_store_explicit(&lane->busy, false, memory_order_release);
+
+    if (!instance->choices.arena || status == TN_OVER_BUDGET || status == TN_NO_MEMORY) {
+      tn__region_trim(&instance->scratch);
+    } else {
+      tn__region_settle(&instance->scratch);
+    }
+  }
+  if (own_options) {
+    tn__ort.ReleaseRunOptions(own_options);
+  }
+  return status;
+}

@@ -1,0 +1,235 @@
+#include <string.h>
+
+#include "engines/onnx/describe.h"
+#include "engines/onnx/external.h"
+#include "engines/onnx/instance.h"
+#include "engines/onnx/providers.h"
+
+/* One attempt at making the session. */
+typedef struct {
+  const tn_build *build;
+  tn_ort_instance *instance;
+  tn_ort_external external;
+  tn_ort_providers providers;
+  bool only_required; /* leave out the providers that the caller can do without */
+} attempt;
+
+static tn_status load_failure(OrtStatus *failure, tn_error *error) {
+  static const char *const lacks[] = {"is not a registered function/op",
+                                      "No Op registered for",
+                                      "Unsupported model IR version",
+                                      "official released onnx opset",
+                                      "format model version",
+                                      "Kernel not found",
+                                      NULL};
+  if (tn__ort.GetErrorCode(failure) == TN_ORT_NOT_IMPLEMENTED || tn__ort_says(failure, lacks)) {
+    return tn__ort_fail(failure, TN_UNSUPPORTED,
+                        "This ONNX Runtime lacks something that the model needs; use a newer one, "
+                        "or name a library of custom operators in \"onnx.custom_ops\"",
+                        error);
+  }
+  return tn__ort_fail(failure, TN_BAD_MODEL, "ONNX Runtime could not load the model", error);
+}
+
+static void cancel_load(void *options) {
+  tn__ort.SessionOptionsSetLoadCancellationFlag(options, true);
+}
+
+static tn_status create_session(attempt *load, OrtSessionOptions *options, tn_error *error) {
+  tn_ort_instance *instance = load->instance;
+  const tn_ort_choices *choices = &instance->choices;
+  if (choices->region) {
+    ORT_TRY(error, AddSessionConfigEntry, options, "session.use_env_allocators", "1");
+    instance->pool_scope = (tn_ort_scope){
+        .region = &instance->scratch, .overdrawn = tn__ort_overdrawn, .context = instance};
+  }
+  if (choices->region || !choices->arena) {
+    ORT_TRY(error, DisableCpuMemArena, options);
+  }
+  if (!choices->memory_pattern) {
+    ORT_TRY(error, DisableMemPattern, options);
+  }
+  TN_TRY(tn__ort_host_threads(options, &instance->pool_scope, error));
+
+  tn_stop *stop = tn__ort.SessionOptionsSetLoadCancellationFlag ? load->build->stop : NULL;
+  if (stop) {
+    tn__stop_hook(stop, cancel_load, options);
+  }
+  tn_ort_scope scope = {.region = &instance->weights, .error = error};
+  tn_ort_scope *outer = tn__ort_enter(&scope);
+  OrtStatus *failure = ORT(CreateSessionFromArray, tn__ort_process.env, load->external.model.data,
+                           load->external.model.bytes, options, &instance->session);
+  tn__ort_enter(outer);
+  if (stop) {
+    tn__stop_unhook(stop);
+  }
+  if (failure && scope.refusal != TN_OK) {
+    tn__ort.ReleaseStatus(failure);
+    return scope.refusal;
+  }
+  return failure ? load_failure(failure, error) : TN_OK;
+}
+
+static tn_status create_with(attempt *load, OrtSessionOptions *options, tn_error *error) {
+  tn_ort_choices *choices = &load->instance->choices;
+  TN_TRY(tn__ort_session_settings(load->build, options, choices, error));
+  TN_TRY(tn__ort_external_add(&load->external, options, error));
+  TN_TRY(tn__ort_providers_add(load->build->options, load->only_required, options, &load->providers,
+                               error));
+  if (choices->region && !tn__ort_allocator_offer()) {
+    tn__log(TN_LOG_WARNING,
+            "The host has registered an allocator with this ONNX Runtime, so this model's memory "
+            "is estimated, not counted.");
+    choices->region = false;
+    choices->arena = false; /* it could not be trimmed */
+  }
+  tn_status status = create_session(load, options, error);
+  if (choices->region) {
+    tn__ort_allocator_withdraw();
+  }
+  return status;
+}
+
+static tn_status try_create(attempt *load, tn_error *error) {
+  OrtSessionOptions *options = NULL;
+  ORT_TRY(error, CreateSessionOptions, &options);
+  tn_status status = create_with(load, options, error);
+  tn__ort.ReleaseSessionOptions(options);
+  return status;
+}
+
+static tn_status open_session(attempt *load, tn_error *error) {
+  const tn_build *build = load->build;
+  TN_TRY(tn__source_model(build->source, &load->external.model, error));
+  if (build->format == TN_FORMAT_ONNX) {
+    TN_TRY(tn__ort_external_read(&load->external, build->source, load->external.model, error));
+  }
+  tn_error why;
+  tn_status status = try_create(load, &why);
+  if ((status == TN_BAD_MODEL || status == TN_UNSUPPORTED) && load->providers.any_optional) {
+    for (size_t i = 0; i < load->providers.count; i++) {
+      if (!load->providers.delegates[i]->required) {
+        tn__delegate_skipped(load->providers.delegates[i], why.message, NULL);
+      }
+    }
+    load->only_required = true;
+    return try_create(load, error);
+  }
+  return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", why.message);
+}
+
+static tn_ort_port *ports_of(const tn_spec *specs, size_t count, tn_arena *arena) {
+  tn_ort_port *ports = tn__arena_alloc(arena, count, sizeof *ports);
+  for (size_t i = 0; ports && i < count; i++) {
+    const tn_spec *spec = &specs[i];
+    bool of_tensors = spec->kind == TN_KIND_SEQUENCE && spec->item->kind == TN_KIND_TENSOR;
+    ports[i].name = tn__arena_string(arena, spec->name);
+    ports[i].dtype = of_tensors ? spec->item->dtype : spec->dtype;
+  }
+  return ports;
+}
+
+static void plan_output(tn_ort_instance *instance, const tn_spec *spec, tn_ort_port *port) {
+  port->fillable = spec->kind == TN_KIND_TENSOR && !spec->optional && spec->dtype != TN_STRING;
+  /* For an input that is also an output, the engine would leave our tensor as it is. */
+  for (size_t i = 0; i < instance->input_count; i++) {
+    port->fillable &= strcmp(instance->inputs[i].name, port->name) != 0;
+  }
+  size_t count, bytes;
+  if (port->fillable && spec->rank >= 0 &&
+      tn__tensor_size(spec->dtype, (uint32_t)spec->rank, spec->shape, &count, &bytes, NULL) ==
+          TN_OK) {
+    port->rank = (uint32_t)spec->rank;
+    port->shape = tn__arena_copy(&instance->arena, spec->shape, port->rank, sizeof(int64_t));
+    port->fixed = true;
+  }
+}
+
+static tn_status plan_ports(tn_ort_instance *instance, const tn_raw_signature *signature,
+                            tn_error *error) {
+  instance->inputs = ports_of(signature->inputs, signature->input_count, &instance->arena);
+  instance->outputs = ports_of(signature->outputs, signature->output_count, &instance->arena);
+  instance->input_count = signature->input_count;
+  instance->output_count = signature->output_count;
+  for (size_t i = 0; i < instance->output_count && !instance->arena.failed; i++) {
+    plan_output(instance, &signature->outputs[i], &instance->outputs[i]);
+  }
+  return instance->arena.failed ? tn__no_memory(error) : TN_OK;
+}
+
+static tn_status create(const tn_build *build, void **made, tn_error *error) {
+  tn_ort_instance *instance = tn__alloc(1, sizeof *instance);
+  if (!instance) {
+    return tn__no_memory(error);
+  }
+  tn__region_init(&instance->weights, build->ledger, TN_WEIGHTS);
+  tn__region_init(&instance->scratch, build->ledger, TN_SCRATCH);
+  *made = instance;
+
+  attempt load = {.build = build, .instance = instance};
+  tn_status status = open_session(&load, error);
+  tn__ort_external_free(&load.external);
+  TN_TRY(status);
+  tn__region_trim(&instance->weights); /* optimizing leaves holes */
+
+  tn_description *description = build->description;
+  description->parallel = true;
+  description->keeps_files = instance->choices.borrows_files;
+  description->basis = instance->choices.region ? TN_BASIS_COUNTED : TN_BASIS_ESTIMATED;
+  TN_TRY(tn__ort_providers_report(instance->session, &load.providers, description, error));
+  TN_TRY(tn__ort_describe(instance->session, description, error));
+  return plan_ports(instance, description->signatures, error);
+}
+
+static void destroy(void *opaque) {
+  tn_ort_instance *instance = opaque;
+  tn__ort_free_lanes(instance);
+  tn__ort.ReleaseSession(instance->session);
+  tn__region_destroy(&instance->scratch);
+  tn__region_destroy(&instance->weights);
+  tn__arena_free(&instance->arena);
+  tn__free(instance);
+}
+
+static void trim(void *opaque) {
+  tn_ort_instance *instance = opaque;
+  tn__ort_free_lanes(instance);
+  tn__region_trim(&instance->scratch);
+}
+
+static tn_status end_profiling(void *opaque, char **path, tn_error *error) {
+  tn_ort_instance *instance = opaque;
+  char *name = NULL;
+  if (instance->choices.profiling) {
+    ORT_TRY(error, SessionEndProfiling, instance->session, tn__ort_process.heap, &name);
+    instance->choices.profiling = false;
+  }
+  if (!name) {
+    return tn__fail(error, TN_INVALID_ARGUMENT,
+                    "The model is not being profiled. Load it with the setting \"onnx.profile\".");
+  }
+  *path = tn__strdup(name);
+  tn__ort_free(name);
+  return *path ? TN_OK : tn__no_memory(error);
+}
+
+const tn_engine tn__engine_onnx = {
+    .name = "onnx",
+    .title = "ONNX Runtime",
+    .formats = TN_FORMAT_ONNX | TN_FORMAT_ORT,
+    .variable = "TENURE_ONNXRUNTIME",
+    .libraries = (const char *const[]){"libonnxruntime.so.1*", "libonnxruntime.so", NULL},
+    .packages =
+        (const char *const[]){"onnxruntime/capi", "onnxruntime-node/bin/napi-v*/linux/*", NULL},
+    .system_libraries = (const char *const[]){"libonnxruntime.so.1", "libonnxruntime.so", NULL},
+    .survives_fork = true,
+    .before_open = tn__onnx_silence_telemetry,
+    .start = tn__onnx_start,
+    .stop = tn__onnx_stop,
+    .after_fork = tn__onnx_after_fork,
+    .create = create,
+    .run = tn__onnx_run,
+    .destroy = destroy,
+    .trim = trim,
+    .end_profiling = end_profiling,
+};

@@ -1,0 +1,22 @@
+/* Between our values and the engine's. */
+#ifndef TN_ONNX_VALUES_H
+#define TN_ONNX_VALUES_H
+
+#include "engines/onnx/library.h"
+#include "engines/onnx/region.h"
+
+tn_dtype tn__ort_dtype(unsigned element);
+
+/* Whether the engine can work in this value's own memory. */
+bool tn__ort_can_borrow(const tn_datum *value);
+
+/* Borrows what it can, and sets `*copied` if that is not everything. `item_dtype` is that of a
+ * sequence's tensors, which an empty one does not tell. Release `*made` after a failure too. */
+tn_status tn__ort_value_of(const tn_datum *value, tn_dtype item_dtype, OrtValue **made,
+                           bool *copied, tn_error *error);
+
+/* Sets `fetch->result` to a value that owes nothing to the session. A large tensor in `region`,
+ * which may be NULL, is moved out of it; anything else is copied. */
+tn_status tn__ort_take(OrtValue *value, tn_region *region, tn_fetch *fetch, tn_error *error);
+
+#endif
