@@ -1,0 +1,107 @@
+#include "engines/tflite/census.h"
+
+#include <string.h>
+
+static void remember(tn_census *census, tfl_context *context) {
+  for (size_t i = 0; i < census->context_count; i++) {
+    if (census->contexts[i] == context) {
+      return;
+    }
+  }
+  if (census->context_count < census->capacity) {
+    census->contexts[census->context_count++] = context;
+  }
+}
+
+static tfl_status count(tfl_context *context, tfl_delegate *delegate) {
+  tn_census *census = delegate->data;
+  remember(census, context);
+  tfl_ints *plan = NULL;
+  if (context->get_execution_plan(context, &plan) != TFL_OK) {
+    return TFL_OK;
+  }
+  for (int i = 0; i < plan->size; i++) {
+    tfl_node *node = NULL;
+    tfl_registration *kernel = NULL;
+    if (context->get_node(context, plan->data[i], &node, &kernel) != TFL_OK) {
+      continue;
+    }
+    if (node->delegate) {
+      census->delegated++;
+    } else if (kernel->builtin_code == OP_CUSTOM && !kernel->init && !kernel->prepare &&
+               !census->missing) {
+      census->missing = kernel->custom_name; /* the placeholder has only an `invoke`, which fails */
+    }
+  }
+  return TFL_OK;
+}
+
+tn_status tn__census_init(tn_census *census, tn_tflite_file *file, tn_error *error) {
+  *census = (tn_census){
+      .delegate = {.data = census, .prepare = count, .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS},
+      .contexts = tn__arena_alloc(&file->arena, file->subgraph_count, sizeof(tfl_context *)),
+      .capacity = file->subgraph_count};
+  return census->contexts ? TN_OK : tn__no_memory(error);
+}
+
+void tn__census_reset(tn_census *census) {
+  census->delegated = 0;
+  census->missing = NULL;
+  census->context_count = 0;
+}
+
+struct tn_saved_variable {
+  tn_saved_variable *next;
+  const tfl_context *context;
+  size_t index;
+  size_t bytes;
+  char data[];
+};
+
+tn_status tn__variables_save(const tn_census *census, tn_saved_variable **saved, tn_error *error) {
+  for (size_t i = 0; i < census->context_count; i++) {
+    const tfl_context *context = census->contexts[i];
+    for (size_t index = 0; index < context->tensor_count; index++) {
+      const tfl_tensor *tensor = &context->tensors[index];
+      if (!tensor->is_variable || !tensor->data) {
+        continue;
+      }
+      tn_saved_variable *variable = tn__alloc_dirty(sizeof *variable + tensor->bytes);
+      if (!variable) {
+        tn__variables_restore(*saved, false);
+        *saved = NULL;
+        return tn__no_memory(error);
+      }
+      *variable = (tn_saved_variable){*saved, context, index, tensor->bytes};
+      memcpy(variable->data, tensor->data, tensor->bytes);
+      *saved = variable;
+    }
+  }
+  return TN_OK;
+}
+
+void tn__variables_restore(tn_saved_variable *saved, bool allocated) {
+  while (saved) {
+    tn_saved_variable *next = saved->next;
+    const tfl_tensor *tensor = allocated ? &saved->context->tensors[saved->index] : NULL;
+    if (tensor && tensor->data && tensor->bytes == saved->bytes) {
+      memcpy(tensor->data, saved->data, saved->bytes);
+    }
+    tn__free(saved);
+    saved = next;
+  }
+}
+
+tn_status tn__operator_missing(const char *engine, const char *name, int version, tn_error *error) {
+  if (version > 0) {
+    return tn__fail(error, TN_UNSUPPORTED,
+                    "%s lacks the operator %s, version %d. Use a newer engine, or convert the "
+                    "model with an older converter.",
+                    engine, name, version);
+  }
+  return tn__fail(error, TN_UNSUPPORTED, "%s lacks the custom operator %s. %s", engine, name,
+                  strncmp(name, "Flex", 4) == 0
+                      ? "It is one of TensorFlow's own: convert the model without SELECT_TF_OPS, "
+                        "or run its SavedModel."
+                      : "Use a delegate that implements it, or a model without it.");
+}

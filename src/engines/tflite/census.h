@@ -1,0 +1,33 @@
+/* Neither C API says whether a delegate took any operator, or that an operator is missing before a
+ * run reaches it. A delegate may look, so this is one that takes nothing and only counts. */
+#ifndef TN_TFLITE_CENSUS_H
+#define TN_TFLITE_CENSUS_H
+
+#include "engines/tflite/file.h"
+#include "engines/tflite/runtime.h"
+
+typedef struct {
+  tfl_delegate delegate; /* to apply after the others; it must outlive the interpreter */
+  size_t delegated;      /* kernels of other delegates, in all subgraphs */
+  const char *missing;   /* a custom operator that nothing implements; points into the file */
+  /* Each subgraph's, in the order first seen. They live as long as the interpreter. */
+  tfl_context **contexts;
+  size_t context_count;
+  size_t capacity;
+} tn_census;
+
+/* Once, with memory from the file's arena. */
+tn_status tn__census_init(tn_census *census, tn_tflite_file *file, tn_error *error);
+/* Before each time that it is applied. */
+void tn__census_reset(tn_census *census);
+
+/* Allocating tensors clears the variable ones, so a resize goes between these two. Restoring
+ * passes over those whose size has changed, and frees `saved`, which may be NULL. */
+typedef struct tn_saved_variable tn_saved_variable;
+tn_status tn__variables_save(const tn_census *census, tn_saved_variable **saved, tn_error *error);
+void tn__variables_restore(tn_saved_variable *saved, bool allocated);
+
+/* TN_UNSUPPORTED, in the same words on both engines. `version` is 0 for a custom operator. */
+tn_status tn__operator_missing(const char *engine, const char *name, int version, tn_error *error);
+
+#endif

@@ -1,0 +1,260 @@
+/* TFLite through its classic C API. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engines/tflite/interpreter.h"
+#include "engines/tflite/tensors.h"
+
+#define OLDEST_MINOR_VERSION 9
+#define FIRST_WITH_APPENDED_WEIGHTS 15
+
+tn_tflite_api tn__tfl;
+
+static tn_status start(const tn_symbols *symbols, tn_library *library, tn_error *error) {
+  const char *lacking = NULL;
+#define FIND(result, name, parameters)                   \
+  tn__tfl.name = symbols->find(symbols->context, #name); \
+  lacking = tn__tfl.name || lacking ? lacking : #name;
+  TN_TFLITE_NEEDED(FIND)
+  TN_TFLITE_EXPERIMENTAL(FIND)
+  if (lacking) {
+    return tn__fail(error, TN_NO_ENGINE, "it lacks %s, so it is not TFLite's C library", lacking);
+  }
+  TN_TFLITE_RUNNER(FIND)
+  tn__tfl.has_runner = !lacking;
+  lacking = NULL;
+  TN_TFLITE_CANCEL(FIND)
+  tn__tfl.has_cancel = !lacking;
+#undef FIND
+
+  const char *version = tn__tfl.TfLiteVersion();
+  tn__tfl.minor_version = strncmp(version, "2.", 2) == 0 ? (int)strtol(version + 2, NULL, 10) : 0;
+  if (tn__tfl.minor_version < OLDEST_MINOR_VERSION) {
+    return tn__fail(error, TN_NO_ENGINE, "it is TFLite %s, and tenure needs 2.%d or a later 2.x",
+                    version, OLDEST_MINOR_VERSION);
+  }
+  snprintf(library->version, sizeof library->version, "%s", version);
+  snprintf(tn__tfl.title, sizeof tn__tfl.title, "TFLite %s", library->version);
+  tn__tflite_delegates_start(symbols, library);
+  return TN_OK;
+}
+
+static tn_status check_signature(const tn_tflite_entry *entry, tn_error *error) {
+  if (entry->subgraph == 0 || tn__tfl.has_runner) {
+    return TN_OK;
+  }
+  return tn__fail(error, TN_UNSUPPORTED,
+                  "%s can run only a model's first signature, and not '%s'. Install LiteRT "
+                  "(tenure engines install litert) and load the model with that engine.",
+                  tn__tfl.title, entry->key);
+}
+
+static tn_status choose_delegates(tn_tflite *t, const tn_load_options *options, tn_error *error) {
+  static const tn_delegate xnnpack = {.name = "xnnpack"};
+  t->default_delegate = options->delegate_count == 0;
+  const tn_delegate *wanted = t->default_delegate ? &xnnpack : options->delegates;
+  size_t count = t->default_delegate ? 1 : options->delegate_count;
+  t->slots = tn__arena_alloc(&t->file.arena, count, sizeof *t->slots);
+  if (!t->slots) {
+    return tn__no_memory(error);
+  }
+  for (size_t i = 0; i < count; i++) {
+    TN_TRY(tn__tflite_delegate_check(&wanted[i], error));
+    if (strcmp(wanted[i].name, "cpu") != 0) {
+      t->slots[t->slot_count++].wanted = &wanted[i];
+    }
+  }
+  return TN_OK;
+}
+
+static tn_status describe_delegates(const tn_tflite *t, tn_description *description,
+                                    tn_error *error) {
+  description->delegates = tn__arena_alloc(&description->arena, t->slot_count, sizeof(char *));
+  if (!description->delegates) {
+    return tn__no_memory(error);
+  }
+  for (size_t i = 0; t->interpreter && i < t->slot_count; i++) {
+    if (t->slots[i].in_use) {
+      description->delegates[description->delegate_count++] =
+          tn__arena_string(&description->arena, t->slots[i].wanted->name);
+    }
+  }
+  return TN_OK;
+}
+
+static tn_status create(const tn_build *build, void **instance, tn_error *error) {
+  const tn_load_options *options = build->options;
+  TN_TRY(tn__tflite_no_settings("tflite", options->settings, options->setting_count, error));
+  tn_tflite *t = tn__alloc(1, sizeof *t);
+  if (!t) {
+    return tn__no_memory(error);
+  }
+  *instance = t;
+  t->ledger = build->ledger;
+  t->threads = build->threads;
+  build->description->keeps_files = true;
+  build->description->basis = TN_BASIS_ESTIMATED;
+
+  tn_bytes bytes;
+  TN_TRY(tn__source_model(build->source, &bytes, error));
+  TN_TRY(tn__tflite_read(bytes, &t->file, build->description, error));
+  if (t->file.appended_weights && tn__tfl.minor_version < FIRST_WITH_APPENDED_WEIGHTS) {
+    return tn__fail(error, TN_UNSUPPORTED,
+                    "%s cannot read a model whose weights follow its graph. Use LiteRT.",
+                    tn__tfl.title);
+  }
+  for (size_t i = 0; build->whole_or_nothing && i < t->file.entry_count; i++) {
+    TN_TRY(check_signature(&t->file.entries[i], error));
+  }
+  TN_TRY(choose_delegates(t, options, error));
+  TN_TRY(tn__census_init(&t->census, &t->file, error));
+  t->entries = tn__arena_alloc(&t->file.arena, t->file.entry_count, sizeof *t->entries);
+  t->model = t->entries && !tn__fault() ? tn__tfl.TfLiteModelCreate(bytes.data, bytes.bytes) : NULL;
+  if (!t->model) {
+    return tn__no_memory(error);
+  }
+  TN_TRY(tn__tflite_build(t, NULL, error));
+  return describe_delegates(t, build->description, error);
+}
+
+static bool is_ready(const tn_tflite *t, const tn_call *call) {
+  if (!t->entries[call->signature].allocated) {
+    return false;
+  }
+  if (t->file.entries[call->signature].resizable) {
+    for (size_t i = 0; i < call->input_count; i++) {
+      if (!tn__tflite_same_shape(tn__tflite_input(t, call->signature, i), call->inputs[i].value)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+static tn_status get_ready(tn_tflite *t, const tn_call *call, tn_error *error) {
+  TN_TRY(check_signature(&t->file.entries[call->signature], error));
+  /* A delegate makes its own copy of the weights. */
+  uint64_t weights = !t->interpreter && t->slot_count > 0 ? t->file.bytes.bytes : 0;
+  uint64_t admitted = t->entries[call->signature].admitted;
+  TN_TRY(tn__tflite_admit(&t->file, call, t->ledger, weights, &admitted, error));
+  tn_status status = TN_ENGINE_FAILED;
+  if (t->holds_state) {
+    status = tn__tflite_reshape(t, call, error);
+  } else if (t->interpreter && !t->degraded && tn__tflite_reshape(t, call, NULL) == TN_OK) {
+    status = TN_OK;
+  } else { /* it may be a delegate that refuses these shapes */
+    tn__tflite_drop(t);
+    status = tn__tflite_build(t, call, error);
+  }
+  if (status == TN_OK) {
+    t->entries[call->signature].admitted = admitted;
+  }
+  return status;
+}
+
+static tn_status feed(tfl_tensor *tensor, const char *name, tn_feed *input, tn_error *error) {
+  const tn_datum *value = input->value;
+  size_t bytes = value->bytes;
+  input->copied = true;
+  if (value->dtype == TN_STRING) {
+    TN_TRY(tn__tflite_packed_size(value, name, &bytes, error));
+    if (tn__fault()) {
+      return tn__no_memory(error);
+    }
+    tn__tfl.TfLiteTensorRealloc(bytes, tensor);
+  }
+  if (bytes == 0) {
+    return TN_OK;
+  }
+  if (!tensor->data || tensor->bytes != bytes) {
+    return tn__fail(error, TN_ENGINE_FAILED, "%s made no room for the %zu bytes of input '%s'.",
+                    tn__tfl.title, bytes, name);
+  }
+  if (value->dtype == TN_STRING) {
+    tn__tflite_pack(value, tensor->data);
+  } else {
+    memcpy(tensor->data, value->data, bytes);
+  }
+  return TN_OK;
+}
+
+/* It only clears a flag, which every subgraph shares. */
+static void cancel(void *interpreter) { tn__tfl.TfLiteInterpreterCancel(interpreter); }
+
+static tn_status invoke(tn_tflite *t, tfl_runner *runner, tn_stop *stop, tn_error *error) {
+  if (tn__tfl.has_cancel) {
+    tn__stop_hook(stop, cancel, t->interpreter);
+  }
+  t->said_length = 0;
+  t->holds_state = t->file.stateful;
+  bool ran = tn__stop_reason(stop) == TN_OK && !tn__fault() &&
+             (runner ? tn__tfl.TfLiteSignatureRunnerInvoke(runner)
+                     : tn__tfl.TfLiteInterpreterInvoke(t->interpreter)) == TFL_OK;
+  if (tn__tfl.has_cancel) {
+    tn__stop_unhook(stop);
+  }
+  return ran ? TN_OK : tn__tflite_failure(t, TN_ENGINE_FAILED, "run the model", error);
+}
+
+static tn_status run(void *instance, tn_call *call, tn_error *error) {
+  tn_tflite *t = instance;
+  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+  if (call->setting_count > 0) {
+    TN_TRY(tn__tflite_no_settings("tflite", call->settings, call->setting_count, error));
+  }
+  if (!is_ready(t, call)) {
+    TN_TRY(get_ready(t, call, error));
+  }
+  for (size_t i = 0; i < call->input_count; i++) {
+    TN_TRY(feed(tn__tflite_input(t, call->signature, i), entry->inputs[i].name, &call->inputs[i],
+                error));
+  }
+  tfl_runner *runner = t->entries[call->signature].runner;
+  TN_TRY(invoke(t, runner, call->stop, error));
+  for (size_t i = 0; i < call->output_count; i++) {
+    const tn_tflite_port *port = &entry->outputs[call->outputs[i].index];
+    const tfl_tensor *tensor =
+        runner ? tn__tfl.TfLiteSignatureRunnerGetOutputTensor(runner, port->name)
+               : tn__tfl.TfLiteInterpreterGetOutputTensor(t->interpreter, (int32_t)port->slot);
+    TN_TRY(tn__tflite_fetch(tensor, port, &call->outputs[i], error));
+  }
+  return TN_OK;
+}
+
+static void trim(void *instance) {
+  tn_tflite *t = instance;
+  if (!t->holds_state) {
+    tn__tflite_drop(t);
+  }
+}
+
+static void destroy(void *instance) {
+  tn_tflite *t = instance;
+  tn__tflite_drop(t);
+  if (t->model) {
+    tn__tfl.TfLiteModelDelete(t->model);
+  }
+  tn__arena_free(&t->file.arena);
+  tn__free(t);
+}
+
+static const char *const libraries[] = {"libtensorflowlite_c.so", "libtensorflowlite_c.dylib",
+                                        NULL};
+
+const tn_engine tn__engine_tflite = {
+    .name = "tflite",
+    .title = "TFLite",
+    .formats = TN_FORMAT_TFLITE,
+    .variable = "TENURE_TFLITE",
+    .libraries = libraries,
+    .packages = (const char *const[]){"tfjs-tflite-node/cc_deps/linux_*", NULL},
+    .system_libraries = libraries,
+    .survives_fork = true,
+    .start = start,
+    .needs_own_thread = tn__tflite_delegates_bind_thread,
+    .create = create,
+    .run = run,
+    .destroy = destroy,
+    .trim = trim,
+};

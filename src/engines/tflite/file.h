@@ -1,0 +1,61 @@
+/* Reading a .tflite file, for both of the engines that run one. */
+#ifndef TN_TFLITE_FILE_H
+#define TN_TFLITE_FILE_H
+
+#include "engines/engine.h"
+#include "engines/tflite/schema.h"
+
+/* One input or output of a signature. Names point into the file. */
+typedef struct {
+  const char *name;
+  uint32_t tensor; /* in the subgraph */
+  uint32_t slot;   /* among the subgraph's inputs, or its outputs */
+  tn_dtype dtype;
+} tn_tflite_port;
+
+/* In the same order as the description's signatures, and so are their ports. */
+typedef struct {
+  const char *key;
+  uint32_t index; /* among the file's signatures */
+  uint32_t subgraph;
+  tn_tflite_port *inputs; /* one for each slot */
+  size_t input_count;
+  tn_tflite_port *outputs;
+  size_t output_count;
+  size_t output_slots;
+  bool resizable;
+} tn_tflite_entry;
+
+typedef struct {
+  tn_arena arena;
+  tn_bytes bytes;
+  tn_tflite_entry *entries;
+  size_t entry_count;
+  size_t subgraph_count;
+  bool stateful;
+  bool appended_weights; /* after the flatbuffer, as in files of over 2 GiB */
+} tn_tflite_file;
+
+/* Takes any bytes at all, and refuses those that are not a sound model. Fills in the signatures,
+ * metadata and `stateful` of a zeroed description. Free both arenas, after a failure too. */
+tn_status tn__tflite_read(tn_bytes bytes, tn_tflite_file *file, tn_description *description,
+                          tn_error *error);
+
+/* The first part of that: checks everything that the engines' loaders take on trust, marking the
+ * flatbuffer if it is damaged, and fills in the file's flags. */
+tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *error);
+
+/* An estimate of the most memory that a run's tensors need at one time. */
+tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, uint64_t *bytes,
+                             tn_error *error);
+
+/* Before a run with new shapes: asks the ledger for what that estimate adds to `*admitted`, which
+ * it then raises, and for `more` bytes besides. */
+tn_status tn__tflite_admit(const tn_tflite_file *file, const tn_call *call, tn_ledger *ledger,
+                           uint64_t more, uint64_t *admitted, tn_error *error);
+
+/* Neither engine has settings of its own. */
+tn_status tn__tflite_no_settings(const char *engine, const tn_setting *settings, size_t count,
+                                 tn_error *error);
+
+#endif

@@ -1,0 +1,257 @@
+#include "engines/tflite/interpreter.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engines/tflite/tensors.h"
+
+static void TN_PRINTF(2, 0) listen(void *context, const char *format, va_list arguments) {
+  tn_tflite *t = context;
+  char line[sizeof t->said];
+  vsnprintf(line, sizeof line, format, arguments);
+  line[strcspn(line, "\n")] = 0;
+  tn__log(TN_LOG_VERBOSE, "%s: %s", tn__tfl.title, line);
+  snprintf(t->said + t->said_length, sizeof t->said - t->said_length, "%s%.600s",
+           t->said_length ? " " : "", line);
+  t->said_length = strlen(t->said);
+}
+
+static const char *words(const tn_tflite *t) {
+  return t->said_length ? t->said : "no reason given";
+}
+
+/* An operator that is newer than the library is reported only by its number. */
+static tn_status name_missing_builtin(const tn_tflite *t, tn_error *error) {
+  static const char by_number[] = "builtin_code out of range: ";
+  static const char by_name[] = "op for builtin opcode '";
+  static const char version_is[] = "' version '";
+  const char *number = strstr(words(t), by_number);
+  const char *name = strstr(words(t), by_name);
+  const char *version = name ? strstr(name, version_is) : NULL;
+  if (number) {
+    long code = strtol(number + strlen(by_number), NULL, 10);
+    return tn__operator_missing(tn__tfl.title, tn__tflite_builtin_name((int32_t)code).text, 1,
+                                error);
+  }
+  if (version) {
+    tn_operator_name op;
+    name += strlen(by_name);
+    snprintf(op.text, sizeof op.text, "%.*s", (int)(version - name), name);
+    long needed = strtol(version + strlen(version_is), NULL, 10);
+    return tn__operator_missing(tn__tfl.title, op.text, needed > 1 ? (int)needed : 1, error);
+  }
+  return TN_OK;
+}
+
+tn_status tn__tflite_failure(tn_tflite *t, tn_status status, const char *doing, tn_error *error) {
+  TN_TRY(name_missing_builtin(t, error));
+  return tn__fail(error, status, "%s could not %s: %s", tn__tfl.title, doing, words(t));
+}
+
+void tn__tflite_drop(tn_tflite *t) {
+  tn__variables_restore(t->saved, false);
+  t->saved = NULL;
+  for (size_t i = 0; t->entries && i < t->file.entry_count; i++) {
+    if (t->entries[i].runner) {
+      tn__tfl.TfLiteSignatureRunnerDelete(t->entries[i].runner);
+    }
+    t->entries[i] = (tn_entry_state){0};
+  }
+  if (t->interpreter) {
+    tn__tfl.TfLiteInterpreterDelete(t->interpreter);
+    t->interpreter = NULL;
+  }
+  for (size_t i = t->slot_count; i-- > 0;) {
+    tn__tflite_delegate_delete(&t->slots[i].made);
+  }
+}
+
+static tn_status create_interpreter(tn_tflite *t, tn_error *error) {
+  tfl_options *options = tn__fault() ? NULL : tn__tfl.TfLiteInterpreterOptionsCreate();
+  if (!options) {
+    return tn__no_memory(error);
+  }
+  tn__tfl.TfLiteInterpreterOptionsSetNumThreads(options, (int32_t)t->threads);
+  tn__tfl.TfLiteInterpreterOptionsSetErrorReporter(options, listen, t);
+  if (tn__tfl.has_cancel) {
+    tn__tfl.TfLiteInterpreterOptionsEnableCancellation(options, true);
+  }
+  t->said_length = 0;
+  t->interpreter = tn__fault() ? NULL : tn__tfl.TfLiteInterpreterCreate(t->model, options);
+  tn__tfl.TfLiteInterpreterOptionsDelete(options);
+  if (t->interpreter) {
+    return TN_OK;
+  }
+  return t->said_length ? tn__tflite_failure(t, TN_UNSUPPORTED, "load the model", error)
+                        : tn__no_memory(error);
+}
+
+static tn_status resize_inputs(tn_tflite *t, const tn_call *call, tn_error *error) {
+  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+  tfl_runner *runner = t->entries[call->signature].runner;
+  for (size_t i = 0; i < entry->input_count; i++) {
+    const tn_datum *value = call->inputs[i].value;
+    const char *name = entry->inputs[i].name;
+    const tfl_tensor *tensor = tn__tflite_input(t, call->signature, i);
+    if (tensor && tn__tflite_same_shape(tensor, value)) {
+      continue;
+    }
+    int dims[TN_MAX_RANK];
+    int32_t rank = (int32_t)value->rank;
+    TN_TRY(tn__tflite_dims(value, name, dims, error));
+    for (size_t other = 0; other < t->file.entry_count; other++) {
+      t->entries[other].allocated &= t->file.entries[other].subgraph != entry->subgraph;
+    }
+    t->said_length = 0;
+    if (!tensor || tn__fault() ||
+        (runner ? tn__tfl.TfLiteSignatureRunnerResizeInputTensor(runner, name, dims, rank)
+                : tn__tfl.TfLiteInterpreterResizeInputTensor(t->interpreter, (int32_t)i, dims,
+                                                             rank)) != TFL_OK) {
+      return tn__tflite_failure(t, TN_ENGINE_FAILED, "resize an input", error);
+    }
+  }
+  return TN_OK;
+}
+
+static bool allocate(tn_tflite *t, tfl_runner *runner) {
+  t->said_length = 0;
+  return !tn__fault() &&
+         (runner ? tn__tfl.TfLiteSignatureRunnerAllocateTensors(runner)
+                 : tn__tfl.TfLiteInterpreterAllocateTensors(t->interpreter)) == TFL_OK;
+}
+
+tn_status tn__tflite_reshape(tn_tflite *t, const tn_call *call, tn_error *error) {
+  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+  tn_entry_state *state = &t->entries[call->signature];
+  if (entry->subgraph != 0 && !state->runner) {
+    t->said_length = 0;
+    state->runner = tn__fault()
+                        ? NULL
+                        : tn__tfl.TfLiteInterpreterGetSignatureRunner(t->interpreter, entry->key);
+    if (!state->runner) {
+      return tn__tflite_failure(t, TN_ENGINE_FAILED, "open the signature", error);
+    }
+  }
+  if (t->holds_state && !t->saved) {
+    TN_TRY(tn__variables_save(&t->census, &t->saved, error));
+  }
+  TN_TRY(resize_inputs(t, call, error));
+  state->allocated = allocate(t, state->runner);
+  if (!state->allocated) {
+    return tn__tflite_failure(t, TN_ENGINE_FAILED, "prepare the model for these inputs", error);
+  }
+  tn__variables_restore(t->saved, true);
+  t->saved = NULL;
+  return TN_OK;
+}
+
+static bool apply(tn_tflite *t, tfl_delegate *delegate) {
+  t->said_length = 0;
+  return !tn__fault() &&
+         tn__tfl.TfLiteInterpreterModifyGraphWithDelegate(t->interpreter, delegate) == TFL_OK;
+}
+
+static bool take_census(tn_tflite *t) {
+  tn__census_reset(&t->census);
+  return apply(t, &t->census.delegate);
+}
+
+static bool has_free_dimension(const tn_tflite_file *file) {
+  for (size_t i = 0; i < file->entry_count; i++) {
+    if (file->entries[i].subgraph == 0 && file->entries[i].resizable) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* One try, with the delegates not yet left out. After a failure, `*suspect` is the delegate that
+ * may be to blame, if there is one. */
+static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot **suspect,
+                           tn_error *error) {
+  TN_TRY(create_interpreter(t, error));
+  if (call && t->file.entries[call->signature].subgraph == 0) {
+    TN_TRY(resize_inputs(t, call, error)); /* first, so that delegates do their work only once */
+  }
+  tn_status refused = call ? TN_ENGINE_FAILED : TN_UNSUPPORTED;
+  size_t delegated = 0;
+  for (size_t i = 0; i < t->slot_count; i++) {
+    tn_delegate_slot *slot = &t->slots[i];
+    slot->in_use = false;
+    if (!slot->left_out) {
+      TN_TRY(tn__tflite_delegate_make(slot->wanted, t->threads, &slot->made, slot->why,
+                                      sizeof slot->why, error));
+    }
+    if (!slot->made.handle) {
+      slot->left_out = true;
+      continue;
+    }
+    *suspect = slot;
+    if (!apply(t, slot->made.handle) || !take_census(t)) {
+      return refused;
+    }
+    slot->in_use = t->census.delegated > delegated;
+    delegated = t->census.delegated;
+    snprintf(slot->why, sizeof slot->why, "it takes none of this model's operators");
+  }
+  if (!*suspect && !take_census(t)) {
+    return t->said_length ? tn__tflite_failure(t, refused, "read the graph", error)
+                          : tn__no_memory(error);
+  }
+  if (t->census.missing) {
+    *suspect = NULL;
+    return tn__operator_missing(tn__tfl.title, t->census.missing, 0, error);
+  }
+  if (call) {
+    return tn__tflite_reshape(t, call, error);
+  }
+  if (allocate(t, NULL)) {
+    return TN_OK;
+  }
+  /* A free dimension is written as 1, which the model itself may not accept. */
+  t->awaits_shapes = !*suspect && t->said_length && has_free_dimension(&t->file);
+  return t->said_length ? tn__tflite_failure(t, refused, "prepare the model", error)
+                        : tn__no_memory(error);
+}
+
+/* A delegate's absence is told once, at load, unless it is required. */
+static tn_status report_delegates(tn_tflite *t, bool loading, tn_error *error) {
+  t->degraded = false;
+  for (size_t i = 0; i < t->slot_count; i++) {
+    tn_delegate_slot *slot = &t->slots[i];
+    if (slot->in_use || slot->given_up) {
+      continue;
+    }
+    if ((loading && !t->default_delegate) || slot->wanted->required) {
+      TN_TRY(tn__delegate_skipped(slot->wanted, slot->why, error));
+    }
+    slot->given_up = loading;
+    t->degraded |= !loading && slot->left_out;
+  }
+  return TN_OK;
+}
+
+tn_status tn__tflite_build(tn_tflite *t, const tn_call *call, tn_error *error) {
+  for (size_t i = 0; i < t->slot_count; i++) {
+    t->slots[i].left_out = t->slots[i].given_up;
+  }
+  for (;;) {
+    tn_delegate_slot *suspect = NULL;
+    tn_error tried = {0};
+    tn_status status = try_build(t, call, &suspect, &tried);
+    if (status == TN_OK) {
+      status = report_delegates(t, !call, error);
+      if (status != TN_OK) {
+        tn__tflite_drop(t);
+      }
+      return status;
+    }
+    tn__tflite_drop(t);
+    if (!suspect) {
+      return !call && t->awaits_shapes ? TN_OK : tn__fail(error, status, "%s", tried.message);
+    }
+    suspect->left_out = true;
+    snprintf(suspect->why, sizeof suspect->why, "it failed to apply (%.170s)", words(t));
+  }
+}

@@ -1,0 +1,59 @@
+/* A classic interpreter with its delegates: building it, giving it shapes, and dropping it. */
+#ifndef TN_TFLITE_INTERPRETER_H
+#define TN_TFLITE_INTERPRETER_H
+
+#include "engines/tflite/census.h"
+#include "engines/tflite/delegates.h"
+
+typedef struct {
+  const tn_delegate *wanted;
+  tn_made_delegate made;
+  bool in_use;
+  bool left_out; /* of this interpreter */
+  bool given_up; /* left out at load, and so ever since */
+  char why[200];
+} tn_delegate_slot;
+
+typedef struct {
+  tfl_runner *runner; /* NULL for the first subgraph, which the interpreter itself runs */
+  bool allocated;     /* for the shapes that its inputs now have */
+  uint64_t admitted;
+} tn_entry_state;
+
+typedef struct {
+  tn_tflite_file file;
+  tn_ledger *ledger;
+  uint32_t threads;
+  tfl_model *model;
+  tfl_interpreter *interpreter; /* NULL after a trim */
+  tn_census census;
+  tn_delegate_slot *slots;
+  size_t slot_count;
+  bool default_delegate;
+  tn_entry_state *entries;
+  tn_saved_variable *saved; /* until a resize succeeds */
+  bool holds_state;         /* so the interpreter must stay */
+  bool awaits_shapes;       /* it could not be built at load, before any inputs were seen */
+  bool degraded;            /* its shapes cost it a delegate, which other shapes may not */
+  char said[640];           /* by the engine, since the last step began */
+  size_t said_length;
+} tn_tflite;
+
+/* For the shapes in `call`, or with NULL for those in the file. On failure there is none, and
+ * neither is there after a load that leaves `awaits_shapes`. */
+tn_status tn__tflite_build(tn_tflite *t, const tn_call *call, tn_error *error);
+/* Makes the interpreter ready for the shapes in `call`. */
+tn_status tn__tflite_reshape(tn_tflite *t, const tn_call *call, tn_error *error);
+/* The interpreter, and then its delegates. */
+void tn__tflite_drop(tn_tflite *t);
+/* An error with the engine's own words. `status` stands unless they name a missing operator. */
+tn_status tn__tflite_failure(tn_tflite *t, tn_status status, const char *doing, tn_error *error);
+
+static inline tfl_tensor *tn__tflite_input(const tn_tflite *t, size_t signature, size_t index) {
+  tfl_runner *runner = t->entries[signature].runner;
+  return runner ? tn__tfl.TfLiteSignatureRunnerGetInputTensor(
+                      runner, t->file.entries[signature].inputs[index].name)
+                : tn__tfl.TfLiteInterpreterGetInputTensor(t->interpreter, (int32_t)index);
+}
+
+#endif

@@ -1,0 +1,84 @@
+/* The structs that TFLite's interpreter shows to a delegate. Plug-ins are built against them, so
+ * they only ever grow at the end, and LiteRT has the same ones. tests/abi/tflite.c checks them. */
+#ifndef TN_TFLITE_RUNTIME_H
+#define TN_TFLITE_RUNTIME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef unsigned tfl_status;
+enum { TFL_OK = 0 };
+enum { TFL_ALLOCATION_ARENA = 2, TFL_ALLOCATION_DYNAMIC = 4 };
+enum { TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS = 1 };
+
+typedef struct {
+  int size;
+  int data[];
+} tfl_ints;
+
+typedef struct {
+  int type;
+  void *data;
+  tfl_ints *dims;
+  float scale;
+  int32_t zero_point;
+  int allocation_type;
+  size_t bytes;
+  const void *unused_allocation;
+  const char *name;
+  void *unused_delegate;
+  int unused_buffer_handle;
+  bool unused_data_is_stale;
+  bool is_variable;
+  void *unused_quantization[2];
+  void *unused_sparsity;
+  const tfl_ints *unused_dims_signature;
+} tfl_tensor;
+
+typedef struct tfl_context tfl_context;
+
+typedef struct tfl_delegate {
+  void *data;
+  tfl_status (*prepare)(tfl_context *context, struct tfl_delegate *delegate);
+  void *unused_buffer_calls[3];
+  int64_t flags;
+  void *later_fields[4];
+} tfl_delegate;
+
+/* Only the start of these three. */
+
+typedef struct {
+  tfl_ints *inputs;
+  tfl_ints *outputs;
+  void *unused[5];
+  int unused_size;
+  tfl_delegate *delegate;
+} tfl_node;
+
+typedef struct {
+  void *init;
+  void *free;
+  void *prepare;
+  void *invoke;
+  void *unused_profiling_string;
+  int32_t builtin_code;
+  const char *custom_name;
+} tfl_registration;
+
+struct tfl_context {
+  size_t tensor_count;
+  tfl_status (*get_execution_plan)(tfl_context *context, tfl_ints **plan);
+  tfl_tensor *tensors; /* moves while operators are prepared */
+  void *unused_impl;
+  tfl_status (*resize_tensor)(tfl_context *context, tfl_tensor *tensor, tfl_ints *dims);
+  void *unused_calls[2];
+  tfl_status (*get_node)(tfl_context *context, int index, tfl_node **node,
+                         tfl_registration **registration);
+  void *unused_middle[15];
+  /* These two only in LiteRT, and only while a delegate is being applied. */
+  tfl_status (*acquire_subgraph)(tfl_context *context, int index, tfl_context **acquired);
+  tfl_status (*release_subgraph)(tfl_context *context, int index);
+};
+
+#endif

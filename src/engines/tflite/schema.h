@@ -1,0 +1,95 @@
+/* The numbers that a .tflite file uses: each table's fields, and the operators that we look at. */
+#ifndef TN_TFLITE_SCHEMA_H
+#define TN_TFLITE_SCHEMA_H
+
+#include "engines/tflite/flatbuffer.h"
+#include "tenure.h"
+
+enum {
+  MODEL_VERSION = 0,
+  MODEL_OPERATOR_CODES = 1,
+  MODEL_SUBGRAPHS = 2,
+  MODEL_DESCRIPTION = 3,
+  MODEL_BUFFERS = 4,
+  MODEL_METADATA = 6,
+  MODEL_SIGNATURES = 7
+};
+enum { CODE_OLD_BUILTIN = 0, CODE_CUSTOM = 1, CODE_VERSION = 2, CODE_BUILTIN = 3 };
+enum { SUBGRAPH_TENSORS = 0, SUBGRAPH_INPUTS = 1, SUBGRAPH_OUTPUTS = 2, SUBGRAPH_OPERATORS = 3 };
+enum {
+  TENSOR_SHAPE = 0,
+  TENSOR_TYPE = 1,
+  TENSOR_BUFFER = 2,
+  TENSOR_NAME = 3,
+  TENSOR_QUANTIZATION = 4,
+  TENSOR_IS_VARIABLE = 5,
+  TENSOR_SPARSITY = 6,
+  TENSOR_SHAPE_SIGNATURE = 7,
+  TENSOR_HAS_RANK = 8,
+  TENSOR_VARIANTS = 9,
+  TENSOR_EXTERNAL_BUFFER = 10
+};
+enum {
+  QUANTIZATION_SCALES = 2,
+  QUANTIZATION_ZERO_POINTS = 3,
+  QUANTIZATION_DETAILS_TYPE = 4,
+  QUANTIZATION_DETAILS = 5,
+  QUANTIZATION_DIMENSION = 6
+};
+enum { SPARSITY_DIMENSIONS = 2 };
+enum { DIMENSION_SEGMENTS_TYPE = 2, DIMENSION_INDICES_TYPE = 4 };
+enum {
+  OPERATOR_CODE = 0,
+  OPERATOR_INPUTS = 1,
+  OPERATOR_OUTPUTS = 2,
+  OPERATOR_OPTIONS_TYPE = 3,
+  OPERATOR_OPTIONS = 4,
+  OPERATOR_INTERMEDIATES = 8,
+  OPERATOR_LARGE_OPTIONS_OFFSET = 9,
+  OPERATOR_LARGE_OPTIONS_SIZE = 10,
+  OPERATOR_OPTIONS2_TYPE = 11,
+  OPERATOR_OPTIONS2 = 12
+};
+enum { BUFFER_DATA = 0, BUFFER_OFFSET = 1, BUFFER_SIZE = 2 };
+enum { METADATA_NAME = 0, METADATA_BUFFER = 1 };
+enum { SIGNATURE_INPUTS = 0, SIGNATURE_OUTPUTS = 1, SIGNATURE_KEY = 2, SIGNATURE_SUBGRAPH = 4 };
+enum { TENSOR_MAP_NAME = 0, TENSOR_MAP_TENSOR = 1 };
+
+enum {
+  OP_CUSTOM = 32,
+  OP_IF = 118,
+  OP_WHILE = 119,
+  OP_CALL_ONCE = 129,
+  OP_HASHTABLE_IMPORT = 138,
+  OP_ASSIGN_VARIABLE = 144
+};
+enum {
+  OPTIONS_CONV = 1,
+  OPTIONS_DEPTHWISE_CONV = 2,
+  OPTIONS_POOL = 5,
+  OPTIONS_TRANSPOSE_CONV = 49,
+  OPTIONS_IF = 92,
+  OPTIONS_WHILE = 93,
+  OPTIONS_CALL_ONCE = 103
+};
+enum { OPTIONS_STRIDE_W = 1, OPTIONS_STRIDE_H = 2 }; /* in the first four of those */
+
+/* TN_DTYPE_UNKNOWN for a resource, a variant, or a type that is newer than we are. */
+tn_dtype tn__tflite_dtype(tn_table tensor);
+/* Of an entry in the model's operator codes. */
+int32_t tn__tflite_builtin(tn_table code);
+/* "GELU"; the number, for one that is newer than we are. */
+typedef struct {
+  char text[48];
+} tn_operator_name;
+tn_operator_name tn__tflite_builtin_name(int32_t builtin);
+
+/* The layouts of an operator's two unions of options, for tn__flat_check. A letter g is a
+ * subgraph's index, and G a vector of them. */
+const char *tn__tflite_options_layout(uint8_t type);
+const char *tn__tflite_options2_layout(uint8_t type);
+
+/* A buffer's bytes, whether they are inside the flatbuffer or after it. */
+tn_string tn__tflite_buffer(tn_table buffer);
+
+#endif

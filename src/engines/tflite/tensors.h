@@ -1,0 +1,33 @@
+/* Moving values into and out of the interpreter's tensors, on both engines. */
+#ifndef TN_TFLITE_TENSORS_H
+#define TN_TFLITE_TENSORS_H
+
+#include "engines/tflite/file.h"
+#include "engines/tflite/runtime.h"
+
+static inline bool tn__tflite_same_shape(const tfl_tensor *tensor, const tn_datum *value) {
+  if (tensor->dims->size != (int)value->rank) {
+    return false;
+  }
+  for (uint32_t i = 0; i < value->rank; i++) {
+    if (tensor->dims->data[i] != value->shape[i]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* Refuses a shape that the engine's 32-bit sizes cannot hold. */
+tn_status tn__tflite_dims(const tn_datum *value, const char *name, int dims[TN_MAX_RANK],
+                          tn_error *error);
+
+/* A string tensor is a count, one more offset than that, and then the text. */
+tn_status tn__tflite_packed_size(const tn_datum *strings, const char *name, size_t *bytes,
+                                 tn_error *error);
+void tn__tflite_pack(const tn_datum *strings, void *into);
+
+/* Copies an output that has just been computed. */
+tn_status tn__tflite_fetch(const tfl_tensor *tensor, const tn_tflite_port *port, tn_fetch *fetch,
+                           tn_error *error);
+
+#endif
