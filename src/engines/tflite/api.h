@@ -55,13 +55,11 @@ typedef union {
   X(tfl_status, TfLiteInterpreterOptionsEnableCancellation, (tfl_options *, bool)) \
   X(tfl_status, TfLiteInterpreterCancel, (const tfl_interpreter *))
 
-#define TN_TFLITE_MEMBER(result, name, parameters) result(*name) parameters; /* NOLINT */
-
 typedef struct {
-  TN_TFLITE_NEEDED(TN_TFLITE_MEMBER)
-  TN_TFLITE_EXPERIMENTAL(TN_TFLITE_MEMBER)
-  TN_TFLITE_RUNNER(TN_TFLITE_MEMBER)
-  TN_TFLITE_CANCEL(TN_TFLITE_MEMBER)
+  TN_TFLITE_NEEDED(TFL_MEMBER)
+  TN_TFLITE_EXPERIMENTAL(TFL_MEMBER)
+  TN_TFLITE_RUNNER(TFL_MEMBER)
+  TN_TFLITE_CANCEL(TFL_MEMBER)
   bool has_runner;
   bool has_cancel;
   int minor_version; /* of 2.x */

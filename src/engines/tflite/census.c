@@ -91,17 +91,3 @@ void tn__variables_restore(tn_saved_variable *saved, bool allocated) {
     saved = next;
   }
 }
-
-tn_status tn__operator_missing(const char *engine, const char *name, int version, tn_error *error) {
-  if (version > 0) {
-    return tn__fail(error, TN_UNSUPPORTED,
-                    "%s lacks the operator %s, version %d. Use a newer engine, or convert the "
-                    "model with an older converter.",
-                    engine, name, version);
-  }
-  return tn__fail(error, TN_UNSUPPORTED, "%s lacks the custom operator %s. %s", engine, name,
-                  strncmp(name, "Flex", 4) == 0
-                      ? "It is one of TensorFlow's own: convert the model without SELECT_TF_OPS, "
-                        "or run its SavedModel."
-                      : "Use a delegate that implements it, or a model without it.");
-}

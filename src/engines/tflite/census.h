@@ -3,7 +3,7 @@
 #ifndef TN_TFLITE_CENSUS_H
 #define TN_TFLITE_CENSUS_H
 
-#include "engines/tflite/file.h"
+#include "engines/tflite/common.h"
 #include "engines/tflite/runtime.h"
 
 typedef struct {
@@ -26,8 +26,5 @@ void tn__census_reset(tn_census *census);
 typedef struct tn_saved_variable tn_saved_variable;
 tn_status tn__variables_save(const tn_census *census, tn_saved_variable **saved, tn_error *error);
 void tn__variables_restore(tn_saved_variable *saved, bool allocated);
-
-/* TN_UNSUPPORTED, in the same words on both engines. `version` is 0 for a custom operator. */
-tn_status tn__operator_missing(const char *engine, const char *name, int version, tn_error *error);
 
 #endif

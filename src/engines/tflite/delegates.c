@@ -67,12 +67,7 @@ bool tn__tflite_delegates_bind_thread(const tn_load_options *options) {
 }
 
 tn_status tn__tflite_delegate_check(const tn_delegate *wanted, tn_error *error) {
-  if (wanted->setting_count > 0 && find_built_in(wanted->name)) {
-    return tn__fail(error, TN_INVALID_ARGUMENT,
-                    "The delegate '%s' has no setting '%s'. Only plug-ins take settings.",
-                    wanted->name, wanted->settings[0].key);
-  }
-  return TN_OK;
+  return find_built_in(wanted->name) ? tn__tflite_no_delegate_settings(wanted, error) : TN_OK;
 }
 
 static tfl_delegate *make_built_in(const delegate_calls *calls, uint32_t threads) {

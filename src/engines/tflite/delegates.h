@@ -2,8 +2,8 @@
 #ifndef TN_TFLITE_DELEGATES_H
 #define TN_TFLITE_DELEGATES_H
 
-#include "engines/engine.h"
 #include "engines/tflite/api.h"
+#include "engines/tflite/common.h"
 
 typedef struct {
   tfl_delegate *handle;

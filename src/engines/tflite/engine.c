@@ -51,10 +51,9 @@ static tn_status check_signature(const tn_tflite_entry *entry, tn_error *error) 
 }
 
 static tn_status choose_delegates(tn_tflite *t, const tn_load_options *options, tn_error *error) {
-  static const tn_delegate xnnpack = {.name = "xnnpack"};
-  t->default_delegate = options->delegate_count == 0;
-  const tn_delegate *wanted = t->default_delegate ? &xnnpack : options->delegates;
-  size_t count = t->default_delegate ? 1 : options->delegate_count;
+  bool chosen = options->delegate_count > 0;
+  const tn_delegate *wanted = chosen ? options->delegates : &tn__tflite_default_delegate;
+  size_t count = chosen ? options->delegate_count : 1;
   t->slots = tn__arena_alloc(&t->file.arena, count, sizeof *t->slots);
   if (!t->slots) {
     return tn__no_memory(error);
@@ -84,8 +83,6 @@ static tn_status describe_delegates(const tn_tflite *t, tn_description *descript
 }
 
 static tn_status create(const tn_build *build, void **instance, tn_error *error) {
-  const tn_load_options *options = build->options;
-  TN_TRY(tn__tflite_no_settings("tflite", options->settings, options->setting_count, error));
   tn_tflite *t = tn__alloc(1, sizeof *t);
   if (!t) {
     return tn__no_memory(error);
@@ -93,12 +90,7 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   *instance = t;
   t->ledger = build->ledger;
   t->threads = build->threads;
-  build->description->keeps_files = true;
-  build->description->basis = TN_BASIS_ESTIMATED;
-
-  tn_bytes bytes;
-  TN_TRY(tn__source_model(build->source, &bytes, error));
-  TN_TRY(tn__tflite_read(bytes, &t->file, build->description, error));
+  TN_TRY(tn__tflite_open("tflite", build, &t->file, error));
   if (t->file.appended_weights && tn__tfl.minor_version < FIRST_WITH_APPENDED_WEIGHTS) {
     return tn__fail(error, TN_UNSUPPORTED,
                     "%s cannot read a model whose weights follow its graph. Use LiteRT.",
@@ -107,8 +99,9 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   for (size_t i = 0; build->whole_or_nothing && i < t->file.entry_count; i++) {
     TN_TRY(check_signature(&t->file.entries[i], error));
   }
-  TN_TRY(choose_delegates(t, options, error));
+  TN_TRY(choose_delegates(t, build->options, error));
   TN_TRY(tn__census_init(&t->census, &t->file, error));
+  tn_bytes bytes = t->file.bytes;
   t->entries = tn__arena_alloc(&t->file.arena, t->file.entry_count, sizeof *t->entries);
   t->model = t->entries && !tn__fault() ? tn__tfl.TfLiteModelCreate(bytes.data, bytes.bytes) : NULL;
   if (!t->model) {
@@ -153,29 +146,22 @@ static tn_status get_ready(tn_tflite *t, const tn_call *call, tn_error *error) {
   return status;
 }
 
-static tn_status feed(tfl_tensor *tensor, const char *name, tn_feed *input, tn_error *error) {
-  const tn_datum *value = input->value;
-  size_t bytes = value->bytes;
+static tn_status feed(tfl_tensor *tensor, const tn_tflite_port *port, tn_feed *input,
+                      tn_error *error) {
   input->copied = true;
-  if (value->dtype == TN_STRING) {
-    TN_TRY(tn__tflite_packed_size(value, name, &bytes, error));
-    if (tn__fault()) {
-      return tn__no_memory(error);
-    }
-    tn__tfl.TfLiteTensorRealloc(bytes, tensor);
+  if (port->dtype != TN_STRING) {
+    return tn__tflite_feed(tensor, port, input->value, error);
   }
-  if (bytes == 0) {
-    return TN_OK;
+  size_t bytes = 0;
+  TN_TRY(tn__tflite_packed_size(input->value, port->name, &bytes, error));
+  if (tn__fault()) {
+    return tn__no_memory(error);
   }
+  tn__tfl.TfLiteTensorRealloc(bytes, tensor);
   if (!tensor->data || tensor->bytes != bytes) {
-    return tn__fail(error, TN_ENGINE_FAILED, "%s made no room for the %zu bytes of input '%s'.",
-                    tn__tfl.title, bytes, name);
+    return tn__no_memory(error);
   }
-  if (value->dtype == TN_STRING) {
-    tn__tflite_pack(value, tensor->data);
-  } else {
-    memcpy(tensor->data, value->data, bytes);
-  }
+  tn__tflite_pack(input->value, tensor->data);
   return TN_OK;
 }
 
@@ -207,8 +193,8 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
     TN_TRY(get_ready(t, call, error));
   }
   for (size_t i = 0; i < call->input_count; i++) {
-    TN_TRY(feed(tn__tflite_input(t, call->signature, i), entry->inputs[i].name, &call->inputs[i],
-                error));
+    TN_TRY(
+        feed(tn__tflite_input(t, call->signature, i), &entry->inputs[i], &call->inputs[i], error));
   }
   tfl_runner *runner = t->entries[call->signature].runner;
   TN_TRY(invoke(t, runner, call->stop, error));

@@ -88,6 +88,7 @@ static tn_status describe_ports(const reader *r, tn_tflite_entry *entry, bool ou
       char made[32];
       snprintf(made, sizeof made, "%s_%zu", output ? "output" : "input", i);
       tensor_name = tn__arena_string(&r->file->arena, made);
+      entry->found_by_name &= ports[i].name != NULL;
     }
     ports[i].name = ports[i].name ? ports[i].name : tensor_name;
     ports[i].dtype = tn__tflite_dtype(tensor);
@@ -143,6 +144,27 @@ static tn_tflite_port *find_ports(const reader *r, tn_vector slots, const tn_vec
   return ports;
 }
 
+static bool covers_slots(const reader *r, const tn_tflite_entry *entry) {
+  bool covered = tn__flat_spend(r->flat, (uint64_t)entry->slot_count * entry->output_count / 16);
+  for (size_t slot = 0; covered && slot < entry->slot_count; slot++) {
+    covered = false;
+    for (size_t i = 0; !covered && i < entry->output_count; i++) {
+      covered = entry->outputs[i].tensor == entry->slots[slot].tensor;
+    }
+  }
+  return covered;
+}
+
+static bool names_differ(const reader *r, const tn_tflite_port *ports, size_t count) {
+  bool differ = tn__flat_spend(r->flat, (uint64_t)count * count / 16);
+  for (size_t i = 0; differ && i < count; i++) {
+    for (size_t j = 0; differ && j < i; j++) {
+      differ = ports[i].tensor == ports[j].tensor || strcmp(ports[i].name, ports[j].name) != 0;
+    }
+  }
+  return differ;
+}
+
 /* An absent `signature` means the first subgraph as it stands. One that does not fit its subgraph,
  * as after some converters' quantization, is passed over. */
 static tn_status add_entry(const reader *r, tn_table signature, uint32_t index) {
@@ -159,20 +181,25 @@ static tn_status add_entry(const reader *r, tn_table signature, uint32_t index) 
   entry.input_count = keyed ? input_keys.count : input_slots.count;
   entry.outputs = find_ports(r, output_slots, keyed ? &output_keys : NULL);
   entry.output_count = keyed ? output_keys.count : output_slots.count;
-  entry.output_slots = output_slots.count;
-  bool fits = entry.key && entry.inputs && entry.outputs && entry.input_count == input_slots.count;
+  entry.slots = find_ports(r, output_slots, NULL);
+  entry.slot_count = output_slots.count;
+  bool fits = entry.key && entry.inputs && entry.outputs && entry.slots &&
+              entry.input_count == input_slots.count;
   for (size_t i = 0; fits && i < entry.input_count; i++) {
     fits = entry.inputs[i].slot == i;
   }
   if (!fits) {
     return TN_OK;
   }
+  entry.found_by_name = keyed ? covers_slots(r, &entry) : index == 0;
   tn_raw_signature described = {.key = tn__arena_string(&r->description->arena, entry.key),
                                 .input_count = entry.input_count,
                                 .output_count = entry.output_count,
                                 .keyed = keyed};
   TN_TRY(describe_ports(r, &entry, false, &described.inputs));
   TN_TRY(describe_ports(r, &entry, true, &described.outputs));
+  entry.found_by_name &= keyed || (names_differ(r, entry.inputs, entry.input_count) &&
+                                   names_differ(r, entry.outputs, entry.output_count));
   r->file->entries[r->file->entry_count++] = entry;
   r->description->signatures[r->description->signature_count++] = described;
   return TN_OK;
@@ -189,7 +216,8 @@ static tn_status describe_signatures(const reader *r, tn_vector signatures) {
   for (size_t i = 0; i < signatures.count && !r->flat->damage; i++) {
     TN_TRY(add_entry(r, tn__flat_table_at(signatures, i), (uint32_t)i));
   }
-  return r->file->entry_count ? TN_OK : add_entry(r, (tn_table){r->flat, 0}, 0);
+  return r->file->entry_count ? TN_OK
+                              : add_entry(r, (tn_table){r->flat, 0}, (uint32_t)signatures.count);
 }
 
 static void add_metadata(const reader *r, const char *key, tn_string value, bool custom) {
@@ -238,15 +266,5 @@ tn_status tn__tflite_read(tn_bytes bytes, tn_tflite_file *file, tn_description *
     return tn__no_memory(error);
   }
   description->stateful = file->stateful;
-  return TN_OK;
-}
-
-tn_status tn__tflite_no_settings(const char *engine, const tn_setting *settings, size_t count,
-                                 tn_error *error) {
-  for (size_t i = 0; i < count; i++) {
-    if (tn__setting_for(engine, &settings[i])) {
-      return tn__setting_unknown(&settings[i], "none", error);
-    }
-  }
   return TN_OK;
 }

@@ -22,8 +22,10 @@ typedef struct {
   size_t input_count;
   tn_tflite_port *outputs;
   size_t output_count;
-  size_t output_slots;
+  const tn_tflite_port *slots; /* the subgraph's outputs, where a tensor may come twice */
+  size_t slot_count;
   bool resizable;
+  bool found_by_name; /* every slot is, in the signature or else by its tensor's own name */
 } tn_tflite_entry;
 
 typedef struct {
@@ -48,14 +50,5 @@ tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *erro
 /* An estimate of the most memory that a run's tensors need at one time. */
 tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, uint64_t *bytes,
                              tn_error *error);
-
-/* Before a run with new shapes: asks the ledger for what that estimate adds to `*admitted`, which
- * it then raises, and for `more` bytes besides. */
-tn_status tn__tflite_admit(const tn_tflite_file *file, const tn_call *call, tn_ledger *ledger,
-                           uint64_t more, uint64_t *admitted, tn_error *error);
-
-/* Neither engine has settings of its own. */
-tn_status tn__tflite_no_settings(const char *engine, const tn_setting *settings, size_t count,
-                                 tn_error *error);
 
 #endif

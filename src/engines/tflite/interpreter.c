@@ -223,7 +223,7 @@ static tn_status report_delegates(tn_tflite *t, bool loading, tn_error *error) {
     if (slot->in_use || slot->given_up) {
       continue;
     }
-    if ((loading && !t->default_delegate) || slot->wanted->required) {
+    if ((loading && slot->wanted != &tn__tflite_default_delegate) || slot->wanted->required) {
       TN_TRY(tn__delegate_skipped(slot->wanted, slot->why, error));
     }
     slot->given_up = loading;

@@ -29,7 +29,7 @@ typedef struct {
   tn_census census;
   tn_delegate_slot *slots;
   size_t slot_count;
-  bool default_delegate;
+
   tn_entry_state *entries;
   tn_saved_variable *saved; /* until a resize succeeds */
   bool holds_state;         /* so the interpreter must stay */

@@ -7,9 +7,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Turns one entry of a list of calls into a member of a struct. */
+#define TFL_MEMBER(result, name, parameters) result(*name) parameters; /* NOLINT */
+
 typedef unsigned tfl_status;
 enum { TFL_OK = 0 };
-enum { TFL_ALLOCATION_ARENA = 2, TFL_ALLOCATION_DYNAMIC = 4 };
+enum {
+  TFL_ALLOCATION_CONSTANT = 1,
+  TFL_ALLOCATION_ARENA = 2,
+  TFL_ALLOCATION_DYNAMIC = 4,
+  TFL_ALLOCATION_LENT = 6
+};
+enum { TFL_TYPE_UINT8 = 3, TFL_TYPE_STRING = 5 };
 enum { TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS = 1 };
 
 typedef struct {

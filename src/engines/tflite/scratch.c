@@ -129,15 +129,3 @@ tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, ui
   *bytes = peak < 0x1p62 ? (uint64_t)peak : (uint64_t)1 << 62;
   return TN_OK;
 }
-
-tn_status tn__tflite_admit(const tn_tflite_file *file, const tn_call *call, tn_ledger *ledger,
-                           uint64_t more, uint64_t *admitted, tn_error *error) {
-  uint64_t needed = 0;
-  TN_TRY(tn__tflite_scratch(file, call, &needed, error));
-  needed = needed > *admitted ? needed : *admitted;
-  if (needed - *admitted + more > 0) {
-    TN_TRY(tn__ledger_admit(ledger, needed - *admitted + more, error));
-  }
-  *admitted = needed;
-  return TN_OK;
-}

@@ -44,6 +44,20 @@ void tn__tflite_pack(const tn_datum *strings, void *into) {
   words[strings->count + 1] = (int32_t)at;
 }
 
+tn_status tn__tflite_feed(tfl_tensor *tensor, const tn_tflite_port *port, const tn_datum *value,
+                          tn_error *error) {
+  if (value->bytes == 0) {
+    return TN_OK;
+  }
+  if (!tensor->data || tensor->bytes != value->bytes) {
+    return tn__fail(error, TN_ENGINE_FAILED,
+                    "The engine made no room for the %zu bytes of input '%s'.", value->bytes,
+                    port->name);
+  }
+  memcpy(tensor->data, value->data, value->bytes);
+  return TN_OK;
+}
+
 static tn_status incomplete(const tn_tflite_port *port, tn_error *error) {
   return tn__fail(error, TN_ENGINE_FAILED,
                   "The engine left output '%s' with less data than its shape needs.", port->name);
@@ -55,8 +69,23 @@ static size_t word_at(const tfl_tensor *tensor, size_t index) {
   return word;
 }
 
-static tn_status fetch_strings(const tfl_tensor *tensor, const tn_tflite_port *port, uint32_t rank,
-                               const int64_t *shape, tn_fetch *fetch, tn_error *error) {
+static tn_status read_shape(const tfl_tensor *tensor, const tn_tflite_port *port,
+                            int64_t shape[TN_MAX_RANK], tn_error *error) {
+  if (!tensor->dims || tensor->dims->size > TN_MAX_RANK) {
+    return tn__fail(error, TN_UNSUPPORTED, "Output '%s' has no shape of at most %d dimensions.",
+                    port->name, TN_MAX_RANK);
+  }
+  for (int i = 0; i < tensor->dims->size; i++) {
+    shape[i] = tensor->dims->data[i];
+  }
+  return TN_OK;
+}
+
+static tn_status fetch_strings(const tfl_tensor *tensor, const tn_tflite_port *port,
+                               tn_fetch *fetch, tn_error *error) {
+  int64_t shape[TN_MAX_RANK];
+  TN_TRY(read_shape(tensor, port, shape, error));
+  uint32_t rank = (uint32_t)tensor->dims->size;
   size_t count = 0;
   size_t bytes = 0;
   TN_TRY(tn__tensor_size(TN_STRING, rank, shape, &count, &bytes, error));
@@ -81,22 +110,22 @@ static tn_status fetch_strings(const tfl_tensor *tensor, const tn_tflite_port *p
   return status;
 }
 
+tn_status tn__tflite_make_result(const tfl_tensor *tensor, const tn_tflite_port *port,
+                                 tn_fetch *fetch, tn_error *error) {
+  int64_t shape[TN_MAX_RANK];
+  TN_TRY(read_shape(tensor, port, shape, error));
+  return tn__fetch_tensor(fetch, port->dtype, (uint32_t)tensor->dims->size, shape, error);
+}
+
 tn_status tn__tflite_fetch(const tfl_tensor *tensor, const tn_tflite_port *port, tn_fetch *fetch,
                            tn_error *error) {
-  if (!tensor->dims || tensor->dims->size > TN_MAX_RANK) {
-    return tn__fail(error, TN_UNSUPPORTED, "Output '%s' has no shape of at most %d dimensions.",
-                    port->name, TN_MAX_RANK);
-  }
-  uint32_t rank = (uint32_t)tensor->dims->size;
-  int64_t shape[TN_MAX_RANK];
-  for (uint32_t i = 0; i < rank; i++) {
-    shape[i] = tensor->dims->data[i];
-  }
   fetch->copied = true;
   if (port->dtype == TN_STRING) {
-    return fetch_strings(tensor, port, rank, shape, fetch, error);
+    return fetch_strings(tensor, port, fetch, error);
   }
-  TN_TRY(tn__fetch_tensor(fetch, port->dtype, rank, shape, error));
+  if (!fetch->result) {
+    TN_TRY(tn__tflite_make_result(tensor, port, fetch, error));
+  }
   size_t bytes = fetch->result->bytes;
   if (bytes > 0) {
     if (!tensor->data || tensor->bytes < bytes) {

@@ -26,7 +26,14 @@ tn_status tn__tflite_packed_size(const tn_datum *strings, const char *name, size
                                  tn_error *error);
 void tn__tflite_pack(const tn_datum *strings, void *into);
 
-/* Copies an output that has just been computed. */
+/* Copies an input that is not strings. */
+tn_status tn__tflite_feed(tfl_tensor *tensor, const tn_tflite_port *port, const tn_datum *value,
+                          tn_error *error);
+
+/* Sets `fetch->result` to a tensor of the output's shape, not yet filled. Not for strings. */
+tn_status tn__tflite_make_result(const tfl_tensor *tensor, const tn_tflite_port *port,
+                                 tn_fetch *fetch, tn_error *error);
+/* Copies an output that has just been computed, into `fetch->result` if there is one already. */
 tn_status tn__tflite_fetch(const tfl_tensor *tensor, const tn_tflite_port *port, tn_fetch *fetch,
                            tn_error *error);
 

@@ -1,0 +1,294 @@
+/* LiteRT, through its compiled models. It shares the classic engine's reading of the file, and
+ * looks at the interpreter inside as a delegate does, since its own calls say too little. */
+#include <string.h>
+
+#include "engines/litert/instance.h"
+#include "engines/tflite/tensors.h"
+
+/* The census sees the subgraphs in no fixed order, so the ones that we run are asked for. */
+static tfl_status watch(tfl_context *context, tfl_delegate *watcher) {
+  tn_litert *t = watcher->data;
+  for (size_t i = 0; i < t->file.entry_count; i++) {
+    int subgraph = (int)t->file.entries[i].subgraph;
+    tn_graph *graph = &t->graphs[subgraph];
+    if (!graph->context &&
+        context->acquire_subgraph(context, subgraph, &graph->context) == TFL_OK) {
+      context->release_subgraph(context, subgraph);
+    }
+  }
+  return t->census.delegate.prepare(context, &t->census.delegate);
+}
+
+static void drop(tn_litert *t) {
+  tn__variables_restore(t->saved, false);
+  t->saved = NULL;
+  for (size_t i = 0; t->graphs && i < t->file.entry_count; i++) {
+    tn_graph *graph = &t->graphs[t->file.entries[i].subgraph];
+    tn__litert_unbind(graph, &t->file.entries[i]);
+    *graph = (tn_graph){.bindings = graph->bindings, .buffers = graph->buffers};
+  }
+  tn__litert_discard(&t->made);
+}
+
+/* Leaves no compiled model if LiteRT refuses. */
+static tn_status compile(tn_litert *t, bool xnnpack, tn_error *error) {
+  drop(t);
+  tn__census_reset(&t->census);
+  t->degraded = t->xnnpack && !xnnpack;
+  TN_TRY(tn__litert_compile(t->file.bytes, t->threads, xnnpack, &t->watcher, &t->made, error));
+  if (t->made.compiled) {
+    tn__lrt.LiteRtSetCompiledModelCancellationFunction(t->made.compiled, t,
+                                                       tn__litert_before_operator);
+  }
+  return TN_OK;
+}
+
+/* LiteRT refuses a dimension of 0 and a rank of 0, so it is given a stand-in, which is then put
+ * right. Nothing reads the shape before the next allocation. */
+static tn_status resize(tn_litert *t, const tn_tflite_entry *entry, size_t index,
+                        const tn_datum *value, tn_error *error) {
+  const tn_tflite_port *port = &entry->inputs[index];
+  tfl_context *context = t->graphs[entry->subgraph].context;
+  int dims[TN_MAX_RANK];
+  TN_TRY(tn__tflite_dims(value, port->name, dims, error));
+  bool stand_in = value->rank == 0 || value->count == 0;
+  const tfl_ints *old = context->tensors[port->tensor].dims;
+  size_t rank = value->rank ? value->rank : 1;
+  for (size_t i = 0; stand_in && i < rank; i++) {
+    dims[i] = i == 0 && old->size > 0 && old->data[0] == 1 ? 2 : 1;
+  }
+  if (tn__fault() || tn__lrt.LiteRtCompiledModelResizeInputTensorNonStrict(
+                         t->made.compiled, entry->index, index, dims, rank) != LRT_OK) {
+    return tn__litert_failure(t, "resize an input", error);
+  }
+  tfl_tensor *tensor = &context->tensors[port->tensor];
+  if (stand_in) {
+    tensor->dims->size = (int)value->rank;
+    for (uint32_t i = 0; i < value->rank; i++) {
+      tensor->dims->data[i] = (int)value->shape[i];
+    }
+    tensor->bytes = value->dtype == TN_STRING ? tensor->bytes : value->bytes;
+  }
+  return TN_OK;
+}
+
+/* What earlier runs lent is gone, and a resize has made LiteRT forget it. */
+static void take_back_loans(tfl_context *context) {
+  for (size_t i = 0; i < context->tensor_count; i++) {
+    tfl_tensor *tensor = &context->tensors[i];
+    if (tensor->allocation_type == TFL_ALLOCATION_LENT) {
+      tensor->allocation_type =
+          tensor->type == TFL_TYPE_STRING ? TFL_ALLOCATION_DYNAMIC : TFL_ALLOCATION_ARENA;
+      tensor->data = NULL;
+    }
+  }
+}
+
+static bool has_dynamic_tensor(const tfl_context *context) {
+  for (size_t i = 0; i < context->tensor_count; i++) {
+    if (context->tensors[i].allocation_type == TFL_ALLOCATION_DYNAMIC) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static tn_status allocate(tn_litert *t, const tn_tflite_entry *entry, tn_error *error) {
+  /* An output of too high a rank is written past the end of its layout. */
+  lrt_layout *layouts = tn__alloc(entry->slot_count + 4, sizeof *layouts);
+  if (!layouts) {
+    return tn__no_memory(error);
+  }
+  tn_graph *graph = &t->graphs[entry->subgraph];
+  graph->allocated = !tn__fault() && tn__lrt.LiteRtGetCompiledModelOutputTensorLayouts(
+                                         t->made.compiled, entry->index, entry->slot_count, layouts,
+                                         true) == LRT_OK;
+  tn__free(layouts);
+  graph->dynamic = has_dynamic_tensor(graph->context);
+  return graph->allocated ? TN_OK : tn__litert_failure(t, "prepare the model", error);
+}
+
+static bool has_shape(const tn_graph *graph, const tn_tflite_port *port, const tn_datum *value) {
+  return tn__tflite_same_shape(&graph->context->tensors[port->tensor], value);
+}
+
+static tn_status reshape(tn_litert *t, const tn_call *call, tn_error *error) {
+  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+  tn_graph *graph = &t->graphs[entry->subgraph];
+  if (t->holds_state && !t->saved) {
+    TN_TRY(tn__variables_save(&t->census, &t->saved, error));
+  }
+  tn__litert_unbind(graph, entry);
+  for (size_t i = 0; i < entry->input_count; i++) {
+    if (!has_shape(graph, &entry->inputs[i], call->inputs[i].value)) {
+      graph->allocated = false;
+      TN_TRY(resize(t, entry, i, call->inputs[i].value, error));
+      take_back_loans(graph->context);
+    }
+  }
+  TN_TRY(allocate(t, entry, error));
+  tn__variables_restore(t->saved, true);
+  t->saved = NULL;
+  return TN_OK;
+}
+
+static tn_status rebuild(tn_litert *t, const tn_call *call, bool xnnpack, tn_error *error) {
+  TN_TRY(compile(t, xnnpack, error));
+  return t->made.compiled ? reshape(t, call, error) : tn__litert_refusal(&t->file, error);
+}
+
+static tn_status get_ready(tn_litert *t, const tn_call *call, tn_error *error) {
+  tn_graph *graph = &t->graphs[t->file.entries[call->signature].subgraph];
+  /* XNNPACK makes its own copy of the weights. */
+  uint64_t weights = !t->made.compiled && t->xnnpack ? t->file.bytes.bytes : 0;
+  uint64_t admitted = graph->admitted;
+  TN_TRY(tn__tflite_admit(&t->file, call, t->ledger, weights, &admitted, error));
+  bool keep = t->made.compiled && (t->holds_state || !t->degraded);
+  tn_status status = keep ? reshape(t, call, error) : rebuild(t, call, t->xnnpack != NULL, error);
+  bool may_be_xnnpack = status == TN_ENGINE_FAILED && t->xnnpack && !t->xnnpack->required;
+  if (may_be_xnnpack && !t->holds_state) {
+    status = rebuild(t, call, false, error);
+  }
+  if (status == TN_OK) {
+    graph->admitted = admitted;
+  } else if (!t->holds_state) {
+    drop(t);
+  }
+  return status;
+}
+
+static tn_status run(void *instance, tn_call *call, tn_error *error) {
+  tn_litert *t = instance;
+  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+  const tn_graph *graph = &t->graphs[entry->subgraph];
+  if (call->setting_count > 0) {
+    TN_TRY(tn__tflite_no_settings("litert", call->settings, call->setting_count, error));
+  }
+  bool ready = graph->allocated;
+  for (size_t i = 0; ready && entry->resizable && i < entry->input_count; i++) {
+    ready = has_shape(graph, &entry->inputs[i], call->inputs[i].value);
+  }
+  if (!ready) {
+    TN_TRY(get_ready(t, call, error));
+  }
+  return tn__litert_invoke(t, call, error);
+}
+
+static tn_status choose_delegates(tn_litert *t, const tn_load_options *options, tn_error *error) {
+  t->xnnpack = options->delegate_count == 0 ? &tn__tflite_default_delegate : NULL;
+  for (size_t i = 0; i < options->delegate_count; i++) {
+    const tn_delegate *wanted = &options->delegates[i];
+    if (strcmp(wanted->name, "xnnpack") == 0) {
+      TN_TRY(tn__tflite_no_delegate_settings(wanted, error));
+      t->xnnpack = wanted;
+    } else if (strcmp(wanted->name, "cpu") != 0) {
+      TN_TRY(tn__delegate_skipped(wanted, "tenure runs LiteRT on the CPU alone", error));
+    }
+  }
+  return TN_OK;
+}
+
+static tn_status make_graphs(tn_litert *t, tn_error *error) {
+  tn_arena *arena = &t->file.arena;
+  t->graphs = tn__arena_alloc(arena, t->file.subgraph_count, sizeof *t->graphs);
+  for (size_t i = 0; t->graphs && i < t->file.entry_count; i++) {
+    const tn_tflite_entry *entry = &t->file.entries[i];
+    if (!entry->found_by_name) {
+      return tn__fail(error, TN_UNSUPPORTED,
+                      "LiteRT needs a name of its own for each input and output, which this model "
+                      "lacks. Use the tflite engine.");
+    }
+    size_t slots = entry->input_count + entry->slot_count;
+    t->graphs[entry->subgraph].bindings = tn__arena_alloc(arena, slots, sizeof(tn_binding));
+    t->graphs[entry->subgraph].buffers = tn__arena_alloc(arena, slots, sizeof(lrt_buffer *));
+  }
+  return arena->failed ? tn__no_memory(error) : TN_OK;
+}
+
+/* Compiles, and prepares the signatures whose shapes are all known. */
+static tn_status try_load(tn_litert *t, bool xnnpack, tn_error *error) {
+  TN_TRY(compile(t, xnnpack, error));
+  if (!t->made.compiled) {
+    return tn__litert_refusal(&t->file, error);
+  }
+  if (t->census.missing) {
+    return tn__operator_missing(tn__litert_title, t->census.missing, 0, error);
+  }
+  const tn_tflite_entry *first = &t->file.entries[0];
+  if (!first->resizable) {
+    TN_TRY(allocate(t, first, error));
+    t->graphs[first->subgraph].allocated = false; /* so that the first run is admitted */
+  }
+  return TN_OK;
+}
+
+static tn_status load(tn_litert *t, tn_description *description, tn_error *error) {
+  tn_status status = try_load(t, t->xnnpack != NULL, error);
+  const char *why = "it takes none of this model's operators";
+  if (t->xnnpack && status != TN_OK && status != TN_NO_MEMORY) {
+    why = "it failed to apply";
+    status = try_load(t, false, error);
+  }
+  TN_TRY(status);
+  if (t->census.delegated > 0) {
+    static const char *xnnpack_alone[] = {"xnnpack"};
+    description->delegates = xnnpack_alone;
+    description->delegate_count = 1;
+    return TN_OK;
+  }
+  const tn_delegate *unused = t->xnnpack;
+  t->xnnpack = NULL;
+  t->degraded = false;
+  return unused && unused != &tn__tflite_default_delegate ? tn__delegate_skipped(unused, why, error)
+                                                          : TN_OK;
+}
+
+static tn_status create(const tn_build *build, void **instance, tn_error *error) {
+  tn_litert *t = tn__alloc(1, sizeof *t);
+  if (!t) {
+    return tn__no_memory(error);
+  }
+  *instance = t;
+  t->ledger = build->ledger;
+  t->threads = build->threads;
+  t->watcher =
+      (tfl_delegate){.data = t, .prepare = watch, .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS};
+  TN_TRY(tn__tflite_open("litert", build, &t->file, error));
+  TN_TRY(choose_delegates(t, build->options, error));
+  TN_TRY(tn__census_init(&t->census, &t->file, error));
+  TN_TRY(make_graphs(t, error));
+  return load(t, build->description, error);
+}
+
+static void trim(void *instance) {
+  tn_litert *t = instance;
+  if (!t->holds_state) {
+    drop(t);
+  }
+}
+
+static void destroy(void *instance) {
+  tn_litert *t = instance;
+  drop(t);
+  tn__arena_free(&t->file.arena);
+  tn__free(t);
+}
+
+static const char *const libraries[] = {"libLiteRt.so", NULL};
+
+const tn_engine tn__engine_litert = {
+    .name = "litert",
+    .title = "LiteRT",
+    .formats = TN_FORMAT_TFLITE,
+    .variable = "TENURE_LITERT",
+    .libraries = libraries,
+    .packages = (const char *const[]){"ai_edge_litert", NULL},
+    .system_libraries = libraries,
+    .survives_fork = true,
+    .start = tn__litert_start,
+    .stop = tn__litert_stop,
+    .create = create,
+    .run = run,
+    .destroy = destroy,
+    .trim = trim,
+};

@@ -1,0 +1,193 @@
+#include "engines/litert/library.h"
+
+#include <stdio.h>
+#include <string.h>
+
+lrt_calls tn__lrt;
+char tn__litert_title[32];
+static lrt_environment *environment;
+
+/* The library tells neither its version nor its ABI, and its functions have changed their
+ * arguments under the same names. So a build is known by its bytes. */
+static const struct {
+  const char *version;
+  uint64_t bytes;
+  uint64_t hash;
+} checked_builds[] = {
+    {"2.3.0", 8039424, 0x4f0ac250edae058c}, /* ai-edge-litert, Linux x86-64 */
+    {"2.3.0", 5991672, 0x01c089b002886b6f}, /* ai-edge-litert, Linux ARM64 */
+};
+
+static bool hash_file(tn_file *file, uint64_t *hash) {
+  uint64_t words[1024];
+  *hash = 0xcbf29ce484222325;
+  for (uint64_t left = file->bytes / sizeof *words; left > 0;) {
+    size_t count = left < TN_COUNT(words) ? (size_t)left : TN_COUNT(words);
+    if (!tn__file_read(file, words, count * sizeof *words)) {
+      return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+      *hash = (*hash ^ words[i]) * 0x100000001b3;
+      *hash ^= *hash >> 32;
+    }
+    left -= count;
+  }
+  return true;
+}
+
+static const char *identify(const void *symbol) {
+  char path[TN_PATH_MAX];
+  tn_file file;
+  if (!tn__library_path(symbol, path) || !tn__file_open(path, &file)) {
+    return NULL;
+  }
+  const char *version = NULL;
+  for (size_t i = 0; i < TN_COUNT(checked_builds); i++) {
+    uint64_t hash = 0;
+    if (file.bytes == checked_builds[i].bytes && hash_file(&file, &hash) &&
+        hash == checked_builds[i].hash) {
+      version = checked_builds[i].version;
+    }
+  }
+  tn__file_close(&file);
+  return version;
+}
+
+/* ---- An accelerator of our own, whose only work is to apply the watcher ------------------------
+ */
+
+static _Thread_local tfl_delegate *current_watcher;
+
+static void keep_block(void *block) { (void)block; }
+static void keep_watcher(tfl_delegate *watcher) { (void)watcher; }
+
+static lrt_status watcher_name(const lrt_accelerator *accelerator, const char **name) {
+  (void)accelerator;
+  *name = "tenure";
+  return LRT_OK;
+}
+
+static lrt_status watcher_hardware(const lrt_accelerator *accelerator, int *hardware) {
+  (void)accelerator;
+  *hardware = LRT_CPU;
+  return LRT_OK;
+}
+
+static lrt_status watcher_delegate(void *runtime, lrt_environment *owner,
+                                   const lrt_accelerator *accelerator, lrt_options *options,
+                                   lrt_wrapper **wrapper) {
+  (void)runtime, (void)owner, (void)accelerator, (void)options;
+  *wrapper = NULL;
+  return current_watcher ? tn__lrt.LiteRtWrapDelegate(current_watcher, keep_watcher, wrapper)
+                         : LRT_OK;
+}
+
+static bool make_environment(void) {
+  /* Left to itself it looks for GPU libraries, and prints as it goes. */
+  const lrt_environment_option options[] = {
+      {LRT_OPTION_LOG_SEVERITY, {LRT_ANY_INT, LRT_LOG_SILENT}},
+      {LRT_OPTION_ACCELERATORS, {LRT_ANY_INT, LRT_CPU}}};
+  lrt_accelerator *accelerator = NULL;
+  if (tn__fault() ||
+      tn__lrt.LiteRtCreateEnvironment(TN_COUNT(options), options, &environment) != LRT_OK ||
+      tn__lrt.LiteRtCreateAccelerator(&accelerator) != LRT_OK) {
+    return false;
+  }
+  tn__lrt.LiteRtSetAcceleratorGetName(accelerator, watcher_name);
+  tn__lrt.LiteRtSetAcceleratorGetHardwareSupport(accelerator, watcher_hardware);
+  tn__lrt.LiteRtSetDelegateFunction(accelerator, watcher_delegate);
+  return tn__lrt.LiteRtRegisterAccelerator(environment, accelerator, NULL, keep_block) == LRT_OK;
+}
+
+tn_status tn__litert_start(const tn_symbols *symbols, tn_library *library, tn_error *error) {
+  const void *known = symbols->find(symbols->context, "LiteRtCreateEnvironment");
+  if (!known) {
+    return tn__fail(error, TN_NO_ENGINE, "it lacks LiteRtCreateEnvironment, so it is not LiteRT");
+  }
+  const char *version = identify(known);
+  if (!version && symbols->path) {
+    return tn__fail(error, TN_NO_ENGINE,
+                    "it is not the build of LiteRT in ai-edge-litert %s, the only one that tenure "
+                    "has been checked against (LiteRT's functions change between versions)",
+                    checked_builds[0].version);
+  }
+#define FIND(result, name, parameters)                                                 \
+  tn__lrt.name = symbols->find(symbols->context, #name);                               \
+  if (!tn__lrt.name) {                                                                 \
+    return tn__fail(error, TN_NO_ENGINE, "it lacks " #name ", so it is not LiteRT %s", \
+                    checked_builds[0].version);                                        \
+  }
+  TN_LITERT_CALLS(FIND)
+#undef FIND
+  if (!make_environment()) {
+    tn__litert_stop();
+    return tn__no_memory(error);
+  }
+  snprintf(library->version, sizeof library->version, "%s", version ? version : "unchecked");
+  snprintf(tn__litert_title, sizeof tn__litert_title, "LiteRT %s",
+           version ? version : "(unchecked)");
+  library->delegates[library->delegate_count++] = "xnnpack";
+  library->delegates[library->delegate_count++] = "cpu";
+  return TN_OK;
+}
+
+void tn__litert_stop(void) {
+  if (environment) {
+    tn__lrt.LiteRtDestroyEnvironment(environment);
+    environment = NULL;
+  }
+}
+
+/* Options of each kind are TOML text under a name. */
+static bool add_options(lrt_options *options, const char *name, const char *text) {
+  lrt_option_block *block = NULL;
+  char *copy = tn__strdup(text);
+  if (!copy || tn__fault() ||
+      tn__lrt.LiteRtCreateOpaqueOptions(name, copy, tn__free, &block) != LRT_OK) {
+    tn__free(copy);
+    return false;
+  }
+  if (tn__fault() || tn__lrt.LiteRtAddOpaqueOptions(options, block) != LRT_OK) {
+    tn__lrt.LiteRtDestroyOpaqueOptions(block);
+    return false;
+  }
+  return true;
+}
+
+tn_status tn__litert_compile(tn_bytes bytes, uint32_t threads, bool xnnpack, tfl_delegate *watcher,
+                             tn_compilation *result, tn_error *error) {
+  static const char buffer_errors[] = "error_reporter_mode = 2\n";
+  char cpu[80];
+  snprintf(cpu, sizeof cpu, "num_threads = %u\n%s", (unsigned)threads,
+           xnnpack ? "" : "kernel_mode = \"builtin\"\n");
+  if (tn__fault() || tn__lrt.LiteRtCreateOptions(&result->options) != LRT_OK ||
+      tn__lrt.LiteRtSetOptionsHardwareAccelerators(result->options, LRT_CPU) != LRT_OK ||
+      !add_options(result->options, "xnnpack", cpu) ||
+      !add_options(result->options, "runtime_options_string", buffer_errors) || tn__fault()) {
+    return tn__no_memory(error);
+  }
+  if (tn__lrt.LiteRtCreateModelFromBuffer(environment, bytes.data, bytes.bytes, &result->model) !=
+      LRT_OK) {
+    return TN_OK;
+  }
+  if (tn__fault()) {
+    return tn__no_memory(error);
+  }
+  current_watcher = watcher;
+  tn__lrt.LiteRtCreateCompiledModel(environment, result->model, result->options, &result->compiled);
+  current_watcher = NULL;
+  return TN_OK;
+}
+
+void tn__litert_discard(tn_compilation *compilation) {
+  if (compilation->compiled) {
+    tn__lrt.LiteRtDestroyCompiledModel(compilation->compiled);
+  }
+  if (compilation->options) {
+    tn__lrt.LiteRtDestroyOptions(compilation->options);
+  }
+  if (compilation->model) {
+    tn__lrt.LiteRtDestroyModel(compilation->model);
+  }
+  *compilation = (tn_compilation){0};
+}

@@ -1,0 +1,27 @@
+/* The rules that the classic engine and LiteRT have in common. */
+#ifndef TN_TFLITE_COMMON_H
+#define TN_TFLITE_COMMON_H
+
+#include "engines/tflite/file.h"
+
+/* XNNPACK, for a load that names no delegate. Nothing is said if it cannot be used. */
+extern const tn_delegate tn__tflite_default_delegate;
+
+/* The start of `create`: checks the settings, and reads and describes the file. */
+tn_status tn__tflite_open(const char *engine, const tn_build *build, tn_tflite_file *file,
+                          tn_error *error);
+
+/* Neither engine has settings, and nor do the delegates that are built into them. */
+tn_status tn__tflite_no_settings(const char *engine, const tn_setting *settings, size_t count,
+                                 tn_error *error);
+tn_status tn__tflite_no_delegate_settings(const tn_delegate *wanted, tn_error *error);
+
+/* Before a run with new shapes: asks the ledger for what tn__tflite_scratch adds to `*admitted`,
+ * which it then raises, and for `more` bytes besides. */
+tn_status tn__tflite_admit(const tn_tflite_file *file, const tn_call *call, tn_ledger *ledger,
+                           uint64_t more, uint64_t *admitted, tn_error *error);
+
+/* TN_UNSUPPORTED, in the same words on both engines. `version` is 0 for a custom operator. */
+tn_status tn__operator_missing(const char *engine, const char *name, int version, tn_error *error);
+
+#endif
