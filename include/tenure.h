@@ -81,7 +81,8 @@ TN_API void tn_free(void *block);
  * runs. Later calls on models do nothing or fail; values stay valid. It also runs at exit(). */
 TN_API tn_status tn_shutdown(uint32_t wait_ms);
 
-/* ---- Queues: callbacks on a thread of your own ------------------------------------------------ */
+/* ---- Queues: callbacks on a thread of your own ------------------------------------------------
+ */
 
 typedef struct tn_queue {
   uint64_t id;
@@ -103,7 +104,8 @@ TN_API size_t tn_queue_drain(tn_queue queue);
  * `wake` is never called again, and releases that name this queue are dropped. */
 TN_API void tn_queue_detach(tn_queue queue);
 
-/* ---- Values: tensors, sequences and maps ------------------------------------------------------ */
+/* ---- Values: tensors, sequences and maps ------------------------------------------------------
+ */
 
 /* Reference-counted. Whoever is given a new value releases it. */
 typedef struct tn_value {
@@ -275,7 +277,8 @@ enum {
 
 typedef struct tn_load_options {
   size_t size;
-  /* Exactly one of these three. */
+  /* One of these three. A recipe may also come with a `path`, or a `folder`, to say where the same
+   * files are now. */
   const char *path;
   tn_buffer bytes;    /* kept until dispose */
   const void *recipe; /* from tn_model_recipe; it brings all the options below with it */
@@ -341,7 +344,10 @@ typedef struct tn_metadata {
 
 typedef struct tn_info {
   const char *name;
-  const char *path; /* absolute; NULL for a model given as bytes */
+  const char *path;         /* absolute; NULL for a model given as bytes */
+  const char *folder;       /* absolute; NULL for bytes that came with none */
+  const char *const *files; /* all that were read, relative to `folder` */
+  size_t file_count;
   const char *engine;
   const char *engine_version;
   const tn_signature *const *signatures;
@@ -467,7 +473,8 @@ TN_API tn_status tn_set_budget(uint64_t bytes, double share, tn_error *error);
  * host's whole heap. On unless TENURE_HEAP_TRIM=0. */
 TN_API void tn_set_heap_trim(bool enabled);
 
-/* ---- The same on tenure's own threads ---------------------------------------------------------- */
+/* ---- The same on tenure's own threads ----------------------------------------------------------
+ */
 
 /* Valid only during the callback, except the new model and the new outputs, which it now owns. */
 typedef struct tn_result {
@@ -517,11 +524,7 @@ typedef struct tn_figure {
   tn_basis basis;
 } tn_figure;
 
-typedef enum tn_state {
-  TN_STATE_READY = 0,
-  TN_STATE_SUSPENDED = 1,
-  TN_STATE_HELD = 2
-} tn_state;
+typedef enum tn_state { TN_STATE_READY = 0, TN_STATE_SUSPENDED = 1, TN_STATE_HELD = 2 } tn_state;
 
 typedef struct tn_memory {
   size_t size;
@@ -529,7 +532,7 @@ typedef struct tn_memory {
   tn_figure weights;
   tn_figure scratch;
   tn_figure tensors;  /* a model's outputs that are still alive; for the process, all of tenure's */
-  tn_figure resident; /* for the process only: its private and shared memory, and its workers' */
+  tn_figure resident; /* for the process only, with its workers; the peak of those read here */
   uint64_t limit;     /* the model's cap, or the process's budget; 0 if none */
   tn_state state;     /* for a model only */
 } tn_memory;
@@ -538,7 +541,7 @@ typedef struct tn_memory {
 TN_API tn_status tn_model_memory(tn_model model, tn_memory *memory, tn_error *error);
 TN_API tn_status tn_process_memory(tn_memory *memory, tn_error *error);
 
-/* Writes up to `capacity` of the live models, oldest first, and returns how many there are. */
+/* Returns how many live models there are, and writes up to `capacity` of them, sorted by age. */
 TN_API size_t tn_model_list(tn_model *models, size_t capacity);
 
 typedef enum tn_event_kind {

@@ -13,4 +13,6 @@ void tn__callback_enter(void);
 void tn__callback_leave(void);
 bool tn__in_callback(void);
 
+void tn__listeners_after_fork(void);
+
 #endif

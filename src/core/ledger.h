@@ -21,15 +21,16 @@ tn_ledger *tn__ledger_retain(tn_ledger *ledger);
 void tn__ledger_release(tn_ledger *ledger);
 uint64_t tn__ledger_now(const tn_ledger *ledger, tn_part part);
 
-/* ---- For the core ----------------------------------------------------------------------------- */
+/* ---- For the core. Here too, a NULL ledger reads as the process's. --------------------------- */
 
 tn_ledger *tn__ledger_new(uint64_t cap);
 /* The part of a figure that nobody counted, and that is estimated from the process's growth. */
 void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes);
 uint64_t tn__ledger_estimated(const tn_ledger *ledger, tn_part part);
 uint64_t tn__ledger_held(const tn_ledger *ledger); /* weights and scratch */
-/* The most that was held since the last call. */
-uint64_t tn__ledger_take_high_water(tn_ledger *ledger);
+uint64_t tn__ledger_total(const tn_ledger *ledger);
+/* Puts on a model's ledger bytes that are already on the process's. */
+void tn__ledger_claim(tn_ledger *ledger, tn_part part, uint64_t bytes);
 /* Leaves `kept` bytes of weights, and no scratch. */
 void tn__ledger_write_off(tn_ledger *ledger, uint64_t kept);
 void tn__ledger_report(const tn_ledger *ledger, tn_memory *memory);

@@ -3,16 +3,18 @@
 #ifndef TN_SOURCE_H
 #define TN_SOURCE_H
 
+#include "core/ledger.h"
 #include "core/recipe.h"
 
 typedef struct {
-  const uint8_t *data; /* 64-byte aligned */
+  const uint8_t *data; /* 16-byte aligned */
   size_t bytes;
 } tn_bytes;
 
 typedef struct tn_source {
   tn_recipe *recipe;
   struct tn_source_file *files; /* those in memory now */
+  tn_ledger *ledger;            /* that they are on; NULL for the process's alone */
 } tn_source;
 
 /* The bytes from these two stay until `create` returns or, if the description says `keeps_files`,
@@ -31,7 +33,12 @@ tn_status tn__source_note(tn_source *source, const char *pattern, tn_error *erro
 /* Absolute. NULL for bytes that came with no folder. */
 const char *tn__source_folder(const tn_source *source);
 
+/* ---- For the core -----------------------------------------------------------------------------
+ */
+
 uint64_t tn__source_bytes(const tn_source *source); /* of the files in memory */
+/* Moves the files in memory onto a model's ledger, for as long as they stay open. */
+void tn__source_keep(tn_source *source, tn_ledger *ledger);
 void tn__source_close(tn_source *source);
 
 #endif

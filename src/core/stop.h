@@ -11,7 +11,8 @@ typedef struct tn_stop {
   void *context;
 } tn_stop;
 
-/* TN_OK, or the status that the run should end with. Cheap enough to poll. */
+/* TN_OK, or the status that the run should end with: TN_CANCELLED, TN_TIMED_OUT, or TN_DISPOSED
+ * (at shutdown too), which never comes from a signal handler. Cheap enough to poll. */
 tn_status tn__stop_reason(const tn_stop *stop);
 
 /* Until tn__stop_unhook returns, a request calls `hook` once: from another thread, from a signal
@@ -21,6 +22,9 @@ void tn__stop_unhook(tn_stop *stop);
 
 /* The first reason wins. Safe in a signal handler. */
 void tn__stop_request(tn_stop *stop, tn_status reason);
+/* Sleeps until there is a reason, or until tn__stop_let_in: a run's way to wait for its turn. */
+void tn__stop_wait(tn_stop *stop);
+void tn__stop_let_in(tn_stop *stop);
 /* The reason as an error, or TN_OK. */
 tn_status tn__stop_error(const tn_stop *stop, tn_error *error);
 

@@ -24,9 +24,9 @@ typedef struct tn_datum {
 
   /* Private to the core. */
   tn_value *item_handles;
-  size_t mapped;          /* bytes of pages that `data` has to itself */
-  size_t charged;         /* bytes on the ledger */
-  tn_ledger *ledger;      /* of the model whose output this is; set once, as its run ends */
+  size_t mapped;           /* bytes of pages that `data` has to itself */
+  size_t charged;          /* bytes on the ledger */
+  tn_ledger *ledger;       /* of the model whose output this is; set once, as its run ends */
   struct tn_post *release; /* for adopted and engine memory */
 } tn_datum;
 
@@ -43,6 +43,10 @@ tn_status tn__tensor_of_strings(uint32_t rank, const int64_t *shape, const tn_st
 tn_status tn__tensor_of_engine(tn_dtype dtype, uint32_t rank, const int64_t *shape, void *data,
                                tn_callback release, void *context, tn_datum **tensor,
                                tn_error *error);
+/* Memory of anyone's but ours. Sends `release` (which may be NULL) on failure too. */
+tn_status tn__tensor_around(tn_dtype dtype, uint32_t rank, const int64_t *shape, const void *data,
+                            tn_owner owner, struct tn_post *release, tn_datum **tensor,
+                            tn_error *error);
 /* A sequence, map or empty optional. Takes references of its own to the items. */
 tn_status tn__container_new(tn_kind kind, tn_datum *const *items, size_t count, tn_datum **value,
                             tn_error *error);
@@ -50,6 +54,11 @@ tn_status tn__container_new(tn_kind kind, tn_datum *const *items, size_t count, 
 tn_datum *tn__datum_pin(tn_value value); /* NULL if dead */
 tn_datum *tn__datum_retain(tn_datum *value);
 void tn__datum_release(tn_datum *value); /* NULL is fine */
+/* Turns the caller's reference into the user's. */
+tn_value tn__datum_hand_over(tn_datum *value);
+#define tn__value_released(error) tn__fail(error, TN_DISPOSED, "Tensor was disposed!")
+/* For a new tensor that is about to be written from end to end. */
+void tn__tensor_prefault(const tn_datum *tensor);
 /* Moves a new output, and its items, onto its model's ledger. */
 void tn__datum_attribute(tn_datum *value, tn_ledger *ledger);
 

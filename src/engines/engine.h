@@ -19,7 +19,8 @@ typedef enum {
   TN_FORMAT_FROZEN_GRAPH = 16
 } tn_format;
 
-/* ---- Describing a model ----------------------------------------------------------------------- */
+/* ---- Describing a model -----------------------------------------------------------------------
+ */
 
 /* Inputs and outputs in the engine's raw order, which is what tn_call's indices refer to. In each
  * tn_spec the core fills in `type`, and a `tensor_name` or `dim_names` left NULL. */
@@ -92,6 +93,7 @@ typedef struct {
   const tn_setting *settings;
   size_t setting_count;
   tn_stop *stop; /* if it has a reason, the core reports that in place of the engine's failure */
+  uint64_t deadline; /* or TN_NEVER; the stop is requested then, so few engines need it */
 } tn_call;
 
 /* Sets `fetch->result` to a tensor for the engine to fill: `into` if that has this dtype and shape,
@@ -122,7 +124,7 @@ typedef struct tn_engine {
   const char *const *libraries; /* NULL-terminated file patterns, the best first */
   const char *const *packages;  /* NULL-terminated patterns of folders in the makers' packages */
   const char *const *system_libraries; /* NULL-terminated names for the system's loader */
-  bool survives_fork;                  /* new instances work in the child of a process that used it */
+  bool survives_fork; /* new instances work in the child of a process that used it */
 
   /* Optional. Before the library is opened: for the environment that it reads as it starts. */
   void (*before_open)(void);

@@ -51,6 +51,7 @@ void tn__pages_populate(void *pages, size_t bytes);
 void tn__heap_note_thread(void);
 /* Asks the C library to return its free pages to the system. */
 void tn__heap_release(void);
+void tn__heap_after_fork(void);
 
 /* This process's private and shared resident bytes, mapped files aside. */
 uint64_t tn__resident_bytes(void);
@@ -70,8 +71,7 @@ static inline void tn__unlock(tn_mutex *mutex) { pthread_mutex_unlock(mutex); }
 #define TN_NEVER UINT64_MAX
 #define TN_MS 1000000ULL
 
-uint64_t tn__now(void);        /* monotonic nanoseconds */
-uint64_t tn__now_coarse(void); /* the same clock, up to a few milliseconds behind, and cheaper */
+uint64_t tn__now(void);                       /* monotonic nanoseconds */
 uint64_t tn__after_ms(uint64_t milliseconds); /* saturates at TN_NEVER */
 
 /* Sleeps while `*word` is `seen`, until `deadline` at most. May return early for no reason. */
@@ -88,17 +88,19 @@ void tn__thread_join(tn_thread thread);
 
 /* The cores that affinity and the container's quota leave to this process. */
 uint32_t tn__core_count(void);
-bool tn__on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
+void tn__on_fork(void (*in_child)(void));
 
 /* ---- Libraries ------------------------------------------------------------------------------- */
 
 /* Never closed. On NULL, `why` has the loader's words. */
 void *tn__library_open(const char *path, char *why, size_t why_size);
 void *tn__library_symbol(void *library, const char *name);
+bool tn__library_file(void *library, char path[TN_PATH_MAX]);
 /* The file that an address was loaded from. */
 bool tn__library_path(const void *address, char path[TN_PATH_MAX]);
 
-/* ---- Files and the environment ---------------------------------------------------------------- */
+/* ---- Files and the environment ----------------------------------------------------------------
+ */
 
 typedef enum { TN_FILE_MISSING, TN_FILE_REGULAR, TN_FILE_FOLDER, TN_FILE_OTHER } tn_file_kind;
 

@@ -1,0 +1,14 @@
+/* A thread for one model whose delegate works only on the thread that made it. */
+#ifndef TN_OWN_THREAD_H
+#define TN_OWN_THREAD_H
+
+#include "tenure.h"
+
+typedef struct tn_own_thread tn_own_thread;
+
+tn_own_thread *tn__own_thread_start(void);
+/* Makes the call there and waits for it, or makes it here if `thread` is NULL. One at a time. */
+void tn__own_thread_call(tn_own_thread *thread, tn_callback call, void *context);
+void tn__own_thread_end(tn_own_thread *thread); /* NULL is fine */
+
+#endif

@@ -1,0 +1,87 @@
+#include <string.h>
+
+#include "core/process.h"
+#include "core/tenant.h"
+
+enum {
+  LEAST_GAIN = 128 << 10,
+  LEAST_GAIN_SHARE = 256, /* of the process, since the cost of the walk grows with its heap */
+  WATCHED_RUNS = 3,       /* an engine and the C heap settle within so many runs */
+  SMALL_SHARE = 8,
+  LEAST_EXCESS = 4 << 20,
+  FIRST_PATIENCE = 2,
+  MOST_PATIENCE = 64
+};
+
+typedef enum { AS_ENVIRONMENT_SAYS, ON, OFF } heap_trim_choice;
+static _Atomic heap_trim_choice heap_trim;
+static _Atomic uint64_t unreturned;
+
+void tn_set_heap_trim(bool enabled) { heap_trim = enabled ? ON : OFF; }
+
+static bool heap_trim_is_on(void) {
+  const char *variable = heap_trim == AS_ENVIRONMENT_SAYS ? tn__env("TENURE_HEAP_TRIM") : NULL;
+  return heap_trim != OFF && !(variable && strcmp(variable, "0") == 0) && !tn__is_shut_down();
+}
+
+void tn__return_pages(uint64_t freed) {
+  uint64_t gain = freed ? unreturned += freed : 0;
+  if (gain >= LEAST_GAIN && heap_trim_is_on() && gain >= tn__resident_bytes() / LEAST_GAIN_SHARE) {
+    unreturned = 0;
+    tn__heap_release();
+  }
+}
+
+int64_t tn__unexplained_bytes(void) {
+  return (int64_t)tn__resident_bytes() - (int64_t)tn__ledger_total(NULL);
+}
+
+void tn__usage_observe(tn_tenant *tenant, tn_part part, int64_t before) {
+  int64_t change = tn__unexplained_bytes() - before;
+  /* What a trim frees beyond the scratch was weights, unpacked for a delegate. */
+  for (int at = (int)part; at >= TN_WEIGHTS && change != 0; at--) {
+    change += (int64_t)tn__ledger_estimated(tenant->ledger, at);
+    tn__ledger_estimate(tenant->ledger, at, change > 0 ? (uint64_t)change : 0);
+    change = change > 0 ? 0 : change;
+  }
+}
+
+bool tn__usage_has_excess(tn_tenant *tenant, uint64_t input_bytes) {
+  tn_usage *usage = &tenant->usage;
+  if (input_bytes >= usage->largest_input / SMALL_SHARE ||
+      tn__ledger_now(tenant->ledger, TN_SCRATCH) < LEAST_EXCESS) {
+    if (usage->small_runs) {
+      usage->small_runs = 0;
+    }
+    return false;
+  }
+  uint32_t patience = usage->patience ? usage->patience : FIRST_PATIENCE;
+  if (++usage->small_runs < patience) {
+    return false;
+  }
+  /* Each time takes longer, so that sizes which keep changing do not keep paying for a trim. */
+  usage->patience = patience < MOST_PATIENCE ? 2 * patience : patience;
+  usage->small_runs = 0;
+  return true;
+}
+
+bool tn__usage_may_grow(tn_tenant *tenant, uint64_t input_bytes) {
+  tn_usage *usage = &tenant->usage;
+  if (input_bytes > usage->largest_input) {
+    usage->largest_input = input_bytes;
+    usage->watched_runs = 0;
+  }
+  if (usage->watched_runs >= WATCHED_RUNS) {
+    return false;
+  }
+  usage->watched_runs++;
+  usage->trimmed = false;
+  return true;
+}
+
+void tn__usage_restart(tn_tenant *tenant) {
+  tenant->usage.largest_input = 0;
+  tenant->usage.watched_runs = 0;
+  tenant->usage.small_runs = 0;
+  tenant->usage.trimmed = false;
+}

@@ -1,0 +1,108 @@
+/* What this process uses, and what its container allows. */
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "os/os.h"
+
+static bool read_text(const char *path, char *text, size_t size) {
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) {
+    return false;
+  }
+  ssize_t length = read(file, text, size - 1);
+  close(file);
+  text[length < 0 ? 0 : length] = '\0';
+  return length > 0;
+}
+
+static uint64_t status_bytes(const char *status, const char *field) {
+  const char *found = strstr(status, field);
+  return found ? 1024 * strtoull(found + strlen(field), NULL, 10) : 0;
+}
+
+uint64_t tn__resident_bytes(void) {
+  char status[4096];
+  if (!read_text("/proc/self/status", status, sizeof status)) {
+    return 0;
+  }
+  return status_bytes(status, "RssAnon:") + status_bytes(status, "RssShmem:");
+}
+
+/* The nth number in a control group's file; zero for "max", -1 or no file. */
+static double group_number(const char *folder, const char *name, int nth) {
+  char path[TN_PATH_MAX];
+  char text[64];
+  if (!tn__path_join(path, folder, name) || !read_text(path, text, sizeof text)) {
+    return 0;
+  }
+  char *at = text;
+  long long number = 0;
+  for (int i = 0; i <= nth; i++) {
+    number = strtoll(at, &at, 10);
+  }
+  return number > 0 ? (double)number : 0;
+}
+
+/* These two read version 2's file, or else version 1's. */
+
+static double group_memory(const char *folder) {
+  double bytes = group_number(folder, "memory.max", 0);
+  return bytes > 0 ? bytes : group_number(folder, "memory.limit_in_bytes", 0);
+}
+
+static double group_cores(const char *folder) {
+  double quota = group_number(folder, "cpu.max", 0);
+  double period = group_number(folder, "cpu.max", 1);
+  if (quota == 0) {
+    quota = group_number(folder, "cpu.cfs_quota_us", 0);
+    period = group_number(folder, "cpu.cfs_period_us", 0);
+  }
+  return period > 0 ? quota / period : 0;
+}
+
+/* The tightest limit on this process's groups and those above them. */
+static double tightest(double limit, double (*limit_of)(const char *folder)) {
+  static const char root[] = "/sys/fs/cgroup";
+  char groups[4096];
+  if (!read_text("/proc/self/cgroup", groups, sizeof groups)) {
+    return limit;
+  }
+  char *rest = NULL;
+  for (char *line = strtok_r(groups, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+    char *controllers = strchr(line, ':');
+    char *group = controllers ? strchr(controllers + 1, ':') : NULL;
+    if (!group) {
+      continue;
+    }
+    *group++ = '\0';
+    char folder[TN_PATH_MAX];
+    snprintf(folder, sizeof folder, "%s/%s%s", root, controllers + 1, group);
+    while (strlen(folder) >= strlen(root)) {
+      double found = limit_of(folder);
+      limit = found > 0 && found < limit ? found : limit;
+      *strrchr(folder, '/') = '\0';
+    }
+  }
+  return limit;
+}
+
+uint64_t tn__memory_limit(void) {
+  return (uint64_t)tightest((double)sysconf(_SC_PHYS_PAGES) * (double)tn__page_size(),
+                            group_memory);
+}
+
+uint32_t tn__core_count(void) {
+  static _Atomic uint32_t quota; /* read once, as that takes dozens of files */
+  if (!quota) {
+    quota = (uint32_t)(tightest(1 << 16, group_cores) + 0.999);
+  }
+  cpu_set_t allowed;
+  long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                                   : sysconf(_SC_NPROCESSORS_ONLN);
+  cores = cores < quota ? cores : quota;
+  return cores < 1 ? 1 : (uint32_t)cores;
+}
