@@ -23,7 +23,8 @@ endif()
 if(TENURE_SANITIZE)
   add_compile_options(-fsanitize=${TENURE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g)
-  add_link_options(-fsanitize=${TENURE_SANITIZE})
+  # A sanitizer looks for C++'s runtime as it starts, long before an engine brings it along.
+  add_link_options(-fsanitize=${TENURE_SANITIZE} LINKER:--no-as-needed -lstdc++)
 endif()
 
 find_package(Threads REQUIRED)

@@ -438,7 +438,8 @@ enum {
  * handle. From a release or event callback, where waiting could deadlock, it abandons instead. */
 TN_API void tn_model_dispose(tn_model model, uint32_t flags);
 
-/* Disposes without waiting for runs: the last one out frees. For finalizers and event loops. */
+/* Disposes without waiting, for finalizers and event loops. The memory goes once the last run has
+ * left; a large model's on a thread of tenure's. */
 TN_API void tn_model_abandon(tn_model model, uint32_t flags);
 
 /* For a model with several holders, such as the wrappers in several runtimes. Loading makes one

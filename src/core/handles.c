@@ -25,10 +25,9 @@ static table tables[TN_HANDLE_LISTENER];
 
 static table *table_of(uint64_t id) { return &tables[(id >> KIND_SHIFT) - 1]; }
 
-static slot *slot_of(uint64_t id) {
-  slot *chunk = table_of(id)->chunks[(id & LOW_MASK) / CHUNK_SLOTS];
-  return chunk ? &chunk[id % CHUNK_SLOTS] : NULL;
-}
+static slot *chunk_of(uint64_t id) { return table_of(id)->chunks[(id & LOW_MASK) / CHUNK_SLOTS]; }
+
+static slot *slot_of(uint64_t id) { return &chunk_of(id)[id % CHUNK_SLOTS]; }
 
 static uint64_t with_top(uint64_t previous, uint32_t top) {
   return ((previous >> 32) + 1) << 32 | top;
@@ -80,10 +79,10 @@ bool tn__handle_new(tn_handle_kind kind, void *object, uint64_t *id) {
 }
 
 void *tn__handle_pin(tn_handle_kind kind, uint64_t id) {
-  slot *found = id >> KIND_SHIFT == kind ? slot_of(id) : NULL;
-  if (!found) {
+  if (id >> KIND_SHIFT != kind || !chunk_of(id)) {
     return NULL;
   }
+  slot *found = slot_of(id);
   uint64_t state = found->state;
   while ((state ^ id) <= LOW_MASK && (state & LOW_MASK) != 0 && (state & LOW_MASK) < MAX_PINS) {
     if (atomic_compare_exchange_weak(&found->state, &state, state + 1)) {

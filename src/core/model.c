@@ -97,20 +97,35 @@ tn_status tn_model_load(const tn_load_options *options, tn_model *model, tn_erro
   return tn__tenant_load(&recipe, model, error);
 }
 
-static void close_model(tn_model model, uint32_t flags, uint64_t deadline) {
+void tn_model_dispose(tn_model model, uint32_t flags) {
+  if (tn__in_callback()) {
+    tn_model_abandon(model, flags);
+    return;
+  }
   tn_tenant *tenant = tn__tenant_pin(model);
   if (tenant) {
     tn__gate_close(tenant, flags & TN_DISPOSE_CANCEL);
-    tn__gate_finish_closing(tenant, deadline);
+    tn__gate_finish_closing(tenant, TN_NEVER);
     tn__tenant_unpin(tenant);
   }
 }
 
-void tn_model_dispose(tn_model model, uint32_t flags) {
-  close_model(model, flags, tn__in_callback() ? 0 : TN_NEVER);
-}
+static void ignore(void *context, const tn_result *result) { (void)context, (void)result; }
 
-void tn_model_abandon(tn_model model, uint32_t flags) { close_model(model, flags, 0); }
+void tn_model_abandon(tn_model model, uint32_t flags) {
+  enum { SLOW_TO_FREE = 2 << 20 };
+  tn_tenant *tenant = tn__tenant_pin(model);
+  if (!tenant) {
+    return;
+  }
+  /* Freeing a large model takes milliseconds, which a collector or an event loop cannot spare. */
+  if (tenant->phase != TN_OPEN || tn__ledger_held(tenant->ledger) < SLOW_TO_FREE ||
+      tn_model_submit_action(model, TN_ACTION_DISPOSE, flags, ignore, NULL, NULL) != TN_OK) {
+    tn__gate_close(tenant, flags & TN_DISPOSE_CANCEL);
+    tn__gate_finish_closing(tenant, 0);
+  }
+  tn__tenant_unpin(tenant);
+}
 
 /* Pinned and locked, or NULL once dispose has begun. */
 static tn_tenant *lock_open(tn_model model) {
