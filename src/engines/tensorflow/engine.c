@@ -1,0 +1,58 @@
+/* TensorFlow, through its C API. */
+#include "engines/tensorflow/model.h"
+
+static tn_status create(const tn_build *build, void **instance, tn_error *error) {
+  TN_TRY(tn__tf_check_fork(error));
+  tn_tf_model *model = tn__alloc(1, sizeof *model);
+  if (!model) {
+    return tn__no_memory(error);
+  }
+  *instance = model;
+  build->description->parallel = true;
+  build->description->basis = TN_BASIS_ESTIMATED;
+  tn__tf_enter();
+  tn_status status = tn__tf_load(model, build, error);
+  tn__tf_leave();
+  return status;
+}
+
+static tn_status run(void *instance, tn_call *call, tn_error *error) {
+  tn__tf_enter();
+  tn_status status = tn__tf_run(instance, call, error);
+  tn__tf_leave();
+  return status;
+}
+
+static void destroy(void *instance) {
+  tn_tf_model *model = instance;
+  tn__tf_enter();
+  if (model->session) {
+    TF_Status *status = tn__tf.NewStatus();
+    tn__tf.CloseSession(model->session, status);
+    tn__tf.DeleteSession(model->session, status);
+    tn__tf.DeleteStatus(status);
+  }
+  if (model->graph) {
+    tn__tf.DeleteGraph(model->graph);
+  }
+  tn__tf_leave();
+  tn__arena_free(&model->arena);
+  tn__free(model);
+}
+
+const tn_engine tn__engine_tensorflow = {
+    .name = "tensorflow",
+    .title = "TensorFlow",
+    .formats = TN_FORMAT_SAVED_MODEL | TN_FORMAT_FROZEN_GRAPH,
+    .variable = "TENURE_TENSORFLOW",
+    .libraries = (const char *const[]){"libtensorflow_cc.so.2", "libtensorflow.so.2", NULL},
+    .packages = (const char *const[]){"tensorflow", NULL},
+    .system_libraries = (const char *const[]){"libtensorflow.so.2", "libtensorflow_cc.so.2", NULL},
+    .survives_fork = true,
+    .before_open = tn__tf_before_open,
+    .start = tn__tf_start,
+    .after_fork = tn__tf_after_fork,
+    .create = create,
+    .run = run,
+    .destroy = destroy,
+};

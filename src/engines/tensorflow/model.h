@@ -1,0 +1,36 @@
+/* One loaded model, and the steps of its life. */
+#ifndef TN_TENSORFLOW_MODEL_H
+#define TN_TENSORFLOW_MODEL_H
+
+#include "engines/tensorflow/options.h"
+#include "engines/tensorflow/survey.h"
+
+/* Where in the graph a signature's inputs and outputs are. */
+typedef struct {
+  TF_Output *inputs;
+  TF_Output *outputs;
+  size_t output_count;
+} tn_tf_ports;
+
+typedef struct {
+  tn_arena arena;
+  tn_tf_options options;
+  TF_Graph *graph;
+  TF_Session *session;
+  tn_tf_ports *signatures;
+  tn_tf_effects effects;
+} tn_tf_model;
+
+tn_status tn__tf_load(tn_tf_model *model, const tn_build *build, tn_error *error);
+
+/* Finds the description's signatures in the loaded graph, and what running them can do. Where
+ * there are none, or the options name feeds or fetches, it makes one. */
+tn_status tn__tf_connect(tn_tf_model *model, tn_proto graph_def, tn_description *description,
+                         tn_error *error);
+/* `role` is the setting that named it, for the message. */
+tn_status tn__tf_find_operation(const tn_tf_model *model, const char *name, const char *role,
+                                TF_Operation **operation, tn_error *error);
+
+tn_status tn__tf_run(const tn_tf_model *model, tn_call *call, tn_error *error);
+
+#endif
