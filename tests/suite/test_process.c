@@ -1,0 +1,213 @@
+/* Fork, exit and a confined process. Each scene is played by a fresh copy of this program. */
+#include <fcntl.h>
+#include <sched.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "suite/crowd.h"
+
+#define OWN_STATUS 42
+#define PATIENCE_SECONDS 100
+
+static tn_model load_threaded(const char *name, uint32_t threads) {
+  test_path path = made(name);
+  tn_load_options options = options_for(path.text);
+  options.threads = threads;
+  return load_with(&options);
+}
+
+static int status_of(pid_t child) {
+  int status = 0;
+  assert_int_equal(waitpid(child, &status, 0), child);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static void in_a_child(void (*act)(tn_model), tn_model model) {
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(PATIENCE_SECONDS);
+    act(model);
+    exit(OWN_STATUS);
+  }
+  assert_int_equal(status_of(child), OWN_STATUS);
+}
+
+/* ---- Scenes -----------------------------------------------------------------------------------
+ */
+
+/* Large enough to be shared out among the engine's threads. */
+static void run_wide(tn_model model) {
+  tn_value y = run_one(model, ramp(SHAPE(2000)));
+  assert_true(((float *)look_at(y).data)[1999] == 1999 + 1023);
+  tn_value_release(y);
+}
+
+static void run_and_dispose(tn_model model) {
+  static pending_run pending;
+  run_wide(model);
+  submit_one(model, &(tn_run){.timeout_ms = 600000}, FLOATS(1), &pending);
+  assert_ok(wait_for(&pending));
+  in_a_child(run_wide, model);
+  tn_model_dispose(model, 0);
+  run_wide(load_threaded("scratch", 2));
+}
+
+static void only_dispose(tn_model model) { tn_model_dispose(model, 0); }
+
+static void do_nothing(tn_model model) { (void)model; }
+
+static void find_the_state_gone(tn_model model) {
+  assert_fails(try_one(model, NULL, FLOATS(1), NULL), TN_FORKED, "reset");
+  assert_ok(tn_model_reset(model, &last_error));
+  assert_gives(model, FLOATS(1), 1);
+}
+
+static void forking(void) {
+  tn_model model = load_threaded("scratch", 2);
+  run_wide(model);
+  in_a_child(run_and_dispose, model);
+  in_a_child(only_dispose, model);
+  in_a_child(do_nothing, model);
+  run_wide(model);
+  if (engine_has(STATE)) {
+    model = load("counter");
+    assert_gives(model, FLOATS(5), 5);
+    in_a_child(find_the_state_gone, model);
+    assert_gives(model, FLOATS(5), 10);
+  }
+}
+
+static void run_or_be_told(tn_model model) {
+  tn_status status = try_batch(model, 1);
+  if (status != TN_OK) {
+    assert_fails(status, TN_FORKED, "fork");
+  }
+  tn_model_dispose(model, 0);
+}
+
+static void forking_mid_run(void) {
+  tn_model model = load("batch");
+  crowd_start(model, 2);
+#ifndef __SANITIZE_ADDRESS__ /* whose own allocator may be locked at the fork */
+  for (int i = 0; i < load_rounds(20, 200); i++) {
+    crowd_await_answer();
+    in_a_child(run_or_be_told, model);
+  }
+#endif
+  crowd_await_answer();
+  assert_int_equal(crowd_stop(), 0);
+  in_a_child(run_or_be_told, model);
+}
+
+static void leaving_models_alive(void) {
+  tn_model model = load_threaded("scratch", 2);
+  tn_value kept = run_one(model, ramp(SHAPE(2000)));
+  assert_shape(kept, 2000);
+  assert_ok(tn_model_suspend(load("add"), 0, &last_error));
+}
+
+static void leaving_runs_in_flight(void) {
+  static pending_run pending;
+  submit_one(load_threaded("slow", 2), NULL, one_int(ENDLESS_STEPS), &pending);
+  sleep_ms(200);
+  assert_false(pending.done);
+}
+
+static void shutting_down(void) {
+  tn_model model = load("scratch");
+  tn_value kept = run_one(model, ramp(SHAPE(2000)));
+  assert_int_equal(tn_shutdown(60000), TN_OK);
+  assert_int_not_equal(try_one(model, NULL, FLOATS(1), NULL), TN_OK);
+  tn_model_dispose(model, 0);
+  assert_true(((float *)look_at(kept).data)[1] == 1024);
+  tn_value_release(kept);
+}
+
+static void on_one_core(void) {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  CPU_SET(sched_getcpu(), &cores);
+  assert_int_equal(sched_setaffinity(0, sizeof cores, &cores), 0);
+  tn_model model = load_threaded("scratch", 0);
+  tn_info *info = info_of(model);
+  assert_int_equal(info->threads, 1);
+  tn_free(info);
+  run_wide(model);
+  run_wide(load_threaded("scratch", 4));
+}
+
+static void failing(void) {
+  tn_io inputs[] = {{.value = one_int(-100)}, {.value = FLOATS(1, 2, 3, 4)}};
+  tn_io y = {0};
+  assert_fails(run_model(load("fails"), inputs, 2, &y, 1), TN_ENGINE_FAILED, "");
+  test_path path = made("missing_op");
+  tn_load_options options = options_for(path.text);
+  tn_model model;
+  assert_fails(tn_model_load(&options, &model, &last_error), TN_UNSUPPORTED, "");
+}
+
+static void (*const scenes[])(void) = {
+    forking,     forking_mid_run, leaving_models_alive, leaving_runs_in_flight, shutting_down,
+    on_one_core, failing};
+
+/* ---- Watching them ----------------------------------------------------------------------------
+ */
+
+static void assert_ends_quietly(void (*scene)(void)) {
+  char number[2] = "0";
+  while (scenes[number[0] - '0'] != scene) {
+    number[0]++;
+  }
+  test_path log = scratch_path("scene.log");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, 1, log.text, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  posix_spawn_file_actions_adddup2(&actions, 1, 2);
+  char *arguments[] = {"suite_process", "--scene", number, (char *)engine->name, NULL};
+  pid_t child = 0;
+  assert_int_equal(posix_spawn(&child, "/proc/self/exe", &actions, NULL, arguments, environ), 0);
+  posix_spawn_file_actions_destroy(&actions);
+  int status = status_of(child);
+  size_t bytes = 0;
+  char *printed = read_file(log.text, &bytes);
+  const char *rest = printed;
+  while (engine->greeting && strncmp(rest, engine->greeting, strlen(engine->greeting)) == 0) {
+    rest += strlen(engine->greeting);
+  }
+  assert_string_equal(rest, "");
+  assert_int_equal(status, OWN_STATUS);
+  free(printed);
+}
+
+TEST(a_forked_child_runs_disposes_or_exits) { assert_ends_quietly(forking); }
+TEST(a_child_forked_in_mid_run_never_hangs) { assert_ends_quietly(forking_mid_run); }
+TEST(exit_with_live_models) { assert_ends_quietly(leaving_models_alive); }
+TEST(exit_with_runs_in_flight) { assert_ends_quietly(leaving_runs_in_flight); }
+TEST(outputs_outlive_shutdown) { assert_ends_quietly(shutting_down); }
+TEST(the_default_thread_count_follows_the_cores) { assert_ends_quietly(on_one_core); }
+TEST(failures_print_nothing) { assert_ends_quietly(failing); }
+
+int main(int argc, char **argv) {
+  if (argc == 4 && strcmp(argv[1], "--scene") == 0) {
+    alarm(2 * PATIENCE_SECONDS);
+    setenv("CMOCKA_TEST_ABORT", "1", 1); /* outside a test, cmocka would not say what failed */
+    choose_engine(argv[3]);
+    scenes[argv[2][0] - '0']();
+    return OWN_STATUS;
+  }
+  /* Scenes leave things alive on purpose, and must be quiet unaided. */
+  setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
+  unsetenv("TF_CPP_MIN_LOG_LEVEL");
+  const suite_case cases[] = {
+      CASE(a_forked_child_runs_disposes_or_exits, 0),
+      CASE(a_child_forked_in_mid_run_never_hangs, 0),
+      CASE(exit_with_live_models, 0),
+      CASE(exit_with_runs_in_flight, 0),
+      CASE(outputs_outlive_shutdown, 0),
+      CASE(the_default_thread_count_follows_the_cores, 0),
+      CASE(failures_print_nothing, 0),
+  };
+  return run_suite(argc, argv, cases, COUNT(cases));
+}

@@ -1,0 +1,25 @@
+find_path(TENSORFLOW_HEADERS tensorflow/c/c_api.h REQUIRED NO_DEFAULT_PATH PATHS
+          $ENV{TENURE_DEV}/site/tensorflow/include)
+
+add_library(tensorflow_abi OBJECT abi/tensorflow.c)
+tenure_internal(tensorflow_abi PRIVATE)
+target_include_directories(tensorflow_abi SYSTEM PRIVATE ${TENSORFLOW_HEADERS})
+
+# It links the library as a user's custom operator would.
+add_library(tensorflow_plugin MODULE tensorflow/plugin/no_such_op.c)
+target_include_directories(tensorflow_plugin SYSTEM PRIVATE ${TENSORFLOW_HEADERS})
+target_link_libraries(tensorflow_plugin PRIVATE
+                      ${TENSORFLOW_HEADERS}/../libtensorflow_framework.so.2)
+add_dependencies(tensorflow_graphs tensorflow_plugin)
+target_compile_definitions(tensorflow_graphs PRIVATE PLUGIN="$<TARGET_FILE:tensorflow_plugin>")
+
+# The example in the manual.
+set(page ${PROJECT_SOURCE_DIR}/docs/engines/tensorflow.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+file(READ ${page} text)
+string(REGEX MATCH "```c\n([^`]*)```" matched "${text}")
+file(CONFIGURE OUTPUT tensorflow_manual/example.inc CONTENT "${CMAKE_MATCH_1}" @ONLY)
+target_include_directories(tensorflow_graphs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/tensorflow_manual)
+
+# These tests borrow the suite's ways to load and run.
+target_link_libraries(tensorflow_helpers PUBLIC suite_helpers)
