@@ -1,0 +1,100 @@
+/* Loading, from the options that tenure._options has checked and flattened. */
+#include "native.h"
+
+static void free_delegates(tn_delegate *delegates, size_t count) {
+  for (size_t i = 0; delegates && i < count; i++) {
+    PyMem_Free((void *)delegates[i].settings);
+  }
+  PyMem_Free(delegates);
+}
+
+static tn_delegate *delegates_of(PyObject *tuple, size_t *count) {
+  *count = (size_t)PyTuple_Size(tuple);
+  tn_delegate *delegates = PyMem_Calloc(*count + 1, sizeof *delegates);
+  if (!delegates) {
+    PyErr_NoMemory();
+    return NULL;
+  }
+  for (size_t i = 0; i < *count; i++) {
+    tn_delegate *delegate = &delegates[i];
+    int required;
+    PyObject *settings;
+    if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, (Py_ssize_t)i), "ypO", &delegate->name, &required,
+                          &settings)) {
+      break;
+    }
+    delegate->required = required;
+    delegate->settings = settings_of(settings, &delegate->setting_count);
+    if (!delegate->settings) {
+      break;
+    }
+  }
+  if (PyErr_Occurred()) {
+    free_delegates(delegates, *count);
+    return NULL;
+  }
+  return delegates;
+}
+
+static PyObject *finish_load(job *loaded) {
+  int attached = handle_attach((handle *)loaded->subject, loaded->model);
+  return attached < 0 ? NULL : Py_NewRef(loaded->subject);
+}
+
+static PyObject *load(handle *self, const tn_load_options *options, PyObject *callback) {
+  tn_error error;
+  tn_status status;
+  if (callback != Py_None) {
+    job *loading = job_new((PyObject *)self, callback);
+    if (!loading) {
+      return NULL;
+    }
+    loading->finish = finish_load;
+    WITHOUT_GIL(status = tn_model_submit_load(options, job_done, loading, &error));
+    return job_submitted(loading, status, &error);
+  }
+  tn_model model;
+  WITHOUT_GIL(status = tn_model_load(options, &model, &error));
+  if (status == TN_OK && handle_attach(self, model) < 0) {
+    return NULL;
+  }
+  return none_or_raise(status, &error);
+}
+
+/* Paths and names come as bytes, so that a file name which is not UTF-8 survives. */
+static int optional_bytes(PyObject *object, void *text) {
+  return object == Py_None || PyBytes_AsStringAndSize(object, text, NULL) == 0;
+}
+
+PyObject *handle_load(handle *self, PyObject *args) {
+  tn_load_options options = {.size = sizeof options};
+  Py_buffer data = {0};
+  Py_ssize_t recipe_bytes;
+  PyObject *delegates;
+  PyObject *settings;
+  PyObject *callback;
+  int order;
+  unsigned long long cap;
+  unsigned long long idle;
+  if (!PyArg_ParseTuple(args, "(O&z*z#O&O&O&O&O!OIiIKK)O", optional_bytes, &options.path, &data,
+                        &options.recipe, &recipe_bytes, optional_bytes, &options.folder,
+                        optional_bytes, &options.name, optional_bytes, &options.engine,
+                        optional_bytes, &options.engine_library, &PyTuple_Type, &delegates,
+                        &settings, &options.threads, &order, &options.flags, &cap, &idle,
+                        &callback)) {
+    return NULL;
+  }
+  options.bytes = (tn_buffer){.data = data.buf, .bytes = (size_t)data.len};
+  options.recipe_bytes = (size_t)recipe_bytes;
+  options.order = (tn_order)order;
+  options.memory_cap = cap;
+  options.idle_ms = idle;
+  options.delegates = delegates_of(delegates, &options.delegate_count);
+  options.settings = options.delegates ? settings_of(settings, &options.setting_count) : NULL;
+
+  PyObject *result = options.settings ? load(self, &options, callback) : NULL;
+  PyMem_Free((void *)options.settings);
+  free_delegates((tn_delegate *)options.delegates, options.delegate_count);
+  PyBuffer_Release(&data);
+  return result;
+}

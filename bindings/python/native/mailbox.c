@@ -1,0 +1,174 @@
+/* Carries completions and events from tenure's threads, which must never wait for the GIL, to a
+ * Python thread that sleeps on a pipe. */
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "native.h"
+
+static _Atomic uint64_t mailbox;
+static PyObject *on_event;
+
+static void wake(void *pipe) {
+  /* If the pipe is full, the reader has been woken already. */
+  ssize_t written = write((int)(intptr_t)pipe, "", 1);
+  (void)written;
+}
+
+static PyObject *open_mailbox(PyObject *Py_UNUSED(module), PyObject *args) {
+  int pipe;
+  PyObject *callback;
+  if (!PyArg_ParseTuple(args, "iO", &pipe, &callback)) {
+    return NULL;
+  }
+  tn_queue queue;
+  tn_error error;
+  if (tn_queue_create(wake, (void *)(intptr_t)pipe, &queue, &error) != TN_OK) {
+    return raise_error(&error);
+  }
+  /* After a fork the old queue is left as it is: its mail is the parent's. */
+  mailbox = queue.id;
+  Py_XDECREF(on_event);
+  on_event = Py_NewRef(callback);
+  Py_RETURN_NONE;
+}
+
+static PyObject *drain(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+  tn_queue_drain((tn_queue){mailbox});
+  Py_RETURN_NONE;
+}
+
+static void discard_result(PyObject *result, PyObject *callback) {
+  if (!result) {
+    PyErr_WriteUnraisable(callback);
+  }
+  Py_XDECREF(result);
+}
+
+/* ---- Jobs ---- */
+
+job *job_new(PyObject *subject, PyObject *callback) {
+  job *self = PyMem_Calloc(1, sizeof *self);
+  if (!self) {
+    PyErr_NoMemory();
+    return NULL;
+  }
+  self->subject = Py_NewRef(subject);
+  self->callback = Py_NewRef(callback);
+  return self;
+}
+
+static void job_free(job *self) {
+  Py_DECREF(self->subject);
+  Py_DECREF(self->callback);
+  PyMem_Free(self);
+}
+
+static PyObject *take_exception(void) {
+  PyObject *type;
+  PyObject *exception;
+  PyObject *traceback;
+  PyErr_Fetch(&type, &exception, &traceback);
+  PyErr_NormalizeException(&type, &exception, &traceback);
+  Py_XDECREF(type);
+  Py_XDECREF(traceback);
+  return exception;
+}
+
+static void deliver_job(void *context) {
+  job *self = context;
+  PyObject *result = self->error.status != TN_OK ? raise_error(&self->error)
+                     : self->finish              ? self->finish(self)
+                                                 : Py_NewRef(Py_None);
+  PyObject *exception = result ? Py_NewRef(Py_None) : take_exception();
+  PyObject *callback = Py_NewRef(self->callback);
+  job_free(self);
+  discard_result(PyObject_CallFunctionObjArgs(callback, result ? result : Py_None, exception, NULL),
+                 callback);
+  Py_DECREF(callback);
+  Py_XDECREF(result);
+  Py_XDECREF(exception);
+}
+
+void job_done(void *context, const tn_result *result) {
+  job *self = context;
+  self->error.status = result->status;
+  snprintf(self->error.message, sizeof self->error.message, "%s", result->message);
+  self->model = result->model;
+  if (result->status == TN_OK && self->keep) {
+    self->keep(self, result);
+  }
+  /* Giving up would leave the caller waiting for ever. */
+  while (tn_queue_post((tn_queue){mailbox}, deliver_job, self) == TN_NO_MEMORY) {
+    usleep(10000);
+  }
+}
+
+PyObject *job_submitted(job *submitted, tn_status status, const tn_error *error) {
+  if (status != TN_OK) {
+    job_free(submitted);
+  }
+  return none_or_raise(status, error);
+}
+
+/* ---- Events ---- */
+
+typedef struct letter {
+  Py_ssize_t listener;
+  tn_event event;
+  char message[];
+} letter;
+
+static void deliver_event(void *context) {
+  letter *self = context;
+  discard_result(
+      PyObject_CallFunction(on_event, "niKNiK", self->listener, (int)self->event.kind,
+                            (unsigned long long)self->event.model.id, text_from(self->message),
+                            (int)self->event.level, (unsigned long long)self->event.bytes),
+      on_event);
+  free(self);
+}
+
+static void post_event(void *listener, const tn_event *event) {
+  size_t bytes = strlen(event->message) + 1;
+  letter *self = malloc(sizeof *self + bytes);
+  if (!self) {
+    return;
+  }
+  self->listener = (intptr_t)listener;
+  self->event = *event;
+  memcpy(self->message, event->message, bytes);
+  if (tn_queue_post((tn_queue){mailbox}, deliver_event, self) != TN_OK) {
+    free(self);
+  }
+}
+
+static PyObject *add_listener(PyObject *Py_UNUSED(module), PyObject *args) {
+  unsigned kinds;
+  Py_ssize_t number;
+  if (!PyArg_ParseTuple(args, "In", &kinds, &number)) {
+    return NULL;
+  }
+  tn_listener listener;
+  tn_error error;
+  if (tn_listener_add(kinds, post_event, (void *)number, &listener, &error) != TN_OK) {
+    return raise_error(&error);
+  }
+  return PyLong_FromUnsignedLongLong(listener.id);
+}
+
+static PyObject *remove_listener(PyObject *Py_UNUSED(module), PyObject *id) {
+  tn_listener listener = {PyLong_AsUnsignedLongLongMask(id)};
+  WITHOUT_GIL(tn_listener_remove(listener));
+  Py_RETURN_NONE;
+}
+
+int mailbox_init(PyObject *module) {
+  static PyMethodDef functions[] = {
+      {"open_mailbox", open_mailbox, METH_VARARGS, NULL},
+      {"drain", drain, METH_NOARGS, NULL},
+      {"add_listener", add_listener, METH_VARARGS, NULL},
+      {"remove_listener", remove_listener, METH_O, NULL},
+      {0},
+  };
+  return PyModule_AddFunctions(module, functions);
+}

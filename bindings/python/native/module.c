@@ -1,0 +1,169 @@
+/* tenure._native: start-up, exit, and the calls that need only a model's id. */
+#define IMPORTS_NUMPY
+#include "native.h"
+
+enum { EXIT_WAIT_MS = 2000 };
+
+static tn_status act_now(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
+  switch (action) {
+    case TN_ACTION_DISPOSE:
+      tn_model_dispose(model, flags);
+      return TN_OK;
+    case TN_ACTION_TRIM:
+      return tn_model_trim(model, error);
+    case TN_ACTION_SUSPEND:
+      return tn_model_suspend(model, flags, error);
+    case TN_ACTION_RESUME:
+      return tn_model_resume(model, flags, error);
+    default:
+      return tn_model_reset(model, error);
+  }
+}
+
+static PyObject *act(PyObject *Py_UNUSED(module), PyObject *args) {
+  unsigned long long id;
+  int action;
+  unsigned flags = 0;
+  PyObject *callback = NULL;
+  if (!PyArg_ParseTuple(args, "Ki|IO", &id, &action, &flags, &callback)) {
+    return NULL;
+  }
+  tn_model model = {id};
+  tn_error error;
+  tn_status status;
+  if (!callback) {
+    WITHOUT_GIL(status = act_now(model, (tn_action)action, flags, &error));
+    return none_or_raise(status, &error);
+  }
+  job *acting = job_new(Py_None, callback);
+  if (!acting) {
+    return NULL;
+  }
+  WITHOUT_GIL(
+      status = tn_model_submit_action(model, (tn_action)action, flags, job_done, acting, &error));
+  return job_submitted(acting, status, &error);
+}
+
+static PyObject *recipe_of(PyObject *Py_UNUSED(module), PyObject *id) {
+  tn_model model = {PyLong_AsUnsignedLongLongMask(id)};
+  void *recipe;
+  size_t bytes;
+  tn_error error;
+  tn_status status;
+  WITHOUT_GIL(status = tn_model_recipe(model, &recipe, &bytes, &error));
+  PyObject *result =
+      status == TN_OK ? PyBytes_FromStringAndSize(recipe, (Py_ssize_t)bytes) : raise_error(&error);
+  tn_free(recipe);
+  return result;
+}
+
+static PyObject *take_path(tn_status status, char *path, const tn_error *error) {
+  PyObject *result = status == TN_OK ? PyUnicode_DecodeFSDefault(path) : raise_error(error);
+  tn_free(path);
+  return result;
+}
+
+static PyObject *end_profiling(PyObject *Py_UNUSED(module), PyObject *id) {
+  tn_model model = {PyLong_AsUnsignedLongLongMask(id)};
+  char *path;
+  tn_error error;
+  tn_status status;
+  WITHOUT_GIL(status = tn_model_end_profiling(model, &path, &error));
+  return take_path(status, path, &error);
+}
+
+static PyObject *engine_cache(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+  char *path;
+  tn_error error;
+  tn_status status = tn_engine_cache(&path, &error);
+  return take_path(status, path, &error);
+}
+
+static PyObject *add_engine_folder(PyObject *Py_UNUSED(module), PyObject *args) {
+  const char *folder;
+  if (!PyArg_ParseTuple(args, "y", &folder)) {
+    return NULL;
+  }
+  tn_error error;
+  tn_status status;
+  WITHOUT_GIL(status = tn_engine_add_folder(folder, &error));
+  return none_or_raise(status, &error);
+}
+
+static PyObject *set_budget(PyObject *Py_UNUSED(module), PyObject *args) {
+  unsigned long long bytes;
+  double share;
+  if (!PyArg_ParseTuple(args, "Kd", &bytes, &share)) {
+    return NULL;
+  }
+  tn_error error;
+  tn_status status;
+  WITHOUT_GIL(status = tn_set_budget(bytes, share, &error));
+  return none_or_raise(status, &error);
+}
+
+static PyObject *set_heap_trim(PyObject *Py_UNUSED(module), PyObject *enabled) {
+  tn_set_heap_trim(enabled == Py_True);
+  Py_RETURN_NONE;
+}
+
+/* After the interpreter has gone, so that atexit handlers can still use their models, and a daemon
+ * thread whose run is cancelled ends quietly instead of printing a traceback. */
+static void shut_down(void) { tn_shutdown(EXIT_WAIT_MS); }
+
+static int add_constants(PyObject *module) {
+#define CONSTANT(name) \
+  { #name, TN_##name }
+  static const struct {
+    const char *name;
+    long value;
+  } constants[] = {
+      CONSTANT(KIND_TENSOR),  CONSTANT(KIND_SEQUENCE),      CONSTANT(KIND_MAP),
+      CONSTANT(KIND_NONE),    CONSTANT(LOAD_ISOLATE),       CONSTANT(LOAD_PINNED),
+      CONSTANT(LOAD_MAP),     CONSTANT(DISPOSE_CANCEL),     CONSTANT(SUSPEND_HOLD),
+      CONSTANT(RESUME_LAZY),  CONSTANT(SUSPEND_DROP_STATE), CONSTANT(ACTION_DISPOSE),
+      CONSTANT(ACTION_TRIM),  CONSTANT(ACTION_SUSPEND),     CONSTANT(ACTION_RESUME),
+      CONSTANT(ACTION_RESET),
+  };
+  for (size_t i = 0; i < sizeof constants / sizeof *constants; i++) {
+    if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0) {
+      return -1;
+    }
+  }
+  PyObject *all = PyLong_FromUnsignedLongLong(TN_ALL_MODELS_ID);
+  int added = PyModule_AddObjectRef(module, "ALL_MODELS", all);
+  Py_XDECREF(all);
+  return added < 0 ? -1 : PyModule_AddStringConstant(module, "VERSION", tn_version());
+}
+
+PyMODINIT_FUNC PyInit__native(void) {
+  static PyMethodDef functions[] = {
+      {"act", act, METH_VARARGS, NULL},
+      {"recipe", recipe_of, METH_O, NULL},
+      {"end_profiling", end_profiling, METH_O, NULL},
+      {"engine_cache", engine_cache, METH_NOARGS, NULL},
+      {"add_engine_folder", add_engine_folder, METH_VARARGS, NULL},
+      {"set_budget", set_budget, METH_VARARGS, NULL},
+      {"set_heap_trim", set_heap_trim, METH_O, NULL},
+      {0},
+  };
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tenure._native", .m_size = -1,
+                                   .m_methods = functions};
+  tn_error error;
+  if (tn_version_check(TN_VERSION_NUMBER, &error) != TN_OK) {
+    PyErr_SetString(PyExc_ImportError, error.message);
+    return NULL;
+  }
+  if (PyArray_ImportNumPyAPI() < 0) {
+    return NULL;
+  }
+  PyObject *module = PyModule_Create(&definition);
+  if (!module || add_constants(module) < 0 || value_init(module) < 0 || handle_init(module) < 0 ||
+      info_init(module) < 0 || run_init(module) < 0 || cancel_init(module) < 0 ||
+      mailbox_init(module) < 0) {
+    Py_XDECREF(module);
+    return NULL;
+  }
+  Py_AtExit(shut_down);
+  return module;
+}

@@ -1,0 +1,25 @@
+"""Starts the `tenure` command, and tells it about the engines that pip has installed."""
+
+import os
+import signal
+import sys
+
+from ._engines import PACKAGES, package_site
+
+
+def main() -> None:
+    here = os.path.dirname(__file__)
+    # The command searches its own site-packages, but cannot know the rest of sys.path.
+    for package, variable in PACKAGES.items():
+        site = package_site(package)
+        if site and site != os.path.dirname(here) and not os.environ.get(variable):
+            os.environ[variable] = site
+    # Python ignores these, and the command would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    command = os.path.join(here, "tenure")
+    os.execv(command, [command, *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()

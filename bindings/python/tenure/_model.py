@@ -1,0 +1,333 @@
+"""A loaded model."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Coroutine, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakValueDictionary
+
+from . import _display, _mailbox, _native, _options, _values
+from ._engines import offer_packages
+from ._errors import DisposedError, InvalidArgumentError
+from ._records import Info, Memory, Outputs, Signature, Spec, State, info_from, memory_from
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+by_id: WeakValueDictionary[int, Model] = WeakValueDictionary()
+by_key: WeakValueDictionary[str, Model] = WeakValueDictionary()
+# The models that came by pickle. They stay between the tasks that carry them.
+received: dict[str, Model] = {}
+_unpickling = threading.RLock()
+
+
+class Model(_native.Handle):
+    """Made by `load`. Dispose of it, or use it in a `with` block."""
+
+    _key: str  # the same in every process that the model is pickled to
+    _pid: int
+    _owned = False  # loaded by this object, which therefore expects a dispose
+    _pending: bytes | None = None  # the recipe of a model that came by pickle, until it is loaded
+    _moved_to: tuple[str | None, str | None] = (None, None)  # its path or folder on this machine
+    _snapshot: Info | None = None
+
+    def __init__(self) -> None:
+        raise TypeError("Models are made by tenure.load()")
+
+    @classmethod
+    def _blank(cls, key: str | None = None) -> Self:
+        model = cls.__new__(cls)
+        model._key = key or os.urandom(16).hex()
+        model._pid = os.getpid()
+        return model
+
+    # ---- What it takes and gives ----
+
+    @property
+    def inputs(self) -> tuple[Spec, ...]:
+        """Of the default signature."""
+        return self._signature(None).inputs
+
+    @property
+    def outputs(self) -> tuple[Spec, ...]:
+        """Of the default signature."""
+        return self._signature(None).outputs
+
+    @property
+    def signatures(self) -> Mapping[str, Signature]:
+        return self._info().signatures
+
+    @property
+    def metadata(self) -> Mapping[str, str | bytes]:
+        """The author's own entries. Those that are not text are bytes."""
+        return self._info().metadata
+
+    @property
+    def details(self) -> Mapping[str, str | bytes]:
+        """The format's own fields, such as description, producer and version."""
+        return self._info().details
+
+    @property
+    def name(self) -> str:
+        return self._info().name
+
+    @property
+    def path(self) -> str | None:
+        """Absolute, or None for a model given as bytes."""
+        return self._info().path
+
+    @property
+    def engine(self) -> str:
+        return self._info().engine
+
+    @property
+    def engine_version(self) -> str:
+        return self._info().engine_version
+
+    @property
+    def delegates(self) -> tuple[str, ...]:
+        """Only those in use."""
+        self._snapshot = None  # a resume may have found other hardware
+        return self._info().delegates
+
+    @property
+    def threads(self) -> int:
+        return self._info().threads
+
+    @property
+    def stateful(self) -> bool:
+        """Whether a run can write a variable or a table."""
+        return self._info().stateful
+
+    @property
+    def isolated(self) -> bool:
+        return self._info().isolated
+
+    def to_json(self) -> str:
+        """All of the above, as `tenure inspect --json` prints it."""
+        return _native.info_json(self._loaded_id())
+
+    # ---- Running; `run` itself is native ----
+
+    def run_async(
+        self,
+        inputs: object = (),
+        outputs: str | Iterable[str] | None = None,
+        *,
+        signature: str | None = None,
+        into: Mapping[str, NDArray[Any]] | None = None,
+        timeout: float | None = None,
+        settings: _options.Settings | None = None,
+        copy: bool = True,
+    ) -> Coroutine[Any, Any, Outputs]:
+        """`run` on tenure's own threads. Cancelling the task cancels the run.
+
+        The inputs are copied before this returns. With `copy=False` they are read in place, and
+        must stay unchanged until the run ends.
+        """
+        request = self._prepare(inputs, outputs, signature, into, timeout, settings, copy)
+        return self._submit(request)
+
+    async def _submit(self, request: object) -> Outputs:
+        token = _native.Token()
+        try:
+            outputs: Outputs = await _mailbox.completion(
+                lambda done: _native.submit(self, request, token, done)
+            )
+            return outputs
+        finally:
+            token.cancel()
+
+    def reset(self) -> None:
+        """Return a stateful model to the state that it was loaded with."""
+        _native.act(self._loaded_id(), _native.ACTION_RESET)
+
+    def end_profiling(self) -> str:
+        """End the profile that the setting "onnx.profile" began, and give its file's name."""
+        return _native.end_profiling(self._loaded_id())
+
+    # ---- Memory ----
+
+    @property
+    def memory(self) -> Memory:
+        return memory_from(_native.memory(self._loaded_id()), of_model=True)
+
+    @property
+    def state(self) -> State | None:
+        """One of "ready", "suspended" and "held", or None once disposed."""
+        try:
+            return "suspended" if self._pending else self.memory.state
+        except DisposedError:
+            return None
+
+    @property
+    def disposed(self) -> bool:
+        return self.state is None
+
+    def trim(self) -> None:
+        """Give back scratch memory. Weights and state stay."""
+        _native.act(self._loaded_id(), _native.ACTION_TRIM)
+
+    def suspend(self, *, hold: bool = False, drop_state: bool = False) -> None:
+        """Give back everything but the recipe. Unless it is held, the next run resumes it."""
+        _native.act(self._loaded_id(), _native.ACTION_SUSPEND, suspend_flags(hold, drop_state))
+
+    def resume(self, *, lazy: bool = False) -> None:
+        """Load the model again. With `lazy`, only lift a hold, and leave that to the next run."""
+        _native.act(self._loaded_id(), _native.ACTION_RESUME, _native.RESUME_LAZY if lazy else 0)
+
+    def dispose(self, *, cancel: bool = False, wait: bool = True) -> None:
+        """Refuse new runs, wait for those in progress or `cancel` them, and free the model.
+
+        Safe twice, and from any thread. With `wait=False` the memory is freed in the background.
+        """
+        arguments = self._disposal(cancel)
+        if wait:
+            _native.act(*arguments)
+        else:
+            _mailbox.ensure_open()
+            _native.act(*arguments, lambda result, error: None)
+
+    async def dispose_async(self, *, cancel: bool = False) -> None:
+        """`dispose` without blocking the event loop."""
+        await _mailbox.completion(lambda done: _native.act(*self._disposal(cancel), done))
+
+    def _disposal(self, cancel: bool) -> tuple[int, int, int]:
+        if self._pending:
+            with _unpickling:
+                self._pending = None
+        if received.get(self._key) is self:
+            received.pop(self._key, None)
+        return self._id, _native.ACTION_DISPOSE, _native.DISPOSE_CANCEL if cancel else 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.dispose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.dispose_async()
+
+    def __del__(self, finalizing: Any = sys.is_finalizing) -> None:
+        if self._owned and not finalizing() and not self.disposed:
+            message = f"model {self.name!r} was never disposed"
+            warnings.warn(message, ResourceWarning, stacklevel=2)
+
+    def __sizeof__(self) -> int:
+        try:
+            return super().__sizeof__() + (self.memory.total.now if self._id else 0)
+        except DisposedError:
+            return super().__sizeof__()
+
+    # ---- Pickling ----
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        recipe = self._pending or _native.recipe(self._id)
+        by_key.setdefault(self._key, self)
+        return restore, (self._key, recipe)
+
+    def __dask_tokenize__(self) -> str:
+        return self._key
+
+    def _loaded_id(self) -> int:
+        # Not while unpickling: an error there would hang a multiprocessing pool, and Dask's
+        # scheduler unpickles tasks that it never runs.
+        if self._pending:
+            with _unpickling:
+                if self._pending:
+                    offer_packages()
+                    path, folder = self._moved_to
+                    self._load(
+                        _options.native_options(path, {"folder": folder}, self._pending), None
+                    )
+                    by_id[self._id] = received[self._key] = self
+                    self._pending = None
+        if not self._id:
+            _native.memory(0)  # raises, in the core's words
+        return self._id
+
+    # ---- Showing ----
+
+    def __repr__(self) -> str:
+        if self._pending or self.disposed:
+            return f"<tenure.Model, {'not loaded yet' if self._pending else 'disposed'}>"
+        return f"<tenure.Model {self.name!r} on {self.engine}, {self.state}>"
+
+    def _repr_html_(self) -> str | None:
+        return None if self.disposed else _display.as_html(self._info(), self.memory)
+
+    # ---- For the extension, which hands over whatever is not a plain array ----
+
+    def _info(self) -> Info:
+        model = self._loaded_id()
+        if self._snapshot is None:
+            self._snapshot = info_from(_native.info(model))
+        else:
+            _native.memory(model)  # raises once disposed
+        return self._snapshot
+
+    def _signature(self, key: str | None) -> Signature:
+        return self._info().signatures[self._signature_key(key)]
+
+    def _pack(self, given: object, key: str | None, which: str | int) -> tuple[object, bool]:
+        spec = self._signature(key).inputs[self._find(key, which)]
+        try:
+            return _values.pack(given, spec, lambda count: self._infer_shape(key, which, count))
+        except (ValueError, TypeError, BufferError) as error:
+            raise InvalidArgumentError(f"Input '{spec.name}': {error}") from None
+
+    _unpack = staticmethod(_values.unpack)
+    _flatten = staticmethod(_options.flatten)
+
+    @staticmethod
+    def _arrange(inputs: object, names: tuple[str, ...]) -> dict[str, object] | tuple[object, ...]:
+        if isinstance(inputs, Mapping):
+            return dict(inputs)
+        if isinstance(inputs, tuple) or (isinstance(inputs, list) and len(names) != 1):
+            return tuple(inputs)
+        return (inputs,)
+
+    @staticmethod
+    def _select(
+        outputs: str | Iterable[str] | None,
+        into: Mapping[str, object] | None,
+        names: tuple[str, ...],
+    ) -> tuple[tuple[str, object], ...]:
+        if not isinstance(into, Mapping | None):
+            raise InvalidArgumentError("into must be a dict of outputs' names and arrays")
+        wanted = names if outputs is None else [outputs] if isinstance(outputs, str) else outputs
+        return tuple({**dict.fromkeys(wanted), **(into or {})}.items())
+
+
+def suspend_flags(hold: bool, drop_state: bool) -> int:
+    return (_native.SUSPEND_HOLD if hold else 0) | (_native.SUSPEND_DROP_STATE if drop_state else 0)
+
+
+def _state_is_the_parents(model: Model) -> bool:
+    return model._pid != os.getpid() and not model._pending and model.stateful
+
+
+def restore(key: str, recipe: bytes) -> Model:
+    """This process's one model for `key`, which loads at its first use."""
+    with _unpickling:
+        model = by_key.get(key)
+        if model is None or model.disposed or _state_is_the_parents(model):
+            model = by_key[key] = Model._blank(key)
+            model._pending = recipe
+        return model
+
+
+def _after_fork() -> None:
+    global _unpickling
+    _unpickling = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,55 @@
+"""What concerns every model in the process."""
+
+from contextlib import suppress
+
+from . import _native
+from ._errors import DisposedError
+from ._model import Model, by_id, suspend_flags
+from ._options import whole
+from ._records import Memory, memory_from
+
+
+def memory() -> Memory:
+    """What all models hold together, and the process's resident memory."""
+    return memory_from(_native.memory(None), of_model=False)
+
+
+def models() -> list[Model]:
+    """The live models, oldest first, with those that other languages in the process loaded."""
+    found = []
+    for model_id in _native.models():
+        with suppress(DisposedError):
+            if (model := by_id.get(model_id)) is None:
+                model = Model._blank()
+                model._share(model_id)
+            found.append(model)
+    return found
+
+
+def set_budget(bytes: int | None = None, *, share: float | None = None) -> None:
+    """Limit what all models hold, in bytes or as a share of the container's or machine's memory.
+
+    Idle models are trimmed, then suspended, least recently used first. None lifts the limit.
+    """
+    whole("share", share)
+    _native.set_budget(whole("The budget", bytes), share or 0)
+
+
+def set_heap_trim(enabled: bool) -> None:
+    """Whether giving memory back asks the C library for its free pages, which walks its heap."""
+    _native.set_heap_trim(bool(enabled))
+
+
+def trim_all() -> None:
+    """`Model.trim` on every model."""
+    _native.act(_native.ALL_MODELS, _native.ACTION_TRIM)
+
+
+def suspend_all(*, hold: bool = False, drop_state: bool = False) -> None:
+    """`Model.suspend` on every model. Those that would lose state are trimmed instead."""
+    _native.act(_native.ALL_MODELS, _native.ACTION_SUSPEND, suspend_flags(hold, drop_state))
+
+
+def resume_all(*, lazy: bool = False) -> None:
+    """`Model.resume` on every model."""
+    _native.act(_native.ALL_MODELS, _native.ACTION_RESUME, _native.RESUME_LAZY if lazy else 0)

@@ -1,0 +1,180 @@
+"""The plain objects that describe models, engines, memory and results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+
+Kind = Literal["tensor", "sequence", "map", "none"]
+Basis = Literal["counted", "estimated", "measured"]
+State = Literal["ready", "suspended", "held"]
+
+
+@cache
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    """Strings are objects, and the types that NumPy lacks are those of ml_dtypes."""
+    if name in ("string", "unknown"):
+        return np.dtype(object)
+    if hasattr(np, name):
+        return np.dtype(name)
+    import ml_dtypes
+
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+    return dtype
+
+
+class Outputs(dict[str, Any]):
+    """A run's outputs by name, in order. An integer finds one by position."""
+
+    __slots__ = ("_copied",)
+
+    @property
+    def copied(self) -> tuple[str, ...]:
+        """The inputs, then the outputs, whose data was copied on its way to or from the engine."""
+        return getattr(self, "_copied", ())
+
+    def __missing__(self, key: str | int) -> Any:
+        if isinstance(key, int):
+            return list(self.values())[key]
+        raise KeyError(key)
+
+
+@dataclass(frozen=True, slots=True)
+class Quantization:
+    """real = (stored - zero point) * scale, with one of each for a tensor or for each channel."""
+
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...]
+    dimension: int
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    """One input or output. A free dimension is None, and so is a shape of unknown rank."""
+
+    name: str
+    type: str
+    shape: tuple[int | None, ...] | None
+    tensor_name: str = field(repr=False)
+    kind: Kind = field(repr=False)
+    optional: bool = field(repr=False)
+    dim_names: tuple[str | None, ...] = field(repr=False)
+    item: Spec | None = field(repr=False)
+    quantization: Quantization | None = field(repr=False)
+    _element: str = field(repr=False)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """Of a tensor's elements, or a map's keys."""
+        return numpy_dtype(self._element)
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    """One way to call a model. The key is "" in a model with no signatures."""
+
+    key: str
+    inputs: tuple[Spec, ...]
+    outputs: tuple[Spec, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """Bytes now and at their peak, and how they are known."""
+
+    now: int
+    peak: int
+    basis: Basis
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """What a model or the process holds. `resident` is the process's, and `state` a model's."""
+
+    total: Figure
+    weights: Figure
+    scratch: Figure
+    tensors: Figure
+    resident: Figure | None
+    limit: int | None
+    state: State | None
+
+
+@dataclass(frozen=True, slots=True)
+class Engine:
+    """A started engine, and the delegates that its library could use."""
+
+    name: str
+    version: str
+    library: str
+    delegates: tuple[str, ...]
+
+
+class Info(NamedTuple):
+    name: str
+    path: str | None
+    engine: str
+    engine_version: str
+    signatures: Mapping[str, Signature]
+    metadata: Mapping[str, str | bytes]
+    details: Mapping[str, str | bytes]
+    delegates: tuple[str, ...]
+    threads: int
+    stateful: bool
+    isolated: bool
+    folder: str | None
+    files: tuple[str, ...]  # relative to the folder
+
+
+def _spec_from(raw: tuple[Any, ...]) -> Spec:
+    name, tensor, type_, kind, element, optional, shape, dims, item, scales, zeros, axis = raw
+    return Spec(
+        name=name,
+        type=type_,
+        shape=None if shape is None else tuple(None if size < 0 else size for size in shape),
+        tensor_name=tensor,
+        kind=get_args(Kind)[kind],
+        optional=optional,
+        dim_names=tuple(dim or None for dim in dims),
+        item=item and _spec_from(item),
+        quantization=Quantization(scales, zeros, axis) if scales else None,
+        _element=element,
+    )
+
+
+def _text_or_bytes(value: bytes) -> str | bytes:
+    try:
+        return value if b"\0" in value else value.decode()
+    except UnicodeDecodeError:
+        return value
+
+
+def info_from(raw: tuple[Any, ...]) -> Info:
+    name, path, engine, version, raw_signatures, entries, *rest = raw
+    signatures = {
+        key: Signature(key, tuple(map(_spec_from, inputs)), tuple(map(_spec_from, outputs)))
+        for key, inputs, outputs in raw_signatures
+    }
+    metadata, details = (
+        MappingProxyType(
+            {key: _text_or_bytes(value) for key, value, custom in entries if custom is wanted}
+        )
+        for wanted in (True, False)
+    )
+    return Info(name, path, engine, version, MappingProxyType(signatures), metadata, details, *rest)
+
+
+def memory_from(raw: tuple[Any, ...], *, of_model: bool) -> Memory:
+    figures, limit, state = raw
+    bases = get_args(Basis)
+    total, weights, scratch, tensors, resident = (
+        Figure(now, peak, bases[basis]) for now, peak, basis in figures
+    )
+    if of_model:
+        return Memory(total, weights, scratch, tensors, None, limit or None, get_args(State)[state])
+    return Memory(total, weights, scratch, tensors, resident, limit or None, None)

@@ -1,0 +1,54 @@
+"""Keeping workers within their memory, and cleaning up after a job."""
+
+import asyncio
+from typing import Any
+
+from distributed import WorkerPlugin
+
+from .._errors import InvalidArgumentError
+from .._model import Model
+from .._process import memory, models, set_budget
+from ._shipping import current_client, forget, shelf_of
+
+
+class Plugin(WorkerPlugin):  # type: ignore[misc]
+    """Gives tenure `share` of each worker's memory limit, and disposes its models on tear-down.
+
+    Register it with `client.register_plugin(tenure.dask.Plugin())`.
+    """
+
+    name = "tenure"
+
+    def __init__(self, share: float = 0.5) -> None:
+        if not 0 < share <= 1:
+            raise InvalidArgumentError(f"share must be above 0 and at most 1, not {share!r}")
+        self.share = share
+        self._budget_before: int | None = None
+
+    async def setup(self, worker: Any) -> None:
+        self._budget_before = memory().limit
+        if limit := worker.memory_manager.memory_limit:
+            await asyncio.to_thread(set_budget, int(self.share * limit))
+
+    async def teardown(self, worker: Any) -> None:
+        # Disposing waits for runs, and the worker's event loop must go on answering.
+        await asyncio.to_thread(self._dispose, worker.address.startswith("inproc:"))
+
+    def _dispose(self, in_clients_process: bool) -> None:
+        forget()
+        if not in_clients_process:
+            for model in models():
+                model.dispose()
+        set_budget(self._budget_before)
+
+
+async def _forget(key: str) -> None:
+    await asyncio.to_thread(forget, key)
+
+
+def dispose(model: Model) -> None:
+    """Dispose of a model here and on every worker, and drop the files that were sent for it."""
+    if client := current_client():
+        client.set_metadata(shelf_of(client, model), {})
+        client.run(_forget, model._key)
+    model.dispose()

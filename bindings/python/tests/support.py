@@ -1,0 +1,95 @@
+"""What the tests and the benchmark share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[3]
+DEV = Path(os.environ["TENURE_DEV"])
+MADE = DEV / "made"
+REAL = DEV / "models"
+LONG = os.environ.get("TENURE_LONG") == "1"
+MIB = 2**20
+
+SUFFIXES = {"onnx": "onnx", "tflite": "tflite", "litert": "tflite", "tensorflow": "savedmodel"}
+ENGINES = list(SUFFIXES)
+STATEFUL_ENGINES = ENGINES[1:]
+FOREVER = np.array([2**31 - 1], np.int32)  # steps of the `slow` model
+BATCH = np.arange(12, dtype=np.float32).reshape(4, 3)
+
+
+def path_of(name, engine="onnx"):
+    return MADE / f"{name}.{SUFFIXES[engine]}"
+
+
+def made(name, engine="onnx", /, **options):
+    import tenure
+
+    return tenure.load(path_of(name, engine), **{"engine": engine, "threads": 1, **options})
+
+
+def floats(*values):
+    return np.array(values, np.float32)
+
+
+def status(*fields):
+    """The sum of these lines of /proc/self/status, with sizes in bytes."""
+    lines = (line.split() for line in Path("/proc/self/status").read_text().splitlines())
+    return sum(
+        int(words[1]) * (1024 if words[-1] == "kB" else 1)
+        for words in lines
+        if words[0].rstrip(":") in fields
+    )
+
+
+def resident():
+    return status("RssAnon", "RssShmem")
+
+
+def recorded(name):
+    """A real model's fixed inputs, and what the engine's own package makes of them."""
+    folder = MADE / "expected" / name
+    values = {"input": {}, "output": {}}
+    for line in (folder / "index.tsv").read_text().splitlines():
+        stem, key, _, _ = line.split("\t")
+        values[stem.split("_")[0]][key] = np.load(folder / f"{stem}.npy")
+    return values["input"], values["output"]
+
+
+def cluster(workers=2, **options):
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        # Even with no dashboard the scheduler serves HTTP, by default on one fixed port.
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        **options,
+    )
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+def command(*arguments, status=0, timeout=120, **options):
+    done = subprocess.run(arguments, capture_output=True, text=True, timeout=timeout, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def script(code, *flags, **options):
+    """Run code in a process of its own, with tenure, NumPy and this module's names."""
+    prelude = f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n"
+    prelude += "from support import *\nimport tenure\n"
+    return command(sys.executable, *flags, "-c", prelude + textwrap.dedent(code), **options)

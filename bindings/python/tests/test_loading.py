@@ -1,0 +1,211 @@
+import gzip
+import io
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+import tenure
+from support import BATCH, MADE, REAL, floats, made, path_of, script
+
+
+def test_a_model_describes_itself(engine):
+    with made("batch", engine) as model:
+        (x,), (y,) = model.inputs, model.outputs
+        assert (x.name, x.dtype, x.shape, x.type) == ("x", np.float32, (None, 3), "float32")
+        assert (y.name, y.kind, y.optional, y.quantization) == ("y", "tensor", False, None)
+        assert x.dim_names == ("batch" if engine == "onnx" else None, None)
+        assert (model.engine, model.threads, model.state) == (engine, 1, "ready")
+        assert model.path == model.name == str(path_of("batch", engine))
+        assert not model.stateful and not model.isolated
+        assert model.engine_version == tenure.start_engine(engine).version
+        assert json.loads(model.to_json())["engine"] == engine
+        assert engine in repr(model)
+
+
+def test_metadata(engine):
+    with made("metadata", engine) as model:
+        assert model.metadata["author"] == "tenure tests"
+        if engine in ("tflite", "litert"):
+            assert model.metadata["blob"] == b"\0\1\xff"
+        if engine != "tensorflow":
+            assert model.details["description"] == "Adds one."
+
+
+@pytest.mark.parametrize("engine", ["onnx", "tflite", "litert"])
+def test_quantized_tensors_keep_their_scale(engine):
+    with made("quantized", engine) as model:
+        assert model.run([[-5, 0, 1, 9]])["y"].tolist() == [[-1, 4, 5, 13]]
+        if engine != "onnx":
+            assert model.inputs[0].quantization == tenure.Quantization((0.5,), (-1,), 0)
+
+
+@pytest.mark.parametrize("engine", ["litert", "tensorflow"])  # TFLite 2.9 runs only the first
+def test_signatures(engine):
+    with made("signatures", engine) as model:
+        assert set(model.signatures) == {"serving_default", "double", "square"}
+        assert model.run([3, 4])["y"].tolist() == [4, 5]
+        assert model.run([3, 4], signature="square")["y"].tolist() == [9, 16]
+    with made("no_default", engine) as model:
+        for ask in (lambda: model.inputs, lambda: model.run(floats(3, 4))):
+            with pytest.raises(tenure.InvalidArgumentError, match="double.*square"):
+                ask()
+        assert model.run(floats(3, 4), signature="double")["y"].tolist() == [6, 8]
+
+
+def test_a_notebook_shows_a_table_with_names_as_text():
+    with made("odd_names", name="<script>") as model:
+        html = model._repr_html_()
+    assert html.startswith("<table>") and html.count("<tr>") == 6
+    assert "<td>in/put:0</td><td>float32</td><td>[2]</td>" in html
+    assert "größe &quot;1&quot;" in html and "&lt;script&gt;" in html
+    assert model._repr_html_() is None and "disposed" in repr(model)
+
+
+@pytest.mark.parametrize("engine", ["onnx", "tflite", "litert"])
+def test_bytes_may_be_odd_and_then_overwritten(engine):
+    data = bytearray(b"." + path_of("batch", engine).read_bytes())
+    with tenure.load(memoryview(data)[1:], engine=engine) as model:
+        data[:] = b""
+        model.suspend()
+        assert model.path is None
+        assert (model.run(BATCH)["y"] == 2 * BATCH + 1).all()
+
+
+def test_from_a_file_object():
+    with tenure.load(io.BytesIO(path_of("scalar").read_bytes())) as model:
+        assert model.run(1)["y"] == 2
+
+
+def test_paths_with_spaces_and_any_bytes(tmp_path):
+    path = tmp_path / os.fsdecode("my modèle ".encode() + b"\xff")
+    shutil.copy(path_of("scalar"), path)
+    with tenure.load(path) as model:
+        assert model.path == str(path) and model.run(1)["y"] == 2
+
+
+def test_external_data(monkeypatch, tmp_path):
+    monkeypatch.chdir(MADE)
+    data = (MADE / "external/model.onnx").read_bytes()
+    with tenure.load("external/model.onnx") as near, tenure.load(data, folder="external") as far:
+        monkeypatch.chdir(tmp_path)
+        for model in (near, far):
+            model.suspend()
+            assert model.run(np.zeros(256, np.float32))["y"].tolist() == list(range(256))
+    with pytest.raises(tenure.Error, match="weights.bin"):
+        tenure.load(data)
+    with pytest.raises(tenure.Error, match="outside.bin"):
+        tenure.load(MADE / "external/escape.onnx")
+
+
+@pytest.mark.parametrize(
+    "data, says",
+    [
+        (b"", "empty"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "LFS"),
+        (b"<!DOCTYPE html><html></html>", "(?i)html|web page"),
+        (gzip.compress(b"model"), "gzip"),
+        (b"\x89HDF\r\n\x1a\n" + bytes(64), "Keras"),
+    ],
+    ids=["empty", "lfs", "html", "gzip", "keras"],
+)
+def test_what_is_not_a_model_is_named(tmp_path, data, says):
+    (tmp_path / "model.onnx").write_bytes(data)
+    for source in (tmp_path / "model.onnx", data):
+        with pytest.raises(tenure.BadModelError, match=says):
+            tenure.load(source)
+
+
+def test_a_missing_file_is_also_pythons_own_error(tmp_path):
+    with pytest.raises(FileNotFoundError, match="nothing.onnx") as caught:
+        tenure.load(tmp_path / "nothing.onnx")
+    assert isinstance(caught.value, tenure.Error) and caught.value.code == "TN_NOT_FOUND"
+
+
+def test_a_missing_operator_is_named(engine):
+    with pytest.raises(tenure.Error, match="NoSuchOp"), made("missing_op", engine) as model:
+        model.run([1, 2])
+
+
+@pytest.mark.parametrize(
+    "options, says",
+    [
+        ({"threads": -1}, "threads"),
+        ({"threads": "2"}, "threads"),
+        ({"threads": 2**40}, "threads"),
+        ({"order": "random"}, "order"),
+        ({"engine": "torch"}, "torch"),
+        ({"name": "a\0b"}, "NUL"),
+        ({"memory_cap": float("nan")}, "memory_cap"),
+        ({"idle_timeout": -1}, "idle_timeout"),
+        ({"settings": {"onnx.nonsense": 1}}, "onnx.nonsense"),
+        ({"settings": {1: 1}}, "key"),
+        ({"settings": ["onnx.arena"]}, "dict"),
+        ({"delegates": [7]}, "delegate"),
+    ],
+)
+def test_wrong_options_are_named(options, says):
+    with pytest.raises(tenure.InvalidArgumentError, match=says):
+        made("add", **options)
+
+
+def test_wrong_calls():
+    with pytest.raises(TypeError, match="thread"):
+        made("add", thread=1)
+    for source in (7, None, io.StringIO("text")):
+        with pytest.raises(tenure.InvalidArgumentError):
+            tenure.load(source)
+    with pytest.raises(TypeError, match="tenure.load"):
+        tenure.Model()
+
+
+def test_settings_reach_the_engine(tmp_path):
+    settings = {"onnx.dimension.batch": 4, "onnx.arena": False, "onnx.profile": tmp_path / "p"}
+    with made("batch", settings=settings) as model:
+        assert model.inputs[0].shape == (4, 3)
+        model.run(BATCH)
+        with pytest.raises(tenure.CancelledError):
+            model.run(BATCH, settings={"onnx.terminate": True})
+        with open(model.end_profiling()) as profile:
+            assert any(event["name"] == "model_run" for event in json.load(profile))
+
+
+def test_delegates():
+    delegates = ["gpu", tenure.Delegate("xnnpack", required=True)]
+    path = REAL / "face_detection_short_range.tflite"
+    with tenure.load(path, engine="tflite", delegates=delegates) as model:
+        assert model.delegates == ("xnnpack",)
+    with tenure.load(path, engine="tflite", delegates="cpu") as model:
+        assert model.delegates == ()
+    with pytest.raises(tenure.Error, match="(?i)cuda"):
+        made("add", delegates=[tenure.Delegate("cuda", {"device_id": 0}, required=True)])
+
+
+def test_engines():
+    assert set(tenure.engine_names()) == {"onnx", "tflite", "litert", "tensorflow"}
+    assert "libonnxruntime" in tenure.start_engine("onnx").library
+    assert os.path.isabs(tenure.engine_cache())
+
+
+def test_a_missing_engine_names_the_fix_and_a_folder_cures_it(tmp_path):
+    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path)}
+    folder = environment.pop("TENURE_TFLITE")
+    code = f"""
+        try:
+            made("add", "tflite")
+        except tenure.NoEngineError as error:
+            print(error)
+        tenure.add_engine_folder({folder!r})
+        made("add", "tflite").dispose()
+    """
+    assert "tenure engines install" in script(code, env=environment).stdout
+
+
+def test_the_default_thread_count_follows_the_cores_allowed():
+    done = script("""
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        with made("scalar", threads=None) as model:
+            print(model.threads, model.run(1)["y"])
+    """)
+    assert (done.stdout, done.stderr) == ("1 2.0\n", "")

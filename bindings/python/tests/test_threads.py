@@ -1,0 +1,238 @@
+import asyncio
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import tenure
+from support import BATCH, FOREVER, LONG, MIB, eventually, made, path_of, resident
+
+
+def test_threads_share_a_model(engine):
+    with made("batch", engine) as model, ThreadPoolExecutor(4) as pool:
+        batches = [BATCH[: 1 + n % 4] + n for n in range(200)]
+        for x, outputs in zip(batches, pool.map(model.run, batches), strict=True):
+            assert (outputs["y"] == 2 * x + 1).all()
+
+
+def test_replacing_the_model_that_four_threads_run(engine):
+    current, done = [made("batch", engine)], threading.Event()
+
+    def serve():
+        answers = 0
+        while not done.is_set() or not answers:
+            try:
+                assert (current[0].run(BATCH)["y"] == 2 * BATCH + 1).all()
+                answers += 1
+            except tenure.DisposedError:
+                pass
+
+    def replace(times):
+        for _ in range(times):
+            old, current[0] = current[0], made("batch", engine)
+            old.dispose()
+        return resident()
+
+    with ThreadPoolExecutor(4) as pool:
+        servers = [pool.submit(serve) for _ in range(4)]
+        try:
+            before, after = replace(100 if LONG else 5), replace(1000 if LONG else 15)
+        finally:
+            done.set()
+    current[0].dispose()
+    assert [server.result() for server in servers] and after - before < 8 * MIB
+
+
+def others_ran_during(call):
+    """With no forced switches, another thread runs only if the call lets go of the GIL."""
+    gate, ran = threading.Event(), []
+    thread = threading.Thread(target=lambda: ran.append(gate.wait()))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        thread.start()
+        gate.set()
+        call()
+        return bool(ran)
+    finally:
+        sys.setswitchinterval(interval)
+        thread.join()
+
+
+def test_the_gil_is_released():
+    # Below the public calls, whose own Python code may release it too.
+    model = tenure.Model._blank()
+    options = tenure._options.native_options(path_of("big"), {"threads": 1})
+    assert others_ran_during(lambda: model._load(options, None))
+    model.dispose()
+    steps = np.array([200], np.int32)
+    with made("slow") as model, ThreadPoolExecutor(1) as pool:
+        assert others_ran_during(lambda: model.run(steps))
+        pool.submit(model.run, steps * 3)
+        time.sleep(0.1)
+        assert others_ran_during(model.dispose)
+
+
+def soon(action):
+    timer = threading.Timer(0.1, action)
+    timer.start()
+    return timer
+
+
+def interrupt():
+    os.kill(os.getpid(), signal.SIGINT)
+
+
+@pytest.fixture
+def default_interrupts():
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.parametrize("token", [None, tenure.Token()], ids=["plain", "with_token"])
+def test_ctrl_c_cancels_a_run(token, default_interrupts):
+    with made("slow") as model:
+        for _ in range(2):
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # as notebooks do
+            with pytest.raises(KeyboardInterrupt):
+                soon(interrupt)
+                model.run(FOREVER, token=token)
+            assert model.run([2], token=token)["y"] == 2
+
+
+def test_a_handler_that_does_not_raise_is_called_and_the_run_goes_on(default_interrupts):
+    calls = []
+    with made("slow") as model:
+        model.run([0])
+        signal.signal(signal.SIGINT, lambda *_: calls.append(time.monotonic()))
+        timer = soon(interrupt)
+        with pytest.raises(tenure.TimedOutError):
+            model.run(FOREVER, timeout=1)
+        timer.join()
+        assert len(calls) == 1 and model.run([2])["y"] == 2
+
+
+def test_ctrl_c_between_runs_or_on_other_threads_cancels_nothing(default_interrupts):
+    with made("slow") as model, ThreadPoolExecutor(1) as pool:
+        model.run([0])
+        running = pool.submit(model.run, [300])
+        with pytest.raises(KeyboardInterrupt):
+            interrupt()
+            time.sleep(30)
+        assert running.result()["y"] == 300 and model.run([2])["y"] == 2
+
+
+def test_tokens_timeouts_and_dispose_end_a_run():
+    with made("slow") as model, ThreadPoolExecutor(1) as pool:
+        for run in (model.run, lambda *a, **k: pool.submit(model.run, *a, **k).result()):
+            token = tenure.Token()
+            soon(token.cancel)
+            for _ in range(2):
+                with pytest.raises(tenure.CancelledError):
+                    run(FOREVER, token=token)
+            assert token.cancelled and run([2])["y"] == 2
+        with pytest.raises(TimeoutError):
+            model.run(FOREVER, timeout=0.05)
+        timer = soon(lambda: model.dispose(cancel=True))
+        with pytest.raises((tenure.CancelledError, tenure.DisposedError)):
+            model.run(FOREVER)
+        timer.join()
+
+
+def test_awaited_runs(engine):
+    async def main():
+        async with await tenure.load_async(path_of("batch", engine), engine=engine) as model:
+            results = await asyncio.gather(*(model.run_async(BATCH + n) for n in range(50)))
+            mine = np.zeros_like(BATCH)
+            assert (await model.run_async(BATCH.tolist(), into={"y": mine}))["y"] is mine
+            assert (mine == 2 * BATCH + 1).all()
+            with pytest.raises(tenure.InvalidArgumentError, match="x"):
+                await model.run_async(BATCH.T)
+        with pytest.raises(tenure.DisposedError):
+            await model.run_async(BATCH)
+        await model.dispose_async()
+        with pytest.raises(tenure.NotFoundError):
+            await tenure.load_async(path_of("nothing"))
+        return results
+
+    for n, outputs in enumerate(asyncio.run(main())):
+        assert (outputs["y"] == 2 * (BATCH + n) + 1).all()
+
+
+def test_an_awaited_runs_input_may_change_right_after_the_call():
+    with made("batch") as model:
+        x, data = BATCH.copy(), bytearray(BATCH)
+        runs = [model.run_async(x), model.run_async(data), model.run_async(x + 0, copy=False)]
+        x[:] = -1
+        x.resize(0)
+        data.clear()
+        gc.collect()
+        results = [asyncio.run(run) for run in runs]
+    assert all((outputs["y"] == 2 * BATCH + 1).all() for outputs in results)
+    assert ["x" in outputs.copied for outputs in results] == [True, True, False]
+
+
+def test_the_loop_turns_during_load_run_and_dispose():
+    async def turns_during(work):
+        task, turns = asyncio.ensure_future(work), 0
+        while not task.done():
+            await asyncio.sleep(0)
+            turns += 1
+        return turns, task.result()
+
+    async def main():
+        turns, big = await turns_during(tenure.load_async(path_of("big")))
+        big.dispose()
+        assert turns > 10
+        model = made("slow")
+        assert (await turns_during(model.run_async([200])))[0] > 10
+        running = asyncio.ensure_future(model.run_async([600]))
+        await asyncio.sleep(0.1)
+        assert (await turns_during(model.dispose_async()))[0] > 10
+        assert (await running)["y"] == 600
+
+    asyncio.run(main())
+
+
+def test_cancelling_a_task_cancels_its_run_or_drops_its_load():
+    async def main():
+        with made("slow") as model:  # whose dispose would wait for ever
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(model.run_async(FOREVER), 0.1)
+        loading = asyncio.ensure_future(tenure.load_async(path_of("big")))
+        await asyncio.sleep(0)
+        loading.cancel()
+
+    loads = len(tenure._model.by_id)
+    asyncio.run(main())
+    eventually(lambda: sum(isinstance(each, tenure.Model) for each in gc.get_objects()) <= loads)
+    eventually(lambda: not tenure.models())
+
+
+def test_awaited_runs_leave_memory_flat():
+    async def runs(model, times):
+        for _ in range(times):
+            await asyncio.gather(*(model.run_async(x) for _ in range(10)))
+        return resident()
+
+    x = np.ones((200, 3), np.float32)
+    with made("batch") as model:
+        before = asyncio.run(runs(model, 100))
+        assert asyncio.run(runs(model, 300)) - before < MIB
+
+
+def test_dispose_without_waiting():
+    with made("slow") as model, ThreadPoolExecutor(1) as pool:
+        token = tenure.Token()
+        running = pool.submit(model.run, FOREVER, token=token)
+        time.sleep(0.1)
+        model.dispose(wait=False)
+        assert model.disposed
+        token.cancel()
+        assert isinstance(running.exception(), tenure.CancelledError | tenure.DisposedError)
