@@ -69,6 +69,18 @@ int64_t resident_bytes(void) {
   return resident_of(getpid()) + sum_entries("/proc/self/task", resident_of_children);
 }
 
+int64_t peak_resident_bytes(void) {
+  return 1024 * (status_field(getpid(), "VmHWM:") - status_field(getpid(), "RssFile:"));
+}
+
+void reset_peak(void) {
+  int file = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
+  if (file < 0 || write(file, "5", 1) != 1) {
+    abort();
+  }
+  close(file);
+}
+
 int thread_count(void) { return (int)status_field(getpid(), "Threads:"); }
 
 int open_file_count(void) { return (int)sum_entries("/proc/self/fd", one); }

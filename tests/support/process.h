@@ -8,6 +8,9 @@
 
 /* RssAnon plus RssShmem, over this process and its children. */
 int64_t resident_bytes(void);
+/* The most that this process alone has held since reset_peak, mapped files aside. */
+int64_t peak_resident_bytes(void);
+void reset_peak(void);
 int thread_count(void);
 int open_file_count(void);
 int child_count(void); /* zombies included */

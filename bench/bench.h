@@ -1,0 +1,36 @@
+/* The C benchmark. Each part prints rows for scripts/bench to join into one table. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include "support/process.h"
+#include "support/workload.h"
+
+/* `measure` is a format. */
+void row(const char *peer, double value, const char *spread, const char *target,
+         const char *measure, ...) __attribute__((format(printf, 5, 6)));
+double seconds_now(void);
+double quantile(double *values, int count, double share); /* sorts them */
+
+/* The engine's own C API on a session's inputs. */
+typedef struct {
+  const void *engine;
+  void *handle;
+} peer;
+
+peer peer_open(const session *inputs, uint32_t threads);
+void peer_run(void *self);
+void peer_close(peer *self);
+
+void bench_time(void);
+void bench_isolation(void);
+void bench_memory(void);
+void bench_budget(void);
+void bench_cycles(void);
+void bench_host_heap(void);
+void bench_scale(void);
+
+/* These two run in a process of their own, with their own arguments. */
+void probe_memory(char **arguments);
+void trace_memory(char **arguments);
+
+#endif

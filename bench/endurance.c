@@ -1,0 +1,135 @@
+/* Many models, many cycles, and a large host. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench.h"
+
+void bench_budget(void) {
+  for (int tight = false; tight <= true; tight++) {
+    rotation result = rotate_under_budget(120, tight);
+    const char *title = tight ? "three of average size" : "the three largest";
+    char unbudgeted[64];
+    snprintf(unbudgeted, sizeof unbudgeted, "no budget: %.1f", result.unbudgeted / result.budget);
+    row(unbudgeted, result.peak / result.budget, "", "<= 1.1",
+        "Twenty models, room for %s (%.0f MiB): peak over budget", title, result.budget / MIB);
+    row("", result.wrong_answers, "", "0", "Twenty models, room for %s: wrong answers", title);
+  }
+}
+
+void bench_cycles(void) {
+  static const char *const names[] = {"OCR recognition", "Face", "Tiny on LiteRT",
+                                      "Tiny on TensorFlow"};
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    cycle(workload_named(names[i]), 2);
+    int64_t baseline = resident_bytes();
+    int things = thread_count() + open_file_count();
+    for (int round = 0; round < 1000; round++) {
+      cycle(workload_named(names[i]), 2);
+    }
+    row("", (double)(resident_bytes() - baseline) / MIB, "", "<= 1",
+        "%s, 1,000 cycles: MiB of drift", names[i]);
+    row("", thread_count() + open_file_count() - things, "", "0",
+        "%s, 1,000 cycles: new threads and files", names[i]);
+  }
+}
+
+static void dispose_rows(const char *name, const char *title, uint32_t flags) {
+  double times[5];
+  session ours;
+  session_prepare(&ours, workload_named(name));
+  for (int i = 0; i < 5; i++) {
+    session_load(&ours, 1, flags);
+    session_run(&ours);
+    times[i] = seconds_now();
+    tn_model_dispose(ours.model, 0);
+    times[i] = 1e3 * (seconds_now() - times[i]);
+  }
+  row("", quantile(times, 5, 0.5), "", "", "%s beside a fragmented 2 GiB heap%s: ms to dispose",
+      name, title);
+  session_end(&ours);
+}
+
+/* Blocks of 32 bytes to 16 KiB, every other one of which is freed. */
+void bench_host_heap(void) {
+  enum { MOST_BLOCKS = 2000000 };
+  static char *blocks[MOST_BLOCKS];
+  unsigned seed = 1;
+  size_t count = 0;
+  for (size_t total = 0; total < 2ULL << 30 && count < MOST_BLOCKS; count++) {
+    size_t bytes = (size_t)32 << rand_r(&seed) % 10;
+    blocks[count] = malloc(bytes);
+    if (blocks[count]) {
+      memset(blocks[count], 1, bytes);
+    }
+    total += bytes;
+  }
+  for (size_t i = 0; i < count; i += 2) {
+    free(blocks[i]);
+  }
+  dispose_rows("Pose", "", 0);
+  dispose_rows("Pose", ", isolated", TN_LOAD_ISOLATE);
+  tn_set_heap_trim(false);
+  dispose_rows("Pose", ", heap trim off", 0);
+}
+
+typedef struct {
+  double seconds;
+  double bytes;
+} cost;
+
+static cost cost_per_model(const char *name, int count) {
+  tn_model *models = calloc((size_t)count, sizeof *models);
+  session ours;
+  session_prepare(&ours, workload_named(name));
+  int64_t baseline = resident_bytes();
+  double start = seconds_now();
+  for (int i = 0; models && i < count; i++) {
+    session_load(&ours, 1, 0);
+    session_run(&ours);
+    models[i] = ours.model;
+  }
+  double bytes = (double)(resident_bytes() - baseline);
+  for (int i = 0; models && i < count; i++) {
+    tn_model_dispose(models[i], 0);
+  }
+  double seconds = seconds_now() - start;
+  free(models);
+  session_end(&ours);
+  return (cost){seconds / count, bytes / count};
+}
+
+static cost cost_per_byte(int64_t rows) {
+  workload work = {"", "onnx", "made/batch.onnx", TN_FLOAT32, 2, {rows, 3}, {"x"}};
+  double times[9];
+  session ours;
+  tn_error error;
+  int64_t baseline = resident_bytes();
+  session_prepare(&ours, &work);
+  session_load(&ours, 1, 0);
+  for (int i = 0; i < 9; i++) {
+    times[i] = seconds_now();
+    must(tn_model_run(ours.model, &ours.run, &error), &error);
+    times[i] = seconds_now() - times[i];
+  }
+  double bytes = (double)(resident_bytes() - baseline);
+  session_end(&ours);
+  return (cost){quantile(times, 9, 0.5) / (double)rows, bytes / (double)rows};
+}
+
+void bench_scale(void) {
+  static const char *const names[] = {"Tiny", "Tiny on TFLite"};
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    cycle(workload_named(names[i]), 1);
+    cost few = cost_per_model(names[i], 1000);
+    cost many = cost_per_model(names[i], 10000);
+    row("1,000 live", many.seconds / few.seconds, "", "flat", "%s, 10,000 live: time each",
+        names[i]);
+    row("1,000 live", many.bytes / few.bytes, "", "flat", "%s, 10,000 live: memory each", names[i]);
+    row("", many.bytes / 1024, "", "", "%s, 10,000 live: KiB each", names[i]);
+  }
+  cost usual = cost_per_byte(4 << 20);
+  cost large = cost_per_byte(40 << 20);
+  row("48 MiB", large.seconds / usual.seconds, "", "flat", "A tensor of 480 MiB: time per byte");
+  row("48 MiB", large.bytes / usual.bytes, "", "flat", "A tensor of 480 MiB: memory per byte");
+}

@@ -1,0 +1,261 @@
+/* Dispose, with runs stalled at chosen moments. */
+#include <string.h>
+
+#include "core/fake.h"
+
+TEST(every_call_on_a_dead_handle_is_an_error) {
+  tn_model model = load_fake("");
+  tn_model_dispose(model, 0);
+  assert_int_equal(fake.instances, 0);
+  tn_model next = load_fake(""); /* in the same slot */
+  tn_info *info;
+  char *path;
+  void *recipe;
+  size_t bytes;
+  outcome result = {0};
+  tn_memory memory = {.size = sizeof memory};
+  const tn_model dead[] = {model, {0}, {12345}, {next.id + 1}, {next.id ^ 1ULL << 40}};
+  for (size_t i = 0; i < TN_COUNT(dead); i++) {
+    static const char *const words = "Model was disposed!";
+    assert_fails(run_once(dead[i]), TN_DISPOSED, words);
+    assert_fails(submit_fake(dead[i], (tn_token){0}, 0, &result), TN_DISPOSED, words);
+    assert_fails(tn_model_info(dead[i], &info, &last_error), TN_DISPOSED, words);
+    assert_fails(tn_model_memory(dead[i], &memory, &last_error), TN_DISPOSED, words);
+    assert_fails(tn_model_recipe(dead[i], &recipe, &bytes, &last_error), TN_DISPOSED, words);
+    assert_fails(tn_model_trim(dead[i], &last_error), TN_DISPOSED, words);
+    assert_fails(tn_model_suspend(dead[i], 0, &last_error), TN_DISPOSED, words);
+    assert_fails(tn_model_resume(dead[i], 0, &last_error), TN_DISPOSED, words);
+    assert_fails(tn_model_reset(dead[i], &last_error), TN_DISPOSED, words);
+    assert_fails(tn_model_retain(dead[i], &last_error), TN_DISPOSED, words);
+    assert_fails(tn_model_end_profiling(dead[i], &path, &last_error), TN_DISPOSED, words);
+    tn_model_dispose(dead[i], 0);
+    tn_model_abandon(dead[i], 0);
+    tn_model_release(dead[i]);
+  }
+  assert_int_equal(result.calls, 0);
+  assert_ok(run_once(next));
+  tn_model_dispose(next, 0);
+}
+
+TEST(dispose_waits_for_the_run_inside_and_fails_those_waiting) {
+  tn_model model = load_fake("");
+  side_call inside, waiting, disposers[2];
+  fake.stall = true;
+  start_call(&inside, run_once, model);
+  wait_until(fake.inside == 1);
+  start_call(&waiting, run_once, model);
+  wait_until(turn_count(model) == 2);
+  start_call(&disposers[0], dispose_it, model);
+  assert_int_equal(finish_call(&waiting), TN_DISPOSED);
+  assert_fails(run_once(model), TN_DISPOSED, "");
+
+  start_call(&disposers[1], dispose_it, model);
+  fake.stall_destroy = true;
+  assert_int_equal(fake.destroying, 0);
+  fake.stall = false;
+  assert_int_equal(finish_call(&inside), TN_OK);
+  wait_until(fake.destroying == 1);
+  sleep_ms(20);
+  assert_false(disposers[0].done || disposers[1].done);
+  fake.stall_destroy = false;
+  finish_call(&disposers[1]);
+  assert_int_equal(fake.instances, 0);
+  finish_call(&disposers[0]);
+  assert_int_equal(fake.runs, 1);
+}
+
+TEST(dispose_can_cancel_first) {
+  tn_model model = load_fake("parallel");
+  side_call runs[3];
+  fake.stall = true;
+  for (int i = 0; i < 3; i++) {
+    start_call(&runs[i], run_once, model);
+  }
+  wait_until(fake.inside == 3);
+  tn_model_dispose(model, TN_DISPOSE_CANCEL);
+  assert_int_equal(fake.instances, 0);
+  for (int i = 0; i < 3; i++) {
+    assert_int_equal(finish_call(&runs[i]), TN_DISPOSED);
+  }
+}
+
+TEST(the_last_run_out_frees_an_abandoned_model) {
+  static const char *const traits[] = {"", "heavy"};
+  for (size_t i = 0; i < TN_COUNT(traits); i++) {
+    tn_model model = load_fake(traits[i]);
+    side_call inside;
+    fake.stall = true;
+    start_call(&inside, run_once, model);
+    wait_until(fake.inside == 1);
+    tn_model_abandon(model, 0);
+    assert_int_equal(fake.instances, 1);
+    assert_fails(run_once(model), TN_DISPOSED, "");
+    fake.stall = false;
+    assert_int_equal(finish_call(&inside), TN_OK);
+    wait_until(fake.instances == 0);
+  }
+}
+
+TEST(abandon_does_not_wait_for_a_large_model_to_be_freed) {
+  tn_model model = load_fake("heavy");
+  fake.stall_destroy = true;
+  tn_model_abandon(model, 0);
+  wait_until(fake.destroying == 1);
+  fake.stall_destroy = false;
+  tn_model_dispose(model, 0);
+  assert_int_equal(fake.instances, 0);
+}
+
+TEST(the_last_hold_abandons) {
+  tn_model model = load_fake("");
+  assert_ok(tn_model_retain(model, &last_error));
+  tn_model_release(model);
+  assert_ok(run_once(model));
+  tn_model_release(model);
+  assert_fails(run_once(model), TN_DISPOSED, "");
+}
+
+TEST(dispose_fails_submitted_runs_itself) {
+  tn_model model = load_fake("");
+  outcome results[50] = {0};
+  outcome disposal = {0};
+  fake.stall = true;
+  for (size_t i = 0; i < TN_COUNT(results); i++) {
+    assert_ok(submit_fake(model, (tn_token){0}, 0, &results[i]));
+  }
+  wait_until(fake.inside == 1);
+  assert_ok(tn_model_submit_action(model, TN_ACTION_DISPOSE, 0, record_outcome, &disposal, NULL));
+  for (size_t i = 1; i < TN_COUNT(results); i++) {
+    assert_int_equal(results[i].calls, 1);
+    assert_int_equal(results[i].status, TN_DISPOSED);
+  }
+  assert_int_equal(disposal.calls, 0);
+  fake.stall = false;
+  wait_until(disposal.calls == 1 && results[0].calls == 1);
+  assert_int_equal(fake.instances, 0);
+  assert_int_equal(results[0].status, TN_OK);
+}
+
+static _Atomic int completion_stage;
+
+static void slow_completion(void *context, const tn_result *result) {
+  (void)context, (void)result;
+  completion_stage = 1;
+  while (completion_stage == 1) {
+    sleep_ms(1);
+  }
+}
+
+TEST(dispose_does_not_wait_for_a_completion) {
+  tn_model model = load_fake("");
+  assert_ok(tn_model_submit_action(model, TN_ACTION_TRIM, 0, slow_completion, NULL, &last_error));
+  wait_until(completion_stage == 1);
+  tn_model_dispose(model, 0);
+  assert_int_equal(fake.instances, 0);
+  completion_stage = 2;
+}
+
+static tn_model victim;
+static void dispose_victim(void *context) { tn_model_dispose(victim, (uint32_t)(context != NULL)); }
+static void dispose_when_done(void *context, const tn_result *result) {
+  tn_model_dispose(result->model, 0);
+  record_outcome(context, result);
+}
+static void dispose_on_event(void *context, const tn_event *event) {
+  (void)event;
+  *(tn_status *)context = run_once(victim);
+  tn_model_dispose(victim, 0);
+}
+
+TEST(disposing_from_any_callback_does_not_deadlock) {
+  outcome result = {0};
+  victim = load_fake("");
+  assert_ok(tn_model_submit_action(victim, TN_ACTION_TRIM, 0, dispose_when_done, &result, NULL));
+  wait_until(result.calls == 1);
+  assert_int_equal(fake.instances, 0);
+
+  static _Alignas(16) const char bytes[] = "";
+  tn_load_options options = fake_options(bytes);
+  options.bytes.owner = TN_OWNER_ADOPTED;
+  options.bytes.release = dispose_victim;
+  assert_ok(tn_model_load(&options, &victim, &last_error));
+  tn_model_dispose(victim, 0);
+
+  tn_listener listener;
+  tn_status nested = TN_OK;
+  victim = load_fake("");
+  assert_ok(tn_listener_add(TN_EVENT_TRIMMED, dispose_on_event, &nested, &listener, &last_error));
+  assert_ok(tn_model_trim(victim, &last_error));
+  tn_listener_remove(listener);
+  assert_int_equal(nested, TN_BUSY);
+  assert_int_equal(fake.instances, 0);
+}
+
+static void release_after_instance(void *counter) {
+  fake.broken_rules += fake.instances != 0;
+  count_call(counter);
+}
+
+TEST(adopted_bytes_go_once_and_last_on_every_path) {
+  static _Alignas(16) const char bytes[] = " ";
+  _Atomic int releases = 0;
+  tn_model model;
+  tn_load_options options = fake_options(bytes);
+  options.bytes.owner = TN_OWNER_ADOPTED;
+  options.bytes.release = release_after_instance;
+  options.bytes.context = &releases;
+  assert_ok(tn_model_load(&options, &model, &last_error));
+  assert_ok(tn_model_suspend(model, 0, &last_error));
+  assert_ok(run_once(model));
+  assert_int_equal(releases, 0);
+  tn_model_dispose(model, 0);
+  assert_int_equal(releases, 1);
+
+  fake.fail_create = true;
+  assert_fails(tn_model_load(&options, &model, &last_error), TN_BAD_MODEL, "on cue");
+  assert_int_equal(releases, 2);
+  assert_int_equal(model.id, 0);
+  assert_fails(tn_model_submit_load(&options, NULL, NULL, &last_error), TN_INVALID_ARGUMENT,
+               "done");
+  assert_int_equal(releases, 3);
+  options.engine = "caffe";
+  assert_fails(tn_model_load(&options, &model, &last_error), TN_INVALID_ARGUMENT, "onnx, tflite");
+  assert_int_equal(releases, 4);
+}
+
+TEST(a_thread_bound_model_stays_on_one_thread) {
+  tn_load_options options = fake_options("parallel");
+  options.delegates = &(tn_delegate){.name = "gpu"};
+  options.delegate_count = 1;
+  tn_model model;
+  side_call calls[4];
+  assert_ok(tn_model_load(&options, &model, &last_error));
+  for (int i = 0; i < 4; i++) {
+    start_call(&calls[i], run_once, model);
+  }
+  assert_ok(tn_model_trim(model, &last_error));
+  assert_ok(tn_model_suspend(model, 0, &last_error));
+  for (int i = 0; i < 4; i++) {
+    assert_int_equal(finish_call(&calls[i]), TN_OK);
+  }
+  assert_ok(run_once(model));
+  start_call(&calls[0], dispose_it, model);
+  finish_call(&calls[0]);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      fake_test(every_call_on_a_dead_handle_is_an_error),
+      fake_test(dispose_waits_for_the_run_inside_and_fails_those_waiting),
+      fake_test(dispose_can_cancel_first),
+      fake_test(the_last_run_out_frees_an_abandoned_model),
+      fake_test(abandon_does_not_wait_for_a_large_model_to_be_freed),
+      fake_test(the_last_hold_abandons),
+      fake_test(dispose_fails_submitted_runs_itself),
+      fake_test(dispose_does_not_wait_for_a_completion),
+      fake_test(disposing_from_any_callback_does_not_deadlock),
+      fake_test(adopted_bytes_go_once_and_last_on_every_path),
+      fake_test(a_thread_bound_model_stays_on_one_thread),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
