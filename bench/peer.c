@@ -3,10 +3,6 @@
 #include "bench.h"
 #include "raw/raw.h"
 
-#pragma weak raw_tflite
-#pragma weak raw_litert
-#pragma weak raw_tensorflow
-
 peer peer_open(const session *inputs, uint32_t threads) {
   static const struct {
     const char *name;
