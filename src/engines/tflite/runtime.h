@@ -30,12 +30,11 @@ typedef struct {
   int type;
   void *data;
   tfl_ints *dims;
-  float scale;
-  int32_t zero_point;
+  int32_t unused_parameters[2];
   int allocation_type;
   size_t bytes;
   const void *unused_allocation;
-  const char *name;
+  const char *unused_name;
   void *unused_delegate;
   int unused_buffer_handle;
   bool unused_data_is_stale;
@@ -79,9 +78,7 @@ struct tfl_context {
   size_t tensor_count;
   tfl_status (*get_execution_plan)(tfl_context *context, tfl_ints **plan);
   tfl_tensor *tensors; /* moves while operators are prepared */
-  void *unused_impl;
-  tfl_status (*resize_tensor)(tfl_context *context, tfl_tensor *tensor, tfl_ints *dims);
-  void *unused_calls[2];
+  void *unused_before[4];
   tfl_status (*get_node)(tfl_context *context, int index, tfl_node **node,
                          tfl_registration **registration);
   void *unused_middle[15];

@@ -1,0 +1,20 @@
+set(TFLITE_HEADERS $ENV{TENURE_DEV}/npm/tfjs-tflite-node/cc_deps/include CACHE PATH "")
+
+add_library(tflite_abi OBJECT abi/tflite.c)
+tenure_internal(tflite_abi PRIVATE)
+target_include_directories(tflite_abi SYSTEM PRIVATE ${TFLITE_HEADERS})
+
+add_library(tflite_plugin MODULE tflite/plugin/plugin.c)
+target_include_directories(tflite_plugin SYSTEM PRIVATE ${TFLITE_HEADERS})
+
+set(corners ${PROJECT_BINARY_DIR}/tests/tflite_models)
+add_custom_command(OUTPUT ${corners}/stale_signature.tflite
+                   COMMAND ${CMAKE_COMMAND} -E env PYTHONDONTWRITEBYTECODE=1 TF_CPP_MIN_LOG_LEVEL=3
+                           $ENV{TENURE_DEV}/venv/bin/python ${CMAKE_CURRENT_LIST_DIR}/models.py ${corners}
+                   DEPENDS ${CMAKE_CURRENT_LIST_DIR}/models.py)
+add_custom_target(tflite_models DEPENDS ${corners}/stale_signature.tflite)
+add_dependencies(tflite_helpers tflite_models tflite_plugin)
+
+add_test(NAME tflite_corners_on_newer COMMAND tflite_corners "*on tflite")
+set_tests_properties(tflite_corners_on_newer PROPERTIES LABELS tflite
+                     ENVIRONMENT TENURE_TFLITE=$ENV{TENURE_DEV}/site/litert_lm/liblitert-lm.so)

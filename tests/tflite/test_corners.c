@@ -1,0 +1,231 @@
+/* What is particular to the .tflite format, on both of its engines. */
+#include <string.h>
+
+#include "tflite/lite.h"
+
+static void keeps_a_variable_tensor_through_resize_and_trim(void **engine) {
+  tn_model model = load_on(*engine, "running_sum");
+  assert_true(is_stateful(model));
+  assert_gives(model, SHAPE(1, 2, 1), (float[]){1, 2}, FLOATS(1, 3));
+  assert_gives(model, SHAPE(1, 3, 1), (float[]){1, 1, 1}, FLOATS(4, 5, 6));
+  assert_ok(tn_model_trim(model, &last_error));
+  assert_gives(model, SHAPE(1, 1, 1), (float[]){4}, FLOATS(10));
+  assert_ok(tn_model_reset(model, &last_error));
+  assert_gives(model, SHAPE(1, 1, 1), (float[]){4}, FLOATS(4));
+  tn_model_dispose(model, 0);
+}
+
+static void a_variable_that_is_only_initialized_is_not_state(void **engine) {
+  tn_model model = load_on(*engine, "set_once");
+  assert_false(is_stateful(model));
+  for (int i = 0; i < 2; i++) {
+    assert_gives(model, SHAPE(1), (float[]){1}, FLOATS(6));
+    assert_gives(model, SHAPE(1), (float[]){2}, FLOATS(7));
+    assert_ok(tn_model_trim(model, &last_error));
+  }
+  tn_model_dispose(model, 0);
+}
+
+static void gives_outputs_that_no_operator_of_their_own_writes(void **engine) {
+  tn_model model = load_on(*engine, "odd_outputs");
+  const int64_t lengths[] = {2, 2, 0, 3, 1, 0, 0, 2};
+  for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+    const float x[] = {(float)i, 20, 30};
+    const float y[] = {(float)i + 1, 21, 31};
+    size_t count = (size_t)lengths[i];
+    tn_io input = {.value = make_tensor(TN_FLOAT32, 1, &lengths[i], x)};
+    tn_io outputs[] = {{.name = "same"},
+                       {.name = "constant"},
+                       {.name = "y"},
+                       {.name = "y_again"},
+                       {.name = "deep"}};
+    assert_ok(run_model(model, &input, 1, outputs, 5));
+    assert_ptr_not_equal(look_at(outputs[0].value).data, look_at(input.value).data);
+    release_all(&input, 1);
+    assert_floats(outputs[0].value, count, x);
+    assert_floats(outputs[1].value, FLOATS(7, 8));
+    for (size_t output = 2; output < 5; output++) {
+      assert_floats(outputs[output].value, count, y);
+    }
+    assert_int_equal(look_at(outputs[4].value).rank, 9);
+    release_all(outputs, 5);
+  }
+  tn_model_dispose(model, 0);
+}
+
+static void strings_change_length_and_count(void **engine) {
+  const tn_string words[] = {{"a\0b", 3}, {"", 0}, {"a much longer string than the first", 35}};
+  const struct {
+    size_t first;
+    int64_t count;
+  } runs[] = {{0, 1}, {2, 1}, {1, 1}, {0, 3}, {0, 0}, {1, 2}};
+  const char *const names[] = {"same_strings", "identity_string"};
+  for (size_t m = 0; m < 2; m++) {
+    tn_model model = load_on(*engine, names[m]);
+    for (size_t i = 0; i < sizeof runs / sizeof *runs; i++) {
+      const tn_string *fed = &words[runs[i].first];
+      tn_io input = {.value = make_tensor(TN_STRING, 1, &runs[i].count, fed)};
+      tn_io output = {0};
+      assert_ok(run_model(model, &input, 1, &output, 1));
+      assert_true(input.copied && output.copied);
+      tn_value_info got = look_at(output.value);
+      assert_int_equal(got.count, runs[i].count);
+      for (size_t k = 0; k < got.count; k++) {
+        const tn_string *word = (const tn_string *)got.data + k;
+        assert_int_equal(word->length, fed[k].length);
+        assert_memory_equal(word->data, fed[k].data, word->length);
+      }
+      release_all(&input, 1);
+      release_all(&output, 1);
+    }
+    tn_model_dispose(model, 0);
+  }
+}
+
+static void takes_any_rank_where_the_file_has_none(void **engine) {
+  tn_model model = load_on(*engine, "any_rank");
+  assert_gives(model, SHAPE(1, 2), (float[]){1, 2}, FLOATS(2, 3));
+  assert_gives(model, 0, NULL, (float[]){5}, FLOATS(6));
+  assert_gives(model, SHAPE(1), (float[]){7}, FLOATS(8));
+  tn_model_dispose(model, 0);
+}
+
+static void loads_a_model_that_refuses_the_shape_in_its_file(void **engine) {
+  tn_model model = load_on(*engine, "rows_of_four");
+  for (int i = 0; i < 2; i++) {
+    assert_fails(try_floats(model, SHAPE(3), NULL, NULL), TN_ENGINE_FAILED, "RESHAPE");
+    assert_gives(model, SHAPE(4), (float[]){1, 2, 3, 4}, FLOATS(1, 2, 3, 4));
+  }
+  tn_model_dispose(model, 0);
+}
+
+static void names_a_missing_operator_at_load(void **engine) {
+  const char *const cases[][2] = {{"missing_op", "custom operator NoSuchOp"},
+                                  {"late_custom", "FlexLate. It is one of TensorFlow's own"},
+                                  {"future_version", "operator ABS, version 99"},
+                                  {"future_operator", "operator number 900"}};
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    tn_model model;
+    assert_fails(try_load(*engine, cases[i][0], (tn_load_options){0}, &model), TN_UNSUPPORTED,
+                 cases[i][1]);
+  }
+}
+
+static void describes_quantization_by_channel(void **engine) {
+  tn_model model = load_on(*engine, "per_channel");
+  tn_info *info;
+  assert_ok(tn_model_info(model, &info, &last_error));
+  const tn_spec *x = info->default_signature->inputs[0];
+  assert_int_equal(x->scale_count, 2);
+  assert_int_equal(x->quantized_dimension, 1);
+  assert_memory_equal(x->scales, ((float[]){0.5F, 2}), 2 * sizeof(float));
+  tn_free(info);
+  tn_model_dispose(model, 0);
+}
+
+static void uses_xnnpack_unless_told_not_to(void **engine) {
+  tn_model model = load_on(*engine, "unsigned");
+  assert_delegates(model, "xnnpack");
+  tn_model_dispose(model, 0);
+
+  tn_delegate delegate = {.name = "cpu"};
+  tn_load_options options = {.delegates = &delegate, .delegate_count = 1};
+  assert_ok(try_load(*engine, "unsigned", options, &model));
+  assert_delegates(model, "");
+  assert_gives(model, SHAPE(2), (float[]){1, 2}, FLOATS(3, 4));
+  tn_model_dispose(model, 0);
+
+  model = load_on(*engine, "identity_string");
+  assert_delegates(model, "");
+  tn_model_dispose(model, 0);
+  delegate = (tn_delegate){.name = "xnnpack", .required = true};
+  assert_fails(try_load(*engine, "identity_string", options, &model), TN_UNSUPPORTED, "xnnpack");
+}
+
+static void refuses_settings_that_it_does_not_have(void **engine) {
+  tn_model model;
+  tn_setting setting = {strcmp(*engine, "tflite") == 0 ? "tflite.speed" : "litert.speed", "1"};
+  tn_load_options options = {.settings = &setting, .setting_count = 1};
+  assert_fails(try_load(*engine, "add", options, &model), TN_INVALID_ARGUMENT, ".speed");
+  tn_delegate delegate = {.name = "xnnpack", .settings = &setting, .setting_count = 1};
+  options = (tn_load_options){.delegates = &delegate, .delegate_count = 1};
+  assert_fails(try_load(*engine, "add", options, &model), TN_INVALID_ARGUMENT, ".speed");
+}
+
+static void the_classic_engine_says_what_needs_litert(void **state) {
+  (void)state;
+  tn_model model;
+  tn_load_options plain = {0};
+  assert_fails(try_load("tflite", "litert_only", plain, &model), TN_UNSUPPORTED, "operator SIGN");
+  assert_fails(try_load("tflite", "appended", plain, &model), TN_UNSUPPORTED, "Use LiteRT");
+  assert_fails(try_load("tflite", "selfie_segmentation", plain, &model), TN_UNSUPPORTED,
+               "Convolution2DTransposeBias");
+
+  model = load_on("tflite", "signatures");
+  tn_io input = {.value = make_tensor(TN_FLOAT32, SHAPE(2), NULL)};
+  tn_run run = {.size = sizeof run, .signature = "square", .inputs = &input, .input_count = 1};
+  assert_fails(tn_model_run(model, &run, &last_error), TN_UNSUPPORTED, "not 'square'");
+  release_all(&input, 1);
+  assert_gives(model, SHAPE(2), (float[]){1, 2}, FLOATS(2, 3));
+  tn_model_dispose(model, 0);
+}
+
+static void a_file_goes_to_the_engine_that_can_run_all_of_it(void **state) {
+  (void)state;
+  const char *const cases[][2] = {{"add", "tflite"},
+                                  {"litert_only", "litert"},
+                                  {"signatures", "litert"},
+                                  {"appended", "litert"},
+                                  {"selfie_segmentation", "litert"}};
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    tn_model model = load_on(NULL, cases[i][0]);
+    tn_info *info;
+    assert_ok(tn_model_info(model, &info, &last_error));
+    assert_string_equal(info->engine, cases[i][1]);
+    tn_free(info);
+    tn_model_dispose(model, 0);
+  }
+}
+
+static void a_signature_that_does_not_fit_is_passed_over(void **state) {
+  (void)state;
+  tn_model model = load_on("tflite", "stale_signature");
+  assert_gives(model, SHAPE(2), (float[]){1, 2}, FLOATS(4, 5));
+  tn_model_dispose(model, 0);
+  assert_fails(try_load("litert", "stale_signature", (tn_load_options){0}, &model), TN_UNSUPPORTED,
+               "Use the tflite engine");
+}
+
+static void the_classic_engine_reports_its_copies(void **state) {
+  (void)state;
+  tn_model model = load_on("tflite", "batch");
+  tn_io input = {.value = make_tensor(TN_FLOAT32, SHAPE(2, 3), NULL)};
+  tn_io output = {0};
+  assert_ok(run_model(model, &input, 1, &output, 1));
+  assert_true(input.copied && output.copied);
+  release_all(&input, 1);
+  release_all(&output, 1);
+  tn_model_dispose(model, 0);
+}
+
+/* An argument is a pattern for the tests to run. */
+int main(int count, char **arguments) {
+  cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
+  const struct CMUnitTest tests[] = {
+      ON_BOTH(keeps_a_variable_tensor_through_resize_and_trim),
+      ON_BOTH(a_variable_that_is_only_initialized_is_not_state),
+      ON_BOTH(gives_outputs_that_no_operator_of_their_own_writes),
+      ON_BOTH(strings_change_length_and_count),
+      ON_BOTH(takes_any_rank_where_the_file_has_none),
+      ON_BOTH(loads_a_model_that_refuses_the_shape_in_its_file),
+      ON_BOTH(names_a_missing_operator_at_load),
+      ON_BOTH(describes_quantization_by_channel),
+      ON_BOTH(uses_xnnpack_unless_told_not_to),
+      ON_BOTH(refuses_settings_that_it_does_not_have),
+      cmocka_unit_test(the_classic_engine_says_what_needs_litert),
+      cmocka_unit_test(a_file_goes_to_the_engine_that_can_run_all_of_it),
+      cmocka_unit_test(a_signature_that_does_not_fit_is_passed_over),
+      cmocka_unit_test(the_classic_engine_reports_its_copies),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

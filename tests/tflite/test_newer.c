@@ -1,0 +1,99 @@
+/* The classic engine on a recent library, which has a signature runner and can cancel. */
+#include <stdlib.h>
+
+#include "tflite/lite.h"
+
+static int use_newer_library(void **state) {
+  (void)state;
+  return setenv("TENURE_TFLITE", dev_path("site/litert_lm/liblitert-lm.so").text, 1);
+}
+
+static void runs_every_signature(void **state) {
+  (void)state;
+  const struct {
+    const char *key;
+    float y[2];
+  } cases[] = {
+      {"square", {9, 16}}, {"serving_default", {4, 5}}, {"double", {6, 8}}, {"square", {9, 16}}};
+  tn_model model = load_on(NULL, "signatures");
+  tn_info *info;
+  assert_ok(tn_model_info(model, &info, &last_error));
+  assert_string_equal(info->engine, "tflite");
+  assert_contains(info->engine_version, "2.23");
+  tn_free(info);
+  tn_io input = {.name = "x", .value = make_tensor(TN_FLOAT32, SHAPE(2), (float[]){3, 4})};
+  for (size_t i = 0; i < 8; i++) {
+    tn_io output = {.name = "y"};
+    tn_run run = {.size = sizeof run,
+                  .signature = cases[i % 4].key,
+                  .inputs = &input,
+                  .input_count = 1,
+                  .outputs = &output,
+                  .output_count = 1};
+    assert_ok(tn_model_run(model, &run, &last_error));
+    assert_floats(output.value, 2, cases[i % 4].y);
+    release_all(&output, 1);
+    if (i == 3) {
+      assert_ok(tn_model_trim(model, &last_error));
+    }
+  }
+  release_all(&input, 1);
+  tn_model_dispose(model, 0);
+}
+
+static void resizes_in_a_later_signature(void **state) {
+  (void)state;
+  const char *const engines[] = {"tflite", "litert"};
+  for (size_t e = 0; e < 2; e++) {
+    tn_model model = load_on(engines[e], "two_resizable");
+    for (int64_t i = 0; i < 8; i++) {
+      int64_t count = 3 - i / 2;
+      tn_io input = {.value = make_tensor(TN_FLOAT32, 1, &count, (float[]){-1, 2, -3})};
+      tn_io output = {0};
+      tn_run run = {.size = sizeof run,
+                    .signature = i % 2 ? "abs" : "neg",
+                    .inputs = &input,
+                    .input_count = 1,
+                    .outputs = &output,
+                    .output_count = 1};
+      assert_ok(tn_model_run(model, &run, &last_error));
+      assert_floats(output.value, (size_t)count, (float[]){1, i % 2 ? 2 : -2, 3});
+      release_all(&input, 1);
+      release_all(&output, 1);
+    }
+    tn_model_dispose(model, 0);
+  }
+}
+
+static void a_deadline_stops_a_run(void **state) {
+  (void)state;
+  tn_model model = load_on("tflite", "slow");
+  tn_io input = {.value = make_tensor(TN_INT32, SHAPE(1), (int32_t[]){INT32_MAX})};
+  tn_io output = {0};
+  tn_run run = {.size = sizeof run, .inputs = &input, .input_count = 1, .timeout_ms = 200};
+  assert_fails(tn_model_run(model, &run, &last_error), TN_TIMED_OUT, "");
+  *(int32_t *)look_at(input.value).data = 3;
+  assert_ok(run_model(model, &input, 1, &output, 1));
+  assert_floats(output.value, FLOATS(3));
+  release_all(&input, 1);
+  release_all(&output, 1);
+  tn_model_dispose(model, 0);
+}
+
+static void runs_what_the_old_library_cannot(void **state) {
+  (void)state;
+  tn_model model = load_on("tflite", "appended");
+  assert_delegates(model, "xnnpack");
+  assert_gives(model, SHAPE(2), (float[]){1, 2}, FLOATS(4, 5));
+  tn_model_dispose(model, 0);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(runs_every_signature),
+      cmocka_unit_test(resizes_in_a_later_signature),
+      cmocka_unit_test(a_deadline_stops_a_run),
+      cmocka_unit_test(runs_what_the_old_library_cannot),
+  };
+  return cmocka_run_group_tests(tests, use_newer_library, NULL);
+}
