@@ -10,10 +10,10 @@ test_path lite_path(const char *name) {
   test_path path;
   snprintf(path.text, sizeof path.text, BUILD_DIR "/tests/tflite_models/%s.tflite", name);
   if (access(path.text, R_OK) != 0) {
-    snprintf(path.text, sizeof path.text, "%s/%s.tflite", dev_path("made").text, name);
+    snprintf(path.text, sizeof path.text, "%.900s/%s.tflite", dev_path("made").text, name);
   }
   if (access(path.text, R_OK) != 0) {
-    snprintf(path.text, sizeof path.text, "%s/%s.tflite", dev_path("models").text, name);
+    snprintf(path.text, sizeof path.text, "%.900s/%s.tflite", dev_path("models").text, name);
   }
   return path;
 }

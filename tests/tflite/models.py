@@ -31,24 +31,18 @@ def running_sum():
 
 
 def odd_outputs():
-    """The input itself, a constant, and x + 1 both twice and with nine dimensions."""
+    """The input itself, a constant, and x + 1 twice."""
     graph = Graph()
     x = graph.tensor("x", [-1])
     constant = graph.constant(np.float32([7, 8]))
     y = graph.tensor("y", [-1])
     graph.apply(OPS.ADD, [x, graph.constant(np.float32([1]))], y, "AddOptions")
-    axis = graph.constant(np.int32(0))
-    deep = y
-    for rank in range(2, 10):
-        wider = graph.tensor(f"rank_{rank}", [1] * (rank - 1) + [-1])
-        deep = graph.apply(OPS.EXPAND_DIMS, [deep, axis], wider)
-
     def rename(model):
-        names = ["same", "constant", "y", "y_again", "deep"]
+        names = ["same", "constant", "y", "y_again"]
         for entry, name in zip(model.signatureDefs[0].outputs, names, strict=True):
             entry.name = name
 
-    return changed(graph.finish([x], [x, constant, y, y, deep]), rename)
+    return changed(graph.finish([x], [x, constant, y, y]), rename)
 
 
 def passes_through(dtype, shape, **fields):
@@ -154,6 +148,7 @@ def main(folder):
         "same_strings": passes_through("string", [-1]),
         "per_channel": passes_through("int8", [3, 2], quantization=channels),
         "any_rank": any_rank(),
+        "nine_dimensions": unary(OPS.NEG, [1] * 9),
         "rows_of_four": rows_of_four(),
         "late_custom": late_custom(),
         "future_version": with_code(version=99),

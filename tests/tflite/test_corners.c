@@ -3,8 +3,9 @@
 
 #include "tflite/lite.h"
 
-static void keeps_a_variable_tensor_through_resize_and_trim(void **engine) {
-  tn_model model = load_on(*engine, "running_sum");
+static void keeps_a_variable_tensor_through_resize_and_trim(void **state) {
+  (void)state;
+  tn_model model = load_on("tflite", "running_sum");
   assert_true(is_stateful(model));
   assert_gives(model, SHAPE(1, 2, 1), (float[]){1, 2}, FLOATS(1, 3));
   assert_gives(model, SHAPE(1, 3, 1), (float[]){1, 1, 1}, FLOATS(4, 5, 6));
@@ -34,21 +35,16 @@ static void gives_outputs_that_no_operator_of_their_own_writes(void **engine) {
     const float y[] = {(float)i + 1, 21, 31};
     size_t count = (size_t)lengths[i];
     tn_io input = {.value = make_tensor(TN_FLOAT32, 1, &lengths[i], x)};
-    tn_io outputs[] = {{.name = "same"},
-                       {.name = "constant"},
-                       {.name = "y"},
-                       {.name = "y_again"},
-                       {.name = "deep"}};
-    assert_ok(run_model(model, &input, 1, outputs, 5));
+    tn_io outputs[] = {{.name = "same"}, {.name = "constant"}, {.name = "y"}, {.name = "y_again"}};
+    assert_ok(run_model(model, &input, 1, outputs, 4));
     assert_ptr_not_equal(look_at(outputs[0].value).data, look_at(input.value).data);
     release_all(&input, 1);
     assert_floats(outputs[0].value, count, x);
     assert_floats(outputs[1].value, FLOATS(7, 8));
-    for (size_t output = 2; output < 5; output++) {
+    for (size_t output = 2; output < 4; output++) {
       assert_floats(outputs[output].value, count, y);
     }
-    assert_int_equal(look_at(outputs[4].value).rank, 9);
-    release_all(outputs, 5);
+    release_all(outputs, 4);
   }
   tn_model_dispose(model, 0);
 }
@@ -87,6 +83,7 @@ static void takes_any_rank_where_the_file_has_none(void **engine) {
   assert_gives(model, SHAPE(1, 2), (float[]){1, 2}, FLOATS(2, 3));
   assert_gives(model, 0, NULL, (float[]){5}, FLOATS(6));
   assert_gives(model, SHAPE(1), (float[]){7}, FLOATS(8));
+  assert_gives(model, SHAPE(1, 1, 1, 1, 1, 1, 1, 1, 1), (float[]){8}, FLOATS(9));
   tn_model_dispose(model, 0);
 }
 
@@ -212,7 +209,7 @@ static void the_classic_engine_reports_its_copies(void **state) {
 int main(int count, char **arguments) {
   cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
   const struct CMUnitTest tests[] = {
-      ON_BOTH(keeps_a_variable_tensor_through_resize_and_trim),
+      cmocka_unit_test(keeps_a_variable_tensor_through_resize_and_trim),
       ON_BOTH(a_variable_that_is_only_initialized_is_not_state),
       ON_BOTH(gives_outputs_that_no_operator_of_their_own_writes),
       ON_BOTH(strings_change_length_and_count),

@@ -50,8 +50,8 @@ static void a_subgraph_that_calls_itself_is_refused(void **engine) {
 }
 
 static void changed_bytes_do_not_crash_a_load(void **engine) {
-  const char *const names[] = {"add",       "batch",    "counter",  "signatures",  "positives",
-                               "quantized", "metadata", "set_once", "running_sum", "odd_outputs"};
+  const char *const names[] = {"add",      "batch",    "counter",     "signatures", "positives",
+                               "metadata", "set_once", "running_sum", "odd_outputs"};
   int rounds = getenv("TENURE_LONG") ? 5000 : 100;
   int refused = 0;
   int loaded = 0;

@@ -111,6 +111,18 @@ static void a_cap_refuses_before_pages_are_touched(void **engine) {
   tn_model_dispose(model, 0);
 }
 
+static void a_run_that_the_system_cannot_hold_is_an_error(void **engine) {
+  tn_model model = load_on(*engine, "scratch");
+  struct rlimit usual;
+  getrlimit(RLIMIT_DATA, &usual);
+  setrlimit(RLIMIT_DATA, &(struct rlimit){1 << 30, usual.rlim_max});
+  tn_status status = try_floats(model, SHAPE(1 << 20), NULL, NULL);
+  setrlimit(RLIMIT_DATA, &usual);
+  assert_fails(status, TN_NO_MEMORY, "the system refuses");
+  assert_gives(model, SHAPE(1), (float[]){1}, FLOATS(1024));
+  tn_model_dispose(model, 0);
+}
+
 /* Its last layer would need 512 MiB at the input's size. */
 static void a_cap_allows_for_strides(void **engine) {
   tn_model model;
@@ -143,6 +155,7 @@ int main(void) {
       ON_BOTH(pose_gives_its_memory_back),
       ON_BOTH(trim_undoes_one_huge_input),
       ON_BOTH(a_cap_refuses_before_pages_are_touched),
+      ON_BOTH(a_run_that_the_system_cannot_hold_is_an_error),
       ON_BOTH(a_cap_allows_for_strides),
       ON_BOTH(failures_and_resizes_leave_memory_flat),
   };

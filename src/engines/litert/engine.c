@@ -20,8 +20,6 @@ static tfl_status watch(tfl_context *context, tfl_delegate *watcher) {
 }
 
 static void drop(tn_litert *t) {
-  tn__variables_restore(t->saved, false);
-  t->saved = NULL;
   for (size_t i = 0; t->graphs && i < t->file.entry_count; i++) {
     tn_graph *graph = &t->graphs[t->file.entries[i].subgraph];
     tn__litert_unbind(graph, &t->file.entries[i]);
@@ -115,9 +113,6 @@ static bool has_shape(const tn_graph *graph, const tn_tflite_port *port, const t
 static tn_status reshape(tn_litert *t, const tn_call *call, tn_error *error) {
   const tn_tflite_entry *entry = &t->file.entries[call->signature];
   tn_graph *graph = &t->graphs[entry->subgraph];
-  if (t->holds_state && !t->saved) {
-    TN_TRY(tn__variables_save(&t->census, &t->saved, error));
-  }
   tn__litert_unbind(graph, entry);
   for (size_t i = 0; i < entry->input_count; i++) {
     if (!has_shape(graph, &entry->inputs[i], call->inputs[i].value)) {
@@ -126,10 +121,7 @@ static tn_status reshape(tn_litert *t, const tn_call *call, tn_error *error) {
       take_back_loans(graph->context);
     }
   }
-  TN_TRY(allocate(t, entry, error));
-  tn__variables_restore(t->saved, true);
-  t->saved = NULL;
-  return TN_OK;
+  return allocate(t, entry, error);
 }
 
 static tn_status rebuild(tn_litert *t, const tn_call *call, bool xnnpack, tn_error *error) {

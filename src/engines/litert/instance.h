@@ -35,7 +35,6 @@ typedef struct {
   const tn_delegate *xnnpack; /* NULL if it is not wanted, or has failed at load */
   bool degraded;              /* its shapes cost it XNNPACK, which other shapes may not */
   bool holds_state;           /* so the compiled model must stay */
-  tn_saved_variable *saved;   /* until a resize succeeds */
   const tn_call *call;        /* the one in progress */
   bool begun;                 /* it has reached its first operator */
 } tn_litert;

@@ -2,7 +2,25 @@
 
 #include <string.h>
 
+#define LEAST_WORTH_ASKING (16 << 20)
+#define TENSORS_AT_ONCE 3 /* an operator with two inputs */
+
 const tn_delegate tn__tflite_default_delegate = {.name = "xnnpack"};
+
+/* The old library aborts when the system refuses its arena, so the system is asked first. */
+static tn_status check_room(uint64_t bytes, tn_error *error) {
+  if (bytes < LEAST_WORTH_ASKING) {
+    return TN_OK;
+  }
+  void *pages = bytes <= SIZE_MAX / 2 ? tn__pages_map((size_t)bytes) : NULL;
+  if (!pages) {
+    return tn__fail(error, TN_NO_MEMORY,
+                    "The model's tensors need about %llu MiB, which the system refuses.",
+                    (unsigned long long)(bytes >> 20));
+  }
+  tn__pages_unmap(pages, (size_t)bytes);
+  return TN_OK;
+}
 
 tn_status tn__tflite_open(const char *engine, const tn_build *build, tn_tflite_file *file,
                           tn_error *error) {
@@ -12,7 +30,8 @@ tn_status tn__tflite_open(const char *engine, const tn_build *build, tn_tflite_f
   build->description->basis = TN_BASIS_ESTIMATED;
   tn_bytes bytes;
   TN_TRY(tn__source_model(build->source, &bytes, error));
-  return tn__tflite_read(bytes, file, build->description, error);
+  TN_TRY(tn__tflite_read(bytes, file, build->description, error));
+  return check_room(TENSORS_AT_ONCE * file->largest_tensor, error);
 }
 
 tn_status tn__tflite_no_settings(const char *engine, const tn_setting *settings, size_t count,
@@ -42,6 +61,7 @@ tn_status tn__tflite_admit(const tn_tflite_file *file, const tn_call *call, tn_l
   if (needed - *admitted + more > 0) {
     TN_TRY(tn__ledger_admit(ledger, needed - *admitted + more, error));
   }
+  TN_TRY(check_room(needed > *admitted ? needed : 0, error));
   *admitted = needed;
   return TN_OK;
 }

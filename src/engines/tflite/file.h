@@ -34,8 +34,10 @@ typedef struct {
   tn_tflite_entry *entries;
   size_t entry_count;
   size_t subgraph_count;
+  uint64_t largest_tensor; /* bytes, at the shapes in the file, constants aside */
   bool stateful;
-  bool appended_weights; /* after the flatbuffer, as in files of over 2 GiB */
+  bool appended_weights;    /* after the flatbuffer, as in files of over 2 GiB */
+  const char *rare_feature; /* one that LiteRT's loader refuses; NULL if there is none */
 } tn_tflite_file;
 
 /* Takes any bytes at all, and refuses those that are not a sound model. Fills in the signatures,

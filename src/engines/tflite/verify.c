@@ -22,6 +22,8 @@ typedef struct {
   unsigned depth;
   bool has_variable;
   bool has_external_weights;
+  const char *rare_feature;
+  uint64_t largest_tensor;
 } verifier;
 
 static void check_tables(tn_vector tables, const char *layout) {
@@ -98,15 +100,25 @@ static void check_tensor(verifier *v, tn_table tensor) {
   }
   tn__flat_expect(flat, sound, "a tensor's shape is impossible");
 
+  if (shape.count > 8) {
+    v->rare_feature = "tensors of more than 8 dimensions";
+  } else if (tn__flat_vector(tensor, TENSOR_VARIANTS, 4).count > 0) {
+    v->rare_feature = "variant tensors";
+  }
+
   tn_string constant = constant_of(v, tensor);
   tn_dtype dtype = tn__tflite_dtype(tensor);
+  uint64_t bytes = (count * tn_dtype_bits(dtype) + 7) / 8;
+  if (constant.length == 0 && bytes > v->largest_tensor) {
+    v->largest_tensor = bytes;
+  }
   if (constant.length == 0 || tn__flat_table(tensor, TENSOR_SPARSITY).at) {
     return;
   }
   if (dtype == TN_STRING) {
     check_strings(flat, constant, count);
   } else {
-    tn__flat_expect(flat, constant.length >= (count * tn_dtype_bits(dtype) + 7) / 8,
+    tn__flat_expect(flat, constant.length >= bytes,
                     "a constant has fewer bytes than its shape needs");
   }
 }
@@ -152,12 +164,31 @@ static void check_options(verifier *v, subgraph_note *caller, tn_table options, 
   }
 }
 
+/* Kernels and delegates read an operator's first input and output without asking. */
+static bool has_operands(tn_table op, int32_t builtin) {
+  if (builtin == OP_CUSTOM || builtin == OP_IF || builtin == OP_WHILE || builtin == OP_CALL_ONCE ||
+      builtin >= OP_FIRST_STABLEHLO) {
+    return true;
+  }
+  tn_vector inputs = tn__flat_vector(op, OPERATOR_INPUTS, 4);
+  bool reads = inputs.count > 0 && tn__flat_int_at(inputs, 0) >= 0;
+  bool writes = tn__flat_vector(op, OPERATOR_OUTPUTS, 4).count > 0;
+  if (builtin == OP_ASSIGN_VARIABLE || builtin == OP_HASHTABLE_IMPORT) {
+    return reads && inputs.count > 1;
+  }
+  return writes && (reads || builtin == OP_VAR_HANDLE || builtin == OP_HASHTABLE);
+}
+
 static void check_operator(verifier *v, subgraph_note *note, tn_table op, tn_vector tensors) {
   tn_flat *flat = v->flat;
   tn__flat_check(op, "4ii1tb1bi881t4");
   check_indices(v, tn__flat_vector(op, OPERATOR_INPUTS, 4), tensors, MAY_READ);
   check_indices(v, tn__flat_vector(op, OPERATOR_OUTPUTS, 4), tensors, WRITES);
-  check_indices(v, tn__flat_vector(op, OPERATOR_INTERMEDIATES, 4), tensors, MAY_READ);
+  tn_vector intermediates = tn__flat_vector(op, OPERATOR_INTERMEDIATES, 4);
+  check_indices(v, intermediates, tensors, READS);
+  if (intermediates.count > 0) {
+    v->rare_feature = "operators with intermediate tensors";
+  }
 
   uint64_t at = tn__flat_scalar(op, OPERATOR_LARGE_OPTIONS_OFFSET, 8, 0);
   uint64_t bytes = tn__flat_scalar(op, OPERATOR_LARGE_OPTIONS_SIZE, 8, 0);
@@ -167,6 +198,7 @@ static void check_operator(verifier *v, subgraph_note *note, tn_table op, tn_vec
   uint32_t code = tn__flat_u32(op, OPERATOR_CODE);
   tn__flat_expect(flat, code < v->codes.count, "an operator has no code");
   int32_t builtin = tn__tflite_builtin(tn__flat_table_at(v->codes, code));
+  tn__flat_expect(flat, has_operands(op, builtin), "an operator has no input or no output");
   note->writes |= builtin == OP_ASSIGN_VARIABLE || builtin == OP_HASHTABLE_IMPORT;
 
   uint8_t type = tn__flat_u8(op, OPERATOR_OPTIONS_TYPE);
@@ -282,6 +314,8 @@ tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *erro
   for (size_t i = 0; i < v.subgraphs.count && !flat->damage; i++) {
     check_subgraph(&v, (uint32_t)i);
   }
+  file->rare_feature = v.has_variable ? "variable tensors" : v.rare_feature;
+  file->largest_tensor = v.largest_tensor;
   file->subgraph_count = v.subgraphs.count;
   file->stateful = v.has_variable || v.notes[0].writes;
   tn_vector signatures = tn__flat_vector(model, MODEL_SIGNATURES, 4);

@@ -1,0 +1,1 @@
+target_link_libraries(litert_engine PRIVATE tflite_helpers)
