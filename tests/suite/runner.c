@@ -64,6 +64,7 @@ static int run_cases(const suite_case *cases, size_t count) {
 }
 
 int run_suite(int argc, char **argv, const suite_case *cases, size_t count) {
+  unsetenv("TF_CPP_MIN_LOG_LEVEL"); /* which scripts/env sets for Python; tenure has its own */
   setvbuf(stdout, NULL, _IOLBF, 0);
   if (argc > 2) {
     cmocka_set_test_filter(argv[2]);

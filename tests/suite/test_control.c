@@ -14,7 +14,7 @@ TEST(suspend_keeps_the_handle_and_the_next_run_resumes) {
   assert_int_equal(memory_of(model).state, TN_STATE_READY);
 
   assert_ok(tn_model_suspend(model, TN_SUSPEND_HOLD, &last_error));
-  assert_fails(try_batch(model, 2), TN_SUSPENDED, "resume");
+  assert_fails(try_batch(model, 2), TN_SUSPENDED, "Resume");
   assert_int_equal(memory_of(model).state, TN_STATE_HELD);
   assert_ok(tn_model_resume(model, 0, &last_error));
   assert_int_equal(memory_of(model).state, TN_STATE_READY);

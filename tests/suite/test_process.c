@@ -59,7 +59,7 @@ static void only_dispose(tn_model model) { tn_model_dispose(model, 0); }
 static void do_nothing(tn_model model) { (void)model; }
 
 static void find_the_state_gone(tn_model model) {
-  assert_fails(try_one(model, NULL, FLOATS(1), NULL), TN_FORKED, "reset");
+  assert_fails(try_one(model, NULL, FLOATS(1), NULL), TN_FORKED, "Reset");
   assert_ok(tn_model_reset(model, &last_error));
   assert_gives(model, FLOATS(1), 1);
 }
@@ -197,9 +197,8 @@ int main(int argc, char **argv) {
     scenes[argv[2][0] - '0']();
     return OWN_STATUS;
   }
-  /* Scenes leave things alive on purpose, and must be quiet unaided. */
+  /* Scenes leave things alive on purpose. */
   setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
-  unsetenv("TF_CPP_MIN_LOG_LEVEL");
   const suite_case cases[] = {
       CASE(a_forked_child_runs_disposes_or_exits, 0),
       CASE(a_child_forked_in_mid_run_never_hangs, 0),

@@ -147,11 +147,11 @@ TEST(trim_returns_the_scratch_of_a_huge_input) {
 }
 
 TEST(the_scratch_of_a_huge_input_goes_back_unasked) {
-  tn_model model = load("scratch");
-  assert_gives(model, FLOATS(1), 1024);
-  int64_t before = resident_bytes();
   /* The smaller size is one that the C library keeps, rather than unmaps. */
   for (int64_t size = HUGE_INPUT; size >= HUGE_INPUT / 4; size /= 4) {
+    tn_model model = load("scratch");
+    assert_gives(model, FLOATS(1), 1024);
+    int64_t before = resident_bytes();
     tn_value_release(run_one(model, ramp(SHAPE(size))));
     tn_value_release(run_one(model, ramp(SHAPE(size))));
     for (int i = 0; i < 2000 && mib_since(before) > 10; i++) {

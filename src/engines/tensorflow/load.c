@@ -3,6 +3,7 @@
 
 #include "engines/tensorflow/model.h"
 #include "engines/tensorflow/saved_model.h"
+#include "os/heap_ahead.h"
 
 typedef struct {
   tn_tf_model *model;
@@ -103,6 +104,9 @@ static tn_status load(const loader *l) {
   tn_bytes file;
   TN_TRY(tn__source_model(l->build->source, &file, l->error));
   tn_proto graph_def = tn__proto(file.data, file.bytes);
+  /* A session starts its two pools, and then a third that reads the variables into memory. */
+  uint32_t threads = l->build->threads;
+  tn__heap_note_next_threads(2 * threads + tn__tf_inter_threads(options, threads));
   TN_TRY(l->build->format == TN_FORMAT_SAVED_MODEL ? load_saved_model(l, graph_def, &graph_def)
                                                    : load_frozen_graph(l, graph_def));
   TN_TRY(tn__tf_connect(l->model, graph_def, l->build->description, l->error));

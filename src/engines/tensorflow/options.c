@@ -125,8 +125,7 @@ tn_tf_message tn__tf_session_config(const tn_tf_options *options, uint32_t threa
 
   put_integer(&config, CONFIG_OWN_THREADS, true);
   put_integer(&config, CONFIG_INTRA_THREADS, threads);
-  put_integer(&config, CONFIG_INTER_THREADS,
-              options->inter_threads ? options->inter_threads : threads);
+  put_integer(&config, CONFIG_INTER_THREADS, tn__tf_inter_threads(options, threads));
 
   if (!options->optimize) {
     tn_tf_message rewriter = {0};

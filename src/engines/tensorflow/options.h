@@ -28,6 +28,11 @@ tn_status tn__tf_read_options(const tn_load_options *load, tn_arena *arena, tn_t
 tn_status tn__tf_read_run_options(const tn_call *call, tn_arena *arena, tn_tf_names *targets,
                                   tn_error *error);
 
+/* The size of the pool that runs operators when the caller's thread does not. */
+static inline uint32_t tn__tf_inter_threads(const tn_tf_options *options, uint32_t threads) {
+  return options->inter_threads ? options->inter_threads : threads;
+}
+
 typedef struct {
   uint8_t data[64];
   size_t length;

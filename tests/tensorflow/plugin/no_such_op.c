@@ -24,6 +24,7 @@ __attribute__((constructor)) static void register_op(void) {
   TF_OpDefinitionBuilderAddAttr(op, "T: type");
   TF_OpDefinitionBuilderAddInput(op, "x: T");
   TF_OpDefinitionBuilderAddOutput(op, "y: T");
+  TF_OpDefinitionBuilderSetShapeInferenceFunction(op, TF_ShapeInferenceContextSetUnknownShape);
   TF_RegisterOpDefinition(op, status);
   TF_RegisterKernelBuilder("NoSuchOp", TF_NewKernelBuilder("NoSuchOp", "CPU", NULL, compute, NULL),
                            status);
