@@ -41,7 +41,7 @@ typedef enum { COUNT_ABSENT, MAKE_RESIDENT, MAKE_ABSENT } page_action;
 
 /* The bytes of the pages touching [start, end) that the action changes, or would. */
 static size_t visit_pages(tn_segment *segment, size_t start, size_t end, page_action action) {
-  unsigned shift = (unsigned)__builtin_ctzll(tn__page_size());
+  unsigned shift = (unsigned)__builtin_ctzll(segment->region->page);
   size_t page = start >> shift;
   size_t past = ((end - 1) >> shift) + 1;
   size_t known = segment->committed >> shift;
@@ -70,8 +70,6 @@ static void record(tn_region *region, int64_t bytes) {
   tn__ledger_add(region->ledger, region->part, bytes);
 }
 
-static size_t words_for(size_t bytes) { return (bytes / tn__page_size() + 63) / 64; }
-
 static bool commit(tn_segment *segment, size_t end) {
   size_t wanted = round_up(end + TN_REGION_GRAIN, COMMIT_STEP);
   if (wanted <= segment->committed) {
@@ -80,12 +78,14 @@ static bool commit(tn_segment *segment, size_t end) {
   if (!tn__pages_commit(segment->base + segment->committed, wanted - segment->committed)) {
     return false;
   }
-  size_t had = words_for(segment->committed);
-  uint64_t *bits = tn__realloc(segment->resident, words_for(wanted), sizeof *bits);
+  size_t page = segment->region->page;
+  size_t had = (segment->committed / page + 63) / 64;
+  size_t words = (wanted / page + 63) / 64;
+  uint64_t *bits = tn__realloc(segment->resident, words, sizeof *bits);
   if (!bits) {
     return false;
   }
-  memset(bits + had, 0, (words_for(wanted) - had) * sizeof *bits);
+  memset(bits + had, 0, (words - had) * sizeof *bits);
   segment->resident = bits;
   segment->committed = wanted;
   return true;
@@ -229,7 +229,7 @@ static tn_span *take_span(tn_region *region, size_t bytes) {
 /* ---- The heap -------------------------------------------------------------------------------- */
 
 void tn__region_init(tn_region *region, tn_ledger *ledger, tn_part part) {
-  *region = (tn_region){.ledger = ledger, .part = part};
+  *region = (tn_region){.ledger = ledger, .part = part, .page = tn__page_size()};
   tn__mutex_init(&region->lock);
 }
 
@@ -287,9 +287,9 @@ tn_status tn__region_alloc(tn_region *region, size_t bytes, bool forced, void **
   tn__unlock(&region->lock);
   TN_TRY(status);
 
-  if (absent > tn__page_size()) {
-    size_t first = round_down(span->start, tn__page_size());
-    tn__pages_populate(segment->base + first, round_up(end, tn__page_size()) - first);
+  if (absent > region->page) {
+    size_t first = round_down(span->start, region->page);
+    tn__pages_populate(segment->base + first, round_up(end, region->page) - first);
   }
   *(tn_span **)(segment->base + span->start) = span;
   *block = segment->base + span->start + TN_REGION_GRAIN;
@@ -306,8 +306,8 @@ void tn__region_free(void *block) {
 
 static void discard_span(tn_region *region, const tn_span *span) {
   tn_segment *segment = span->segment;
-  size_t start = round_up(span->start, tn__page_size());
-  size_t end = span->after ? round_down(span->after->start, tn__page_size()) : segment->committed;
+  size_t start = round_up(span->start, region->page);
+  size_t end = span->after ? round_down(span->after->start, region->page) : segment->committed;
   end = end < segment->committed ? end : segment->committed;
   size_t bytes = start < end ? visit_pages(segment, start, end, MAKE_ABSENT) : 0;
   if (bytes) {
@@ -360,7 +360,7 @@ bool tn__region_detach(tn_region *region, void *block, size_t bytes, tn_detached
     segment = segment->next;
   }
   tn__unlock(&region->lock);
-  size_t page = tn__page_size();
+  size_t page = region->page;
   if (!segment || bytes < 2 * page) {
     return false;
   }

@@ -16,6 +16,7 @@ typedef struct {
   tn_mutex lock;
   tn_ledger *ledger;
   tn_part part;
+  size_t page;
   struct tn_segment *segments;
   struct tn_span *bins[TN_REGION_BINS]; /* free spans, by the highest bit of their size */
   uint64_t filled_bins;

@@ -1,0 +1,227 @@
+/* The region against a simple model of it: a list of live blocks, each filled with its own byte. */
+#include <string.h>
+#include <sys/mman.h>
+
+#include "engines/onnx/region.h"
+#include "helpers.h"
+
+enum { SLOTS = 64, STEPS = 2500, THREADS = 4 };
+
+typedef struct {
+  unsigned char *data;
+  size_t bytes;
+  unsigned char fill;
+} block;
+
+typedef struct {
+  tn_region *region;
+  uint64_t random;
+  block live[SLOTS];
+  uintptr_t lowest, highest; /* of all the addresses ever given out */
+  long faults;               /* counted, since only the main thread may assert */
+} user;
+
+static tn_ledger *ledger;
+static tn_region region;
+
+static void open_region(uint64_t cap) {
+  ledger = tn__ledger_new(cap);
+  tn__region_init(&region, ledger, TN_SCRATCH);
+}
+
+static void close_region(void) {
+  tn__region_destroy(&region);
+  assert_int_equal(tn__ledger_now(ledger, TN_SCRATCH), 0);
+  tn__ledger_release(ledger);
+}
+
+static bool is_filled(const unsigned char *data, const block *b) {
+  return b->bytes == 0 || (data[0] == b->fill && memcmp(data, data + 1, b->bytes - 1) == 0);
+}
+
+static void drop(user *u, block *b, bool detach) {
+  tn_detached out;
+  if (detach && tn__region_detach(u->region, b->data, b->bytes, &out)) {
+    u->faults += !is_filled(out.data, b) || (uintptr_t)out.data % TN_REGION_GRAIN;
+    tn__pages_unmap(out.pages, out.mapped);
+  } else {
+    u->faults += !is_filled(b->data, b);
+  }
+  tn__region_free(b->data);
+  b->data = NULL;
+}
+
+static void step(user *u) {
+  block *b = &u->live[next_random(&u->random) % SLOTS];
+  uint64_t choice = next_random(&u->random) % 100;
+  if (choice < 2) {
+    tn__region_trim(u->region);
+  } else if (b->data) {
+    drop(u, b, choice < 20);
+  } else {
+    b->bytes = next_random(&u->random) % ((size_t)1 << next_random(&u->random) % 20);
+    b->fill = (unsigned char)(1 + choice);
+    if (tn__region_alloc(u->region, b->bytes, false, (void **)&b->data, NULL) == TN_OK) {
+      uintptr_t start = (uintptr_t)b->data;
+      u->faults += start % TN_REGION_GRAIN != 0;
+      memset(b->data, b->fill, b->bytes);
+      u->lowest = !u->lowest || start < u->lowest ? start : u->lowest;
+      u->highest = start + b->bytes > u->highest ? start + b->bytes : u->highest;
+    }
+  }
+}
+
+static void drop_all(user *u) {
+  for (int i = 0; i < SLOTS; i++) {
+    if (u->live[i].data) {
+      drop(u, &u->live[i], false);
+    }
+  }
+}
+
+static size_t resident_by_the_system(const user *u) {
+  static unsigned char flags[1 << 14];
+  size_t page = tn__page_size(), total = 0;
+  uintptr_t start = u->lowest / page * page;
+  size_t count = (u->highest - start + page - 1) / page;
+  assert_true(count <= sizeof flags);
+  assert_int_equal(mincore((void *)start, count * page, flags), 0);
+  for (size_t i = 0; i < count; i++) {
+    total += flags[i] & 1 ? page : 0;
+  }
+  return total;
+}
+
+/* The bytes of the pages that live blocks touch, with their headers. */
+static size_t needed_by(const user *u) {
+  static bool touched[1 << 14];
+  size_t page = tn__page_size(), total = 0;
+  memset(touched, 0, sizeof touched);
+  for (const block *b = u->live; b < u->live + SLOTS; b++) {
+    uintptr_t start = (uintptr_t)b->data;
+    for (size_t at = (start - TN_REGION_GRAIN) / page; start && at * page < start + b->bytes;
+         at++) {
+      total += touched[at - u->lowest / page] ? 0 : page;
+      touched[at - u->lowest / page] = true;
+    }
+  }
+  return total;
+}
+
+static void counts_exactly_what_is_resident(void **state) {
+  (void)state;
+  for (uint64_t seed = 1; seed <= 6; seed++) {
+    uint64_t cap = seed % 2 ? 0 : 600 << 10;
+    open_region(cap);
+    user u = {.region = &region, .random = seed};
+    for (int i = 1; i <= STEPS; i++) {
+      step(&u);
+      uint64_t counted = tn__ledger_now(ledger, TN_SCRATCH);
+      assert_true(!cap || counted <= cap);
+      if (i > 100 && counted != resident_by_the_system(&u)) {
+        fail_msg("seed %d, step %d: the count is wrong", (int)seed, i);
+      }
+      if (i % 100 == 0) {
+        tn__region_trim(&region);
+        assert_int_equal(tn__ledger_now(ledger, TN_SCRATCH), needed_by(&u));
+      }
+    }
+    drop_all(&u);
+    assert_int_equal(u.faults, 0);
+    tn__region_trim(&region);
+    assert_null(region.segments);
+    close_region();
+  }
+}
+
+static void *churn(void *context) {
+  for (int i = 0; i < STEPS; i++) {
+    step(context);
+  }
+  drop_all(context);
+  return NULL;
+}
+
+static void serves_threads_at_once(void **state) {
+  (void)state;
+  open_region(0);
+  static user users[THREADS];
+  pthread_t threads[THREADS];
+  for (int i = 0; i < THREADS; i++) {
+    users[i] = (user){.region = &region, .random = 100 + (uint64_t)i};
+    assert_int_equal(pthread_create(&threads[i], NULL, churn, &users[i]), 0);
+  }
+  for (int i = 0; i < THREADS; i++) {
+    pthread_join(threads[i], NULL);
+    assert_int_equal(users[i].faults, 0);
+  }
+  tn__region_trim(&region);
+  assert_int_equal(tn__ledger_now(ledger, TN_SCRATCH), 0);
+  close_region();
+}
+
+static void *take(size_t bytes) {
+  void *data;
+  assert_ok(tn__region_alloc(&region, bytes, false, &data, &last_error));
+  return data;
+}
+
+static void merges_neighbours_and_takes_the_best_fit(void **state) {
+  (void)state;
+  open_region(0);
+  void *wide[] = {take(5000), take(5000), take(5000)};
+  take(1);
+  void *snug = take(9000);
+  take(1);
+  tn__region_free(snug);
+  tn__region_free(wide[0]);
+  tn__region_free(wide[2]);
+  tn__region_free(wide[1]);
+  assert_ptr_equal(take(9000), snug);
+  assert_ptr_equal(take(15000), wide[0]);
+  close_region();
+}
+
+static void can_be_read_past_its_last_block(void **state) {
+  (void)state;
+  open_region(0);
+  size_t bytes = (1 << 20) - TN_REGION_GRAIN;
+  volatile char *data = take(bytes);
+  assert_int_equal(data[bytes + TN_REGION_GRAIN - 1], 0);
+  close_region();
+}
+
+static void refuses_cleanly(void **state) {
+  (void)state;
+  long blocks = tn__live_blocks();
+  void *data;
+  for (long nth = 1;; nth++) {
+    open_region(0);
+    tn__fault_arm(nth, true);
+    tn_status status = tn__region_alloc(&region, 100000, false, &data, NULL);
+    bool failed = tn__fault_disarm();
+    assert_int_equal(status, failed ? TN_NO_MEMORY : TN_OK);
+    memset(take(100000), 1, 100000);
+    close_region();
+    assert_int_equal(tn__live_blocks(), blocks);
+    if (!failed) {
+      break;
+    }
+  }
+  open_region(1 << 20);
+  assert_int_equal(tn__region_alloc(&region, SIZE_MAX, false, &data, NULL), TN_NO_MEMORY);
+  assert_int_equal(tn__region_alloc(&region, (size_t)3 << 30, false, &data, NULL), TN_OVER_BUDGET);
+  assert_int_equal(tn__region_alloc(&region, 2 << 20, true, &data, NULL), TN_OK);
+  close_region();
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(counts_exactly_what_is_resident),
+      cmocka_unit_test(serves_threads_at_once),
+      cmocka_unit_test(merges_neighbours_and_takes_the_best_fit),
+      cmocka_unit_test(can_be_read_past_its_last_block),
+      cmocka_unit_test(refuses_cleanly),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
