@@ -166,7 +166,7 @@ static void *take(size_t bytes) {
   return data;
 }
 
-static void merges_neighbours_and_takes_the_best_fit(void **state) {
+static void merges_neighbours_and_takes_the_lowest_fit(void **state) {
   (void)state;
   open_region(0);
   void *wide[] = {take(5000), take(5000), take(5000)};
@@ -177,8 +177,8 @@ static void merges_neighbours_and_takes_the_best_fit(void **state) {
   tn__region_free(wide[0]);
   tn__region_free(wide[2]);
   tn__region_free(wide[1]);
+  assert_ptr_equal(take(9000), wide[0]);
   assert_ptr_equal(take(9000), snug);
-  assert_ptr_equal(take(15000), wide[0]);
   close_region();
 }
 
@@ -219,7 +219,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(counts_exactly_what_is_resident),
       cmocka_unit_test(serves_threads_at_once),
-      cmocka_unit_test(merges_neighbours_and_takes_the_best_fit),
+      cmocka_unit_test(merges_neighbours_and_takes_the_lowest_fit),
       cmocka_unit_test(can_be_read_past_its_last_block),
       cmocka_unit_test(refuses_cleanly),
   };

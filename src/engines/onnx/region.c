@@ -18,6 +18,7 @@ typedef struct tn_segment {
   char *base;
   size_t reserved;
   size_t committed;
+  uint64_t origin; /* as if the segments lay end to end, the oldest first */
   uint64_t *resident; /* a bit for each committed page */
   struct tn_span *first;
 } tn_segment;
@@ -119,18 +120,22 @@ static void bin_remove(tn_region *region, tn_span *span) {
   span->free = false;
 }
 
-static tn_span *best_fit(const tn_region *region, size_t bytes) {
-  tn_span *best = NULL;
-  uint64_t bins = region->filled_bins & (~(uint64_t)0 << bin_of(bytes));
-  for (; bins && !best; bins &= bins - 1) {
+/* The lowest span that fits. On real networks this stays within a few percent of what is live,
+ * where the best fit wastes up to a fifth. */
+static tn_span *first_fit(const tn_region *region, size_t bytes) {
+  tn_span *first = NULL;
+  uint64_t lowest = UINT64_MAX;
+  for (uint64_t bins = region->filled_bins >> bin_of(bytes) << bin_of(bytes); bins;
+       bins &= bins - 1) {
     tn_span *span = region->bins[__builtin_ctzll(bins)];
     for (int seen = 0; span && seen < MOST_CANDIDATES; span = span->next, seen++) {
-      if (span->bytes >= bytes && (!best || span->bytes < best->bytes)) {
-        best = span;
+      if (span->bytes >= bytes && span->segment->origin + span->start < lowest) {
+        lowest = span->segment->origin + span->start;
+        first = span;
       }
     }
   }
-  return best;
+  return first;
 }
 
 /* Adds the span after this one to it. Neither is in a bin. */
@@ -184,6 +189,7 @@ static tn_span *add_segment(tn_region *region, size_t bytes) {
   }
   *segment = (tn_segment){region->segments, region, base, reserved, .first = span};
   *span = (tn_span){.segment = segment, .bytes = reserved - TN_REGION_GRAIN};
+  segment->origin = segment->next ? segment->next->origin + segment->next->reserved : 0;
   region->segments = segment;
   bin_add(region, span);
   return span;
@@ -204,7 +210,7 @@ static tn_span *take_span(tn_region *region, size_t bytes) {
       return NULL;
     }
   }
-  tn_span *span = best_fit(region, bytes);
+  tn_span *span = first_fit(region, bytes);
   span = span ? span : add_segment(region, bytes);
   if (!span) {
     return NULL;

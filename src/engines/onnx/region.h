@@ -1,5 +1,5 @@
 /* A heap of one model's own pages. Every resident page is on the model's ledger, and was admitted
- * first. Best fit with coalescing; the records of free space lie outside the pages, so that every
+ * first. First fit with coalescing; the records of free space lie outside the pages, so that every
  * free page can go back. Safe from any thread, except as noted. */
 #ifndef TN_ONNX_REGION_H
 #define TN_ONNX_REGION_H

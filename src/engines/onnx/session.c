@@ -131,7 +131,10 @@ static tn_ort_port *ports_of(const tn_spec *specs, size_t count, tn_arena *arena
 
 static void plan_output(tn_ort_instance *instance, const tn_spec *spec, tn_ort_port *port) {
   port->fillable = spec->kind == TN_KIND_TENSOR && !spec->optional && spec->dtype != TN_STRING;
-  /* For an input that is also an output, the engine would leave our tensor as it is. */
+  /* Where an output is also an input, or is listed twice, the engine would not fill our tensor. */
+  for (size_t i = 0; i < instance->output_count; i++) {
+    port->fillable &= &instance->outputs[i] == port || strcmp(instance->outputs[i].name, port->name) != 0;
+  }
   for (size_t i = 0; i < instance->input_count; i++) {
     port->fillable &= strcmp(instance->inputs[i].name, port->name) != 0;
   }
