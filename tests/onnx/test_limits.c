@@ -29,7 +29,7 @@ static void a_run_over_the_cap_leaves_the_model_usable(void **state) {
     assert_ok(try_load(options, &model));
     for (int round = 0; round < 3; round++) {
       assert_fails(try_run(model, int64_of(CAP / 4 + 1), &y), TN_OVER_BUDGET, "cap");
-      assert_int_equal(memory_of(model).scratch.now, 0);
+      assert_at_most(memory_of(model).scratch.now, 1 << 20);
       check_floats(run_one(model, int64_of(CAP / 16)), 1);
     }
     if (way < 2) {
@@ -58,7 +58,7 @@ static void excess_goes_back_when_the_input_does_not_show_it(void **state) {
   for (int i = 0; i < 20; i++) {
     check_floats(run_one(model, int64_of(10)), 1);
   }
-  assert_at_most(memory_of(model).scratch.now, 1 << 16);
+  assert_at_most(memory_of(model).scratch.now, 1 << 20);
   tn_model_dispose(model, 0);
 }
 

@@ -110,11 +110,18 @@ static void logs_reach_the_listener(void **state) {
   tn_model model = load("fill");
   assert_ok(run_with(model, NULL, 0));
   assert_string_equal(take_logs(), "");
-  assert_ok(run_with(model, SETTINGS({"onnx.log_level", "0"}, {"onnx.log_verbosity", "1"},
-                                     {"onnx.log_id", "this run"}, {"onnx.config.any", "1"})));
-  assert_contains(take_logs(), "0 [this run] ");
-  assert_ok(run_with(model, NULL, 0));
-  assert_string_equal(take_logs(), "");
+  tn_setting settings[] = {{"onnx.log_id", "this run"},
+                           {"onnx.log_verbosity", "1"},
+                           {"onnx.config.any", "1"},
+                           {"onnx.log_level", "3"}};
+  tn_io in = {.value = int64_of(-1)}, out = {0};
+  tn_run run = {sizeof run, NULL, &in, 1, &out, 1, .settings = settings, .setting_count = 4};
+  assert_fails(tn_model_run(model, &run, &last_error), TN_ENGINE_FAILED, "ConstantOfShape");
+  assert_contains(take_logs(), "3 [this run] ");
+  run.setting_count = 0;
+  assert_fails(tn_model_run(model, &run, &last_error), TN_ENGINE_FAILED, "ConstantOfShape");
+  assert_null(strstr(take_logs(), "this run"));
+  release_all(&in, 1);
   tn_model_dispose(model, 0);
 
   model = load_with("fill", SETTINGS({"onnx.log_level", "1"}, {"onnx.log_verbosity", "1"},

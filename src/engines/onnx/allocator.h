@@ -28,9 +28,6 @@ tn_ort_scope *tn__ort_enter(tn_ort_scope *scope);
 bool tn__ort_allocator_offer(void);
 void tn__ort_allocator_withdraw(void);
 
-/* Has the session's threads started by us, each in a copy of `scope`, which must outlive them. */
-tn_status tn__ort_host_threads(OrtSessionOptions *options, tn_ort_scope *scope, tn_error *error);
-
 tn_status tn__ort_allocator_start(const tn_symbols *symbols, tn_error *error);
 void tn__ort_allocator_stop(void);
 void tn__ort_allocator_after_fork(void);

@@ -24,7 +24,6 @@ typedef struct {
   size_t input_count, output_count;
   tn_arena arena;
   tn_region weights, scratch; /* unused unless `choices.region` */
-  tn_ort_scope pool_scope;
   struct tn_ort_lane *_Atomic lanes;
 } tn_ort_instance;
 

@@ -18,7 +18,7 @@ typedef struct tn_segment {
   char *base;
   size_t reserved;
   size_t committed;
-  uint64_t origin; /* as if the segments lay end to end, the oldest first */
+  uint64_t origin;    /* as if the segments lay end to end, the oldest first */
   uint64_t *resident; /* a bit for each committed page */
   struct tn_span *first;
 } tn_segment;

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "engines/onnx/crew.h"
 #include "engines/onnx/describe.h"
 #include "engines/onnx/external.h"
 #include "engines/onnx/instance.h"
@@ -11,6 +12,7 @@ typedef struct {
   tn_ort_instance *instance;
   tn_ort_external external;
   tn_ort_providers providers;
+  tn_ort_crew crew;
   bool only_required; /* leave out the providers that the caller can do without */
 } attempt;
 
@@ -40,7 +42,7 @@ static tn_status create_session(attempt *load, OrtSessionOptions *options, tn_er
   const tn_ort_choices *choices = &instance->choices;
   if (choices->region) {
     ORT_TRY(error, AddSessionConfigEntry, options, "session.use_env_allocators", "1");
-    instance->pool_scope = (tn_ort_scope){
+    load->crew.scope = (tn_ort_scope){
         .region = &instance->scratch, .overdrawn = tn__ort_overdrawn, .context = instance};
   }
   if (choices->region || !choices->arena) {
@@ -49,7 +51,9 @@ static tn_status create_session(attempt *load, OrtSessionOptions *options, tn_er
   if (!choices->memory_pattern) {
     ORT_TRY(error, DisableMemPattern, options);
   }
-  TN_TRY(tn__ort_host_threads(options, &instance->pool_scope, error));
+  /* The thread that calls a run is one of each pool's. */
+  size_t threads = load->build->threads - 1 + (choices->parallel ? choices->inter_threads - 1 : 0);
+  TN_TRY(tn__ort_crew_hire(&load->crew, threads, options, error));
 
   tn_stop *stop = tn__ort.SessionOptionsSetLoadCancellationFlag ? load->build->stop : NULL;
   if (stop) {
@@ -63,7 +67,7 @@ static tn_status create_session(attempt *load, OrtSessionOptions *options, tn_er
   if (stop) {
     tn__stop_unhook(stop);
   }
-  if (failure && scope.refusal != TN_OK) {
+  if (scope.refusal != TN_OK) {
     tn__ort.ReleaseStatus(failure);
     return scope.refusal;
   }
@@ -84,6 +88,7 @@ static tn_status create_with(attempt *load, OrtSessionOptions *options, tn_error
     choices->arena = false; /* it could not be trimmed */
   }
   tn_status status = create_session(load, options, error);
+  tn__ort_crew_dismiss(&load->crew);
   if (choices->region) {
     tn__ort_allocator_withdraw();
   }
@@ -133,7 +138,8 @@ static void plan_output(tn_ort_instance *instance, const tn_spec *spec, tn_ort_p
   port->fillable = spec->kind == TN_KIND_TENSOR && !spec->optional && spec->dtype != TN_STRING;
   /* Where an output is also an input, or is listed twice, the engine would not fill our tensor. */
   for (size_t i = 0; i < instance->output_count; i++) {
-    port->fillable &= &instance->outputs[i] == port || strcmp(instance->outputs[i].name, port->name) != 0;
+    port->fillable &=
+        &instance->outputs[i] == port || strcmp(instance->outputs[i].name, port->name) != 0;
   }
   for (size_t i = 0; i < instance->input_count; i++) {
     port->fillable &= strcmp(instance->inputs[i].name, port->name) != 0;

@@ -57,7 +57,8 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
   }
   if (is(key, "inter_threads")) {
     TN_TRY(tn__setting_int(setting, 0, MOST_THREADS, &number, error));
-    return APPLY(SetInterOpNumThreads, number ? (int)number : (int)build->threads);
+    choices->inter_threads = number ? (uint32_t)number : build->threads;
+    return APPLY(SetInterOpNumThreads, (int)choices->inter_threads);
   }
   if (after(key, "dimension.")) {
     TN_TRY(tn__setting_int(setting, 0, INT64_MAX, &number, error));
@@ -110,7 +111,7 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
 
 tn_status tn__ort_session_settings(const tn_build *build, OrtSessionOptions *options,
                                    tn_ort_choices *choices, tn_error *error) {
-  *choices = (tn_ort_choices){.region = true, .arena = true};
+  *choices = (tn_ort_choices){.region = true, .arena = true, .inter_threads = build->threads};
   /* Left to itself the engine counts the machine's cores, and pins a thread to each. */
   ORT_TRY(error, SetIntraOpNumThreads, options, (int)build->threads);
   ORT_TRY(error, SetInterOpNumThreads, options, (int)build->threads);

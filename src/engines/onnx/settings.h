@@ -10,6 +10,7 @@ typedef struct {
   bool arena;
   bool memory_pattern;
   bool parallel;
+  uint32_t inter_threads;
   bool profiling;
   bool borrows_files; /* a configuration entry makes the session keep pointers into them */
 } tn_ort_choices;

@@ -27,6 +27,14 @@ static ONNXTensorElementDataType type(const OrtCustomOp *op, size_t index) {
   return (void)op, (void)index, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
 }
 
+static OrtCustomOpInputOutputCharacteristic required(const OrtCustomOp *op, size_t index) {
+  return (void)op, (void)index, INPUT_OUTPUT_REQUIRED;
+}
+
+static OrtMemType memory(const OrtCustomOp *op, size_t index) {
+  return (void)op, (void)index, OrtMemTypeDefault;
+}
+
 static void compute(void *kernel, OrtKernelContext *context) {
   (void)kernel;
   const OrtValue *input;
@@ -40,7 +48,7 @@ static void compute(void *kernel, OrtKernelContext *context) {
   y[1] = -x[1];
 }
 
-static const OrtCustomOp negate = {.version = 7,
+static const OrtCustomOp negate = {.version = 13,
                                    .CreateKernel = create,
                                    .GetName = name,
                                    .GetExecutionProviderType = provider,
@@ -49,12 +57,15 @@ static const OrtCustomOp negate = {.version = 7,
                                    .GetOutputType = type,
                                    .GetOutputTypeCount = one,
                                    .KernelCompute = compute,
-                                   .KernelDestroy = destroy};
+                                   .KernelDestroy = destroy,
+                                   .GetInputCharacteristic = required,
+                                   .GetOutputCharacteristic = required,
+                                   .GetInputMemoryType = memory};
 
 __attribute__((visibility("default"))) OrtStatus *RegisterCustomOps(OrtSessionOptions *options,
                                                                     const OrtApiBase *base) {
   if (!domain) {
-    ort = base->GetApi(7);
+    ort = base->GetApi(13);
     check(ort->CreateCustomOpDomain("test.tenure", &domain));
     check(ort->CustomOpDomain_Add(domain, &negate));
   }
