@@ -1,0 +1,28 @@
+# The addon, with the core that it ships. install.js drives this.
+cmake_minimum_required(VERSION 3.18)
+project(tenure_node LANGUAGES C)
+
+set(NODE_API_INCLUDE "" CACHE PATH "The folder that has node_api.h")
+
+# What is built here is copied out, and must find the library beside itself.
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+add_subdirectory(../.. core EXCLUDE_FROM_ALL)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.c)
+add_library(tenure_node MODULE ${sources})
+set_target_properties(tenure_node PROPERTIES
+                      OUTPUT_NAME tenure PREFIX "" SUFFIX .node
+                      C_STANDARD 11 C_VISIBILITY_PRESET hidden
+                      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+target_include_directories(tenure_node SYSTEM PRIVATE ${NODE_API_INCLUDE})
+target_compile_definitions(tenure_node PRIVATE NAPI_VERSION=8)
+target_compile_options(tenure_node PRIVATE -Wall -Wextra -Wshadow)
+target_link_libraries(tenure_node PRIVATE tenure)
+# Node unloads an addon with the last worker that used it, while a job may still have to complete.
+target_link_options(tenure_node PRIVATE LINKER:-z,nodelete)
+
+foreach(program tenure_cli tenure_worker)
+  if(TARGET ${program})
+    add_dependencies(tenure_node ${program})
+  endif()
+endforeach()

@@ -1,0 +1,44 @@
+'use strict'
+
+// Runs each measure in a process of its own, beside onnxruntime-node and on its engine library.
+// Arguments, if any, choose among the measures.
+
+const { execFileSync } = require('node:child_process')
+const path = require('node:path')
+const { DEV } = require('../test/support')
+
+const packages = path.join(DEV, 'npm')
+const env = {
+  ...process.env,
+  NODE_PATH: packages,
+  TENURE_ONNXRUNTIME: path.join(packages, 'onnxruntime-node/bin/napi-v6/linux', process.arch),
+}
+const JEMALLOC = { LD_PRELOAD: 'libjemalloc.so.2' }
+
+const MEASURES = [
+  ['time', 'tiny'],
+  ['time', 'ocr_cls'],
+  ['time', 'ocr'],
+  ['stall', 'tenure'],
+  ['stall', 'peer'],
+  ['memory', 'tenure', 'OCR'],
+  ['memory', 'peer', 'OCR'],
+  ['memory', 'tenure', 'Pose'],
+  ['memory', 'threads', 'OCR'],
+  ['memory', 'threads', 'Pose'],
+  ['memory', 'tenure', 'OCR', 'jemalloc'],
+  ['memory', 'tenure', 'Pose', 'jemalloc'],
+  ['flips', 'face_detection_short_range', '5000'],
+  ['flips', 'pose_landmark_heavy', '40'],
+]
+
+const chosen = process.argv.slice(2)
+for (const [file, ...args] of MEASURES) {
+  if (!chosen.every((word) => word === file || args.includes(word))) continue
+  // A young generation that grows would pass for drift.
+  const flags = file === 'flips' ? ['--expose-gc', '--max-semi-space-size=1'] : []
+  execFileSync(process.execPath, [...flags, path.join(__dirname, file), ...args], {
+    env: args.includes('jemalloc') ? { ...env, ...JEMALLOC } : env,
+    stdio: 'inherit',
+  })
+}

@@ -1,0 +1,26 @@
+#!/usr/bin/env node
+'use strict'
+
+// The `tenure` command that npm links. The real one does not exist until the package is built.
+
+const { spawn } = require('node:child_process')
+const path = require('node:path')
+const { requireAddon } = require('./lib/host')
+
+try {
+  requireAddon()
+} catch (error) {
+  console.error(/** @type {Error} */ (error).message)
+  process.exit(1)
+}
+
+const command = spawn(path.join(__dirname, 'build', 'tenure'), process.argv.slice(2), {
+  stdio: 'inherit',
+})
+for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP'])) {
+  process.on(signal, () => command.kill(signal))
+}
+command.on('exit', (status, signal) => {
+  process.exitCode = status ?? 1
+  if (signal) process.removeAllListeners(signal).kill(process.pid, signal)
+})

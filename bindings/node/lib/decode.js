@@ -1,0 +1,59 @@
+'use strict'
+
+// The addon calls these to turn the core's values into JavaScript's.
+
+const { typeNumbered } = require('./dtypes')
+
+/** @import { Scalar, Tensor, Value } from '../types' */
+
+const SEQUENCE = 1
+const MAP = 2
+const NONE = 3
+
+/** @param {string | ArrayBuffer} string */
+function textOrBytes(string) {
+  return typeof string === 'string' ? string : new Uint8Array(string)
+}
+
+/**
+ * @param {number} code
+ * @param {any} content An ArrayBuffer, a list of strings, or null where the caller has the data.
+ * @param {number[]} shape
+ * @returns {Tensor}
+ */
+function makeTensor(code, content, ...shape) {
+  const { Storage, name } = typeNumbered[code]
+  const data = content && (Storage ? new Storage(content) : content.map(textOrBytes))
+  return { data, shape, dtype: name }
+}
+
+/**
+ * @param {number} kind
+ * @param {Value[]} items
+ * @returns {Value}
+ */
+function makeGroup(kind, items) {
+  if (kind !== MAP) return kind === SEQUENCE ? items : null
+  const [keys, values] = /** @type {Tensor<Scalar[]>[]} */ (items)
+  return new Map(Array.from(keys.data, (key, i) => [key, values.data[i]]))
+}
+
+/**
+ * Assigns even where a model's author chose the name `__proto__`.
+ * @template T
+ * @param {Record<string, T>} record
+ * @param {string} name
+ * @param {T} value
+ */
+function put(record, name, value) {
+  if (name !== '__proto__') record[name] = value
+  else
+    Object.defineProperty(record, name, {
+      value,
+      enumerable: true,
+      writable: true,
+      configurable: true,
+    })
+}
+
+module.exports = { MAP, NONE, SEQUENCE, makeGroup, makeTensor, put, textOrBytes }

@@ -1,0 +1,52 @@
+'use strict'
+
+const { TenureError, aborted, invalid } = require('../errors')
+
+/** @import { Signal, Source } from '../../types' */
+/** @import { ModelSource, SourceResolver } from '../../types/fast-tflite' */
+
+/** @type {SourceResolver | null} */
+let resolver = null
+
+/** @param {SourceResolver | null} replacement */
+function setSourceResolver(replacement) {
+  resolver = replacement
+}
+
+/**
+ * @param {string} url
+ * @param {Signal | undefined} signal
+ */
+async function download(url, signal) {
+  try {
+    const response = await fetch(url, { signal: /** @type {AbortSignal} */ (signal) })
+    if (!response.ok) throw new Error(`the server answered ${response.status}`)
+    return await response.arrayBuffer()
+  } catch (cause) {
+    if (signal?.aborted) throw aborted(signal)
+    const { message } = /** @type {Error} */ (cause)
+    throw new TenureError('TN_NOT_FOUND', `Cannot fetch ${url}: ${message}`, { cause })
+  }
+}
+
+/**
+ * @param {ModelSource} source
+ * @param {Signal | undefined} signal
+ * @returns {Promise<Source>}
+ */
+async function resolveSource(source, signal) {
+  const url = typeof source === 'number' ? undefined : source?.url
+  if (typeof source !== 'number' && typeof url !== 'string') {
+    throw invalid("A source is an asset's id, from require(), or { url: string }")
+  }
+  const found = (await resolver?.(source)) ?? url
+  if (found === undefined) {
+    throw invalid(
+      `Nothing says where asset ${source} is. In React Native, first call ` +
+        "setSourceResolver((source) => typeof source === 'number' ? Image.resolveAssetSource(source).uri : undefined)",
+    )
+  }
+  return typeof found === 'string' && /^https?:\/\//i.test(found) ? download(found, signal) : found
+}
+
+module.exports = { resolveSource, setSourceResolver }

@@ -1,0 +1,58 @@
+'use strict'
+
+// All that depends on the runtime. Nothing in this package imports from `node:`, so that a bundler
+// for another Node-API host takes it as it is.
+
+const { TenureError } = require('./errors')
+
+/** @import { Addon, Native } from './addon' */
+
+const EXIT_WAIT_MS = 5000
+const nodeLike = typeof process === 'object' && typeof process.getBuiltinModule === 'function'
+
+/** @returns {Addon} */
+function requireAddon() {
+  try {
+    // A literal path, which React Native's Babel plug-in rewrites.
+    // @ts-expect-error An addon has no types.
+    return require('../build/tenure.node')
+  } catch (cause) {
+    if (!nodeLike) throw cause
+    const script = process.getBuiltinModule('path').join(__dirname, '..', 'install.js')
+    const { code, message } = /** @type {NodeJS.ErrnoException} */ (cause)
+    const problem =
+      code === 'MODULE_NOT_FOUND'
+        ? 'has not been built, most likely because the package manager skipped its install script'
+        : `cannot be loaded (${message})`
+    throw new TenureError(
+      'TN_NOT_BUILT',
+      `tenure's addon ${problem}. To build it, run:\n\n  node ${JSON.stringify(script)}\n\n` +
+        'To let npm build it at every install, run: npm install-scripts approve tenure',
+      { cause },
+    )
+  }
+}
+
+/**
+ * The node_modules folders that this package or the app's entry point would import from.
+ * @returns {string[]}
+ */
+function packageFolders() {
+  const { existsSync } = process.getBuiltinModule('fs')
+  const { isAbsolute } = process.getBuiltinModule('path')
+  const { createRequire } = process.getBuiltinModule('module')
+  const importers = [__filename, process.argv[1] ?? ''].filter(isAbsolute)
+  const folders = importers.flatMap((file) => createRequire(file).resolve.paths('engine') ?? [])
+  return [...new Set(folders)].filter((folder) => isAbsolute(folder) && existsSync(folder))
+}
+
+/** @param {Native} native */
+function joinHost(native) {
+  if (!nodeLike) return
+  for (const folder of packageFolders()) native.addEngineFolder(folder)
+  if (process.getBuiltinModule('worker_threads').isMainThread) {
+    process.once('exit', () => native.shutDown(EXIT_WAIT_MS))
+  }
+}
+
+module.exports = { joinHost, requireAddon }

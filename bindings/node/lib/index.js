@@ -1,0 +1,36 @@
+'use strict'
+
+const { followAppState } = require('./app-state')
+const { convert } = require('./encode')
+const { TenureError } = require('./errors')
+const { on } = require('./events')
+const {
+  addEngineFolder,
+  liveModels,
+  memory,
+  setBudget,
+  setHeapTrim,
+  startEngine,
+  version,
+} = require('./library')
+const { attach, load } = require('./model')
+const { allModels } = require('./steering')
+
+// Kept a plain list of names, which is what lets `import { load }` find them.
+/** @type {typeof import('../types')} */
+module.exports = {
+  TenureError,
+  addEngineFolder,
+  allModels,
+  attach,
+  convert,
+  followAppState,
+  liveModels,
+  load,
+  memory,
+  on,
+  setBudget,
+  setHeapTrim,
+  startEngine,
+  version,
+}

@@ -1,0 +1,62 @@
+'use strict'
+
+// The calls that concern the whole process.
+
+const { hasCode, invalid, show } = require('./errors')
+const { native } = require('./native')
+const { toAmount, toPath, toText } = require('./options')
+const { ALL_MODELS } = require('./steering')
+const { toToken } = require('./tokens')
+
+/** @import * as api from '../types' */
+
+const version = native.version()
+
+/** @type {typeof api.memory} */
+const memory = () => native.memory(ALL_MODELS)
+
+/** @type {typeof api.setBudget} */
+const setBudget = (budget) => {
+  if (budget === null || typeof budget === 'number') {
+    native.setBudget(toAmount(budget ?? 0, 'The budget'), 0)
+  } else if (typeof budget?.share === 'number') {
+    native.setBudget(0, budget.share)
+  } else {
+    throw invalid(`A budget is a number of bytes, { share } or null, not ${show(budget)}`)
+  }
+}
+
+/** @type {typeof api.setHeapTrim} */
+const setHeapTrim = (enabled) => native.setHeapTrim(enabled ? 1 : 0)
+
+/** @type {typeof api.liveModels} */
+const liveModels = () =>
+  native.listModels().flatMap((id) => {
+    try {
+      const { name, engine } = native.describe(id)
+      return [{ token: toToken(id), name, engine, memory: native.memory(id) }]
+    } catch (error) {
+      if (hasCode(error, 'TN_DISPOSED')) return []
+      throw error
+    }
+  })
+
+/** @type {typeof api.addEngineFolder} */
+const addEngineFolder = (folder) => native.addEngineFolder(toPath(folder, 'The folder'))
+
+/** @type {typeof api.startEngine} */
+const startEngine = (name, library) =>
+  native.startEngine(
+    toText(name, "The engine's name") ?? '',
+    library === undefined ? undefined : toPath(library, 'The library'),
+  )
+
+module.exports = {
+  addEngineFolder,
+  liveModels,
+  memory,
+  setBudget,
+  setHeapTrim,
+  startEngine,
+  version,
+}

@@ -1,0 +1,110 @@
+'use strict'
+
+// Checks on what JavaScript's types cannot promise. What the values mean is the core's to check.
+
+const { aborted, invalid, show } = require('./errors')
+
+/** @import { Path, Settings, Signal } from '../types' */
+
+/**
+ * A misspelt option would otherwise be ignored without a word.
+ * @template {object} T
+ * @param {T | undefined} options
+ * @param {readonly (keyof T & string)[]} known
+ * @returns {Partial<T>}
+ */
+function checkOptions(options, known) {
+  if (options === undefined) return {}
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
+    throw invalid(`Options must be an object, not ${show(options)}`)
+  }
+  for (const key of Object.keys(options)) {
+    if (!known.includes(/** @type {keyof T & string} */ (key))) {
+      throw invalid(`There is no option "${key}". The options are: ${known.join(', ')}`)
+    }
+  }
+  return options
+}
+
+/**
+ * Zero, the core's default, for one that is left out.
+ * @param {unknown} value
+ * @param {string} name
+ */
+function toAmount(value, name, most = Number.MAX_SAFE_INTEGER) {
+  if (value === undefined || (value === Infinity && most === Number.MAX_SAFE_INTEGER)) return 0
+  if (typeof value !== 'number' || !(value >= 0 && value <= most)) {
+    throw invalid(`${name} must be a number from 0 to ${most}, not ${show(value)}`)
+  }
+  return Math.ceil(value)
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} name
+ */
+function toText(value, name) {
+  if (value === undefined || typeof value === 'string') return value
+  throw invalid(`${name} must be a string, not ${show(value)}`)
+}
+
+/**
+ * @param {Path} path
+ * @param {string} name
+ * @returns {string}
+ */
+function toPath(path, name) {
+  if (typeof path === 'string' && !/^(file:|https?:\/\/)/i.test(path)) return path
+  const url = typeof path === 'string' ? path : path?.href
+  if (typeof url !== 'string')
+    throw invalid(`${name} must be a path or a file URL, not ${show(path)}`)
+  const local = /^file:(?:\/\/(?:localhost)?|(?!\/\/))(\/[^?#]*)/i.exec(url)
+  if (!local) throw invalid(`${name} must be a local file, not ${url}. Fetch it first.`)
+  try {
+    return decodeURIComponent(local[1])
+  } catch {
+    throw invalid(`${name} is not a valid URL: ${url}`)
+  }
+}
+
+/**
+ * Keys and values in turn.
+ * @param {Settings | undefined} settings
+ */
+function toSettings(settings) {
+  if (settings === undefined) return undefined
+  if (typeof settings !== 'object' || settings === null || Symbol.iterator in settings) {
+    throw invalid(`settings must be a plain object, not ${show(settings)}`)
+  }
+  return Object.entries(settings).flatMap(([key, value]) => {
+    if (Object(value) === value || value === null) {
+      throw invalid(`The setting "${key}" must be a string, number or boolean, not ${show(value)}`)
+    }
+    return value === undefined ? [] : [key, String(value)]
+  })
+}
+
+/** @param {Signal | undefined} signal */
+function checkSignal(signal) {
+  if (signal === undefined) return
+  if (typeof signal?.addEventListener !== 'function') {
+    throw invalid(`signal must be an AbortSignal, not ${show(signal)}`)
+  }
+  if (signal.aborted) throw aborted(signal)
+}
+
+/**
+ * The bytes of a buffer or a view, without a copy. Undefined for anything else.
+ * @param {any} value
+ */
+function toBytes(value) {
+  const view = ArrayBuffer.isView(value)
+  const tag = value?.[Symbol.toStringTag]
+  if (!view && tag !== 'ArrayBuffer' && tag !== 'SharedArrayBuffer') return undefined
+  // One that has been transferred is empty, and refuses new views.
+  const buffer = view ? value.buffer : value
+  if (buffer.byteLength === 0) return new Uint8Array(0)
+  return new Uint8Array(buffer, view ? value.byteOffset : 0, value.byteLength)
+}
+
+module.exports = { checkOptions, checkSignal, toAmount, toBytes, toPath, toSettings, toText }

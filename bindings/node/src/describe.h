@@ -1,0 +1,11 @@
+/* The core's descriptions as plain JavaScript data, in the shapes that index.d.ts declares. */
+#ifndef TENURE_NODE_DESCRIBE_H
+#define TENURE_NODE_DESCRIBE_H
+
+#include "call.h"
+
+napi_value describe_model(call *c);
+napi_value describe_memory(call *c);
+napi_value describe_engine(call *c);
+
+#endif

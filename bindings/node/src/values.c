@@ -1,0 +1,174 @@
+#include "values.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime.h"
+
+static tn_buffer take_strings(call *c) {
+  napi_value list = take(c);
+  cursor rest = c->args;
+  c->args = items_of(c, list);
+  size_t count = c->args.left;
+  tn_string *strings = call_alloc(c, count, sizeof *strings);
+  for (size_t i = 0; strings && i < count; i++) {
+    strings[i] = take_string(c);
+  }
+  c->args = rest;
+  return (tn_buffer){.data = strings, .bytes = count * sizeof *strings};
+}
+
+static tn_buffer take_elements(call *c, holding how) {
+  bytes raw = bytes_of(c, take(c));
+  return (tn_buffer){.data = how == HOLD_BLANK ? NULL : raw.data,
+                     .bytes = raw.length,
+                     .owner = how == HOLD_BORROW && raw.data ? TN_OWNER_BORROWED : TN_OWNER_TENURE};
+}
+
+static uint32_t take_shape(call *c, const tn_spec *spec, const tn_tensor_options *tensor,
+                           int64_t shape[TN_MAX_RANK]) {
+  int64_t given = take_integer(c);
+  if (given > TN_MAX_RANK) {
+    call_fail(c, TN_INVALID_ARGUMENT, "A shape may have at most 32 dimensions");
+    return 0;
+  }
+  for (int64_t i = 0; i < given; i++) {
+    shape[i] = take_integer(c);
+  }
+  uint32_t rank = given < 0 ? 0 : (uint32_t)given;
+  size_t bits = tensor->dtype == TN_STRING ? 8 * sizeof(tn_string) : tn_dtype_bits(tensor->dtype);
+  if (given < 0 && bits && call_ok(c)) {
+    size_t count = tensor->buffer.bytes * 8 / bits;
+    if (spec) {
+      tn_spec_infer_shape(spec, count, shape, &rank, &c->error);
+    } else {
+      shape[rank++] = (int64_t)count;
+    }
+  }
+  return rank;
+}
+
+static tn_value take_tensor(call *c, tn_dtype dtype, const tn_spec *spec, const char *name,
+                            holding how) {
+  int64_t shape[TN_MAX_RANK];
+  tn_dtype wanted = (tn_dtype)take_integer(c);
+  tn_tensor_options options = {
+      .size = sizeof options, .dtype = dtype, .shape = shape, .name = name};
+  options.buffer =
+      dtype == TN_STRING ? take_strings(c) : take_elements(c, wanted ? HOLD_BORROW : how);
+  options.rank = take_shape(c, spec, &options, shape);
+
+  tn_value tensor = {0};
+  if (!call_ok(c) || tn_tensor_create(&options, &tensor, &c->error) != TN_OK || !wanted) {
+    return tensor;
+  }
+  tn_value converted = {0};
+  tn_error refusal;
+  if (tn_tensor_convert(tensor, wanted, &converted, &refusal) != TN_OK) {
+    c->error.status = refusal.status;
+    snprintf(c->error.message, sizeof c->error.message, "\"%.500s\": %.1500s", name, refusal.message);
+  }
+  tn_value_release(tensor);
+  return converted;
+}
+
+static tn_value take_group(call *c, tn_kind kind, const tn_spec *spec, const char *name,
+                           holding how) {
+  size_t count = (size_t)take_integer(c);
+  napi_value list = take(c);
+  cursor rest = c->args;
+  c->args = items_of(c, list);
+  tn_value *items = call_alloc(c, count, sizeof *items);
+  size_t made = 0;
+  for (; items && call_ok(c) && made < count; made++) {
+    items[made] = take_value(c, spec ? spec->item : NULL, name, how);
+  }
+  c->args = rest;
+
+  tn_value group = {0};
+  if (call_ok(c)) {
+    tn_value_create(kind, items, count, &group, &c->error);
+  }
+  for (size_t i = 0; i < made; i++) {
+    tn_value_release(items[i]);
+  }
+  return group;
+}
+
+tn_value take_value(call *c, const tn_spec *spec, const char *name, holding how) {
+  int64_t tag = take_integer(c);
+  if (tag > 0) {
+    return take_tensor(c, (tn_dtype)tag, spec, name, how);
+  }
+  return tag < 0 ? take_group(c, (tn_kind)-tag, spec, name, how) : (tn_value){0};
+}
+
+static bool describe(call *c, tn_value value, tn_value_info *info) {
+  *info = (tn_value_info){.size = sizeof *info};
+  return call_ok(c) && tn_value_get(value, info, &c->error) == TN_OK;
+}
+
+static napi_value make_tensor(call *c, const tn_value_info *tensor, bool with_data) {
+  napi_value args[2 + TN_MAX_RANK];
+  args[0] = make_number(c, tensor->dtype);
+  if (!with_data) {
+    args[1] = make_null(c);
+  } else if (tensor->dtype == TN_STRING) {
+    args[1] = make_array(c, NULL, 0);
+    for (size_t i = 0; i < tensor->count && call_ok(c); i++) {
+      array_set(c, args[1], i, make_string(c, ((const tn_string *)tensor->data)[i]));
+    }
+  } else {
+    args[1] = make_buffer(c, tensor->data, tensor->bytes);
+  }
+  for (uint32_t i = 0; i < tensor->rank; i++) {
+    args[2 + i] = make_number(c, (double)tensor->shape[i]);
+  }
+  return hook_call(c, HOOK_TENSOR, args, 2 + tensor->rank);
+}
+
+napi_value make_value(call *c, tn_value value) {
+  tn_value_info info;
+  if (!describe(c, value, &info)) {
+    return NULL;
+  }
+  if (info.kind == TN_KIND_TENSOR) {
+    return make_tensor(c, &info, true);
+  }
+  napi_value args[] = {make_number(c, info.kind), make_array(c, NULL, 0)};
+  for (size_t i = 0; i < info.count && call_ok(c); i++) {
+    array_set(c, args[1], i, make_value(c, info.items[i]));
+  }
+  return hook_call(c, HOOK_GROUP, args, 2);
+}
+
+napi_value make_outline(call *c, tn_value tensor) {
+  tn_value_info info;
+  return describe(c, tensor, &info) ? make_tensor(c, &info, false) : NULL;
+}
+
+bool is_in_place(tn_value value) {
+  tn_value_info info = {.size = sizeof info};
+  return tn_value_get(value, &info, NULL) == TN_OK && info.owner == TN_OWNER_BORROWED;
+}
+
+void fill_array(call *c, napi_value array, tn_value tensor) {
+  bytes target = bytes_of(c, array);
+  tn_value_info info;
+  if (!describe(c, tensor, &info)) {
+    return;
+  }
+  if (target.length != info.bytes) {
+    call_fail(c, TN_INVALID_ARGUMENT,
+              "An array given in `outputs` was transferred or resized before the run ended");
+  } else if (target.data) {
+    memcpy(target.data, info.data, info.bytes);
+  }
+}
+
+napi_value values_convert(call *c) {
+  tn_value tensor = take_value(c, NULL, "tensor", HOLD_BORROW);
+  napi_value result = make_value(c, tensor);
+  tn_value_release(tensor);
+  return result;
+}

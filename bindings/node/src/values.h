@@ -1,0 +1,35 @@
+/* Values between JavaScript and the core.
+ *
+ * lib/encode.js flattens each value into arguments, which cost far less to read than properties:
+ *   a tensor       dtype, dtype to convert to or 0, data, rank or -1 to infer it, ...shape
+ *   anything else  minus its kind, item count, [the items, flattened]
+ *   no value       0 */
+#ifndef TENURE_NODE_VALUES_H
+#define TENURE_NODE_VALUES_H
+
+#include "call.h"
+
+typedef enum holding {
+  HOLD_BORROW, /* for a call that ends before JavaScript runs again */
+  HOLD_COPY,
+  HOLD_BLANK /* the same size, without the contents */
+} holding;
+
+/* The caller releases it. `spec` may be NULL, and then a tensor with no shape is flat. */
+tn_value take_value(call *c, const tn_spec *spec, const char *name, holding how);
+
+napi_value make_value(call *c, tn_value value);
+
+/* The dtype and shape alone, with null for the data. */
+napi_value make_outline(call *c, tn_value tensor);
+
+/* Whether the core reads or writes the caller's own memory for this value. */
+bool is_in_place(tn_value value);
+
+/* Copies a tensor into the caller's typed array. */
+void fill_array(call *c, napi_value array, tn_value tensor);
+
+/* convert(...tensor) */
+napi_value values_convert(call *c);
+
+#endif

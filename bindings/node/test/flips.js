@@ -1,0 +1,74 @@
+'use strict'
+
+// Flips between background and foreground while a worker never stops offering frames. The tests
+// and the benchmark share it.
+
+const assert = require('node:assert/strict')
+const { once } = require('node:events')
+const { followAppState, load } = require('tenure')
+const { AppState } = require('./app-state')
+const { collect, inWorker, real, resident, until } = require('./support')
+
+function offerFrames({ tenure, assertClose, reference, data: { token, name, counts } }) {
+  const model = tenure.attach(token)
+  const { inputs, outputs } = reference(name)
+  const [first] = Object.keys(outputs)
+  const options = { outputs: { [first]: outputs[first].data.slice() } }
+  for (;;) {
+    let outcome = 0
+    try {
+      assertClose(model.runSync(inputs, options)[first].data, outputs[first].data)
+    } catch (error) {
+      if (error.code === 'TN_DISPOSED') return
+      if (error.code !== 'TN_SUSPENDED') throw error
+      outcome = 1
+    }
+    Atomics.add(counts, outcome, 1)
+    Atomics.notify(counts, outcome)
+    if (outcome) Atomics.wait(counts, 2, 0, 0.2)
+  }
+}
+
+/** In MiB: the foreground's extra, the background's drift, and its highest point above the first. */
+async function flip(name, times) {
+  const model = await load(real(`${name}.tflite`), { engine: 'tflite', threads: 1 })
+  const counts = new Int32Array(new SharedArrayBuffer(12))
+  const exited = once(inWorker(offerFrames, { token: model.token, name, counts }), 'exit')
+  const next = (outcome) =>
+    Promise.race([Atomics.waitAsync(counts, outcome, counts[outcome]).value, exited])
+  const app = new AppState()
+  const stop = followAppState(app, { onError: assert.ifError })
+
+  const cycle = async (i) => {
+    app.emit('change', 'active')
+    // Every other flip lands wherever the worker happens to be, a reload included.
+    if (i % 2) await next(0)
+    const foreground = resident()
+    app.emit('change', 'background')
+    await until(() => model.memory().total.now === 0)
+    // Queues behind the suspension, which may still be returning pages.
+    await model.trimAsync()
+    await next(1)
+    await next(1)
+    assert.equal(model.memory().state, 'held')
+    return { foreground, background: resident() }
+  }
+  for (let i = 0; i < Math.min(200, times); i++) await cycle(i)
+  await collect()
+  const first = await cycle(1)
+  let highest = 0
+  for (let i = 0; i < times; i++) highest = Math.max(highest, (await cycle(i)).background)
+  await collect()
+  const last = await cycle(1)
+
+  model.dispose()
+  stop()
+  assert.deepEqual(await exited, [0])
+  return {
+    held: last.foreground - last.background,
+    drift: last.background - first.background,
+    highest: highest - first.background,
+  }
+}
+
+module.exports = { flip }

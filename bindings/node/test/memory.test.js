@@ -1,0 +1,199 @@
+'use strict'
+
+const assert = require('node:assert/strict')
+const { once } = require('node:events')
+const fs = require('node:fs')
+const { test } = require('node:test')
+const tenure = require('tenure')
+const {
+  ENGINES,
+  LONG,
+  MiB,
+  collect,
+  floats,
+  inWorker,
+  madeFor,
+  open,
+  resident,
+  until,
+} = require('./support')
+
+const x = new Float32Array(512)
+
+/** MiB gained over `work`, once its garbage has gone. */
+async function growth(work) {
+  await collect()
+  const before = resident()
+  await work()
+  await collect()
+  return resident() - before
+}
+
+async function repeat(times, work) {
+  for (let i = 0; i < times; i++) await work(i)
+}
+
+for (const engine of ENGINES) {
+  test(`${engine}: dispose gives the memory back, with no collection`, async () => {
+    const cycle = async (way) => {
+      const before = resident()
+      const model = await open(null, engine, 'big')
+      await model.run(x)
+      const held = resident() - before
+      await model[way]()
+      const left = resident() - before
+      return { held, left, files: fs.readdirSync('/proc/self/fd').length }
+    }
+    const first = await cycle('dispose')
+    for (const way of ['dispose', 'disposeAsync']) {
+      const { held, left, files } = await cycle(way)
+      assert.ok(held > 60 && left < 0.05 * held, `${way} left ${left} of ${held} MiB`)
+      assert.equal(files, first.files)
+    }
+  })
+
+  test(`${engine}: a worker attaches without a second copy, and suspend frees the first`, async (t) => {
+    const model = await open(t, engine, 'big')
+    model.runSync(x)
+    const worker = inWorker(({ tenure, resident, data, parentPort }) => {
+      const before = resident()
+      tenure.attach(data).runSync(new Float32Array(512))
+      parentPort.postMessage(resident() - before)
+    }, model.token)
+    const [[gained]] = await Promise.all([once(worker, 'message'), once(worker, 'exit')])
+    assert.ok(gained < 16, `gained ${gained} MiB`)
+
+    const before = resident()
+    model.suspend({ hold: true })
+    assert.ok(before - resident() > 60)
+    assert.equal(model.memory().state, 'held')
+    await assert.rejects(model.run(x), { code: 'TN_SUSPENDED' })
+    await model.resumeAsync()
+    assert.equal(model.memory().state, 'ready')
+    assert.ok(model.memory().total.now > 60 * MiB)
+  })
+}
+
+for (const engine of ENGINES.slice(1)) {
+  test(`${engine}: state outlives trim, and goes only when asked`, async (t) => {
+    const model = await open(t, engine, 'counter')
+    const next = () => model.runSync(floats(1)).total.data[0]
+    assert.equal(model.stateful, true)
+    next()
+    model.trim()
+    assert.throws(() => model.suspend(), { code: 'TN_STATEFUL' })
+    assert.equal(next(), 2)
+    model.reset()
+    assert.equal(next(), 1)
+    await model.suspendAsync({ dropState: true })
+    assert.equal(next(), 1)
+  })
+}
+
+test("a large run's scratch goes back, and a cap refuses it", async (t) => {
+  const large = new Float32Array(16384)
+  const model = await open(t, 'onnx', 'scratch')
+  model.runSync(large)
+  const before = resident()
+  await model.trimAsync()
+  assert.ok(before - resident() > 50)
+  const capped = await open(t, 'onnx', 'scratch', { memoryCap: 8 * MiB })
+  assert.equal(capped.memory().limit, 8 * MiB)
+  assert.throws(() => capped.runSync(large), { code: 'TN_OVER_BUDGET' })
+  assert.deepEqual(capped.runSync(floats(1)).y.data, floats(1024))
+})
+
+test('a budget suspends the idle, spares the pinned, and says so', async (t) => {
+  const events = []
+  t.after(tenure.on('suspended', (event) => events.push(event)))
+  t.after(() => tenure.setBudget(null))
+  const first = await open(t, 'onnx', 'big')
+  const budget = Math.round(first.memory().total.peak + 0.5 * first.memory().total.now)
+  tenure.setBudget(budget)
+  assert.equal(tenure.memory().limit, budget)
+  await open(t, 'onnx', 'big', { pinned: true })
+  await until(() => events.length > 0)
+  assert.deepEqual([events[0].token, events[0].cause], [first.token, 'budget'])
+  assert.ok(events[0].bytes > 60 * MiB)
+  await assert.rejects(first.run(x), { code: 'TN_OVER_BUDGET' })
+  tenure.setBudget({ share: 1 })
+  await first.run(x)
+  assert.throws(() => tenure.setBudget('1GB'), { code: 'TN_INVALID_ARGUMENT' })
+})
+
+test('an idle model is suspended, and the next run resumes it', async (t) => {
+  const causes = []
+  const stops = ['suspended', 'resumed'].map((type) =>
+    tenure.on(type, ({ cause }) => causes.push(cause)),
+  )
+  const model = await open(t, 'onnx', 'batch', { idleTimeout: 20 })
+  await until(() => causes.length > 0)
+  model.runSync(floats(1, 2, 3))
+  await until(() => causes.length > 1)
+  assert.deepEqual(causes.slice(0, 2), ['idle', 'run'])
+  for (const stop of stops) stop()
+})
+
+test("engines' messages reach a listener", async (t) => {
+  const logs = []
+  t.after(tenure.on('log', (event) => logs.push(event)))
+  await open(t, 'tflite', 'add', { delegates: ['gpu'] })
+  await until(() => logs.some(({ level, message }) => level === 'warning' && /gpu/.test(message)))
+})
+
+test('runs leave memory flat, whether they succeed or fail', async (t) => {
+  const [batch, fails, exclaim, sequence] = await Promise.all(
+    ['batch', 'fails', 'exclaim', 'sequence'].map((name) => open(t, 'onnx', name)),
+  )
+  const row = Array(768).fill(1)
+  const wide = Float32Array.from(row)
+  const text = 'x'.repeat(3000)
+  const { signal } = new AbortController()
+  const attempts = [
+    (method) => batch[method]({ x: row }, { signal }),
+    (method) => batch[method](wide, { outputs: { y: wide.slice() } }),
+    (method) => exclaim[method]({ x: [text] }),
+    (method) => sequence[method]({ x: [row, wide], last: row }),
+  ]
+  const failures = [
+    (method) => fails[method]({ x: row, index: 0.5 }),
+    (method) => fails[method]({ x: { data: row, shape: [768] }, index: 0 }),
+    (method) => fails[method]({ x: [1, 2, 3, 4], index: -100 }),
+    (method) => sequence[method]({ x: [row, { data: row, shape: [1] }], last: row }),
+    (method) => batch[method](wide, { outputs: { y: wide.slice(3) } }),
+  ]
+  const round = async (i) => {
+    const method = i % 2 ? 'run' : 'runSync'
+    for (const attempt of attempts) await attempt(method)
+    for (const failure of failures) await assert.rejects(async () => failure(method))
+  }
+  await repeat(1000, round)
+  const gained = await growth(() => repeat(LONG ? 250_000 : 3000, round))
+  assert.ok(gained < 3, `gained ${gained} MiB`)
+  assert.equal(tenure.memory().tensors.now, 0)
+})
+
+test('outputs are collected even while the event loop never turns', async (t) => {
+  const model = await open(t, 'onnx', 'identity_float32')
+  const large = new Float32Array(MiB).fill(1)
+  const before = resident()
+  for (let i = 0; i < 150; i++) model.runSync(large)
+  assert.ok(resident() - before < 300, `gained ${resident() - before} of 600 MiB`)
+})
+
+test('models dropped without dispose press on the collector', async () => {
+  const drop = async (name, count) => {
+    let most = 0
+    const before = resident()
+    await repeat(count, async (i) => {
+      await tenure.load(madeFor('tflite', name), { engine: 'tflite', threads: 1 })
+      if (i % Math.ceil(count / 20) === 0) most = Math.max(most, resident() - before)
+    })
+    return most
+  }
+  const large = await drop('big', 16)
+  assert.ok(large < 700, `held ${large} MiB`)
+  await drop('add', LONG ? 10_000 : 3000)
+  assert.ok(tenure.liveModels().length < 2000)
+  await until(async () => (await collect(), tenure.liveModels().length === 0))
+})
