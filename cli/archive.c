@@ -28,7 +28,7 @@ typedef struct {
 static const char *const gunzip[] = {"gzip", "-dc", NULL};
 
 static bool damaged(const archive *from) {
-  return fail(from->error, "Cannot unpack '%s': it is damaged or cut short, or the disk is full.",
+  return fail(from->error, "Cannot unpack \"%s\": it is damaged or cut short, or the disk is full.",
               from->path);
 }
 
@@ -226,13 +226,13 @@ bool archive_extract(const char *path, const char *const *patterns, const char *
   char start[2] = "";
   bool ok = from.file && pread(fileno(from.file), start, sizeof start, 0) >= 0;
   if (!ok) {
-    set_message(error, "Cannot read '%s': %s.", path, strerror(errno));
+    set_message(error, "Cannot read \"%s\": %s.", path, strerror(errno));
   } else if (!memcmp(start, "PK", 2)) {
     ok = extract_zip(&from);
   } else if (!memcmp(start, "\x1f\x8b", 2)) {
     ok = extract_tarball(&from);
   } else {
-    ok = fail(error, "'%s' is neither a wheel (.whl) nor an npm tarball (.tgz).", path);
+    ok = fail(error, "\"%s\" is neither a wheel (.whl) nor an npm tarball (.tgz).", path);
   }
   if (from.file) {
     fclose(from.file);

@@ -43,7 +43,7 @@ bool make_folders(const char *path, tn_error *error) {
     struct stat status;
     int cause = mkdir(prefix, 0777) == 0 ? 0 : errno;
     if (cause && (stat(prefix, &status) != 0 || !S_ISDIR(status.st_mode))) {
-      ok = fail(error, "Cannot make the folder '%s': %s.", prefix, strerror(cause));
+      ok = fail(error, "Cannot make the folder \"%s\": %s.", prefix, strerror(cause));
     }
     *slash = '/';
   }
@@ -63,7 +63,7 @@ FILE *create_file(const char *path, tn_error *error) {
   unlink(path);
   FILE *file = fopen(path, "wbxe");
   if (!file) {
-    set_message(error, "Cannot create '%s': %s.", path, strerror(errno));
+    set_message(error, "Cannot create \"%s\": %s.", path, strerror(errno));
   }
   return file;
 }
@@ -71,7 +71,7 @@ FILE *create_file(const char *path, tn_error *error) {
 bool close_file(FILE *file, const char *path, tn_error *error) {
   bool written = !ferror(file);
   return (fclose(file) == 0 && written) ||
-         fail(error, "Cannot write '%s': %s.", path, strerror(errno));
+         fail(error, "Cannot write \"%s\": %s.", path, strerror(errno));
 }
 
 char *find_file(const char *folder, const char *pattern) {

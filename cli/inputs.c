@@ -74,11 +74,11 @@ static bool read_file(const char *path, const tn_spec *spec, tn_value *tensor, t
   size_t length = 0;
   char *bytes = read_whole(path, &length);
   if (!bytes) {
-    return fail(error, "Cannot read '%s': %s.", path, strerror(errno));
+    return fail(error, "Cannot read \"%s\": %s.", path, strerror(errno));
   }
   bool ok = npy_parse(bytes, length, spec->dtype, tensor, error);
   free(bytes);
-  return ok || fail(error, "Cannot use '%s'. %s", path, error->message);
+  return ok || fail(error, "Cannot use \"%s\". %s", path, error->message);
 }
 
 static int count_free(const tn_spec *spec) {
@@ -289,7 +289,7 @@ bool make_inputs(const options *given, const tn_signature *signature, tn_io *inp
       ok = missing(spec, error);
     }
     if (!ok) {
-      set_message(error, "Input '%s': %s", spec->name, error->message);
+      set_message(error, "Input \"%s\": %s", spec->name, error->message);
     }
   }
   for (size_t i = 0; i < signature->input_count; i++) {

@@ -36,7 +36,7 @@ static int lock(const char *path, tn_error *error) {
     }
     struct stat held, named;
     if (!locked) {
-      set_message(error, "Cannot write '%s': %s. Choose another folder with --dir.", path,
+      set_message(error, "Cannot write \"%s\": %s. Choose another folder with --dir.", path,
                   strerror(errno));
     } else if (fstat(file, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino) {
       return file;
@@ -92,19 +92,19 @@ static bool unpack(const package *wanted, const char *archive, const char *folde
     return false;
   }
   if (!has_library(wanted, folder)) {
-    return fail(error, "'%s' has no %s for this machine. The %s engine comes from %s.", archive,
+    return fail(error, "\"%s\" has no %s for this machine. The %s engine comes from %s.", archive,
                 wanted->library, wanted->engine, wanted->pip ? wanted->pip : wanted->npm);
   }
   return tn_engine_start(wanted->engine, folder, NULL, error) == TN_OK ||
-         fail(error, "The engine in '%s' does not start here, so it was not installed. %s", archive,
-              error->message);
+         fail(error, "The engine in \"%s\" does not start here, so it was not installed. %s",
+              archive, error->message);
 }
 
 static bool put_in_place(const installation *job, const char *staged, tn_error *error) {
   char *old = formatted("%s/old", job->work);
   bool moved = job->source && rename(job->target, old) == 0;
   bool ok = rename(staged, job->target) == 0 ||
-            fail(error, "Cannot create '%s': %s.", job->target, strerror(errno));
+            fail(error, "Cannot create \"%s\": %s.", job->target, strerror(errno));
   if (!ok && moved) {
     rename(old, job->target);
   }
@@ -146,7 +146,7 @@ static void report(const installation *job, const options *given, bool changed) 
   fflush(stdout);
   const char *override = getenv(job->package.variable);
   if (given->folder) {
-    note("To use it, set %s to '%s'.", job->package.variable, job->root);
+    note("To use it, set %s to \"%s\".", job->package.variable, job->root);
   } else if (override && *override) {
     note("%s is set, and comes before this engine.", job->package.variable);
   }
@@ -155,7 +155,8 @@ static void report(const installation *job, const options *given, bool changed) 
 static bool install_locked(installation *job, const options *given, tn_error *error) {
   job->source = read_receipt(job->target);
   if (!job->source && rmdir(job->target) != 0 && errno != ENOENT) {
-    return fail(error, "'%s' exists, and tenure did not install it. Move it, or use another --dir.",
+    return fail(error,
+                "\"%s\" exists, and tenure did not install it. Move it, or use another --dir.",
                 job->target);
   }
   remove_tree(job->work); /* of an install that was killed */
@@ -175,7 +176,7 @@ static char *make_root(const char *folder, tn_error *error) {
   }
   folder = folder ? folder : cache;
   if (make_folders(folder, error) && !(root = realpath(folder, NULL))) {
-    set_message(error, "Cannot open '%s': %s.", folder, strerror(errno));
+    set_message(error, "Cannot open \"%s\": %s.", folder, strerror(errno));
   }
   tn_free(cache);
   return root;

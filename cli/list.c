@@ -133,7 +133,7 @@ static bool take_item(parser *p, int depth) {
   }
   const char *problem =
       strlen(text) == length ? number_parse(text, p->dtype, element) : "holds a NUL";
-  return !problem || fail(p->error, "Item %zu, '%.40s', %s, and %s is needed.", p->count, text,
+  return !problem || fail(p->error, "Item %zu, \"%.40s\", %s, and %s is needed.", p->count, text,
                           problem, tn_dtype_name(p->dtype));
 }
 
@@ -151,7 +151,7 @@ static bool take_separator(parser *p) {
       p->comma_in_digits = true;
       if (p->at[1] == '0' && isdigit((unsigned char)p->at[2])) {
         return fail(p->error,
-                    "The comma in '%.5s' could be inside one number or between two. Write "
+                    "The comma in \"%.5s\" could be inside one number or between two. Write "
                     "numbers as 1000.05, with no leading zeros.",
                     p->at - 1);
       }

@@ -160,7 +160,7 @@ static bool parse_descr(header *array, tn_dtype wanted, tn_dtype *dtype, tn_erro
       }
     }
   }
-  return fail(error, "Its dtype '%s' cannot be read as %s; convert it with astype first.",
+  return fail(error, "Its dtype \"%s\" cannot be read as %s; convert it with astype first.",
               array->descr, tn_dtype_name(wanted));
 }
 

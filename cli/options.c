@@ -159,7 +159,7 @@ static bool set_count(flag_id flag, const char *value, uint64_t most, uint64_t *
                       tn_error *error) {
   const char *rest = value;
   return (take_count(&rest, most, count) && !*rest && *count > 0) ||
-         fail(error, "%s needs a whole number from 1 to %" PRIu64 ", not '%s'.", flags[flag].name,
+         fail(error, "%s needs a whole number from 1 to %" PRIu64 ", not \"%s\".", flags[flag].name,
               most, value);
 }
 
@@ -169,7 +169,7 @@ static bool add_pair(flag_id flag, char *value, pairs *list, tn_error *error) {
   int64_t shape[TN_MAX_RANK];
   uint32_t rank = 0;
   if (!equals || (flag == SHAPE && !shape_parse(equals + 1, shape, &rank))) {
-    return fail(error, "%s needs %s, not '%s'.", flags[flag].name, flags[flag].value, value);
+    return fail(error, "%s needs %s, not \"%s\".", flags[flag].name, flags[flag].value, value);
   }
   *equals = '\0';
   list->items[list->count++] = (tn_setting){value, equals + 1};
@@ -186,7 +186,7 @@ static bool set_engine(const char *name, const char **engine, tn_error *error) {
     size_t used = strlen(known);
     snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", tn_engine_name(i));
   }
-  return fail(error, "There is no engine '%s'. The engines are: %s.", name, known);
+  return fail(error, "There is no engine \"%s\". The engines are: %s.", name, known);
 }
 
 static bool set_path(flag_id flag, const char *value, const char **path, tn_error *error) {
@@ -230,7 +230,7 @@ static bool set_value(flag_id flag, char *value, options *given, tn_error *error
     case ORDER:
       load->order = strcmp(value, "graph") ? TN_ORDER_NAME : TN_ORDER_GRAPH;
       return load->order == TN_ORDER_GRAPH || !strcmp(value, "name") ||
-             fail(error, "--order needs name or graph, not '%s'.", value);
+             fail(error, "--order needs name or graph, not \"%s\".", value);
     case DELEGATE:
     case REQUIRE_DELEGATE:
       given->delegates[load->delegate_count++] = (tn_delegate){
@@ -275,7 +275,7 @@ static bool find_flag(const char *word, flag_id *flag, tn_error *error) {
       return flags[i].value || !word[length] || fail(error, "%s takes no value.", flags[i].name);
     }
   }
-  return fail(error, "There is no option '%s'.", word);
+  return fail(error, "There is no option \"%s\".", word);
 }
 
 static bool add_word(const char *word, bool after_output, options *given, tn_error *error) {
@@ -285,7 +285,7 @@ static bool add_word(const char *word, bool after_output, options *given, tn_err
     for (size_t i = 0; i < COUNT(commands); i++) {
       given->command = strcmp(word, commands[i].name) ? given->command : commands[i].id;
     }
-    return given->command || fail(error, "There is no command '%s'.", word);
+    return given->command || fail(error, "There is no command \"%s\".", word);
   } else if (given->command & LOADING && !given->load.path) {
     given->load.path = word;
   } else {
@@ -325,10 +325,10 @@ static bool check(options *given, uint32_t flags_seen, tn_error *error) {
   for (size_t i = 0; i < given->arguments.count; i++) {
     const char *word = given->arguments.items[i];
     if (given->command == COMMAND_INSPECT) {
-      return fail(error, "inspect takes one model, and '%s' follows it.", word);
+      return fail(error, "inspect takes one model, and \"%s\" follows it.", word);
     }
     if (!strchr(word, '=')) {
-      return fail(error, "'%s' is not NAME=VALUE. A list with spaces needs quotes: x='1, 2, 3'.",
+      return fail(error, "\"%s\" is not NAME=VALUE. A list with spaces needs quotes: x='1, 2, 3'.",
                   word);
     }
   }

@@ -55,7 +55,7 @@ bool package_for(const char *engine, package *found, tn_error *error) {
       return true;
     }
   }
-  return fail(error, "No package is known for the engine '%s'.", engine);
+  return fail(error, "No package is known for the engine \"%s\".", engine);
 }
 
 /* Each is followed by its own arguments. */
@@ -107,8 +107,14 @@ bool package_download(const package *wanted, const char *folder, char **archive,
   const char *by_pip[] = {
       "download", "--no-deps", "--only-binary=:all:", "--python-version=3.11", "--dest", folder,
       *source,    NULL};
-  const char *by_npm[] = {
-      "pack", "--ignore-scripts", "--loglevel=warn", "--pack-destination", folder, *source, NULL};
+  const char *by_npm[] = {"pack",
+                          "--ignore-scripts",
+                          "--loglevel=warn",
+                          "--no-update-notifier",
+                          "--pack-destination",
+                          folder,
+                          *source,
+                          NULL};
   bool ok = pip ? call(pip, by_pip, STDERR_FILENO, STDERR_FILENO)
                 : call(npm, by_npm, NOWHERE, STDERR_FILENO);
   *archive = ok ? find_file(folder, pip ? "*.whl" : "*.tgz") : NULL;
