@@ -89,6 +89,15 @@ static int count_free(const tn_spec *spec) {
   return count;
 }
 
+/* Adds to a failure, since the likely mistake is to give the real numbers. */
+static bool explain_quantized(const tn_spec *spec, tn_error *error) {
+  if (spec->scale_count == 1) {
+    set_message(error, "%s It is quantized: give round(value / %g) %+lld.", error->message,
+                spec->scales[0], (long long)spec->zero_points[0]);
+  }
+  return false;
+}
+
 static bool read_tensor(const char *text, const tn_spec *spec, shape wanted, tn_value *tensor,
                         tn_error *error) {
   size_t length = strlen(text);
@@ -96,17 +105,14 @@ static bool read_tensor(const char *text, const tn_spec *spec, shape wanted, tn_
   if (!is_file && !list_parse(text, length, spec->dtype, tensor, error)) {
     is_file = spec->dtype != TN_STRING && access(text, F_OK) == 0;
     if (!is_file) {
-      return false;
+      return explain_quantized(spec, error);
     }
   }
   if (is_file && !read_file(text, spec, tensor, error)) {
     return false;
   }
   if (!convert(tensor, spec, error)) {
-    return spec->scale_count == 1
-               ? fail(error, "%s It is quantized: give round(value / %g) + %lld.", error->message,
-                      spec->scales[0], (long long)spec->zero_points[0])
-               : false;
+    return explain_quantized(spec, error);
   }
   tn_value_info info = look_at(*tensor);
   if (!wanted.known && !is_file && info.rank <= 1 && spec->rank >= 0) {
