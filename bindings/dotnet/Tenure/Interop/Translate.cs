@@ -1,0 +1,46 @@
+using System.Runtime.InteropServices;
+
+namespace Tenure.Interop;
+
+/// <summary>Statuses, text and durations, between C and .NET.</summary>
+internal static unsafe class Translate
+{
+    public static void Check(this Status status, TnError* error, CancellationToken cancellation = default)
+    {
+        if (status != Status.Ok)
+            throw Failure(status, error->Message, cancellation);
+    }
+
+    public static Exception Failure(Status status, byte* message, CancellationToken cancellation) => status switch
+    {
+        Status.Disposed => new ObjectDisposedException(null, Text(message)),
+        Status.Cancelled => new OperationCanceledException(Text(message), cancellation),
+        _ => new TenureException(status, Text(message)),
+    };
+
+    public static string Text(byte* utf8) => Marshal.PtrToStringUTF8((nint)utf8) ?? "";
+
+    /// <summary>Text that the library allocated, which is then freed.</summary>
+    public static string TakeText(byte* utf8)
+    {
+        string text = Text(utf8);
+        Native.tn_free(utf8);
+        return text;
+    }
+
+    public static IReadOnlyList<string> Texts(byte** items, nuint count) => List(count, i => Text(items[i]));
+
+    public static IReadOnlyList<T> List<T>(nuint count, Func<int, T> item) =>
+        [.. Enumerable.Range(0, checked((int)count)).Select(item)];
+
+    public static string Name(this DType dtype) => Text(Native.tn_dtype_name(dtype));
+
+    /// <summary>The library's zero means "never", so a duration of zero becomes the shortest one.</summary>
+    public static ulong Milliseconds(TimeSpan? time, string name)
+    {
+        if (time is not { } span || span == Timeout.InfiniteTimeSpan)
+            return 0;
+        ArgumentOutOfRangeException.ThrowIfLessThan(span, TimeSpan.Zero, name);
+        return Math.Max(1, (ulong)Math.Ceiling(span.TotalMilliseconds));
+    }
+}
