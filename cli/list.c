@@ -141,6 +141,7 @@ static bool take_item(parser *p, int depth) {
 
 static bool take_separator(parser *p) {
   const char *start = p->at;
+  bool new_line = is_one_of(start[strspn(start, " \t")], "\r\n");
   p->at += strspn(p->at, spaces);
   if (!*p->at || is_one_of(*p->at, "])")) {
     return true;
@@ -160,7 +161,7 @@ static bool take_separator(parser *p) {
   } else if (*p->at == ';') {
     p->other_separator = true;
     p->at++;
-  } else if (!is_one_of(*p->at, "[(") && !memchr(start, '\n', (size_t)(p->at - start))) {
+  } else if (!is_one_of(*p->at, "[(") && !new_line) {
     if (p->at == start) {
       return fail(p->error, "A comma is missing after item %zu.", p->count);
     }
