@@ -1,8 +1,8 @@
-# A thin front for CMake and scripts/. Each target leaves build/tenure and build/libtenure.so.
+# A thin front for CMake and scripts/. It leaves build/tenure and build/libtenure.so.
 BUILD ?= build
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test lint bench clean
+.PHONY: all demo test lint bench coverage soak long fuzz clean
 
 all:
 	cmake -S . -B $(BUILD) --log-level=WARNING
@@ -11,8 +11,16 @@ all:
 demo: all
 	scripts/demo $(BUILD)
 
-test lint bench: all
+test lint bench coverage soak: all
 	scripts/$@
+
+# Every test with its full counts: a million runs, 10,000 rounds.
+long: all
+	TENURE_LONG=1 scripts/test
+
+fuzz:
+	scripts/setup
+	scripts/fuzz 600
 
 clean:
 	rm -rf $(BUILD)

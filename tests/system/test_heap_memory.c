@@ -1,0 +1,66 @@
+/* The C heap's free pages go back, whichever thread allocated them. */
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/os.h"
+#include "support/support.h"
+#include "support/workload.h"
+
+enum { BLOCKS = 24, BLOCK_BYTES = 1 << 20 };
+
+static void *volatile blocks[BLOCKS];
+static sem_t allocated, finished;
+
+static void *allocate_and_stay(void *unused) {
+  tn__heap_note_thread();
+  for (int i = 0; i < BLOCKS; i++) {
+    blocks[i] = malloc(BLOCK_BYTES);
+    memset(blocks[i], 1, BLOCK_BYTES);
+  }
+  sem_post(&allocated);
+  sem_wait(&finished);
+  return unused;
+}
+
+static void the_top_of_another_threads_arena_goes_back(void **state) {
+  (void)state;
+  /* As in any host that has freed one large block: glibc now maps and trims much less eagerly. */
+  blocks[0] = malloc(30 << 20);
+  free(blocks[0]);
+  pthread_t thread;
+  int64_t baseline = resident_bytes();
+  sem_init(&allocated, 0, 0);
+  sem_init(&finished, 0, 0);
+  assert_int_equal(pthread_create(&thread, NULL, allocate_and_stay, NULL), 0);
+  sem_wait(&allocated);
+  for (int i = 0; i < BLOCKS; i++) {
+    free(blocks[i]);
+  }
+  assert_true(resident_bytes() - baseline > 20 << 20);
+  for (int round = 0; round < 200; round++) {
+    tn__heap_release();
+    assert_at_most(resident_bytes() - baseline, 512 << 10);
+  }
+  sem_post(&finished);
+  pthread_join(thread, NULL);
+}
+
+static void heap_trim_can_be_turned_off(void **state) {
+  (void)state;
+  const workload *pose = workload_named("Pose full");
+  cycle(pose, 1);
+  int64_t baseline = resident_bytes();
+  tn_set_heap_trim(false);
+  cycle(pose, 1);
+  assert_true(resident_bytes() - baseline > 4 << 20);
+  tn_set_heap_trim(true);
+  cycle(pose, 1);
+  assert_at_most(resident_bytes() - baseline, 512 << 10);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {cmocka_unit_test(the_top_of_another_threads_arena_goes_back),
+                                     cmocka_unit_test(heap_trim_can_be_turned_off)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
