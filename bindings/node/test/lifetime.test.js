@@ -81,7 +81,8 @@ for (const engine of ENGINES) {
     await once(worker, 'message')
     await sleep(5)
     model.dispose()
-    assert.equal(tenure.memory().total.now, 0)
+    const { weights, scratch } = tenure.memory()
+    assert.equal(weights.now + scratch.now, 0)
     assert.deepEqual(await once(worker, 'message'), [{ answers: [40], code: 'TN_DISPOSED' }])
   })
 
@@ -140,21 +141,18 @@ for (const engine of ['onnx', 'tflite']) {
     let model = await open(null, engine, 'batch')
     const workers = [1, 2, 3, 4].map((n) =>
       inWorker(async ({ tenure, assert, turn, parentPort, data: n }) => {
-        let shared
-        let answers = 0
         parentPort.on('message', async (token) => {
           try {
-            shared = tenure.attach(token)
-            for (;;) {
+            const shared = tenure.attach(token)
+            for (let answers = 0; ; answers++) {
               const inputs = { x: [n, n, n] }
               const { y } = n % 2 ? shared.runSync(inputs) : await shared.run(inputs)
               assert.equal(y.data[0], 2 * n + 1)
-              if (answers++ === 0) parentPort.postMessage('ran')
+              if (answers === 0) parentPort.postMessage('ran')
               await turn()
             }
           } catch (error) {
             assert.equal(error.code, 'TN_DISPOSED', error.message)
-            answers = 0
           }
         })
       }, n),

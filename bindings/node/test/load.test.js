@@ -12,11 +12,11 @@ const {
   ROOT,
   execute,
   floats,
+  inProcess,
   made,
   madeFor,
   open,
   temporary,
-  until,
 } = require('./support')
 
 const { liveModels, load } = tenure
@@ -136,16 +136,17 @@ test('delegates lists only those in use', async (t) => {
 })
 
 test('an aborted load rejects, and its model is disposed', async () => {
-  const controller = new AbortController()
-  const { signal } = controller
-  const loading = load(made('big.onnx'), { signal })
-  controller.abort()
-  await assert.rejects(loading, { name: 'AbortError', code: 'TN_CANCELLED' })
-  await assert.rejects(load(made('big.onnx'), { signal }), { name: 'AbortError' })
-  const { total } = tenure.memory()
-  assert.ok(total.peak < 2 ** 25, 'an earlier test hides the load')
-  await until(() => tenure.memory().total.peak > 2 ** 25 && tenure.memory().total.now < 2 ** 20)
-  assert.deepEqual(liveModels(), [])
+  const result = await inProcess(async ({ assert, tenure, made, until }) => {
+    const controller = new AbortController()
+    const { signal } = controller
+    const loading = tenure.load(made('big.onnx'), { signal })
+    controller.abort()
+    await assert.rejects(loading, { name: 'AbortError', code: 'TN_CANCELLED' })
+    await assert.rejects(tenure.load(made('big.onnx'), { signal }), { name: 'AbortError' })
+    const total = () => tenure.memory().total
+    await until(() => total().peak > 2 ** 25 && total().now === 0)
+  })
+  assert.deepEqual(result, { status: 0, stdout: '', stderr: '' })
 })
 
 test('profiles a model', async (t) => {
