@@ -13,14 +13,20 @@
 
 typedef int (*mallctl_call)(const char *, void *, size_t *, void *, size_t);
 
-/* Whether `symbol` comes from the library that this process's malloc comes from. */
+static bool same_library(void *address, const char *symbol) {
+  Dl_info first;
+  Dl_info second;
+  return dladdr(address, &first) && dladdr(dlsym(RTLD_DEFAULT, symbol), &second) &&
+         first.dli_fbase == second.dli_fbase;
+}
+
+/* Whether `symbol` comes from the library that this process's malloc comes from. A program that is
+ * not position-independent (Node, Debian's Python) has a stub of its own for each function whose
+ * address it takes, and dlsym finds that. So a second function of the allocator's is asked too. */
 static void *allocator_symbol(const char *symbol) {
-  Dl_info found;
-  Dl_info allocator;
   void *address = dlsym(RTLD_DEFAULT, symbol);
-  bool same = address && dladdr(address, &found) &&
-              dladdr(dlsym(RTLD_DEFAULT, "malloc"), &allocator) &&
-              found.dli_fbase == allocator.dli_fbase;
+  bool same =
+      address && (same_library(address, "malloc") || same_library(address, "malloc_usable_size"));
   return same ? address : NULL;
 }
 
