@@ -87,6 +87,7 @@ tn_status tn__tensor_new(tn_dtype dtype, uint32_t rank, const int64_t *shape, tn
 
 void tn__tensor_prefault(const tn_datum *tensor) {
   if (tensor->mapped) {
+    tn__pages_prefer_huge(tensor->data, tensor->mapped);
     tn__pages_populate(tensor->data, tensor->mapped);
   }
 }

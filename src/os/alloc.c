@@ -105,6 +105,16 @@ void tn__pages_unmap(void *pages, size_t bytes) {
 
 void tn__pages_discard(void *pages, size_t bytes) { madvise(pages, bytes, MADV_DONTNEED); }
 
+void tn__pages_prefer_huge(void *pages, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (bytes >= 2 << 20) {
+    madvise(pages, bytes, MADV_HUGEPAGE);
+  }
+#else
+  (void)pages, (void)bytes;
+#endif
+}
+
 void tn__pages_populate(void *pages, size_t bytes) {
 #ifdef MADV_POPULATE_WRITE
   madvise(pages, bytes, MADV_POPULATE_WRITE);

@@ -45,6 +45,8 @@ void tn__pages_unmap(void *pages, size_t bytes);
 void tn__pages_discard(void *pages, size_t bytes);
 /* Makes pages resident in one call, which is cheaper than a fault for each. Only a hint. */
 void tn__pages_populate(void *pages, size_t bytes);
+/* For a mapping that is about to be filled whole, where huge pages halve the cost. Only a hint. */
+void tn__pages_prefer_huge(void *pages, size_t bytes);
 
 /* Remembers which part of the C heap this thread allocates from, so that tn__heap_release can
  * reach it from any other thread. Nearly free after a thread's first call. */
