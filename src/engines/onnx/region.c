@@ -18,6 +18,7 @@ typedef struct tn_segment {
   char *base;
   size_t reserved;
   size_t committed;
+  size_t solid;       /* a block that ends within this is ready to use, with no look at the bits */
   uint64_t origin;    /* as if the segments lay end to end, the oldest first */
   uint64_t *resident; /* a bit for each committed page */
   struct tn_span *first;
@@ -47,6 +48,9 @@ static size_t visit_pages(tn_segment *segment, size_t start, size_t end, page_ac
   size_t past = ((end - 1) >> shift) + 1;
   size_t known = segment->committed >> shift;
   size_t count = 0;
+  if (action == MAKE_ABSENT && start < segment->solid) {
+    segment->solid = start;
+  }
   if (past > known) {
     count = action == COUNT_ABSENT ? past - (page > known ? page : known) : 0;
     past = known;
@@ -267,6 +271,9 @@ static tn_status grow(tn_region *region, tn_span *span, size_t absent, bool forc
     return status;
   }
   record(region, (int64_t)visit_pages(segment, span->start, end, MAKE_RESIDENT));
+  if (span->start <= segment->solid && end > segment->solid) {
+    segment->solid = end;
+  }
   return TN_OK;
 }
 
@@ -284,8 +291,8 @@ tn_status tn__region_alloc(tn_region *region, size_t bytes, bool forced, void **
   }
   tn_segment *segment = span->segment;
   size_t end = span->start + bytes;
-  size_t absent = visit_pages(segment, span->start, end, COUNT_ABSENT);
-  bool ready = !absent && end + TN_REGION_GRAIN <= segment->committed;
+  bool ready = end <= segment->solid;
+  size_t absent = ready ? 0 : visit_pages(segment, span->start, end, COUNT_ABSENT);
   tn_status status = ready ? TN_OK : grow(region, span, absent, forced, error);
   if (region->used > region->most_used) {
     region->most_used = region->used;
