@@ -1,0 +1,89 @@
+# frozen_string_literal: true
+
+module Tenure
+  # Ruby's spelling of options, turned into the plain forms that the extension reads.
+  module Options
+    ORDERS = { name: Native::ORDER_NAME, graph: Native::ORDER_GRAPH }.freeze
+    LONGEST_PATH = 4096
+
+    class << self
+      def source(source)
+        case source
+        when String then bytes?(source) ? { bytes: source } : { path: source }
+        when File then { bytes: source.binmode.read, folder: File.dirname(source.path) }
+        else
+          return { path: source.to_path } if source.respond_to?(:to_path) && !source.respond_to?(:eof?)
+          return { bytes: source.read } if source.respond_to?(:read)
+
+          invalid("A model comes from a path, an IO or a binary String, not #{source.class}")
+        end
+      end
+
+      def load(engine: nil, engine_library: nil, threads: nil, delegates: nil, settings: nil,
+               order: :name, isolate: false, pinned: false, map: false, memory_cap: nil,
+               idle_time: nil, name: nil, folder: nil)
+        { engine:, isolate:, pinned:, map:, name:,
+          engine_library: path(engine_library), folder: path(folder),
+          threads: count(:threads, threads, 2**32), memory_cap: count(:memory_cap, memory_cap),
+          delegates: delegates && delegates(delegates), settings: settings && settings(settings),
+          order: ORDERS.fetch(order) { invalid("order must be :name or :graph") },
+          idle_ms: idle_time && milliseconds(:idle_time, idle_time) }
+      end
+
+      # { onnx: { a: 1 } } and { "onnx.a" => 1 } are both [["onnx.a", "1"]]. A list repeats its key.
+      def settings(hash, prefix = nil)
+        invalid("settings must be a Hash, not #{hash.class}") unless hash.is_a?(Hash)
+        hash.compact.flat_map do |key, value|
+          next settings(value, "#{prefix}#{key}.") if value.is_a?(Hash)
+
+          (value.is_a?(Array) ? value : [value]).map { |each| ["#{prefix}#{key}", each.to_s] }
+        end
+      end
+
+      # Never zero, which the core reads as no limit.
+      def milliseconds(name, seconds)
+        unless seconds.is_a?(Numeric) && seconds.real? && seconds >= 0
+          invalid("#{name} must be a number of seconds, not #{seconds.inspect}")
+        end
+        (seconds * 1000).clamp(1, 2**42).ceil
+      end
+
+      def count(name, value, limit = 2**64)
+        return value if value.nil? || (value.is_a?(Integer) && value.between?(0, limit - 1))
+
+        invalid("#{name} must be an Integer from 0 to #{limit - 1}, not #{value.inspect}")
+      end
+
+      def path(path) = path && File.path(path)
+
+      def suspend_flags(hold, drop_state)
+        (hold ? Native::SUSPEND_HOLD : 0) | (drop_state ? Native::SUSPEND_DROP_STATE : 0)
+      end
+
+      def resume_flags(lazy) = lazy ? Native::RESUME_LAZY : 0
+
+      def invalid(message) = raise(Native.error("TN_INVALID_ARGUMENT", message))
+
+      private
+
+      # The encoding cannot tell: paths can be binary, and File.read gives models as UTF-8. But
+      # every model holds control characters, and almost no path does.
+      def bytes?(string)
+        return true if string.empty? || string.bytesize > LONGEST_PATH
+
+        raw = string.b
+        raw.include?("\0") || (raw.match?(/[\x01-\x1f]/n) && !File.exist?(string))
+      end
+
+      def delegates(list)
+        (list.is_a?(Array) ? list : [list]).map do |each|
+          each.is_a?(Hash) ? delegate(**each) : delegate(name: each)
+        end
+      end
+
+      def delegate(name:, required: false, settings: {})
+        { name: name.to_s, required:, settings: settings(settings) }
+      end
+    end
+  end
+end

@@ -1,0 +1,20 @@
+# frozen_string_literal: true
+
+# Snapshots that outlive their model. ext/tenure/info.c fills them in by position.
+module Tenure
+  Info = Struct.new(:name, :path, :engine, :engine_version, :signatures, :metadata, :delegates,
+                    :threads, :stateful, :isolated)
+  Signature = Struct.new(:key, :inputs, :outputs)
+  # A free dimension is -1, and the shape is nil where the rank is unknown.
+  Spec = Struct.new(:name, :tensor_name, :type, :kind, :dtype, :optional, :shape, :dim_names,
+                    :item, :quantization)
+  Quantization = Struct.new(:scales, :zero_points, :dimension)
+  Memory = Struct.new(:total, :weights, :scratch, :tensors, :resident, :limit)
+  # In bytes. The basis is :counted, :estimated or :measured.
+  Figure = Struct.new(:now, :peak, :basis)
+  Engine = Struct.new(:name, :version, :library, :delegates)
+  Event = Struct.new(:kind, :model_id, :message, :level, :bytes) do
+    # The model, or nil for a log and for one that is gone.
+    def model = model_id && Native.find(model_id)
+  end
+end

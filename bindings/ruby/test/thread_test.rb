@@ -1,0 +1,130 @@
+# frozen_string_literal: true
+
+require_relative "test_helper"
+
+class ThreadTest < TenureTest
+  # These can stop inside a run. The others finish it in the background.
+  STOPPABLE = %i[onnx].freeze
+
+  on_engines :threads_share_a_model do |engine|
+    model = model_of("batch", engine)
+    threads = Array.new(4) do |n|
+      Thread.new { Array.new(100) { model.predict({ x: [[n] * 3] * (n + 1) })["y"] }.uniq }
+    end
+    assert_equal(Array.new(4) { |n| [[[(2 * n) + 1] * 3] * (n + 1)] }, threads.map(&:value))
+  end
+
+  on_engines :timeout_ends_a_run do |engine|
+    model = model_of("slow", engine)
+    assert_raises(Timeout::Error) { Timeout.timeout(0.02) { model.predict(long(engine)) } }
+    assert_equal [2], model.predict({ steps: [2] })["y"]
+  end
+
+  on_engines :a_killed_thread_ends_its_run do |engine|
+    model = model_of("slow", engine)
+    thread = running { model.predict(long(engine)) }
+    assert_nil thread.kill.value
+    assert_equal [2], model.predict({ steps: [2] })["y"]
+  end
+
+  # Disposing waits for the run, so it returns only if the run was really stopped.
+  def test_an_interrupt_stops_the_engine_whichever_thread_runs_it
+    [0, 20].each do |quick_runs|
+      model = model_of("slow")
+      quick_runs.times { model.predict({ steps: [0] }) }
+      assert_raises(Timeout::Error) { Timeout.timeout(0.02) { model.predict(FOREVER) } }
+      assert_nil Timeout.timeout(30) { model.dispose }
+    end
+  end
+
+  on_engines :a_deadline, %i[onnx tensorflow] do |engine|
+    model = model_of("slow", engine)
+    assert_raises(Tenure::TimedOutError) { model.predict(FOREVER, timeout: 0.02) }
+    assert_equal [1], model.predict({ steps: [1] }, timeout: Float::INFINITY)["y"]
+  end
+
+  def test_a_token_cancels_now_and_later
+    model = model_of("slow")
+    token = Tenure::Token.new
+    assert_equal [1], model.predict({ steps: [1] }, token:)["y"]
+    assert_raises(Timeout::Error) { Timeout.timeout(0.01) { model.predict(FOREVER, token:) } }
+    refute_predicate token, :cancelled?
+    threads = Array.new(2) { running { model.predict(FOREVER, token:) } }
+    token.cancel
+    threads.each { |thread| assert_raises(Tenure::CancelledError) { thread.join } }
+    assert_raises(Tenure::CancelledError) { model.predict({ steps: [1] }, token:) }
+  end
+
+  def test_an_interrupt_that_raises_nothing_does_not_fail_a_run
+    model = model_of("slow")
+    20.times { model.predict({ steps: [0] }) }
+    thread = Thread.new { model.predict({ steps: [100] })["y"] }
+    Timeout.timeout(30) { poke(thread) until thread.join(0.001) }
+    assert_equal [100], thread.value
+  end
+
+  def test_a_masked_interrupt_waits_for_the_run
+    model = model_of("slow")
+    result = nil
+    thread = running do
+      Thread.handle_interrupt(KeyError => :never) { result = model.predict({ steps: [200] })["y"] }
+    end
+    thread.raise(KeyError)
+    assert_raises(KeyError) { thread.join }
+    assert_equal [200], result
+  end
+
+  def test_interrupts_never_make_a_stateful_run_twice
+    model = model_of("counter", :tflite)
+    thread = Thread.new { Array.new(500) { model.predict({ x: [1] })["total"][0] } }
+    poke(thread) until thread.join(0)
+    assert_equal (1..500).to_a, thread.value
+  end
+
+  def test_other_threads_go_on_while_dispose_waits_for_a_run
+    model = model_of("slow")
+    run = running { model.predict(FOREVER) }
+    sleep 0.05
+    disposal = running { model.dispose }
+    assert_raises(Tenure::DisposedError) { model.predict({ steps: [1] }) }
+    model.dispose(cancel: true)
+    assert_raises(Tenure::CancelledError, Tenure::DisposedError) { run.join }
+    assert_nil disposal.value
+  end
+
+  def test_other_threads_go_on_during_a_load_which_a_kill_then_frees
+    thread = running { Tenure.load(real("minilm.onnx"), name: "killed") }
+    sleep 0.01
+    assert_nil thread.kill.value
+    keep(Tenure.load(real("minilm.onnx")))
+    assert(wait_until { Tenure.models.none? { |model| model.inspect.include?("killed") } })
+  end
+
+  def test_an_input_changed_during_its_run
+    model = model_of("scratch")
+    x = [1].pack("f") * 20_000
+    thread = running { model.predict({ x: })["y"].uniq }
+    x.replace("gone")
+    GC.start
+    assert_equal [1024], thread.value
+  end
+
+  private
+
+  def long(engine) = STOPPABLE.include?(engine) ? FOREVER : { steps: [500] }
+
+  # A thread that has got as far as waiting in native code.
+  def running(&)
+    thread = Thread.new(&)
+    thread.report_on_exception = false
+    Thread.pass while thread.status == "run"
+    thread
+  end
+
+  def poke(thread)
+    thread.wakeup
+    Thread.pass
+  rescue ThreadError
+    nil
+  end
+end
