@@ -14,6 +14,6 @@ module Peer
   def load
     $LOAD_PATH.unshift(lib)
     require "onnxruntime"
-    OnnxRuntime.ffi_lib = Dir.glob("#{ENV.fetch("TENURE_ONNXRUNTIME")}/libonnxruntime.so*").first
+    OnnxRuntime.ffi_lib = Dir.glob("#{ENV.fetch('TENURE_ONNXRUNTIME')}/libonnxruntime.so*").first
   end
 end

@@ -51,7 +51,15 @@ module Bench
     models = [Tenure.load(path, threads: 1),
               *[DropIn, OnnxRuntime].map { _1::Model.new(path, intra_op_num_threads: 1) }]
     abort "#{label}: the answers differ" unless models.map { _1.predict(feed) }.uniq.size == 1
-    ours, drop_in, gem = models.map { |model| -> { seconds { calls.times { model.predict(feed) } } } }
+    ours, drop_in, gem = models.map do |model|
+      lambda {
+        seconds do
+          calls.times do
+            model.predict(feed)
+          end
+        end
+      }
+    end
     row("#{label} from nested arrays, time", GEM, *ratio(ours, gem), "<= #{target}")
     row("#{label} from nested arrays, drop-in, time", GEM, *ratio(drop_in, gem), "<= #{target}")
     row("#{label} from nested arrays, control", "#{GEM} against itself", *ratio(gem, gem))
@@ -90,17 +98,21 @@ module Bench
   end
 
   def memory_of(label, *arguments, env: {}, target: ">= 0.99")
-    held, peak, left = JSON.parse(IO.popen([env, RbConfig.ruby, "#{__dir__}/memory.rb", *arguments], &:read))
+    held, peak, left = JSON.parse(IO.popen(
+                                    [env, RbConfig.ruby, "#{__dir__}/memory.rb", *arguments], &:read
+                                  ))
     row("#{label}, MiB held", nil, held)
     row("#{label}, MiB at peak", nil, peak)
     row("#{label}, share back at close", nil, 1 - (left / held), nil, target)
   end
 
   def memory
-    { "OCR" => "onnx", "Pose on TFLite" => "tflite", "Pose on LiteRT" => "litert" }.each do |label, engine|
+    { "OCR" => "onnx", "Pose on TFLite" => "tflite",
+      "Pose on LiteRT" => "litert" }.each do |label, engine|
       memory_of(label, "tenure", engine, "main")
       memory_of("#{label}, three threads", "tenure", engine, "others")
-      memory_of("#{label}, jemalloc", "tenure", engine, "main", env: { "LD_PRELOAD" => "libjemalloc.so.2" }, target: nil)
+      memory_of("#{label}, jemalloc", "tenure", engine, "main",
+                env: { "LD_PRELOAD" => "libjemalloc.so.2" }, target: nil)
     end
     memory_of("OCR, drop-in", "drop-in", "onnx", "main")
     memory_of("OCR, #{GEM}", "gem", "onnx", "main", target: nil) if Peer.lib

@@ -49,7 +49,11 @@ class ConversionTest < TenureTest
     end
     assert_refused("BasicObject") { model.predict({ x: BasicObject.new }) }
     assert_refused("contains itself") { model.predict({ x: [].tap { _1 << _1 } }) }
-    assert_refused("more elements") { model.predict({ x: (1..9).reduce(0) { |row, _| [row] * 999 } }) }
+    assert_refused("more elements") do
+      model.predict({ x: (1..9).reduce(0) do |row, _|
+                           [row] * 999
+                         end })
+    end
     assert_refused("[1]", "2.5") { Tensor.new([2.0, 2.5], dtype: :int32) }
     assert_refused("NaN") { Tensor.new([Float::NAN], dtype: :int32) }
     assert_refused("true or false") { Tensor.new([2], dtype: :bool) }
@@ -68,7 +72,9 @@ class ConversionTest < TenureTest
   def test_random_shapes_agree_with_pack
     random = Random.new(6)
     200.times do
-      shape = Array.new(random.rand(1..4)) { random.rand(1..(random.rand(9).zero? ? 300 : 4)) }.first(3)
+      shape = Array.new(random.rand(1..4)) do
+        random.rand(1..(random.rand(9).zero? ? 300 : 4))
+      end.first(3)
       next if shape.reduce(:*) > 50_000
 
       flat = Array.new(shape.reduce(:*)) { random.rand(-(2**63)...(2**63)) }
@@ -160,7 +166,8 @@ class ConversionTest < TenureTest
     assert_refused("300") { tensor.convert(:int8) }
     assert_refused("[2, 2]", "[1, 4]") { tensor.write([[1, 2, 3, 4]]) }
     assert_refused("dtype") { Tensor.zeros([1], dtype: :float) }
-    [tensor, Tensor.new("one", dtype: :string), Tensor.new([%w[a b]], dtype: :string)].each do |each|
+    [tensor, Tensor.new("one", dtype: :string),
+     Tensor.new([%w[a b]], dtype: :string)].each do |each|
       assert_equal each.to_ruby, Marshal.load(Marshal.dump(each)).to_ruby
     end
   end
@@ -171,7 +178,9 @@ class ConversionTest < TenureTest
       y = model.predict({ x: type.cast([[1, 2, 3]]) }, as: :tensor)["y"].to_numo
       assert_equal [Numo::SFloat, [[3, 5, 7]]], [y.class, y.to_a]
     end
-    assert_refused("'x'", "300") { model_of("identity_int8").predict({ x: Numo::Int32.cast([300]) }) }
+    assert_refused("'x'", "300") do
+      model_of("identity_int8").predict({ x: Numo::Int32.cast([300]) })
+    end
     assert_equal [true, false], Tensor.new(Numo::Bit.cast([1, 0])).to_a
     assert_equal %w[a b], Tensor.new(Numo::RObject.cast(%w[a b]), dtype: :string).to_numo.to_a
   end

@@ -20,7 +20,8 @@ class DropInTest < TenureTest
   end
 
   def test_type_strings_and_shapes
-    assert_equal [{ name: "x", type: "tensor(float)", shape: ["batch", 3] }], session("batch").inputs
+    assert_equal [{ name: "x", type: "tensor(float)", shape: ["batch", 3] }],
+                 session("batch").inputs
     assert_equal({ name: "output_probability", type: "seq(map(int64,tensor(float)))", shape: [] },
                  session("classifier").outputs[1])
     types = %w[identity_float64 identity_float16 identity_string sequence map].map do |name|
@@ -82,8 +83,11 @@ class DropInTest < TenureTest
 
   def test_run_options
     add = session("add")
-    assert_equal SUM.values, add.run(nil, ADD, logid: "run", log_verbosity_level: 0, terminate: false)
-    assert_refused("terminate flag", error: OnnxRuntime::Error) { add.run(nil, ADD, terminate: true) }
+    assert_equal SUM.values,
+                 add.run(nil, ADD, logid: "run", log_verbosity_level: 0, terminate: false)
+    assert_refused("terminate flag", error: OnnxRuntime::Error) do
+      add.run(nil, ADD, terminate: true)
+    end
     assert_refused("output type", error: ArgumentError) { add.run(nil, ADD, output_type: :list) }
     sum, = add.run(nil, ADD.transform_values { Numo::DFloat.cast(_1) }, output_type: :numo)
     assert_equal [Numo::SFloat, SUM["sum"]], [sum.class, sum.to_a]
@@ -100,7 +104,8 @@ class DropInTest < TenureTest
   end
 
   def test_providers_are_those_of_the_python_package
-    expected, = capture("python", "-c", "import onnxruntime as o; print(*o.get_available_providers())")
+    expected, = capture("python", "-c",
+                        "import onnxruntime as o; print(*o.get_available_providers())")
     assert_equal expected.split, session("add").providers
     assert_output("", "Provider not available: CUDAExecutionProvider\n") do
       assert_equal SUM.values, session("add", providers: %w[CUDAExecutionProvider]).run(nil, ADD)
@@ -130,10 +135,15 @@ class DropInTest < TenureTest
   end
 
   def test_datasets
-    run = ->(name, x) { OnnxRuntime::Model.new(OnnxRuntime::Datasets.example(name)).then { _1.predict({ _1.inputs[0][:name] => x }) } }
+    run = lambda { |name, x|
+      OnnxRuntime::Model.new(OnnxRuntime::Datasets.example(name)).then do
+        _1.predict({ _1.inputs[0][:name] => x })
+      end
+    }
     assert_equal [[2, 4], [6, 8], [10, 12]], run.call("mul_1.onnx", [[2, 2]] * 3)["Y"]
     assert_equal [0.5], run.call("sigmoid.onnx", [[[0] * 5] * 4] * 3)["y"].flatten.uniq
-    assert_equal [0, 1, 2], run.call("logreg_iris.onnx", [[4.6, 3.6], [5.5, 2.3], [7.7, 3]])["label"]
+    assert_equal [0, 1, 2],
+                 run.call("logreg_iris.onnx", [[4.6, 3.6], [5.5, 2.3], [7.7, 3]])["label"]
     assert_raises(ArgumentError) { OnnxRuntime::Datasets.example("../types.rb") }
   end
 
@@ -156,16 +166,21 @@ class DropInTest < TenureTest
 
   def test_ffi_lib
     library = Tenure.engine(:onnx).library
-    assert_equal [OnnxRuntime.lib_version], in_process(<<~RUBY, env: { "TENURE_ONNXRUNTIME" => nil })
-      require "tenure/onnxruntime"
-      OnnxRuntime.ffi_lib = ["/nowhere/libonnxruntime.so", #{library.inspect}]
-      report(OnnxRuntime.lib_version)
-    RUBY
+    assert_equal [OnnxRuntime.lib_version],
+                 in_process(<<~RUBY, env: { "TENURE_ONNXRUNTIME" => nil })
+                   require "tenure/onnxruntime"
+                   OnnxRuntime.ffi_lib = ["/nowhere/libonnxruntime.so", #{library.inspect}]
+                   report(OnnxRuntime.lib_version)
+                 RUBY
   end
 
   private
 
-  def session(name, **options) = keep_session(OnnxRuntime::InferenceSession.new(made(name, :onnx), **options))
+  def session(name,
+              **options)
+    keep_session(OnnxRuntime::InferenceSession.new(made(name, :onnx),
+                                                   **options))
+  end
 
   def keep_session(session) = session.tap { keep(session.to_tenure) }
 

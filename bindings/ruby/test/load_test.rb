@@ -53,7 +53,9 @@ class LoadTest < TenureTest
     assert_equal expected, File.open(path) { |file| Tenure.load(file, &run) }
     assert_equal expected, Tenure.load(File.binread(path), folder: made("external"), &run)
     assert_refused("weights.bin", error: Tenure::Error) { Tenure.load(File.binread(path)) }
-    assert_refused("outside.bin", error: Tenure::Error) { Tenure.load(made("external/escape.onnx")) }
+    assert_refused("outside.bin", error: Tenure::Error) do
+      Tenure.load(made("external/escape.onnx"))
+    end
   end
 
   def test_what_is_not_a_model_is_named
@@ -99,7 +101,8 @@ class LoadTest < TenureTest
 
   on_engines :description do |engine|
     model = model_of("batch", engine, name: "mine")
-    assert_equal ["mine", engine, 1, false], [model.name, model.engine, model.info.threads, model.stateful?]
+    assert_equal ["mine", engine, 1, false],
+                 [model.name, model.engine, model.info.threads, model.stateful?]
     assert_equal [["x", :tensor, :float32, [-1, 3]]],
                  model.inputs.map { [_1.name, _1.kind, _1.dtype, _1.shape] }
     assert_equal ["y"], model.outputs.map(&:name)

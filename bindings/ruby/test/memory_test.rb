@@ -20,7 +20,8 @@ class MemoryTest < TenureTest
 
   %i[onnx tflite litert].product(%w[main others]).each do |engine, threads|
     define_method("test_close_gives_memory_back_on_#{engine}_from_#{threads}") do
-      out, err, = capture(RbConfig.ruby, "#{__dir__}/../bench/memory.rb", "tenure", engine.to_s, threads)
+      out, err, = capture(RbConfig.ruby, "#{__dir__}/../bench/memory.rb", "tenure", engine.to_s,
+                          threads)
       assert_empty err
       held, _peak, left = JSON.parse(out)
       assert_operator held, :>, 50

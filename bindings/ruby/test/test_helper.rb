@@ -19,7 +19,11 @@ class TenureTest < Minitest::Test
 
   # One test for each engine.
   def self.on_engines(name, engines = ENGINES, &)
-    engines.each { |engine| define_method("test_#{name}_on_#{engine}") { instance_exec(engine, &) } }
+    engines.each do |engine|
+      define_method("test_#{name}_on_#{engine}") do
+        instance_exec(engine, &)
+      end
+    end
   end
 
   def teardown = @opened&.each { |model| model.dispose(cancel: true) }

@@ -20,13 +20,15 @@ end
 # Copied here, so that no path in the Makefile can hold a space.
 FileUtils.mkdir_p("native")
 shipped = %w[libtenure.so tenure tenure-worker].map { |name| File.join(core, name) }
-FileUtils.install(shipped.select { |path| File.exist?(path) }, "native", preserve: true, mode: 0o755)
+FileUtils.install(shipped.select do |path|
+  File.exist?(path)
+end, "native", preserve: true, mode: 0o755)
 FileUtils.install(File.join(root, "include/tenure.h"), "native", preserve: true, mode: 0o644)
 FileUtils.rm_rf(core) unless with_config("core")
 
 $INCFLAGS << " -Inative"
 $CFLAGS << " -std=gnu11 -fvisibility=hidden"
-$warnflags = "-Wall -Wextra -Wno-unused-parameter#{" -Werror" if enable_config("werror")}"
+$warnflags = "-Wall -Wextra -Wno-unused-parameter#{' -Werror' if enable_config('werror')}"
 $LOCAL_LIBS << " -Lnative -ltenure '-Wl,-rpath,$$ORIGIN/native'"
 $distcleanfiles << "native/*"
 

@@ -8,7 +8,9 @@ module Tenure
       def add_defaults
         return if @added
 
-        [app_folder, onnxruntime_gem_folder].compact.each { |folder| Tenure.add_engine_folder(folder) }
+        [app_folder, onnxruntime_gem_folder].compact.each do |folder|
+          Tenure.add_engine_folder(folder)
+        end
         @added = true
       end
 

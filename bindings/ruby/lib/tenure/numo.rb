@@ -29,7 +29,12 @@ module Tenure
         return from_tensor(tensor.convert(:float32)) unless name
 
         type = ::Numo.const_get(name)
-        tensor.size.zero? ? type.new(*tensor.shape) : type.from_binary(tensor.to_binary, tensor.shape)
+        if tensor.size.zero?
+          type.new(*tensor.shape)
+        else
+          type.from_binary(tensor.to_binary,
+                           tensor.shape)
+        end
       end
     end
   end

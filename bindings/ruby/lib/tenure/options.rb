@@ -12,7 +12,9 @@ module Tenure
         when String then bytes?(source) ? { bytes: source } : { path: source }
         when File then { bytes: source.binmode.read, folder: File.dirname(source.path) }
         else
-          return { path: source.to_path } if source.respond_to?(:to_path) && !source.respond_to?(:eof?)
+          if source.respond_to?(:to_path) && !source.respond_to?(:eof?)
+            return { path: source.to_path }
+          end
           return { bytes: source.read } if source.respond_to?(:read)
 
           invalid("A model comes from a path, an IO or a binary String, not #{source.class}")

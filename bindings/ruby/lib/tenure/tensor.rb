@@ -42,7 +42,7 @@ module Tenure
 
     alias close dispose
 
-    def inspect = "#<#{self.class} #{disposed? ? "disposed" : "#{dtype} #{shape}"}>"
+    def inspect = "#<#{self.class} #{disposed? ? 'disposed' : "#{dtype} #{shape}"}>"
 
     def _dump(_depth)
       Marshal.dump([dtype == :string ? [to_ruby].flatten : to_binary, dtype, shape])

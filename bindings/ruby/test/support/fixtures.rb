@@ -13,7 +13,10 @@ module Fixtures
 
   def real(name) = File.join(DEV, "models", name)
 
-  def made(name, engine = nil) = File.join(DEV, "made", [name, EXTENSIONS[engine]].compact.join("."))
+  def made(name,
+           engine = nil)
+    File.join(DEV, "made", [name, EXTENSIONS[engine]].compact.join("."))
+  end
 
   def load_made(name, engine = :onnx, **options, &)
     Tenure.load(made(name, engine), engine:, threads: 1, **options, &)

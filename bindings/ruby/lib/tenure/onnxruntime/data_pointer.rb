@@ -26,7 +26,9 @@ module OnnxRuntime
 
     FORMATS.each do |type, format|
       width = [0].pack(format).bytesize
-      define_method(:"read_array_of_#{type}") { |count| read_bytes(count * width).unpack("#{format}*") }
+      define_method(:"read_array_of_#{type}") do |count|
+        read_bytes(count * width).unpack("#{format}*")
+      end
       define_method(:"write_array_of_#{type}") { |values| write_bytes(values.pack("#{format}*")) }
     end
 

@@ -53,7 +53,9 @@ module OnnxRuntime
       return unless value.is_a?(Array)
 
       # Bounded, for an array that contains itself.
-      Enumerator.produce(value) { |row| row[0] if row.is_a?(Array) }.first(64).grep(Array).map(&:size)
+      Enumerator.produce(value) do |row|
+        row[0] if row.is_a?(Array)
+      end.first(64).grep(Array).map(&:size)
     end
   end
 end

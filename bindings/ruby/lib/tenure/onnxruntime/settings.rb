@@ -27,7 +27,7 @@ module OnnxRuntime
         CHOICES.each do |key, choices|
           next if options[key].nil? || choices.include?(options[key])
 
-          raise ArgumentError, "Invalid #{key.to_s.tr("_", " ")}"
+          raise ArgumentError, "Invalid #{key.to_s.tr('_', ' ')}"
         end
         onnx = rename(options, SESSION)
         onnx[:profile] = profile_file_prefix || "onnxruntime_profile_" if enable_profiling
