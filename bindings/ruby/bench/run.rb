@@ -31,16 +31,21 @@ module Bench
     now - start
   end
 
-  # The median and the interquartile range of the ratios, with the sides taking turns to go first.
-  def ratio(ours, theirs)
+  # The sides take turns to go first.
+  def pairs(ours, theirs)
     [ours, theirs].each(&:call)
-    pairs = Array.new(PAIRS) do |n|
-      n.even? ? [ours.call, theirs.call] : [theirs.call, ours.call].reverse
-    end
-    warn "  medians in seconds: #{pairs.transpose.map { |times| times.sort[PAIRS / 2] }}"
-    ratios = pairs.map { |a, b| a / b }.sort
+    Array.new(PAIRS) { |n| n.even? ? [ours.call, theirs.call] : [theirs.call, ours.call].reverse }
+  end
+
+  # The median and the interquartile range of the ratios.
+  def ratio(ours, theirs)
+    times = pairs(ours, theirs)
+    warn "  medians in seconds: #{times.transpose.map { |side| side.sort[PAIRS / 2].round(5) }}"
+    ratios = times.map { |a, b| a / b }.sort
     [ratios[PAIRS / 2], ratios[PAIRS * 3 / 4] - ratios[PAIRS / 4]]
   end
+
+  def timer(model, feed, calls) = -> { seconds { calls.times { model.predict(feed) } } }
 
   def nested(shape, random = Random.new(1))
     Array.new(shape[0]) { shape.size == 1 ? random.rand : nested(shape.drop(1), random) }
@@ -51,15 +56,7 @@ module Bench
     models = [Tenure.load(path, threads: 1),
               *[DropIn, OnnxRuntime].map { _1::Model.new(path, intra_op_num_threads: 1) }]
     abort "#{label}: the answers differ" unless models.map { _1.predict(feed) }.uniq.size == 1
-    ours, drop_in, gem = models.map do |model|
-      lambda {
-        seconds do
-          calls.times do
-            model.predict(feed)
-          end
-        end
-      }
-    end
+    ours, drop_in, gem = models.map { |model| timer(model, feed, calls) }
     row("#{label} from nested arrays, time", GEM, *ratio(ours, gem), "<= #{target}")
     row("#{label} from nested arrays, drop-in, time", GEM, *ratio(drop_in, gem), "<= #{target}")
     row("#{label} from nested arrays, control", "#{GEM} against itself", *ratio(gem, gem))

@@ -50,7 +50,8 @@ class DropInTest < TenureTest
   def test_refusals_have_onnx_runtimes_words_and_then_ours
     batch = session("batch")
     doubles = OrtValue.from_array([[1, 2, 3]], element_type: :double)
-    { { x: [[[1]]] } => "Invalid rank for input: x", { x: [[1]] } => "invalid dimensions for input: x",
+    { { x: [[[1]]] } => "Invalid rank for input: x",
+      { x: [[1]] } => "invalid dimensions for input: x",
       {} => "Missing Input: x", { x: [[1, 2, 3]], z: 1 } => "Unknown input: z",
       { x: doubles } => "Actual: (tensor(double)) , expected: (tensor(float))",
       { x: [[1, 2, 3], [4]] } => "[1] is ragged" }.each do |feed, words|
@@ -135,11 +136,10 @@ class DropInTest < TenureTest
   end
 
   def test_datasets
-    run = lambda { |name, x|
-      OnnxRuntime::Model.new(OnnxRuntime::Datasets.example(name)).then do
-        _1.predict({ _1.inputs[0][:name] => x })
-      end
-    }
+    run = lambda do |name, x|
+      model = OnnxRuntime::Model.new(OnnxRuntime::Datasets.example(name))
+      model.predict({ model.inputs[0][:name] => x })
+    end
     assert_equal [[2, 4], [6, 8], [10, 12]], run.call("mul_1.onnx", [[2, 2]] * 3)["Y"]
     assert_equal [0.5], run.call("sigmoid.onnx", [[[0] * 5] * 4] * 3)["y"].flatten.uniq
     assert_equal [0, 1, 2],

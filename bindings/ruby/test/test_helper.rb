@@ -45,7 +45,7 @@ class TenureTest < Minitest::Test
 
   # Runs code in a fresh process, which must end quietly with `status`. Returns what it reports.
   def in_process(code, status: 0, env: {}, prefix: [])
-    prelude = 'require "tenure"; include Fixtures; def report(*values) = puts(JSON.generate(values))'
+    prelude = 'require "tenure"; include Fixtures; def report(*all) = puts(JSON.generate(all))'
     out, err, ended = capture(*prefix, RbConfig.ruby, "-w", "-rjson", "-rtimeout",
                               "-r#{__dir__}/support/fixtures", "-e", prelude, "-e", code,
                               env: { "TF_ENABLE_ONEDNN_OPTS" => "0", **env })

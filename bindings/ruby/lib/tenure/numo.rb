@@ -15,7 +15,7 @@ module Tenure
       # The extension converts the result to the +wanted+ dtype, checking every element.
       def to_input(array, wanted)
         dtype, = CLASS_NAMES.find { |_, name| array.is_a?(::Numo.const_get(name)) }
-        return Tensor.zeros(array.shape, dtype: wanted || dtype || :float32) if array.empty?
+        return Tensor.new([], dtype: wanted || dtype, shape: array.shape) if array.empty?
         return Tensor.borrow(array.to_binary, dtype:, shape: array.shape) if dtype
 
         array.is_a?(::Numo::Bit) ? Tensor.new(array.to_a, dtype: wanted || :bool) : array.to_a

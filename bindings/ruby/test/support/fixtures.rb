@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# The models and the operating system's figures, for the tests, their subprocesses and the benchmark.
+# The models and the operating system's figures, for the tests and the benchmark.
 module Fixtures
   ROOT = File.expand_path("../../../..", __dir__)
   DEV = ENV.fetch("TENURE_DEV")

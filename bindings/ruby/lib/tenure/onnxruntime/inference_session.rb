@@ -58,18 +58,14 @@ module OnnxRuntime
 
     def predict(names, input_feed, form, options)
       feed = input_feed.transform_values { |value| value.is_a?(OrtValue) ? value.to_tenure : value }
-      return @model.predict(feed, as: form).values if names.nil? && options.empty?
+      settings = Settings.run(**options) unless options.empty?
+      return @model.predict(feed, as: form, settings:).values unless names
 
-      results = @model.predict(feed, as: form, outputs: names&.map(&:to_s)&.uniq,
-                                     settings: Settings.run(**options))
-      names ? names.map { |name| results[name.to_s] } : results.values
+      names = names.map(&:to_s)
+      @model.predict(feed, as: form, outputs: names.uniq, settings:).values_at(*names)
     rescue Tenure::Error => e
-      raise Error, "Exiting due to terminate flag being set to true." if terminated?(e, options)
-
-      raise Error, @refusal.message(e, names, feed)
+      raise Error, @refusal.message(e, names, feed, options)
     end
-
-    def terminated?(error, options) = options[:terminate] && error.is_a?(Tenure::CancelledError)
 
     def translate
       yield

@@ -4,17 +4,20 @@ module OnnxRuntime
   # tenure checks a run before the engine sees it, and words its refusals differently. Apps match
   # on ONNX Runtime's words, so once a run has been refused, this finds which of them apply.
   class Refusal
+    TERMINATED = "Exiting due to terminate flag being set to true."
+
     def initialize(inputs, outputs)
       @inputs = inputs.to_h { |spec| [spec.name, spec] }
       @outputs = outputs.map(&:name)
     end
 
-    def message(error, output_names, feed)
+    def message(error, output_names, feed, options)
+      return TERMINATED if options[:terminate] && error.is_a?(Tenure::CancelledError)
       return error.message unless error.is_a?(Tenure::InvalidArgumentError)
 
       feed = feed.transform_keys(&:to_s)
       wrong_type(feed) ||
-        [wrong_name(output_names.to_a.map(&:to_s), feed) || wrong_shape(feed), error.message]
+        [wrong_name(output_names.to_a, feed) || wrong_shape(feed), error.message]
           .compact.join(". ")
     end
 
@@ -43,7 +46,7 @@ module OnnxRuntime
         next if needed.nil? || given.nil?
         next "Invalid rank for input: #{name}" if given.size != needed.size
 
-        fits = needed.zip(given).all? { |size, actual| size.negative? || size == actual }
+        fits = needed.zip(given).all? { |size, actual| [-1, actual].include?(size) }
         "Got invalid dimensions for input: #{name}" unless fits
       end.first
     end
