@@ -78,7 +78,8 @@ static uint64_t other_integer(const walk *at, VALUE item, int64_t lowest, uint64
     }
   }
   uint64_t magnitude;
-  int sign = rb_integer_pack(whole, &magnitude, 1, sizeof magnitude, 0, INTEGER_PACK_NATIVE_BYTE_ORDER);
+  int sign =
+      rb_integer_pack(whole, &magnitude, 1, sizeof magnitude, 0, INTEGER_PACK_NATIVE_BYTE_ORDER);
   if (sign < -1 || sign > 1 || magnitude > (sign < 0 ? 0 - (uint64_t)lowest : highest)) {
     out_of_range(at, item);
   }
