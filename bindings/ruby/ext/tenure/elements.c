@@ -129,9 +129,9 @@ static void store_string(const walk *at, VALUE item) {
   RB_GC_GUARD(string);
 }
 
-#define STORE(dtype, type, value)               \
-  case dtype:                                   \
-    ((type *)at->data)[at->next] = (type)value; \
+#define STORE(dtype, type, value)                 \
+  case dtype:                                     \
+    ((type *)at->data)[at->next] = (type)(value); \
     break
 
 static inline void store(walk *at, VALUE item) {

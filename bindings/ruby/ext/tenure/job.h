@@ -26,7 +26,7 @@ tnr_job *tnr_job_new(tnr_scope *scope, size_t input_count, size_t output_count);
 
 /* Takes the other share, and gives the context to submit with tnr_job_complete. Needs no GVL. */
 void *tnr_job_share(tnr_job *job);
-void tnr_job_complete(void *job, const tn_result *result);
+void tnr_job_complete(void *context, const tn_result *result);
 /* To be called with the submitting call's status, before anything can raise. Needs no GVL. */
 void tnr_job_submitted(tnr_job *job, tn_status status);
 

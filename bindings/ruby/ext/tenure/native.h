@@ -95,10 +95,10 @@ bool tnr_is_tensor(VALUE object);
 /* A new Tenure::Tensor with its own reference. */
 VALUE tnr_tensor_wrap(tn_value value);
 /* Zero once it is disposed. */
-tn_value tnr_tensor_value(VALUE tensor);
+tn_value tnr_tensor_value(VALUE self);
 /* A reference for the scope, which a dispose on another thread leaves alone. */
-tn_value tnr_tensor_hold(tnr_scope *scope, VALUE tensor);
-VALUE tnr_tensor_dispose(VALUE tensor);
+tn_value tnr_tensor_hold(tnr_scope *scope, VALUE self);
+VALUE tnr_tensor_dispose(VALUE self);
 
 /* ---- model.c, info.c and run.c ---- */
 
@@ -111,7 +111,7 @@ typedef struct tnr_model {
 } tnr_model;
 
 tnr_model *tnr_model_get(VALUE self);
-void tnr_model_weigh(tnr_model *model);
+void tnr_model_weigh(tnr_model *held);
 
 VALUE tnr_describe(const tn_info *info);
 VALUE tnr_memory(const tn_memory *memory);
