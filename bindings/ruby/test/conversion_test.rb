@@ -17,7 +17,8 @@ class ConversionTest < TenureTest
     complex64: [Complex(1.0, -2.5)], complex128: [Complex(0.1, 0.2)],
     string: ["", "größe", "a\0b", "\xFF\xFE".b]
   }.freeze
-  LACKING = { onnx: %i[complex64 complex128], tflite: %i[bfloat16] }.freeze
+  LACKING = { onnx: %i[complex64 complex128], tflite: %i[bfloat16],
+              litert: %i[complex128] }.freeze
 
   on_engines :every_dtype_makes_the_round_trip do |engine|
     SAMPLES.except(*LACKING[engine]).each do |dtype, values|
@@ -38,9 +39,9 @@ class ConversionTest < TenureTest
 
   def test_errors_say_where
     model = model_of("batch")
-    { [[1, 2, 3], [4, 5]] => "'x' at [1] is ragged: it has 2 items",
-      [[1, 2, 3], 4] => "'x' at [1] is ragged", [[1, [2], 3]] => "'x' at [0][1] is ragged",
-      [[1, 2, 3], [4, "5", 6]] => "'x' at [1][1] needs a number for float32, but got String",
+    { [[1, 2, 3], [4, 5]] => '"x" at [1] is ragged: it has 2 items',
+      [[1, 2, 3], 4] => '"x" at [1] is ragged', [[1, [2], 3]] => '"x" at [0][1] is ragged',
+      [[1, 2, 3], [4, "5", 6]] => '"x" at [1][1] needs a number for float32, but got String',
       [[1, 2, nil]] => "[0][2] needs a number for float32, but got nil",
       [[1e300, 0, 0]] => "[0][0] is 1.0e+300, which is out of range for float32",
       [[1, 2, Complex(0, 1)]] => "got Complex", [[true, 0, 0]] => "got TrueClass",
@@ -98,7 +99,7 @@ class ConversionTest < TenureTest
       assert_equal [[3, 5, 7]] * rows, model.predict({ x: "?#{packed}".b.byteslice(1..) })["y"]
       refute_predicate packed, :frozen?
     end
-    assert_refused("'x'", "13 bytes") { model.predict({ x: "\0".b * 13 }) }
+    assert_refused('"x"', "13 bytes") { model.predict({ x: "\0".b * 13 }) }
   end
 
   def test_views_give_the_answer_of_their_contiguous_copy
@@ -178,7 +179,7 @@ class ConversionTest < TenureTest
       y = model.predict({ x: type.cast([[1, 2, 3]]) }, as: :tensor)["y"].to_numo
       assert_equal [Numo::SFloat, [[3, 5, 7]]], [y.class, y.to_a]
     end
-    assert_refused("'x'", "300") do
+    assert_refused('"x"', "300") do
       model_of("identity_int8").predict({ x: Numo::Int32.cast([300]) })
     end
     assert_equal [true, false], Tensor.new(Numo::Bit.cast([1, 0])).to_a

@@ -27,8 +27,8 @@ class ManualTest < TenureTest
   end
 
   def test_hot_swap
-    assert_equal "answers: [{ \"y\" => [[3.0, 5.0, 7.0]] }]\nlive models: 1\n",
-                 example("hot_swap.rb", made("batch", :onnx))
+    answers = [{ "y" => [[3.0, 5.0, 7.0]] }]
+    assert_equal "answers: #{answers}\nlive models: 1\n", example("hot_swap.rb", made("batch", :onnx))
   end
 
   def test_the_signatures_name_the_public_methods

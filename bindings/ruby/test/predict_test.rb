@@ -43,6 +43,9 @@ class PredictTest < TenureTest
     model = model_of("no_default", engine)
     assert_equal %w[double square], model.signatures.keys.sort
     assert_equal ["x"], model.signature(:square).inputs.map(&:name)
+    assert_equal({ "y" => [6, 8] }, model.predict({ x: [3, 4] }, signature: :double))
+    next if engine == :tflite # 2.9 runs only the first
+
     assert_equal({ "y" => [9, 16] }, model.predict({ x: [3, 4] }, signature: :square))
     assert_refused("double", "square") { model.predict({ x: [3, 4] }) }
   end
@@ -57,11 +60,11 @@ class PredictTest < TenureTest
 
   on_engines :wrong_inputs_leave_the_model_usable do |engine|
     model = model_of("add", engine)
-    assert_refused("'b'") { model.predict(ADD.slice(:a)) }
-    assert_refused("'c'") { model.predict({ **ADD, c: [1] }) }
-    assert_refused("'a'", "23", "24") { model.predict({ **ADD, a: "\0".b * 23 }) }
-    assert_refused("'a'", "25", "24") { model.predict({ **ADD, a: "\0".b * 25 }) }
-    assert_refused("'a'", "int32", "float32") do
+    assert_refused('"b"') { model.predict(ADD.slice(:a)) }
+    assert_refused('"c"') { model.predict({ **ADD, c: [1] }) }
+    assert_refused('"a"', "23", "24") { model.predict({ **ADD, a: "\0".b * 23 }) }
+    assert_refused('"a"', "25", "24") { model.predict({ **ADD, a: "\0".b * 25 }) }
+    assert_refused('"a"', "int32", "float32") do
       model.predict({ **ADD, a: Tenure::Tensor.zeros([2, 3], dtype: :int32) })
     end
     assert_refused("nope") { model.predict(ADD, outputs: "nope") }
@@ -109,7 +112,7 @@ class PredictTest < TenureTest
     optional = model_of("optional")
     assert_equal({ "has" => true, "y" => [1, 2] }, optional.predict({ x: [1, 2] }))
     assert_equal({ "has" => false, "y" => nil }, optional.predict({ x: nil }))
-    assert_refused("'x' at [1][0]") { model_of("sequence").predict({ x: [[1], ["2"]], last: [4] }) }
+    assert_refused('"x" at [1][0]') { model_of("sequence").predict({ x: [[1], ["2"]], last: [4] }) }
   end
 
   def test_a_classifiers_sequence_of_maps

@@ -14,6 +14,8 @@ class TenureTest < Minitest::Test
   include Fixtures
 
   ENGINES = EXTENSIONS.keys.freeze
+  # It has no off switch.
+  GREETING = /^INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n/
   # A run of the model `slow` that would take days.
   FOREVER = { steps: [2_000_000_000] }.freeze
 
@@ -40,7 +42,9 @@ class TenureTest < Minitest::Test
 
   # Runs a command with a time limit, and returns its output, errors and status.
   def capture(*command, env: {}, **options)
-    Open3.capture3(env, "timeout", "-s", "KILL", LONG ? "900" : "240", *command, **options)
+    limit = ["timeout", "-s", "KILL", LONG ? "900" : "240"]
+    out, err, status = Open3.capture3(env, *limit, *command, **options)
+    [out, err.gsub(GREETING, ""), status]
   end
 
   # Runs code in a fresh process, which must end quietly with `status`. Returns what it reports.

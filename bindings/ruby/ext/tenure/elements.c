@@ -205,6 +205,13 @@ static size_t measure(walk *at, VALUE object) {
   return count;
 }
 
+/* A list or a lone element. Anything else is left for its own, more telling, error. */
+static bool is_flat(const walk *at, VALUE object) {
+  bool element = object == Qtrue || object == Qfalse || SYMBOL_P(object) ||
+                 RB_TYPE_P(object, T_STRING) || RTEST(rb_obj_is_kind_of(object, rb_cNumeric));
+  return at->rank == 1 || element;
+}
+
 static void fill_all(walk *at, VALUE object) {
   if (at->rank == 0) {
     store(at, object);
@@ -236,7 +243,7 @@ tn_value tnr_from_elements(tnr_place *place, VALUE object, const tn_spec *spec) 
 
   int64_t inferred[TN_MAX_RANK];
   tn_tensor_options options = {.dtype = at.dtype, .rank = at.rank, .shape = at.shape};
-  if (at.rank <= 1 && spec->rank >= 0 && (uint32_t)spec->rank != at.rank) {
+  if (is_flat(&at, object) && spec->rank >= 0 && (uint32_t)spec->rank != at.rank) {
     tnr_infer_shape(place, spec, count, inferred, &options);
   }
   if (at.dtype == TN_STRING) {

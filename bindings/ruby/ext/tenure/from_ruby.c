@@ -8,7 +8,7 @@ void tnr_refuse(const tnr_place *place, const char *format, ...) {
   va_end(arguments);
   VALUE where = rb_utf8_str_new_cstr(place->name ? "Input " : "The tensor");
   if (place->name) {
-    rb_str_catf(where, "'%s'", place->name);
+    rb_str_catf(where, "\"%s\"", place->name);
   }
   for (int i = 0; i < place->depth; i++) {
     rb_str_catf(where, "%s[%ld]", i == 0 ? " at " : "", place->path[i]);
@@ -30,7 +30,7 @@ tn_value tnr_convert(const tnr_place *place, tn_value tensor, tn_dtype dtype) {
   tn_value *converted = tnr_scope_value(place->scope);
   tn_status status = tn_tensor_convert(tensor, dtype, converted, &error);
   if (status != TN_OK && place->name) {
-    tnr_raise(status, "Input '%s': %s", place->name, error.message);
+    tnr_raise(status, "Input \"%s\": %s", place->name, error.message);
   }
   tnr_check(status, &error);
   return *converted;

@@ -114,7 +114,7 @@ static VALUE add_targets(running *call, VALUE pairs) {
     }
     if (i == call->run.output_count || !tnr_is_tensor(tensor)) {
       tnr_raise(TN_INVALID_ARGUMENT,
-                "Output '%s' in into: must be among the outputs, and be given a Tenure::Tensor",
+                "Output \"%s\" in into: must be among the outputs, and be given a Tenure::Tensor",
                 name);
     }
     rb_check_frozen(tensor);

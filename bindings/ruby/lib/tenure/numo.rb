@@ -16,7 +16,7 @@ module Tenure
       def to_input(array, wanted)
         dtype, = CLASS_NAMES.find { |_, name| array.is_a?(::Numo.const_get(name)) }
         return Tensor.new([], dtype: wanted || dtype, shape: array.shape) if array.empty?
-        return Tensor.borrow(array.to_binary, dtype:, shape: array.shape) if dtype
+        return Tensor.borrow(packed(array), dtype:, shape: array.shape) if dtype
 
         array.is_a?(::Numo::Bit) ? Tensor.new(array.to_a, dtype: wanted || :bool) : array.to_a
       end
@@ -36,6 +36,11 @@ module Tenure
                            tensor.shape)
         end
       end
+
+      private
+
+      # Numo labels its bytes as US-ASCII.
+      def packed(array) = array.to_host.to_binary.b
     end
   end
 end

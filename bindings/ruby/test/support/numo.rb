@@ -22,7 +22,8 @@ rescue LoadError
       end
 
       def empty? = items.empty?
-      def to_binary = items.pack(self.class::FORMAT)
+      def to_binary = items.pack(self.class::FORMAT).force_encoding("US-ASCII")
+      def to_host = self
       def to_a = shape.drop(1).reverse.reduce(items) { |rows, size| rows.each_slice(size).to_a }
     end
 

@@ -16,6 +16,7 @@ module OnnxRuntime
     }.freeze
     CHOICES = { execution_mode: %i[sequential parallel],
                 graph_optimization_level: %i[none basic extended all] }.freeze
+    LEVELS = %i[debug info warn error].freeze
     CPU = "CPUExecutionProvider"
     # The providers whose names are not just capitalised.
     PROVIDERS = %w[ACL CANN CoreML CUDA MIGraphX NvTensorRTRTX OpenVINO QNN ROCM VitisAI VSINPU
@@ -56,15 +57,19 @@ module OnnxRuntime
       end
 
       def rename(options, names)
-        show_logs if options[:log_severity_level]
+        show_logs(options[:log_severity_level]) if options[:log_severity_level]
         options.transform_keys do |key|
           names.fetch(key) { raise ArgumentError, "unknown keyword: #{key.inspect}" }
         end
       end
 
       # Asking for a log level means wanting to see the log, which tenure otherwise keeps quiet.
-      def show_logs
-        @show_logs ||= Tenure.subscribe(:log) { |event| warn event.message unless Tenure.logger }
+      # Messages do not say whose they are, so the lowest level asked for holds for all.
+      def show_logs(level)
+        @shown = [*@shown, *LEVELS.drop(level.to_i.clamp(0..))].uniq
+        @show_logs ||= Tenure.subscribe(:log) do |event|
+          warn event.message if @shown.include?(event.level) && !Tenure.logger
+        end
       end
 
       def delegates(wanted)
