@@ -18,7 +18,7 @@ path, name, shape = {
 
 if library == "tenure"
   require "tenure"
-  input = [0.5].pack("f") * shape.reduce(:*)
+  input = Tenure::Tensor.new([0.5].pack("f") * shape.reduce(:*), shape:)
   open = ->(file) { Tenure.load(file, engine:, threads: 1) }
   run = ->(model, feed) { model.predict(feed, as: :tensor).each_value(&:dispose) }
 else

@@ -91,16 +91,18 @@ class ProcessTest < TenureTest
     RUBY
   end
 
-  def test_fork_after_tensorflow_has_started_is_an_error_in_the_child
+  def test_a_fork_with_tensorflow_and_with_state
     assert_equal [0, true], in_process(<<~RUBY)
       model = load_made("add", :tensorflow)
+      counter = load_made("counter", :tensorflow)
+      counter.predict({ x: [5] })
       child = fork do
-        model.predict(ADD)
+        counter.predict({ x: [1] })
         exit 1
       rescue Tenure::ForkedError
-        model.dispose
+        exit(counter.reset.predict({ x: [1] })["total"] == [1] && model.predict(ADD) == SUM)
       end
-      report(Process.wait2(child)[1].exitstatus, model.predict(ADD) == SUM)
+      report(Process.wait2(child)[1].exitstatus, counter.predict({ x: [1] })["total"] == [6])
     RUBY
   end
 
