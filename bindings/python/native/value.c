@@ -226,18 +226,18 @@ static PyObject *make_tensor(PyObject *Py_UNUSED(module), PyObject *args) {
   return created(status, &converted, &error);
 }
 
-static PyObject *create_with_shape(tn_tensor_options *options, PyObject *shape) {
+static PyObject *create_with_shape(tn_tensor_options options, PyObject *shape) {
   npy_intp dims[TN_MAX_RANK];
   int rank = PyArray_IntpFromSequence(shape, dims, TN_MAX_RANK);
   if (rank < 0) {
     return NULL;
   }
-  options->size = sizeof *options;
-  options->rank = (uint32_t)rank; /* the core refuses too high a rank before it reads the shape */
-  options->shape = (const int64_t *)dims;
+  options.size = sizeof options;
+  options.rank = (uint32_t)rank; /* the core refuses too high a rank before it reads the shape */
+  options.shape = (const int64_t *)dims;
   tn_value value;
   tn_error error;
-  tn_status status = tn_tensor_create(options, &value, &error);
+  tn_status status = tn_tensor_create(&options, &value, &error);
   return status == TN_OK ? value_to_python(value) : raise_error(&error);
 }
 
@@ -250,7 +250,7 @@ static PyObject *make_zeros(PyObject *Py_UNUSED(module), PyObject *args) {
   }
   tn_tensor_options options = {.dtype = tn_dtype_from_name(dtype),
                                .flags = shared ? TN_TENSOR_SHARED : 0};
-  return create_with_shape(&options, shape);
+  return create_with_shape(options, shape);
 }
 
 static PyObject *make_strings(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -273,7 +273,7 @@ static PyObject *make_strings(PyObject *Py_UNUSED(module), PyObject *args) {
   }
   tn_tensor_options options = {.dtype = TN_STRING,
                                .buffer = {.data = strings, .bytes = count * sizeof *strings}};
-  PyObject *tensor = filled == count ? create_with_shape(&options, shape) : NULL;
+  PyObject *tensor = filled == count ? create_with_shape(options, shape) : NULL;
   PyMem_Free(strings);
   return tensor;
 }
