@@ -4,11 +4,12 @@ import os
 import signal
 import sys
 
+from . import _native
 from ._engines import PACKAGES, package_site
 
 
 def main() -> None:
-    here = os.path.dirname(__file__)
+    here = os.path.dirname(_native.__file__)
     # The command searches its own site-packages, but cannot know the rest of sys.path.
     for package, variable in PACKAGES.items():
         site = package_site(package)

@@ -22,7 +22,8 @@ by_id: WeakValueDictionary[int, Model] = WeakValueDictionary()
 by_key: WeakValueDictionary[str, Model] = WeakValueDictionary()
 # The models that came by pickle. They stay between the tasks that carry them.
 received: dict[str, Model] = {}
-_unpickling = threading.RLock()
+_restoring = threading.RLock()
+_loading = threading.RLock()
 
 
 class Model(_native.Handle):
@@ -198,7 +199,7 @@ class Model(_native.Handle):
 
     def _disposal(self, cancel: bool) -> tuple[int, int, int]:
         if self._pending:
-            with _unpickling:
+            with _loading:
                 self._pending = None
         if received.get(self._key) is self:
             received.pop(self._key, None)
@@ -241,7 +242,7 @@ class Model(_native.Handle):
         # Not while unpickling: an error there would hang a multiprocessing pool, and Dask's
         # scheduler unpickles tasks that it never runs.
         if self._pending:
-            with _unpickling:
+            with _loading:
                 if self._pending:
                     offer_packages()
                     path, folder = self._moved_to
@@ -317,7 +318,7 @@ def _state_is_the_parents(model: Model) -> bool:
 
 def restore(key: str, recipe: bytes) -> Model:
     """This process's one model for `key`, which loads at its first use."""
-    with _unpickling:
+    with _restoring:
         model = by_key.get(key)
         if model is None or model.disposed or _state_is_the_parents(model):
             model = by_key[key] = Model._blank(key)
@@ -326,8 +327,8 @@ def restore(key: str, recipe: bytes) -> Model:
 
 
 def _after_fork() -> None:
-    global _unpickling
-    _unpickling = threading.RLock()
+    global _restoring, _loading
+    _restoring, _loading = threading.RLock(), threading.RLock()
 
 
 os.register_at_fork(after_in_child=_after_fork)

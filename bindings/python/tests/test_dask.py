@@ -119,15 +119,6 @@ def test_workers_need_no_shared_disk(client, tmp_path, kind):
         y.compute()
 
 
-def test_a_saved_model_is_sent_with_its_assets(client, tmp_path):
-    shutil.copytree(MADE / "lookup.savedmodel", tmp_path / "gone")
-    with tenure.load(tmp_path / "gone") as model:
-        words = da.from_array(np.array(["cherry", "plum", "apple"], object))
-        ids = tenure.dask.map_array(model, words)["ids"]
-        shutil.rmtree(tmp_path / "gone")
-        assert ids.compute().tolist() == [2, -1, 0]
-
-
 def test_ten_models_rotate_through_workers_that_fit_three(client, workers, monkeypatch):
     x = da.from_array(np.arange(4 * 512, dtype=np.float32).reshape(4, 512), chunks=(1, 512))
     assert on_workers(client, lambda: tenure.memory().limit) == [LIMIT // 2] * 2
@@ -166,6 +157,16 @@ def test_the_scheduler_drops_the_files_of_a_client_that_left(workers):
     eventually(lambda: client.id not in workers.scheduler.task_metadata["tenure"])
 
 
+def test_workers_in_the_clients_process_use_its_model_and_leave_it_alone():
+    with made("batch") as model:
+        with cluster(processes=False, protocol="inproc://") as local, Client(local) as client:
+            client.register_plugin(tenure.dask.Plugin())
+            y = tenure.dask.map_array(model, da.from_array(ROWS, chunks=10))["y"]
+            assert (y.compute() == 2 * ROWS + 1).all() and tenure.models() == [model]
+            assert tenure.memory().limit
+        assert not model.disposed and tenure.memory().limit is None
+
+
 def test_a_worker_killed_mid_job_loses_no_rows(client, tmp_path):
     def die_once(block):
         time.sleep(0.01)
@@ -186,7 +187,7 @@ def test_a_worker_killed_mid_job_loses_no_rows(client, tmp_path):
 
 
 @pytest.mark.parametrize("where", ["local", "given"])
-def test_the_example_embeds_as_one_process_does(request, tmp_path, where):
+def test_the_example_embeds_as_one_process_does(workers, tmp_path, where):
     import onnxruntime
     from tokenizers import Tokenizer
 
@@ -198,11 +199,7 @@ def test_the_example_embeds_as_one_process_does(request, tmp_path, where):
         tmp_path / "in.txt",
         tmp_path / "out",
     )
-    options = ["--workers=1"]
-    if where == "given":
-        roomy = cluster(memory_limit="2GiB")
-        request.addfinalizer(roomy.close)
-        options = ["--scheduler", roomy.scheduler_address]
+    options = ["--workers=1"] if where == "local" else ["--scheduler", workers.scheduler_address]
     done = command(sys.executable, ROOT / "examples/python/embed.py", *files, *options)
     assert "100% Completed" in done.stdout
 
@@ -215,3 +212,13 @@ def test_the_example_embeds_as_one_process_does(request, tmp_path, where):
         feeds = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         mean = session.run(None, feeds)[0][0].mean(axis=0)
         np.testing.assert_allclose(embeddings[n], mean / np.linalg.norm(mean), atol=1e-5)
+
+
+# Last, since the library stays in the worker and counts against its limit.
+def test_a_saved_model_is_sent_with_its_assets(client, tmp_path):
+    shutil.copytree(MADE / "lookup.savedmodel", tmp_path / "gone")
+    with tenure.load(tmp_path / "gone") as model:
+        words = da.from_array(np.array(["cherry", "plum", "apple"], object), chunks=3)
+        ids = tenure.dask.map_array(model, words)["ids"]
+        shutil.rmtree(tmp_path / "gone")
+        assert ids.compute().tolist() == [2, -1, 0]

@@ -1,3 +1,4 @@
+import ctypes
 import gzip
 import io
 import json
@@ -209,3 +210,19 @@ def test_the_default_thread_count_follows_the_cores_allowed():
             print(model.threads, model.run(1)["y"])
     """)
     assert (done.stdout, done.stderr) == ("1 2.0\n", "")
+
+
+def test_models_that_another_language_loaded_are_listed():
+    class Options(ctypes.Structure):
+        _fields_ = [
+            ("size", ctypes.c_size_t),
+            ("path", ctypes.c_char_p),
+            ("rest", ctypes.c_char * 256),
+        ]
+
+    library, handle = ctypes.CDLL("libtenure.so"), ctypes.c_uint64()
+    options = Options(ctypes.sizeof(Options), bytes(path_of("scalar")))
+    assert library.tn_model_load(ctypes.byref(options), ctypes.byref(handle), None) == 0
+    assert tenure.models()[0].run(1)["y"] == 2
+    (model,) = tenure.models()  # dropping the first wrapper neither freed it nor warned
+    model.dispose()

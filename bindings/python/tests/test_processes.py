@@ -67,14 +67,13 @@ def test_a_forked_child_runs_disposes_or_just_exits():
             asyncio.run(model.run_async(BATCH))
 
         def run():
-            for model in models[:3]:
+            for model in models:
                 assert (asyncio.run(model.run_async(BATCH))["y"] == 2 * BATCH + 1).all()
-            eventually(lambda: len(events) == 3)
-            for model, x in ((models[3], BATCH), (counter, [1])):
-                try:
-                    model.run(x)
-                except tenure.ForkedError:
-                    print("forked", flush=True)
+            eventually(lambda: len(events) == 4)
+            try:
+                counter.run([1])
+            except tenure.ForkedError:
+                print("forked", flush=True)
             assert pickle.loads(pickle.dumps(counter)).run([1])["total"] == 1
 
         for action in (run, lambda: [model.dispose() for model in models], lambda: None):
@@ -85,7 +84,7 @@ def test_a_forked_child_runs_disposes_or_just_exits():
         assert all((model.run(BATCH)["y"] == 2 * BATCH + 1).all() for model in models)
         assert counter.run([1])["total"] == 6 and not events
     """)
-    assert done.stdout.split() == ["forked", "forked", "7", "7", "7"], done.stderr
+    assert done.stdout.split() == ["forked", "7", "7", "7"], done.stderr
 
 
 def test_exit_with_live_models_and_runs_in_flight():

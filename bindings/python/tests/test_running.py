@@ -304,8 +304,8 @@ def test_types_narrower_than_a_byte():
             assert model.run({"int4:0": x, "qint8:0": [1]}, "widened:0")[0].tolist() == values
         with pytest.raises(tenure.InvalidArgumentError, match="int4"):
             model.run({"int4:0": [8]}, "widened:0")
-    packed = tenure._values.pack(np.array(values, ml_dtypes.int4), types.SimpleNamespace(kind=""))
-    assert tenure._values.unpack(packed[0]).astype(int).tolist() == values
+    packed = tenure._values._from_narrow(np.array(values, ml_dtypes.int4))
+    assert tenure._values.unpack(packed).astype(int).tolist() == values
 
 
 def test_sequences_maps_and_optionals():

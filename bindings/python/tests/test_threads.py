@@ -48,10 +48,16 @@ def test_replacing_the_model_that_four_threads_run(engine):
     assert [server.result() for server in servers] and after - before < 8 * MIB
 
 
-def others_ran_during(call):
+def until_running():
+    """Until the process has burnt more time than only the `slow` model would."""
+    start = time.process_time()
+    eventually(lambda: time.process_time() - start > 0.1)
+
+
+def others_ran_during(call, other=lambda: None):
     """With no forced switches, another thread runs only if the call lets go of the GIL."""
     gate, ran = threading.Event(), []
-    thread = threading.Thread(target=lambda: ran.append(gate.wait()))
+    thread = threading.Thread(target=lambda: (ran.append(gate.wait()), other()))
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1000)
     try:
@@ -73,13 +79,14 @@ def test_the_gil_is_released():
     steps = np.array([200], np.int32)
     with made("slow") as model, ThreadPoolExecutor(1) as pool:
         assert others_ran_during(lambda: model.run(steps))
-        pool.submit(model.run, steps * 3)
-        time.sleep(0.1)
-        assert others_ran_during(model.dispose)
+        token = tenure.Token()
+        pool.submit(model.run, FOREVER, token=token)
+        until_running()
+        assert others_ran_during(model.dispose, token.cancel)
 
 
 def soon(action):
-    timer = threading.Timer(0.1, action)
+    timer = threading.Thread(target=lambda: (until_running(), action()))
     timer.start()
     return timer
 
@@ -96,26 +103,37 @@ def default_interrupts():
 
 
 @pytest.mark.parametrize("token", [None, tenure.Token()], ids=["plain", "with_token"])
-def test_ctrl_c_cancels_a_run(token, default_interrupts):
-    with made("slow") as model:
+@pytest.mark.parametrize("engine", ["onnx", "litert"])
+def test_ctrl_c_cancels_a_run(engine, token, default_interrupts):
+    with made("slow", engine) as model:
         for _ in range(2):
             signal.signal(signal.SIGINT, signal.default_int_handler)  # as notebooks do
+            time.sleep(0.002)
             with pytest.raises(KeyboardInterrupt):
                 soon(interrupt)
                 model.run(FOREVER, token=token)
             assert model.run([2], token=token)["y"] == 2
 
 
+@pytest.mark.parametrize("engine", ["tflite", "tensorflow"])
+def test_ctrl_c_is_not_lost_where_the_engine_cannot_stop(engine, default_interrupts):
+    with made("slow", engine) as model:
+        with pytest.raises(KeyboardInterrupt):
+            soon(interrupt)
+            while True:
+                model.run([100])
+        assert model.run([2])["y"] == 2
+
+
 def test_a_handler_that_does_not_raise_is_called_and_the_run_goes_on(default_interrupts):
-    calls = []
+    token = tenure.Token()
     with made("slow") as model:
         model.run([0])
-        signal.signal(signal.SIGINT, lambda *_: calls.append(time.monotonic()))
-        timer = soon(interrupt)
-        with pytest.raises(tenure.TimedOutError):
-            model.run(FOREVER, timeout=1)
-        timer.join()
-        assert len(calls) == 1 and model.run([2])["y"] == 2
+        signal.signal(signal.SIGINT, lambda *_: soon(token.cancel))
+        soon(interrupt)
+        with pytest.raises(tenure.CancelledError):
+            model.run(FOREVER, token=token)
+        assert token.cancelled and model.run([2])["y"] == 2
 
 
 def test_ctrl_c_between_runs_or_on_other_threads_cancels_nothing(default_interrupts):
@@ -193,7 +211,7 @@ def test_the_loop_turns_during_load_run_and_dispose():
         model = made("slow")
         assert (await turns_during(model.run_async([200])))[0] > 10
         running = asyncio.ensure_future(model.run_async([600]))
-        await asyncio.sleep(0.1)
+        await asyncio.to_thread(until_running)
         assert (await turns_during(model.dispose_async()))[0] > 10
         assert (await running)["y"] == 600
 
@@ -231,7 +249,7 @@ def test_dispose_without_waiting():
     with made("slow") as model, ThreadPoolExecutor(1) as pool:
         token = tenure.Token()
         running = pool.submit(model.run, FOREVER, token=token)
-        time.sleep(0.1)
+        until_running()
         model.dispose(wait=False)
         assert model.disposed
         token.cancel()

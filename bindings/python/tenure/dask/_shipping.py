@@ -43,11 +43,15 @@ class Ticket:
         if self.local:
             return self.local
         assert self.shelf
-        with _fetching:
-            model = by_key.get(self.key)
-            if model is None or not model._id or model.disposed:
-                model = _fetch(self.key, self.shelf)
+        if model := _loaded(self.key):
             return model
+        with _fetching:
+            return _loaded(self.key) or _fetch(self.key, self.shelf)
+
+
+def _loaded(key: str) -> Model | None:
+    model = by_key.get(key)
+    return model if model and model._id and not model.disposed else None
 
 
 class _Sweeper(SchedulerPlugin):  # type: ignore[misc]

@@ -10,6 +10,8 @@ from .._model import Model
 from .._process import memory, models, set_budget
 from ._shipping import current_client, forget, shelf_of
 
+_budgets_before: list[int | None] = []  # one for each worker, since several may share a process
+
 
 class Plugin(WorkerPlugin):  # type: ignore[misc]
     """Gives tenure `share` of each worker's memory limit, and disposes its models on tear-down.
@@ -23,23 +25,23 @@ class Plugin(WorkerPlugin):  # type: ignore[misc]
         if not 0 < share <= 1:
             raise InvalidArgumentError(f"share must be above 0 and at most 1, not {share!r}")
         self.share = share
-        self._budget_before: int | None = None
 
     async def setup(self, worker: Any) -> None:
-        self._budget_before = memory().limit
+        _budgets_before.append(memory().limit)
         if limit := worker.memory_manager.memory_limit:
             await asyncio.to_thread(set_budget, int(self.share * limit))
 
     async def teardown(self, worker: Any) -> None:
         # Disposing waits for runs, and the worker's event loop must go on answering.
-        await asyncio.to_thread(self._dispose, worker.address.startswith("inproc:"))
+        await asyncio.to_thread(_dispose_all, worker.address.startswith("inproc:"))
+        set_budget(_budgets_before.pop())
 
-    def _dispose(self, in_clients_process: bool) -> None:
-        forget()
-        if not in_clients_process:
-            for model in models():
-                model.dispose()
-        set_budget(self._budget_before)
+
+def _dispose_all(in_clients_process: bool) -> None:
+    forget()
+    if not in_clients_process:
+        for model in models():
+            model.dispose()
 
 
 async def _forget(key: str) -> None:
