@@ -2,15 +2,13 @@
  *
  * Python's own SIGINT handler only sets a flag, which nobody reads while the main thread is inside
  * an engine. So ours stands in front of it, and also cancels the token that the main thread's runs
- * carry. It stays there between runs, because two system calls would cost more than a small run. */
+ * carry. It stays there between runs, which saves each of them a system call. */
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
 #include "native.h"
-
-enum { RECHECK_NS = 1000000 };
 
 PyTypeObject *token_type;
 
@@ -23,8 +21,6 @@ static struct sigaction displaced;
 static PyObject *getsignal;
 static PyObject *sigint;
 static PyObject *default_handler;
-static PyObject *python_handler; /* as last seen */
-static int64_t checked_at;
 
 static void cancel_main_run(void) {
   uint64_t id = main_token;
@@ -50,33 +46,30 @@ static void on_interrupt(int number, siginfo_t *info, void *context) {
   errno = saved;
 }
 
-static int64_t now_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
+/* Before every run, since signal.signal() removes our handler without telling us. */
+static void watch_for_interrupts(void) {
+  struct sigaction action;
+  if (sigaction(SIGINT, NULL, &action) == 0 && action.sa_sigaction != on_interrupt &&
+      action.sa_handler != SIG_IGN && action.sa_handler != SIG_DFL) {
+    displaced = action;
+    action.sa_sigaction = on_interrupt;
+    action.sa_flags |= SA_SIGINFO;
+    sigaction(SIGINT, &action, NULL);
+  }
 }
 
-/* signal.signal() removes our handler without telling us, even when it sets the same function. */
-static int watch_for_interrupts(int64_t now) {
+static bool interrupt_is_sure_to_raise(void) {
   PyObject *handler = PyObject_CallFunctionObjArgs(getsignal, sigint, NULL);
-  if (!handler) {
-    return -1;
-  }
-  PyObject *previous = python_handler;
-  python_handler = handler;
-  if (handler != previous || now - checked_at > RECHECK_NS) {
-    checked_at = now;
-    struct sigaction action;
-    if (sigaction(SIGINT, NULL, &action) == 0 && action.sa_sigaction != on_interrupt &&
-        action.sa_handler != SIG_IGN && action.sa_handler != SIG_DFL) {
-      displaced = action;
-      action.sa_sigaction = on_interrupt;
-      action.sa_flags |= SA_SIGINFO;
-      sigaction(SIGINT, &action, NULL);
-    }
-  }
-  Py_XDECREF(previous);
-  return 0;
+  bool is_default = handler == default_handler;
+  Py_XDECREF(handler);
+  PyErr_Clear();
+  return is_default;
+}
+
+static uint64_t now_ms(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
 /* Replaces a token that has been cancelled, and runs the Python handlers that are due. */
@@ -116,13 +109,13 @@ int run_interruptibly(handle *self, tn_run *run, token *cancel) {
   if (PyThread_get_thread_ident() != main_thread) {
     return run_once(self, run);
   }
-  for (int64_t started = now_ns();;) {
-    if (renew_main_token() < 0 || watch_for_interrupts(started) < 0) {
+  for (uint64_t deadline = run->timeout_ms ? now_ms() + run->timeout_ms : 0;;) {
+    if (renew_main_token() < 0) {
       return -1;
     }
+    watch_for_interrupts();
     /* A handler that does not raise has the run start again, which state would not survive. */
-    if ((cancel && cancel->cancelled) ||
-        (self->info->stateful && python_handler != default_handler)) {
+    if ((cancel && cancel->cancelled) || (self->info->stateful && !interrupt_is_sure_to_raise())) {
       return run_once(self, run);
     }
     tn_run attempt = *run;
@@ -142,12 +135,10 @@ int run_interruptibly(handle *self, tn_run *run, token *cancel) {
       raise_error(&error);
       return -1;
     }
-    int64_t now = now_ns();
-    uint64_t used_ms = (uint64_t)(now - started) / 1000000;
-    if (run->timeout_ms) {
-      run->timeout_ms = run->timeout_ms > used_ms ? run->timeout_ms - used_ms : 1;
+    if (deadline) {
+      uint64_t now = now_ms();
+      run->timeout_ms = deadline > now ? deadline - now : 1;
     }
-    started = now;
   }
 }
 

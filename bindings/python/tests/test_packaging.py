@@ -30,16 +30,16 @@ def working_tree(tmp_path):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installing_outside_the_checkout(request, tmp_path, source):
-    url = WHEEL.as_uri()
+    wanted = [f"{WHEEL}[onnx]"]
     if source == "git":
-        url = f"git+{request.getfixturevalue('working_tree').as_uri()}"
+        wanted = [f"git+{request.getfixturevalue('working_tree').as_uri()}", "onnxruntime"]
     command(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     python = tmp_path / "venv/bin/python"
     clean = {"PATH": f"{python.parent}:{os.defpath}", "HOME": str(tmp_path)}
     pip = sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"
     offline = "--no-index", "--find-links", DEV / "wheels"
     building = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    command(*pip, *offline, f"tenure[onnx] @ {url}", cwd=tmp_path, env=building, timeout=280)
+    command(*pip, *offline, *wanted, cwd=tmp_path, env=building, timeout=280)
 
     code = """if True:
         import sys, tenure

@@ -108,7 +108,6 @@ def test_ctrl_c_cancels_a_run(engine, token, default_interrupts):
     with made("slow", engine) as model:
         for _ in range(2):
             signal.signal(signal.SIGINT, signal.default_int_handler)  # as notebooks do
-            time.sleep(0.002)
             with pytest.raises(KeyboardInterrupt):
                 soon(interrupt)
                 model.run(FOREVER, token=token)
