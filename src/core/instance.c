@@ -54,8 +54,8 @@ typedef struct {
   tn_stop *stop;
   tn_description *description;
   const char *version;
-  int64_t unexplained; /* just before the engine began */
-  uint64_t freed;      /* by attempts that failed */
+  tn_gauge gauge; /* open from an attempt that succeeds until its accounts are settled */
+  uint64_t freed; /* by attempts that failed */
 } creation;
 
 static uint64_t destroy_engine_side(tn_tenant *tenant) {
@@ -88,14 +88,15 @@ static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, bool whole_
   if (!tenant->serial) {
     tenant->engine = engine;
   }
-  making->unexplained = tn__unexplained_bytes();
+  making->gauge = tn__gauge_start();
   tn_status status = send(tenant, create_errand, &build, error);
   if (status == TN_OK && making->description->arena.failed) {
     status = tn__no_memory(error);
   }
   if (status != TN_OK) {
-    int64_t grown = tn__unexplained_bytes() - making->unexplained;
-    making->freed += destroy_engine_side(tenant) + (uint64_t)(grown > 0 ? grown : 0);
+    making->freed += tn__gauge_growth(&making->gauge);
+    making->freed += destroy_engine_side(tenant);
+    tn__gauge_end(&making->gauge, NULL, TN_WEIGHTS, NULL);
     tn__ledger_write_off(tenant->ledger, tn__recipe_bytes(&tenant->recipe));
     tn__arena_free(&making->description->arena);
     *making->description = (tn_description){0};
@@ -179,10 +180,7 @@ static tn_status create_first(tn_tenant *tenant, creation *making, tn_error *err
 }
 
 static tn_status create_again(tn_tenant *tenant, creation *making, tn_error *error) {
-  uint64_t held = tn__ledger_held(tenant->ledger);
   const tn_usage *usage = &tenant->usage;
-  TN_TRY(tn__ledger_admit(tenant->ledger, usage->after_load > held ? usage->after_load - held : 0,
-                          error));
   /* Reserved for a moment only: the files and an engine's counted bytes come onto the ledger. */
   tn__budget_unreserve(tn__budget_reserve(tenant, usage->loading_peak));
   uint64_t reserved = tn__budget_reserve(tenant, usage->loading_peak / 2);
@@ -254,20 +252,18 @@ static tn_status update_delegates(tn_tenant *tenant, const tn_description *lates
 
 /* Drops what loading alone needed, and puts what stays on the ledger. */
 static void settle_accounts(tn_tenant *tenant, const creation *making) {
-  uint64_t files = tn__source_bytes(&tenant->source);
-  int64_t grown = tn__unexplained_bytes() - making->unexplained;
-  uint64_t uncounted = grown > 0 ? (uint64_t)grown : 0;
-  tenant->usage.loading_peak = files + uncounted + tn__ledger_held(tenant->ledger);
+  uint64_t uncounted = tn__gauge_growth(&making->gauge);
+  tenant->usage.loading_peak = tn__source_bytes(&tenant->source) + uncounted +
+                               tn__ledger_held(tenant->ledger) - tn__recipe_bytes(&tenant->recipe);
   if (making->description->keeps_files) {
     tn__source_keep(&tenant->source, tenant->ledger);
   } else {
     tn__source_close(&tenant->source);
   }
-  if (making->description->basis != TN_BASIS_MEASURED) {
-    tn__return_pages(making->freed + uncounted);
-    tn__usage_observe(tenant, TN_WEIGHTS, making->unexplained);
-  }
-  tenant->usage.after_load = tn__ledger_held(tenant->ledger);
+  bool estimates = making->description->basis != TN_BASIS_MEASURED;
+  tn__return_pages(estimates ? making->freed + uncounted : 0);
+  tn__gauge_end(&making->gauge, estimates ? tenant : NULL, TN_WEIGHTS,
+                &tenant->usage.undisturbed_load);
   tn__usage_restart(tenant);
 }
 
@@ -353,14 +349,15 @@ void tn__instance_trim(tn_tenant *tenant, const char *cause) {
     return;
   }
   uint64_t before = tn__ledger_held(tenant->ledger);
-  int64_t unexplained = tn__unexplained_bytes();
+  tn_gauge gauge = tn__gauge_start();
   if (tenant->engine->trim) {
     send(tenant, trim_errand, NULL, NULL);
   }
-  if (tenant->description.basis != TN_BASIS_MEASURED) {
-    tn__return_pages(tenant->usage.trimmed ? 0 : before);
-    tn__usage_observe(tenant, TN_SCRATCH, unexplained);
-  }
+  bool estimates = tenant->description.basis != TN_BASIS_MEASURED;
+  tn__return_pages(estimates && !tenant->usage.trimmed ? before : 0);
+  /* A trim only gives back, so any growth was someone else's. */
+  estimates = estimates && tn__gauge_growth(&gauge) == 0;
+  tn__gauge_end(&gauge, estimates ? tenant : NULL, TN_SCRATCH, NULL);
   tn__usage_restart(tenant);
   tenant->usage.trimmed = true;
   announce(tenant, TN_EVENT_TRIMMED, cause, before);

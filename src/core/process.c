@@ -83,6 +83,7 @@ static void in_child(void) {
   tn__pool_after_fork();
   tn__loads_after_fork();
   tn__budget_after_fork();
+  tn__gauges_after_fork();
   tn__queues_after_fork();
   tn__tokens_after_fork();
   tn__listeners_after_fork();

@@ -48,9 +48,12 @@ static tn_status run_watched(tn_tenant *tenant, tn_request *request, tn_error *e
   /* A first run often unpacks weights, and always takes scratch. */
   expected = usage->after_run ? expected : 2 * held;
   uint64_t reserved = tn__budget_reserve(tenant, expected > held ? expected - held : 0);
-  int64_t before = tn__unexplained_bytes();
+  if (request->input_bytes != usage->after_run_input) {
+    usage->undisturbed_run = 0;
+  }
+  tn_gauge gauge = tn__gauge_start();
   tn_status status = tn__instance_run(tenant, &request->call, error);
-  tn__usage_observe(tenant, TN_SCRATCH, before);
+  tn__gauge_end(&gauge, tenant, TN_SCRATCH, &usage->undisturbed_run);
   tn__budget_unreserve(reserved);
   usage->after_run = tn__ledger_held(tenant->ledger);
   usage->after_run_input = request->input_bytes;

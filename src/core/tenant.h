@@ -31,10 +31,11 @@ typedef struct {
   _Atomic uint32_t watched_runs;  /* since then, or since an input larger than that */
   _Atomic uint32_t small_runs;    /* in a row */
   _Atomic uint32_t patience;      /* how many of those it takes to trim */
-  _Atomic uint64_t loading_peak;
-  _Atomic uint64_t after_load;
-  _Atomic uint64_t after_run;
-  _Atomic uint64_t after_run_input; /* the input that needed so much */
+  _Atomic uint64_t loading_peak;  /* beyond what a suspended model holds */
+  _Atomic uint64_t after_run;     /* held after the last watched run */
+  _Atomic uint64_t after_run_input;
+  _Atomic uint64_t undisturbed_load; /* estimates, for tn__gauge_end */
+  _Atomic uint64_t undisturbed_run;
   _Atomic bool trimmed;
 } tn_usage;
 
@@ -136,12 +137,26 @@ void tn__instance_suspend(tn_tenant *tenant, const char *cause);
 /* ---- usage.c ----------------------------------------------------------------------------------
  */
 
-/* The process's resident memory that is on no ledger. Its change is what an engine took. */
-int64_t tn__unexplained_bytes(void);
 /* Returns the C heap's free pages, unless the `freed` bytes so far are too few to be worth it. */
 void tn__return_pages(uint64_t freed);
-/* Moves the estimates by what the process has gained or lost since `before`. */
-void tn__usage_observe(tn_tenant *tenant, tn_part part, int64_t before);
+
+/* Watches the process's resident memory that is on no ledger, whose change is what an engine took
+ * or gave back. */
+typedef struct {
+  int64_t unexplained;
+  uint64_t gauges_before;
+  bool alone;
+} tn_gauge;
+
+tn_gauge tn__gauge_start(void);
+uint64_t tn__gauge_growth(const tn_gauge *gauge);
+/* Moves the model's estimate of `part` by the change, or with NULL only ends the watch. Where other
+ * models were at work meanwhile, `*undisturbed` (if not zero) is a better figure, and is used;
+ * where none was, it is set. */
+void tn__gauge_end(const tn_gauge *gauge, tn_tenant *tenant, tn_part part,
+                   _Atomic uint64_t *undisturbed);
+void tn__gauges_after_fork(void);
+
 /* Whether inputs have been so much smaller, for so long, that this run should trim first. */
 bool tn__usage_has_excess(tn_tenant *tenant, uint64_t input_bytes);
 /* Whether this run may make the instance grow, and so is worth watching. */

@@ -32,19 +32,53 @@ void tn__return_pages(uint64_t freed) {
   }
 }
 
-int64_t tn__unexplained_bytes(void) {
+static _Atomic uint64_t gauges_started;
+static _Atomic uint32_t gauges_open;
+
+static int64_t unexplained_bytes(void) {
   return (int64_t)tn__resident_bytes() - (int64_t)tn__ledger_total(NULL);
 }
 
-void tn__usage_observe(tn_tenant *tenant, tn_part part, int64_t before) {
-  int64_t change = tn__unexplained_bytes() - before;
+tn_gauge tn__gauge_start(void) {
+  tn_gauge gauge = {.gauges_before = gauges_started++};
+  gauge.alone = gauges_open++ == 0;
+  gauge.unexplained = unexplained_bytes();
+  return gauge;
+}
+
+uint64_t tn__gauge_growth(const tn_gauge *gauge) {
+  int64_t change = unexplained_bytes() - gauge->unexplained;
+  return change > 0 ? (uint64_t)change : 0;
+}
+
+static int64_t estimated(const tn_ledger *ledger) {
+  return (int64_t)(tn__ledger_estimated(ledger, TN_WEIGHTS) +
+                   tn__ledger_estimated(ledger, TN_SCRATCH));
+}
+
+void tn__gauge_end(const tn_gauge *gauge, tn_tenant *tenant, tn_part part,
+                   _Atomic uint64_t *undisturbed) {
+  int64_t change = tenant ? unexplained_bytes() - gauge->unexplained : 0;
+  bool alone = gauge->alone && gauges_started == gauge->gauges_before + 1;
+  gauges_open--;
+  if (!tenant) {
+    return;
+  }
+  if (!alone && undisturbed && *undisturbed) {
+    change = (int64_t)*undisturbed - estimated(tenant->ledger);
+  }
   /* What a trim frees beyond the scratch was weights, unpacked for a delegate. */
   for (int at = (int)part; at >= TN_WEIGHTS && change != 0; at--) {
     change += (int64_t)tn__ledger_estimated(tenant->ledger, at);
     tn__ledger_estimate(tenant->ledger, at, change > 0 ? (uint64_t)change : 0);
     change = change > 0 ? 0 : change;
   }
+  if (alone && undisturbed) {
+    *undisturbed = (uint64_t)estimated(tenant->ledger);
+  }
 }
+
+void tn__gauges_after_fork(void) { gauges_open = 0; }
 
 bool tn__usage_has_excess(tn_tenant *tenant, uint64_t input_bytes) {
   tn_usage *usage = &tenant->usage;

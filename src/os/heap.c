@@ -41,17 +41,19 @@ static bool release_jemalloc(void) {
 
 #ifdef __GLIBC__
 #include <malloc.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
   HEAP_SHIFT = 26,     /* an arena's heaps are aligned to 64 MiB */
   ANCHOR_BYTES = 1100, /* too large for a thread's cache, which mixes blocks of all arenas */
-  SEED_BYTES = 968,    /* small enough for it, and with its header a whole chunk of 976 */
-  SEED_CHUNK = 976,
+  SEED_BYTES = 136,    /* small enough for it, and with its header a whole chunk of 144 */
+  SEED_CHUNK = 144,
   CACHE_DEPTH = 8,
   MAX_ANCHORS = 256,
-  MAX_CLAIMS = 48,
+  MAX_CLAIMS = 128,
+  FRUITLESS_CLAIMS = 6, /* of one size, before the next is tried */
   LARGEST_CLAIM = 16 << 20,
   SMALLEST_CLAIM = 64 << 10
 };
@@ -102,6 +104,9 @@ static void *seed_from(void **anchor) {
 
 /* False if the arena had no such space, and glibc mapped the block by itself instead. */
 static bool claim(void **seed, size_t bytes) {
+  if (!*seed) {
+    return false;
+  }
   resize(seed, bytes);
   size_t usable = malloc_usable_size(*seed);
   if (usable < bytes || usable > bytes + 256) {
@@ -109,14 +114,28 @@ static bool claim(void **seed, size_t bytes) {
     resize(seed, 1);
     return false;
   }
-  size_t page = tn__page_size();
-  size_t skip = page - (uintptr_t)*seed % page;
-  tn__pages_discard((char *)*seed + skip, (bytes - skip) / page * page);
   return true;
 }
 
-/* A top is trimmed by glibc itself once it is twice the size from which blocks are mapped. So a
- * few of the largest blocks that are not mapped cover it, after any holes as large as they are. */
+/* Whether any of the block's whole pages was resident. */
+static bool discard(char *block, size_t bytes) {
+  unsigned char resident[LARGEST_CLAIM / 4096];
+  size_t page = tn__page_size();
+  size_t skip = page + -(uintptr_t)block % page; /* past the page that realloc has just written */
+  size_t pages = bytes > skip ? (bytes - skip) / page : 0;
+  bool any = mincore(block + skip, pages * page, resident) != 0;
+  for (size_t i = 0; !any && i < pages; i++) {
+    any = resident[i] & 1;
+  }
+  if (any) {
+    tn__pages_discard(block + skip, pages * page);
+  }
+  return any;
+}
+
+/* Claims come from holes first and from the top last. glibc trims a top by itself once it is twice
+ * the size from which it maps blocks, so a few claims below that size cover it. The end of a heap
+ * that one size skips, the next takes. */
 static void release_top(void **anchor) {
   void *cached[CACHE_DEPTH];
   void *seeds[MAX_CLAIMS];
@@ -126,9 +145,12 @@ static void release_top(void **anchor) {
   for (size_t i = 0; i < MAX_CLAIMS; i++) {
     seeds[i] = seed_from(anchor);
   }
-  size_t bytes = LARGEST_CLAIM;
-  for (size_t i = 0; i < MAX_CLAIMS && seeds[i] && bytes >= SMALLEST_CLAIM; i++) {
-    bytes /= claim(&seeds[i], bytes) ? 1 : 2;
+  size_t used = 0;
+  for (size_t bytes = LARGEST_CLAIM; bytes >= SMALLEST_CLAIM; bytes /= 2) {
+    for (int fruitless = 0;
+         fruitless < FRUITLESS_CLAIMS && used < MAX_CLAIMS && claim(&seeds[used++], bytes);) {
+      fruitless += !discard(seeds[used - 1], bytes);
+    }
   }
   /* This thread's cache is filled first, so that no seed stays there and pins a page. */
   for (size_t i = 0; i < CACHE_DEPTH; i++) {

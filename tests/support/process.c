@@ -69,6 +69,23 @@ int64_t resident_bytes(void) {
   return resident_of(getpid()) + sum_entries("/proc/self/task", resident_of_children);
 }
 
+int64_t mapped_bytes(const char *name) {
+  FILE *mappings = fopen("/proc/self/smaps", "re");
+  int64_t bytes = 0;
+  int wanted = 0;
+  for (char line[4200]; mappings && fgets(line, sizeof line, mappings);) {
+    wanted |= strstr(line, name) != NULL;
+    if (strncmp(line, "Rss:", 4) == 0) {
+      bytes += wanted ? 1024 * strtoll(line + 4, NULL, 10) : 0;
+      wanted = 0;
+    }
+  }
+  if (!mappings || fclose(mappings) != 0) {
+    abort();
+  }
+  return bytes;
+}
+
 int64_t peak_resident_bytes(void) {
   return 1024 * (status_field(getpid(), "VmHWM:") - status_field(getpid(), "RssFile:"));
 }

@@ -8,6 +8,8 @@
 
 /* RssAnon plus RssShmem, over this process and its children. */
 int64_t resident_bytes(void);
+/* The resident pages of the mapped files whose paths contain `name`. */
+int64_t mapped_bytes(const char *name);
 /* The most that this process alone has held since reset_peak, mapped files aside. */
 int64_t peak_resident_bytes(void);
 void reset_peak(void);
