@@ -63,9 +63,9 @@ static void Compare(string measure, Action<int> ours, Action<int> theirs, int ti
 {
     double Time(Action<int> work)
     {
-        long start = Stopwatch.GetTimestamp();
+        double start = peer_cpu_microseconds();
         work(times);
-        return Stopwatch.GetElapsedTime(start).TotalMicroseconds / times;
+        return (peer_cpu_microseconds() - start) / times;
     }
     // Long enough for the runtime to compile the hot path for good.
     for (var warming = Stopwatch.StartNew(); warming.ElapsedMilliseconds < 1500;)
@@ -99,5 +99,7 @@ static void Require(Status status)
 }
 
 [DllImport("peer")] static extern Status peer_prepare(ulong model, long[] shape, int rank, nuint bytes);
+
+[DllImport("peer")] static extern double peer_cpu_microseconds();
 
 [DllImport("peer")] static extern Status peer_run(ulong model, int times, int reuse);

@@ -1,5 +1,6 @@
 /* The benchmark's peer: the same runs as a loop in C, on the same model and library. */
 #include <tenure.h>
+#include <time.h>
 
 enum { MOST = 8 };
 
@@ -7,6 +8,13 @@ static tn_info *info;
 static tn_io inputs[MOST];
 static tn_io outputs[MOST];
 static tn_run run = {.size = sizeof run, .inputs = inputs, .outputs = outputs};
+
+/* Of the whole process, so that the collector's and the finalizers' work counts too. */
+double peer_cpu_microseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+  return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
 
 static void release(tn_io *ios, size_t count) {
   for (size_t i = 0; i < count; i++) {

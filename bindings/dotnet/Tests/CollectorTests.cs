@@ -106,15 +106,15 @@ static class CollectorTests
     {
         Load("batch", "tflite").Dispose();
         double before = Resident(), peak = 0;
-        // Undisposed, the first would hold 2 GiB, and so would the second.
-        for (int i = 0; i < 500; i++, peak = Math.Max(peak, Resident() - before))
+        // Without the collector, each of the first two loops would hold over 1 GiB.
+        for (int i = 0; i < 300; i++, peak = Math.Max(peak, Resident() - before))
             Tensor.FromSpan<byte>(Large);
-        for (int i = 0; i < 32; i++, peak = Math.Max(peak, Resident() - before))
+        for (int i = 0; i < 16; i++, peak = Math.Max(peak, Resident() - before))
             Load("big", "tflite");
         for (int i = 0; i < 10_000; i++, peak = i % 500 == 0 ? Math.Max(peak, Resident() - before) : peak)
             Load("batch", "tflite");
         Console.WriteLine($"     peak {peak:F0} MiB");
-        AtMost(1000, peak);
+        AtMost(700, peak);
         Eventually(() => Settled() - before < 30);
     }
 

@@ -9,11 +9,11 @@ static class ExitTests
     [Test(Every)]
     public static void TheProcessEndsItsOwnWayWithWorkInFlight(string engine)
     {
-        foreach (string how in new[] { "return", "exit" })
+        foreach (string how in new[] { "return", "exit", "native" })
         {
             (int status, string output, string errors) = Shell.Run(Shell.Self("--exit", how, engine));
             string complaints = string.Join('\n', errors.Split('\n').Where(IsComplaint));
-            Equal((OwnStatus, "refused\n", ""), (status, output, complaints));
+            Equal((OwnStatus, how == "native" ? "" : "refused\n", ""), (status, output, complaints));
         }
     }
 
@@ -52,6 +52,11 @@ static class ExitTests
         Thread.Sleep(30);
         if (how == "exit")
             OnNewThread(() => Environment.Exit(OwnStatus));
+        if (how == "native")
+            exit(OwnStatus);
         return OwnStatus;
     }
+
+    [DllImport("libc")]
+    static extern void exit(int status);
 }
