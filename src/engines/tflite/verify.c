@@ -20,7 +20,8 @@ typedef struct {
   tn_vector buffers;
   subgraph_note *notes;
   unsigned depth;
-  bool has_variable;
+  bool out_of_memory;
+bool has_variable;
   bool has_external_weights;
   const char *rare_feature;
   uint64_t largest_tensor;
@@ -213,6 +214,26 @@ static void check_operator(verifier *v, subgraph_note *note, tn_table op, tn_vec
                 tn__tflite_options2_layout(tn__flat_u8(op, OPERATOR_OPTIONS2_TYPE)), false);
 }
 
+/* Backwards, so that what is marked is written by this operator or a later one. */
+static void check_order(verifier *v, tn_vector operators, tn_vector tensors) {
+  bool *written_later = tn__flat_spend(v->flat, tensors.count) ? tn__alloc(tensors.count, sizeof(bool)) : NULL;
+  v->out_of_memory |= !written_later && !v->flat->damage;
+  for (size_t i = operators.count; written_later && i-- > 0 && !v->flat->damage;) {
+    tn_table op = tn__flat_table_at(operators, i);
+    tn_vector outputs = tn__flat_vector(op, OPERATOR_OUTPUTS, 4);
+    for (size_t k = 0; k < outputs.count; k++) {
+      size_t index = (size_t)tn__flat_int_at(outputs, k);
+      written_later[index] = !tn__flat_u8(tn__flat_table_at(tensors, index), TENSOR_IS_VARIABLE);
+    }
+    tn_vector inputs = tn__flat_vector(op, OPERATOR_INPUTS, 4);
+    for (size_t k = 0; k < inputs.count; k++) {
+      int32_t index = tn__flat_int_at(inputs, k);
+      tn__flat_expect(v->flat, index < 0 || !written_later[index], "a tensor is read before it is written");
+    }
+  }
+  tn__free(written_later);
+}
+
 /* NULL if the file is damaged. */
 static const subgraph_note *check_subgraph(verifier *v, uint32_t index) {
   tn_flat *flat = v->flat;
@@ -241,7 +262,8 @@ static const subgraph_note *check_subgraph(verifier *v, uint32_t index) {
   for (size_t i = 0; i < operators.count && !flat->damage; i++) {
     check_operator(v, note, tn__flat_table_at(operators, i), tensors);
   }
-  v->depth--;
+  check_order(v, operators, tensors);
+v->depth--;
   note->visiting = false;
   note->done = true;
   return flat->damage ? NULL : note;
@@ -323,7 +345,10 @@ tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *erro
     file->stateful |= check_signature(&v, tn__flat_table_at(signatures, i));
   }
   tn__free(v.notes);
-  if (v.has_external_weights && !flat->damage) {
+  if (v.out_of_memory) {
+return tn__no_memory(error);
+}
+if (v.has_external_weights && !flat->damage) {
     return tn__fail(error, TN_UNSUPPORTED,
                     "This .tflite model keeps its weights in other files. Convert it with its "
                     "weights inside.");
