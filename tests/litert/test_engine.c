@@ -119,6 +119,8 @@ static void says_what_its_loader_refuses(void **state) {
                "variable tensors");
   assert_fails(try_load("litert", "nine_dimensions", plain, &model), TN_UNSUPPORTED,
                "8 dimensions");
+  assert_fails(try_load("litert", "identity_complex128", plain, &model), TN_UNSUPPORTED,
+               "complex128");
 }
 
 int main(void) {

@@ -21,7 +21,7 @@ typedef struct {
   subgraph_note *notes;
   unsigned depth;
   bool out_of_memory;
-bool has_variable;
+  bool has_variable;
   bool has_external_weights;
   const char *rare_feature;
   uint64_t largest_tensor;
@@ -105,6 +105,8 @@ static void check_tensor(verifier *v, tn_table tensor) {
     v->rare_feature = "tensors of more than 8 dimensions";
   } else if (tn__flat_vector(tensor, TENSOR_VARIANTS, 4).count > 0) {
     v->rare_feature = "variant tensors";
+  } else if (tn__tflite_dtype(tensor) == TN_COMPLEX128) {
+    v->rare_feature = "complex128 tensors";
   }
 
   tn_string constant = constant_of(v, tensor);
@@ -216,7 +218,8 @@ static void check_operator(verifier *v, subgraph_note *note, tn_table op, tn_vec
 
 /* Backwards, so that what is marked is written by this operator or a later one. */
 static void check_order(verifier *v, tn_vector operators, tn_vector tensors) {
-  bool *written_later = tn__flat_spend(v->flat, tensors.count) ? tn__alloc(tensors.count, sizeof(bool)) : NULL;
+  bool *written_later =
+      tn__flat_spend(v->flat, tensors.count) ? tn__alloc(tensors.count, sizeof(bool)) : NULL;
   v->out_of_memory |= !written_later && !v->flat->damage;
   for (size_t i = operators.count; written_later && i-- > 0 && !v->flat->damage;) {
     tn_table op = tn__flat_table_at(operators, i);
@@ -228,7 +231,8 @@ static void check_order(verifier *v, tn_vector operators, tn_vector tensors) {
     tn_vector inputs = tn__flat_vector(op, OPERATOR_INPUTS, 4);
     for (size_t k = 0; k < inputs.count; k++) {
       int32_t index = tn__flat_int_at(inputs, k);
-      tn__flat_expect(v->flat, index < 0 || !written_later[index], "a tensor is read before it is written");
+      tn__flat_expect(v->flat, index < 0 || !written_later[index],
+                      "a tensor is read before it is written");
     }
   }
   tn__free(written_later);
@@ -263,7 +267,7 @@ static const subgraph_note *check_subgraph(verifier *v, uint32_t index) {
     check_operator(v, note, tn__flat_table_at(operators, i), tensors);
   }
   check_order(v, operators, tensors);
-v->depth--;
+  v->depth--;
   note->visiting = false;
   note->done = true;
   return flat->damage ? NULL : note;
@@ -346,9 +350,9 @@ tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *erro
   }
   tn__free(v.notes);
   if (v.out_of_memory) {
-return tn__no_memory(error);
-}
-if (v.has_external_weights && !flat->damage) {
+    return tn__no_memory(error);
+  }
+  if (v.has_external_weights && !flat->damage) {
     return tn__fail(error, TN_UNSUPPORTED,
                     "This .tflite model keeps its weights in other files. Convert it with its "
                     "weights inside.");
