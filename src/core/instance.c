@@ -316,10 +316,7 @@ uint64_t tn__instance_destroy(tn_tenant *tenant) {
   tn__source_close(&tenant->source);
   tn__ledger_write_off(tenant->ledger, tn__recipe_bytes(&tenant->recipe));
   /* An estimate comes out low if another thread frees memory meanwhile. */
-  for (const tn_fingerprint *file = tenant->recipe.fingerprints; file; file = file->next) {
-    freed += file->bytes;
-  }
-  return in_process ? freed : 0;
+  return in_process ? freed + tn__recipe_file_bytes(&tenant->recipe) : 0;
 }
 
 static void announce(tn_tenant *tenant, tn_event_kind kind, const char *cause, uint64_t before) {

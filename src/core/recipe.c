@@ -214,6 +214,14 @@ uint64_t tn__recipe_bytes(const tn_recipe *recipe) {
   return recipe->mapped || recipe->release ? recipe->options.bytes.bytes : 0;
 }
 
+uint64_t tn__recipe_file_bytes(const tn_recipe *recipe) {
+  uint64_t bytes = 0;
+  for (const tn_fingerprint *file = recipe->fingerprints; file; file = file->next) {
+    bytes += file->bytes;
+  }
+  return bytes;
+}
+
 void tn__recipe_drop_bytes(tn_recipe *recipe) {
   if (recipe->mapped) {
     tn__pages_unmap((void *)recipe->options.bytes.data, recipe->mapped);

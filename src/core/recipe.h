@@ -31,6 +31,7 @@ typedef struct tn_recipe {
 tn_status tn__recipe_init(tn_recipe *recipe, const tn_load_options *options, tn_error *error);
 /* What the recipe's bytes take of this process's memory, as far as they are tenure's to free. */
 uint64_t tn__recipe_bytes(const tn_recipe *recipe);
+uint64_t tn__recipe_file_bytes(const tn_recipe *recipe);
 void tn__recipe_drop_bytes(tn_recipe *recipe);
 void tn__recipe_free(tn_recipe *recipe);
 bool tn__recipe_add_fingerprint(tn_recipe *recipe, const char *name, uint64_t bytes, uint64_t hash);

@@ -144,6 +144,7 @@ void tn__return_pages(uint64_t freed);
  * or gave back. */
 typedef struct {
   int64_t unexplained;
+  uint64_t touched;
   uint64_t gauges_before;
   bool alone;
 } tn_gauge;

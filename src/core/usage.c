@@ -40,7 +40,7 @@ static int64_t unexplained_bytes(void) {
 }
 
 tn_gauge tn__gauge_start(void) {
-  tn_gauge gauge = {.gauges_before = gauges_started++};
+  tn_gauge gauge = {.touched = tn__touched_bytes(), .gauges_before = gauges_started++};
   gauge.alone = gauges_open++ == 0;
   gauge.unexplained = unexplained_bytes();
   return gauge;
@@ -66,6 +66,12 @@ void tn__gauge_end(const tn_gauge *gauge, tn_tenant *tenant, tn_part part,
   }
   if (!alone && undisturbed && *undisturbed) {
     change = (int64_t)*undisturbed - estimated(tenant->ledger);
+  } else if (!alone && !tenant->thread) {
+    /* The others' growth is kept out by what this thread touched, taking the engine's own threads
+     * to have touched as much, and the files to have been read on any of them. */
+    uint64_t most = (tn__touched_bytes() - gauge->touched) * tenant->info.threads +
+                    (part == TN_WEIGHTS ? tn__recipe_file_bytes(&tenant->recipe) : 0);
+    change = change < (int64_t)most ? change : (int64_t)most;
   }
   /* What a trim frees beyond the scratch was weights, unpacked for a delegate. */
   for (int at = (int)part; at >= TN_WEIGHTS && change != 0; at--) {

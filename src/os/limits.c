@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "os/os.h"
@@ -30,6 +31,12 @@ uint64_t tn__resident_bytes(void) {
     return 0;
   }
   return status_bytes(status, "RssAnon:") + status_bytes(status, "RssShmem:");
+}
+
+uint64_t tn__touched_bytes(void) {
+  struct rusage usage = {0};
+  getrusage(RUSAGE_THREAD, &usage);
+  return (uint64_t)usage.ru_minflt * tn__page_size();
 }
 
 /* The nth number in a control group's file; zero for "max", -1 or no file. */

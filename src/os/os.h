@@ -57,6 +57,8 @@ void tn__heap_after_fork(void);
 
 /* This process's private and shared resident bytes, mapped files aside. */
 uint64_t tn__resident_bytes(void);
+/* The bytes of all the pages that this thread has ever made resident. */
+uint64_t tn__touched_bytes(void);
 /* The container's memory limit, or else the machine's memory. */
 uint64_t tn__memory_limit(void);
 

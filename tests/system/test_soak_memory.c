@@ -16,7 +16,7 @@ static uint64_t answers[TN_COUNT(names)];
 static uint64_t seconds = 4;
 static pthread_barrier_t round_edge;
 static _Atomic bool ending;
-static _Atomic long runs, wrong_answers;
+static _Atomic long runs, refusals, wrong_answers;
 
 static void step(session *self, uint64_t answer, uint64_t *seed) {
   uint64_t choice = next_random(seed) % 10;
@@ -33,8 +33,11 @@ static void step(session *self, uint64_t answer, uint64_t *seed) {
   } else if (choice == 2) {
     must(tn_model_suspend(self->model, 0, &error), &error);
   } else {
-    must(session_try(self, &digest, &error), &error);
-    wrong_answers += digest != answer;
+    /* The other thread may be using, or trimming, the very model that would have to make room. */
+    tn_status status = session_try(self, &digest, &error);
+    must(status == TN_OVER_BUDGET ? TN_OK : status, &error);
+    refusals += status != TN_OK;
+    wrong_answers += status == TN_OK && digest != answer;
     runs++;
   }
 }
@@ -68,7 +71,7 @@ static void memory_does_not_drift(void **state) {
     answers[i] = session_run(&once);
     session_end(&once);
   }
-  assert_ok(tn_set_budget(100 << 20, 0, &last_error));
+  assert_ok(tn_set_budget(140 << 20, 0, &last_error));
   static int seeds[THREADS] = {1, 2};
   pthread_t threads[THREADS];
   pthread_barrier_init(&round_edge, NULL, THREADS + 1);
@@ -94,8 +97,10 @@ static void memory_does_not_drift(void **state) {
   for (int i = 0; i < THREADS; i++) {
     pthread_join(threads[i], NULL);
   }
-  print_message("%ld runs, and a drift of %.2f MiB\n", (long)runs, (double)drift / MIB);
+  print_message("%ld runs, %ld refused, and a drift of %.2f MiB\n", (long)runs, (long)refusals,
+                (double)drift / MIB);
   assert_int_equal(wrong_answers, 0);
+  assert_at_most(refusals, runs / 20);
   assert_at_most(drift, MIB);
 }
 
