@@ -43,6 +43,7 @@ typedef struct {
   const char *memory_model;   /* under $TENURE_DEV */
   const char *greeting;       /* a line that it prints, with no way to stop it */
   double returned_share;      /* of what a model took, by dispose */
+  double residue_mib; /* that the C heap may keep around blocks that outlive a model */
   int load_cost;              /* divides the rounds of tests that load again and again */
 } suite_engine;
 

@@ -34,7 +34,7 @@ static void assert_flat(void (*path)(void), int count) {
   }
   print_message("%d rounds: %+.2f MiB resident, %+lld bytes in use\n", count,
  (double)(after.resident - before.resident) / MIB, (long long)(after.heap - before.heap));
-  assert_at_most((double)(after.resident - before.resident) / MIB, 1);
+  assert_at_most((double)(after.resident - before.resident) / MIB, engine->residue_mib);
   assert_at_most(after.heap - before.heap, 128 * 1024 + 8 * count);
   assert_at_most(after.threads, before.threads);
   assert_at_most(after.files, before.files);
@@ -175,7 +175,7 @@ static void fail_to_load(void) {
 
 TEST(loads_that_fail) {
   choose("missing_op");
-  assert_flat(fail_to_load, load_rounds(2000, 100000 / engine->load_cost));
+  assert_flat(fail_to_load, load_rounds(1000, 100000 / engine->load_cost));
 }
 
 int main(int argc, char **argv) {

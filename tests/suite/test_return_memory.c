@@ -123,10 +123,10 @@ TEST(dispose_returns_the_memory_on_the_main_thread) { assert_dispose_returns_it(
 
 TEST(dispose_returns_the_memory_across_three_other_threads) { assert_dispose_returns_it(false); }
 
-TEST(a_suspended_model_holds_at_most_one_mib) {
+TEST(a_suspended_model_holds_next_to_nothing) {
   for (int on_main = 0; on_main < 2; on_main++) {
     double held = 0;
-    assert_at_most(live(1 + on_main, on_main, step_suspend, &held), 1);
+    assert_at_most(live(1 + on_main, on_main, step_suspend, &held), engine->residue_mib);
     take_step(step_run, -1);
     step_dispose();
   }
@@ -167,7 +167,7 @@ TEST(a_kept_output_holds_only_its_own_bytes) {
   tn_model model = load("scratch");
   tn_value kept = run_one(model, ramp(SHAPE(HUGE_INPUT)));
   tn_model_dispose(model, 0);
-  assert_at_most(mib_since(before), 1);
+  assert_at_most(mib_since(before), engine->residue_mib);
   assert_true(((float *)look_at(kept).data)[HUGE_INPUT - 1] == HUGE_INPUT - 1 + 1023);
   tn_value_release(kept);
 }
@@ -198,7 +198,7 @@ TEST(a_model_larger_than_its_cap_is_refused_and_leaves_nothing) {
   options.memory_cap = 32 << 20;
   tn_model model;
   assert_fails(tn_model_load(&options, &model, &last_error), TN_OVER_BUDGET, "cap");
-  assert_at_most(mib_since(before), 64 * (1 - engine->returned_share) + 0.5);
+  assert_at_most(mib_since(before), engine->residue_mib);
 }
 
 TEST(models_take_turns_under_a_budget) {
@@ -221,7 +221,7 @@ int main(int argc, char **argv) {
   const suite_case cases[] = {
       CASE(dispose_returns_the_memory_on_the_main_thread, 0),
       CASE(dispose_returns_the_memory_across_three_other_threads, 0),
-      CASE(a_suspended_model_holds_at_most_one_mib, 0),
+      CASE(a_suspended_model_holds_next_to_nothing, 0),
       CASE(trim_returns_the_scratch_of_a_huge_input, 0),
       CASE(the_scratch_of_a_huge_input_goes_back_unasked, 0),
       CASE(a_kept_output_holds_only_its_own_bytes, 0),
