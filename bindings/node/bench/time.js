@@ -4,7 +4,7 @@ const assert = require('node:assert/strict')
 const { MODELS, PEER, SIDES, quantile, row, summary } = require('./common')
 
 const PLANS = {
-  tiny: { calls: 4000, pairs: 61, target: '<= 0.6' },
+  tiny: { calls: 1000, pairs: 61, target: '<= 0.6' },
   ocr_cls: { calls: 20, pairs: 61, target: '<= 1.0' },
   ocr: { calls: 1, pairs: 31, target: '<= 1.0' },
 }

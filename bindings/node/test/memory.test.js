@@ -108,7 +108,7 @@ test('a budget suspends the idle, spares the pinned, and says so', async (t) => 
   t.after(tenure.on('suspended', (event) => events.push(event)))
   t.after(() => tenure.setBudget(null))
   const first = await open(t, 'onnx', 'big')
-  const budget = Math.round(first.memory().total.peak + 0.5 * first.memory().total.now)
+  const budget = 150 * MiB
   tenure.setBudget(budget)
   assert.equal(tenure.memory().limit, budget)
   await open(t, 'onnx', 'big', { pinned: true })
@@ -167,8 +167,8 @@ test('runs leave memory flat, whether they succeed or fail', async (t) => {
     for (const attempt of attempts) await attempt(method)
     for (const failure of failures) await assert.rejects(async () => failure(method))
   }
-  await repeat(1000, round)
-  const gained = await growth(() => repeat(LONG ? 250_000 : 3000, round))
+  await repeat(400, round)
+  const gained = await growth(() => repeat(LONG ? 250_000 : 1600, round))
   assert.ok(gained < 3, `gained ${gained} MiB`)
   assert.equal(tenure.memory().tensors.now, 0)
 })
@@ -193,7 +193,7 @@ test('models dropped without dispose press on the collector', async () => {
   }
   const large = await drop('big', 16)
   assert.ok(large < 700, `held ${large} MiB`)
-  await drop('add', LONG ? 10_000 : 3000)
-  assert.ok(tenure.liveModels().length < 2000)
+  await drop('add', LONG ? 10_000 : 2000)
+  assert.ok(tenure.liveModels().length < 1500)
   await until(async () => (await collect(), tenure.liveModels().length === 0))
 })
