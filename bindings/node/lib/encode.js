@@ -73,7 +73,7 @@ function typeOfData(data, stated, expected, label) {
 function pushTensor(args, value, expected, label, ranked = false) {
   const bare = ArrayBuffer.isView(value) || value?.data === undefined
   const data = bare ? value : value.data
-  const shape = bare ? undefined : value.shape
+  const shape = bare ? undefined : (value.shape ?? value.dims)
   const stated = bare || value.dtype === undefined ? undefined : toType(value.dtype)
 
   const type = typeOfData(data, stated, expected, label)

@@ -27,7 +27,7 @@ function requireAddon() {
     throw new TenureError(
       'TN_NOT_BUILT',
       `tenure's addon ${problem}. To build it, run:\n\n  node ${JSON.stringify(script)}\n\n` +
-        'To let npm build it at every install, run: npm install-scripts approve tenure',
+        "To build it at every install, make that command your app's own postinstall script.",
       { cause },
     )
   }

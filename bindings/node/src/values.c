@@ -66,7 +66,8 @@ static tn_value take_tensor(call *c, tn_dtype dtype, const tn_spec *spec, const 
   tn_error refusal;
   if (tn_tensor_convert(tensor, wanted, &converted, &refusal) != TN_OK) {
     c->error.status = refusal.status;
-    snprintf(c->error.message, sizeof c->error.message, "\"%.500s\": %.1500s", name, refusal.message);
+    snprintf(c->error.message, sizeof c->error.message, "\"%.500s\": %.1500s", name,
+             refusal.message);
   }
   tn_value_release(tensor);
   return converted;

@@ -58,7 +58,7 @@ for (const engine of ['tflite', 'litert']) {
     assert.throws(() => model.outputs, DISPOSED)
     assert.throws(() => model.trim(), { code: 'TN_DISPOSED' })
     await assert.rejects(model.run(input), DISPOSED)
-    })
+  })
 }
 
 test("outputs are in the graph's order, and can be had by name", async () => {

@@ -73,7 +73,17 @@ describe('installs outside the checkout', { concurrency: 2 }, () => {
     )
 
     const app = makeApp(t)
-    await succeed(app, 'npm', 'install', '--prefer-offline', `git+file://${repository}`)
+    await succeed(
+      app,
+      'npm',
+      'install',
+      '--prefer-offline',
+      '--allow-git=root',
+      `git+file://${repository}`,
+    )
+    if (parseInt(await succeed(app, 'npm', '--version')) >= 12) {
+      await succeed(app, 'node', 'node_modules/tenure/bindings/node/install.js')
+    }
     await assertWorks(app)
   })
 

@@ -45,6 +45,7 @@ for (const engine of ENGINES) {
           [{ a, b: new ArrayBuffer(25) }, /"b".*(24.*25|25.*24)/],
           [{ a, b: new Float32Array(7) }, /"b".*7/],
           [{ a, b: { data: a, shape: [3, 2] } }, /"b".*3.*2/],
+          [{ a, b: { data: a, dims: [3, 2] } }, /"b".*3.*2/],
           [{ a, b: { data: a, shape: [2, -3] } }, /"b".*-3/],
           [{ a, b: { data: a, shape: [2 ** 52, 2 ** 52] } }, /"b"/],
           [{ a, b: new Int32Array(6) }, /"b".*(int32.*float32|float32.*int32)/],

@@ -69,6 +69,8 @@ export type TensorData = ArrayBufferView | ArrayBufferLike | Nested
 export interface TensorInput {
   data: TensorData
   shape?: readonly number[]
+  /** onnxruntime's word for the shape, so that its tensors can be fed as they are. */
+  dims?: readonly number[]
   dtype?: DType
 }
 
@@ -343,7 +345,7 @@ export interface AppStateLike {
 }
 
 export interface FollowOptions {
-  /** By default every model, those that finish loading in the background included. */
+  /** By default every model, those that this runtime loads in the background included. */
   models?: readonly Steerable[]
   /** Told when a model cannot be suspended or resumed. By default, `console.warn`. */
   onError?: (error: TenureError) => void
