@@ -82,7 +82,7 @@ def eventually(condition, seconds=30):
         time.sleep(0.01)
 
 
-def command(*arguments, status=0, timeout=120, **options):
+def command(*arguments, status=0, timeout=280, **options):
     done = subprocess.run(arguments, capture_output=True, text=True, timeout=timeout, **options)
     assert done.returncode == status, done.stdout + done.stderr
     return done

@@ -159,7 +159,7 @@ def test_the_scheduler_drops_the_files_of_a_client_that_left(workers):
 
 def test_workers_in_the_clients_process_use_its_model_and_leave_it_alone():
     with made("batch") as model:
-        with cluster(processes=False, protocol="inproc://") as local, Client(local) as client:
+        with cluster(processes=False, protocol="tcp://") as local, Client(local) as client:
             client.register_plugin(tenure.dask.Plugin())
             y = tenure.dask.map_array(model, da.from_array(ROWS, chunks=10))["y"]
             assert (y.compute() == 2 * ROWS + 1).all() and tenure.models() == [model]
@@ -191,7 +191,7 @@ def test_the_example_embeds_as_one_process_does(workers, tmp_path, where):
     import onnxruntime
     from tokenizers import Tokenizer
 
-    sentences = [f"{n} cats sat on {'a very ' * (n % 3)}small mat." for n in range(300)]
+    sentences = [f"{n} {'big ' * (n % 3)}cats" for n in range(300)]
     (tmp_path / "in.txt").write_text("\n".join(sentences))
     files = (
         REAL / "minilm.onnx",

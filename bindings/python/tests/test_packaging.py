@@ -39,7 +39,7 @@ def test_installing_outside_the_checkout(request, tmp_path, source):
     pip = sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"
     offline = "--no-index", "--find-links", DEV / "wheels"
     building = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    command(*pip, *offline, *wanted, cwd=tmp_path, env=building, timeout=280)
+    command(*pip, *offline, *wanted, cwd=tmp_path, env=building)
 
     code = """if True:
         import sys, tenure

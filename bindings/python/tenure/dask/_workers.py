@@ -1,6 +1,8 @@
 """Keeping workers within their memory, and cleaning up after a job."""
 
 import asyncio
+import os
+import platform
 from typing import Any
 
 from distributed import WorkerPlugin
@@ -25,6 +27,7 @@ class Plugin(WorkerPlugin):  # type: ignore[misc]
         if not 0 < share <= 1:
             raise InvalidArgumentError(f"share must be above 0 and at most 1, not {share!r}")
         self.share = share
+        self._made_in = _this_process()
 
     async def setup(self, worker: Any) -> None:
         _budgets_before.append(memory().limit)
@@ -32,9 +35,14 @@ class Plugin(WorkerPlugin):  # type: ignore[misc]
             await asyncio.to_thread(set_budget, int(self.share * limit))
 
     async def teardown(self, worker: Any) -> None:
+        in_clients_process = not worker.nanny and self._made_in == _this_process()
         # Disposing waits for runs, and the worker's event loop must go on answering.
-        await asyncio.to_thread(_dispose_all, worker.address.startswith("inproc:"))
+        await asyncio.to_thread(_dispose_all, in_clients_process)
         set_budget(_budgets_before.pop())
+
+
+def _this_process() -> tuple[str, int]:
+    return platform.node(), os.getpid()
 
 
 def _dispose_all(in_clients_process: bool) -> None:
