@@ -20,11 +20,13 @@ WARM_UPS = {"OCR": "Tiny", "Pose": "Tiny .tflite", "64 MiB SavedModel": "Tiny Sa
 def _mapped(model: Path) -> int:
     """The resident pages of a model's files."""
     total, counts = 0, False
-    for line in Path("/proc/self/smaps").read_text().splitlines():
-        if not line.split()[0].endswith(":"):
-            counts = str(model.resolve()) in line
-        elif counts and line.startswith("Rss:"):
-            total += int(line.split()[1]) * 1024
+    name = str(model.resolve())
+    with open("/proc/self/smaps") as lines:  # a line at a time, so that measuring takes no memory
+        for line in lines:
+            if not line.split()[0].endswith(":"):
+                counts = name in line
+            elif counts and line.startswith("Rss:"):
+                total += int(line.split()[1]) * 1024
     return total
 
 

@@ -245,10 +245,12 @@ def samples(engine):
         limits = (np.finfo if "float" in name else np.iinfo)(name)
         yield np.array([limits.min, 1, limits.max], name)
     yield np.array([True, False])
-    if engine in ("onnx", "tensorflow"):
+    if engine != "tflite":
         yield np.array([1.5, -3e38], ml_dtypes.bfloat16)
     if engine != "onnx":
-        yield from (np.array([1 + 2j, -3j], name) for name in ("complex64", "complex128"))
+        yield np.array([1 + 2j, -3j], np.complex64)
+    if engine not in ("onnx", "litert"):
+        yield np.array([1 + 2j, -3j], np.complex128)
 
 
 def test_every_dtype_makes_the_round_trip(engine):
