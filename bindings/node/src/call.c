@@ -100,7 +100,7 @@ cursor items_of(call *c, napi_value array) {
   for (uint32_t i = 0; items && i < count; i++) {
     call_check(c, napi_get_element(c->env, array, i, &items[i]));
   }
-  return (cursor){items, call_ok(c) ? count : 0};
+  return (cursor){items, items && call_ok(c) ? count : 0};
 }
 
 napi_valuetype type_of(call *c, napi_value value) {
