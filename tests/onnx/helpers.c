@@ -87,11 +87,15 @@ static void on_log(void *context, const tn_event *event) {
   pthread_mutex_unlock(&log_lock);
 }
 
+static tn_listener listener;
+
+static void stop_listening(void) { tn_listener_remove(listener); }
+
 const char *take_logs(void) {
-  static tn_listener listener;
   static char taken[sizeof logged];
   if (!listener.id) {
     assert_ok(tn_listener_add(TN_EVENT_LOG, on_log, NULL, &listener, &last_error));
+    atexit(stop_listening);
   }
   pthread_mutex_lock(&log_lock);
   memcpy(taken, logged, sizeof taken);

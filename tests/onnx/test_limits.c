@@ -8,10 +8,12 @@
 
 enum { CAP = 32 << 20 };
 
-#ifdef __SANITIZE_THREAD__ /* which lets no forked child start a thread */
-#define CHILD_THREADS 1
+/* ThreadSanitizer cannot see how the engine's pools synchronize, nor let a forked child have one.
+ */
+#ifdef __SANITIZE_THREAD__
+#define THREADS 1
 #else
-#define CHILD_THREADS 2
+#define THREADS 3
 #endif
 
 static void a_run_over_the_cap_leaves_the_model_usable(void **state) {
@@ -21,7 +23,7 @@ static void a_run_over_the_cap_leaves_the_model_usable(void **state) {
   for (uint32_t way = 0; way < 3; way++) {
     tn_load_options options = {.path = path.text,
                                .memory_cap = CAP,
-                               .threads = way ? 2 : 1,
+                               .threads = way ? THREADS : 1,
                                .settings = &parallel,
                                .setting_count = way == 2};
     tn_model model;
@@ -66,7 +68,7 @@ static void a_forked_child_frees_outputs_and_runs_with_threads(void **state) {
   (void)state;
   test_path path = onnx_path("identity_float32");
   tn_model model;
-  assert_ok(try_load((tn_load_options){.path = path.text, .threads = CHILD_THREADS}, &model));
+  assert_ok(try_load((tn_load_options){.path = path.text, .threads = THREADS}, &model));
   tn_value kept = run_one(model, make_tensor(TN_FLOAT32, SHAPE(1 << 20), NULL));
   pid_t child = fork();
   if (child == 0) {
@@ -88,7 +90,7 @@ static tn_status cycle(const char *name, tn_io *inputs, size_t input_count, size
   test_path path = onnx_path(name);
   tn_model model;
   tn_io outputs[4] = {0};
-  tn_status status = try_load((tn_load_options){.path = path.text, .threads = 3}, &model);
+  tn_status status = try_load((tn_load_options){.path = path.text, .threads = THREADS}, &model);
   if (status == TN_OK) {
     status = run_model(model, inputs, input_count, outputs, output_count);
     release_all(outputs, output_count);

@@ -59,7 +59,9 @@ static void an_ort_file_loads(void **state) {
 
 static void parallel_execution_has_its_own_threads(void **state) {
   (void)state;
-  tn_model first = load("fill");
+  /* A sanitizer starts a thread of its own with the first of ours. */
+  tn_model first =
+      load_with("fill", SETTINGS({"onnx.execution", "parallel"}, {"onnx.inter_threads", "2"}));
   int before = thread_count();
   tn_model model =
       load_with("fill", SETTINGS({"onnx.execution", "parallel"}, {"onnx.inter_threads", "4"}));
