@@ -136,7 +136,7 @@ static tn_status bind_outputs(const tn_ort_instance *instance, tn_ort_lane *lane
         fetch->result = tn__datum_retain(fetch->into);
       }
     } else if (atomic_load_explicit(&port->fixed, memory_order_relaxed)) {
-      TN_TRY(tn__tensor_new(port->dtype, port->rank, port->shape, &fetch->result, error));
+      TN_TRY(tn__fetch_tensor(fetch, port->dtype, port->rank, port->shape, error));
     }
     if (fetch->result) {
       binding *bound = &lane->bindings[instance->input_count + fetch->index];
