@@ -14,6 +14,7 @@ GRAPHS = {
     # The engine holds a model neither to the shape that it states, nor to its rank.
     "wrong_shape": "(float[N] x) => (float[2] y) { y = Neg(x) }",
     "passthrough": "(float[2] x) => (float[2] x, float[2] y) { y = Neg(x) }",
+    "repeated": "(float[2] x) => (float[2] y, float[2] y) { y = Neg(x) }",
     "constant": """(float[2] x) => (float[N] w, float[2] y) <float[2] w = {3, 4}> {
         y = Add(x, w) }""",
     "twice": """(float[N] x) => (float[N] a, float[N] b, optional(float[N]) c, seq(float[N]) d) {

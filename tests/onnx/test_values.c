@@ -158,6 +158,17 @@ static void an_output_may_be_an_input_or_a_weight(void **state) {
   }
 }
 
+static void an_output_may_be_listed_twice(void **state) {
+  (void)state;
+  tn_model model = load("repeated");
+  tn_io in = {.value = FLOATS(1, 2)}, out[2] = {{.value = FLOATS(0, 0)}};
+  assert_ok(run_model(model, &in, 1, out, 2));
+  check_floats(out[0].value, -1, -2);
+  check_floats(out[1].value, -1, -2);
+  release_all(&in, 1);
+  tn_model_dispose(model, 0);
+}
+
 static tn_value borrow(const void *data, uint32_t rank, const int64_t *shape, size_t bytes) {
   tn_tensor_options options = {sizeof options, TN_FLOAT32, rank, shape,
                                .buffer = {data, bytes, .owner = TN_OWNER_BORROWED}};
@@ -241,6 +252,7 @@ int main(void) {
       cmocka_unit_test(narrow_types_cross_as_bits),
       cmocka_unit_test(the_stated_shape_may_be_wrong),
       cmocka_unit_test(an_output_may_be_an_input_or_a_weight),
+      cmocka_unit_test(an_output_may_be_listed_twice),
       cmocka_unit_test(one_address_may_come_with_another_shape),
       cmocka_unit_test(only_a_misaligned_input_is_copied),
       cmocka_unit_test(large_outputs_of_one_tensor_are_all_whole),

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
   OrtSession *session;
   tn_ort_choices choices;
+  bool heavy; /* the session is made and released on threads that then end */
   tn_ort_port *inputs, *outputs;
   size_t input_count, output_count;
   tn_arena arena;

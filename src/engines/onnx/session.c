@@ -1,12 +1,15 @@
 #include <string.h>
 
+#include "core/own_thread.h"
 #include "engines/onnx/crew.h"
 #include "engines/onnx/describe.h"
 #include "engines/onnx/external.h"
 #include "engines/onnx/instance.h"
 #include "engines/onnx/providers.h"
 
-/* One attempt at making the session. */
+#define HEAVY_BYTES (256 << 10)
+
+/* The making of a session. */
 typedef struct {
   const tn_build *build;
   tn_ort_instance *instance;
@@ -14,7 +17,9 @@ typedef struct {
   tn_ort_providers providers;
   tn_ort_crew crew;
   bool only_required; /* leave out the providers that the caller can do without */
-} attempt;
+  tn_status status;
+  tn_error *error;
+} making;
 
 static tn_status load_failure(OrtStatus *failure, tn_error *error) {
   static const char *const lacks[] = {"is not a registered function/op",
@@ -37,7 +42,7 @@ static void cancel_load(void *options) {
   tn__ort.SessionOptionsSetLoadCancellationFlag(options, true);
 }
 
-static tn_status create_session(attempt *load, OrtSessionOptions *options, tn_error *error) {
+static tn_status create_session(making *load, OrtSessionOptions *options, tn_error *error) {
   tn_ort_instance *instance = load->instance;
   const tn_ort_choices *choices = &instance->choices;
   if (choices->region) {
@@ -74,7 +79,7 @@ static tn_status create_session(attempt *load, OrtSessionOptions *options, tn_er
   return failure ? load_failure(failure, error) : TN_OK;
 }
 
-static tn_status create_with(attempt *load, OrtSessionOptions *options, tn_error *error) {
+static tn_status create_with(making *load, OrtSessionOptions *options, tn_error *error) {
   tn_ort_choices *choices = &load->instance->choices;
   TN_TRY(tn__ort_session_settings(load->build, options, choices, error));
   TN_TRY(tn__ort_external_add(&load->external, options, error));
@@ -95,7 +100,7 @@ static tn_status create_with(attempt *load, OrtSessionOptions *options, tn_error
   return status;
 }
 
-static tn_status try_create(attempt *load, tn_error *error) {
+static tn_status try_create(making *load, tn_error *error) {
   OrtSessionOptions *options = NULL;
   ORT_TRY(error, CreateSessionOptions, &options);
   tn_status status = create_with(load, options, error);
@@ -103,12 +108,7 @@ static tn_status try_create(attempt *load, tn_error *error) {
   return status;
 }
 
-static tn_status open_session(attempt *load, tn_error *error) {
-  const tn_build *build = load->build;
-  TN_TRY(tn__source_model(build->source, &load->external.model, error));
-  if (build->format == TN_FORMAT_ONNX) {
-    TN_TRY(tn__ort_external_read(&load->external, build->source, load->external.model, error));
-  }
+static tn_status create_or_fall_back(making *load, tn_error *error) {
   tn_error why;
   tn_status status = try_create(load, &why);
   if ((status == TN_BAD_MODEL || status == TN_UNSUPPORTED) && load->providers.any_optional) {
@@ -121,6 +121,34 @@ static tn_status open_session(attempt *load, tn_error *error) {
     return try_create(load, error);
   }
   return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", why.message);
+}
+
+/* Making or releasing a session frees many thousands of small blocks. The C library keeps the last
+ * few hundred for the thread that freed them, each pinning a page, until that thread ends. */
+static void call_aside(const tn_ort_instance *instance, tn_callback call, void *context) {
+  tn_own_thread *thread = instance->heavy ? tn__own_thread_start() : NULL;
+  tn__own_thread_call(thread, call, context);
+  tn__own_thread_end(thread);
+}
+
+static void create_errand(void *context) {
+  making *load = context;
+  load->status = create_or_fall_back(load, load->error);
+}
+
+static void release_errand(void *session) { tn__ort.ReleaseSession(session); }
+
+static tn_status open_session(making *load, tn_error *error) {
+  const tn_build *build = load->build;
+  tn_bytes *model = &load->external.model;
+  TN_TRY(tn__source_model(build->source, model, error));
+  if (build->format == TN_FORMAT_ONNX) {
+    TN_TRY(tn__ort_external_read(&load->external, build->source, *model, error));
+  }
+  load->instance->heavy = model->bytes >= HEAVY_BYTES || load->external.files;
+  load->error = error;
+  call_aside(load->instance, create_errand, load);
+  return load->status;
 }
 
 static tn_ort_port *ports_of(const tn_spec *specs, size_t count, tn_arena *arena) {
@@ -175,7 +203,7 @@ static tn_status create(const tn_build *build, void **made, tn_error *error) {
   tn__region_init(&instance->scratch, build->ledger, TN_SCRATCH);
   *made = instance;
 
-  attempt load = {.build = build, .instance = instance};
+  making load = {.build = build, .instance = instance};
   tn_status status = open_session(&load, error);
   tn__ort_external_free(&load.external);
   TN_TRY(status);
@@ -193,7 +221,9 @@ static tn_status create(const tn_build *build, void **made, tn_error *error) {
 static void destroy(void *opaque) {
   tn_ort_instance *instance = opaque;
   tn__ort_free_lanes(instance);
-  tn__ort.ReleaseSession(instance->session);
+  if (instance->session) {
+    call_aside(instance, release_errand, instance->session);
+  }
   tn__region_destroy(&instance->scratch);
   tn__region_destroy(&instance->weights);
   tn__arena_free(&instance->arena);
