@@ -21,7 +21,7 @@ enum {
   STATE = 1 << 0,          /* its format has variables */
   SIGNATURES = 1 << 1,     /* its format has signatures */
   ANY_SIGNATURE = 1 << 2,  /* it runs those other than the first */
-  COMPLEX = 1 << 3,        /* complex tensors */
+  COMPLEX = 1 << 3,        /* complex64 tensors */
   BFLOAT16 = 1 << 4,       /* bfloat16 tensors */
   QUANTIZED = 1 << 5,      /* its format gives an input's scale and zero point */
   CONTAINERS = 1 << 6,     /* sequences, maps and optionals */
@@ -30,7 +30,8 @@ enum {
   STOPS_ON_TIME = 1 << 9,  /* so does a deadline */
   STOPS_ON_DISPOSE = 1 << 10,
   EXACT_CAP = 1 << 11, /* a run is refused before it passes the cap */
-  REAL_MODELS = 1 << 12
+  REAL_MODELS = 1 << 12,
+  COMPLEX128 = 1 << 13
 };
 
 typedef struct {
@@ -43,7 +44,7 @@ typedef struct {
   const char *memory_model;   /* under $TENURE_DEV */
   const char *greeting;       /* a line that it prints, with no way to stop it */
   double returned_share;      /* of what a model took, by dispose */
-  double residue_mib; /* that the C heap may keep around blocks that outlive a model */
+  double residue_mib;         /* that the C heap may keep around blocks that outlive a model */
   int load_cost;              /* divides the rounds of tests that load again and again */
 } suite_engine;
 

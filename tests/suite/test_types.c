@@ -37,10 +37,9 @@ TEST(numbers_and_bools) {
 
 TEST(bfloat16) { assert_round_trip(TN_BFLOAT16); }
 
-TEST(complex_numbers) {
-  assert_round_trip(TN_COMPLEX64);
-  assert_round_trip(TN_COMPLEX128);
-}
+TEST(complex64) { assert_round_trip(TN_COMPLEX64); }
+
+TEST(complex128) { assert_round_trip(TN_COMPLEX128); }
 
 TEST(strings) {
   tn_model model = load("identity_string");
@@ -106,7 +105,8 @@ int main(int argc, char **argv) {
   const suite_case cases[] = {
       CASE(numbers_and_bools, 0),
       CASE(bfloat16, BFLOAT16),
-      CASE(complex_numbers, COMPLEX),
+      CASE(complex64, COMPLEX),
+      CASE(complex128, COMPLEX128),
       CASE(strings, 0),
       CASE(scalars, 0),
       CASE(quantized_tensors_have_their_scale_and_zero_point, QUANTIZED),
