@@ -20,12 +20,13 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
     """Strings are objects, and the types that NumPy lacks are those of ml_dtypes."""
     if name in ("string", "unknown"):
         return np.dtype(object)
-    if hasattr(np, name):
+    try:
         return np.dtype(name)
-    import ml_dtypes
+    except TypeError:
+        import ml_dtypes
 
-    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
-    return dtype
+        dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+        return dtype
 
 
 class Outputs(dict[str, Any]):
