@@ -159,6 +159,7 @@ def test_dlpack_is_read_in_place_and_given_back(producer):
     with made("batch") as model:
         outputs = model.run(producer(x))
         assert (outputs["y"] == 2 * x + 1).all() and "x" not in outputs.copied
+        assert sys.getrefcount(x) == references
         outputs = model.run(producer(x[::2]))
         assert (outputs["y"] == 2 * x[::2] + 1).all() and "x" in outputs.copied
         with pytest.raises(tenure.InvalidArgumentError):
