@@ -81,10 +81,20 @@ static class Fixtures
         return GC.GetGCMemoryInfo(GCKind.FullBlocking).PinnedObjectsCount;
     }
 
-    /// <summary>RssAnon plus RssShmem, in MiB.</summary>
-    public static double Resident() => File.ReadLines("/proc/self/status")
-        .Where(line => line.StartsWith("RssAnon:") || line.StartsWith("RssShmem:"))
-        .Sum(line => long.Parse(line.Split([' ', '\t'], StringSplitOptions.RemoveEmptyEntries)[1])) / 1024.0;
+    /// <summary>RssAnon plus RssShmem, in MiB. It stays off the heap, so as not to move what it measures.</summary>
+    public static double Resident()
+    {
+        Span<byte> status = stackalloc byte[4096];
+        using (var file = File.OpenHandle("/proc/self/status"))
+            RandomAccess.Read(file, status, 0);
+        return (Field(status, "RssAnon:"u8) + Field(status, "RssShmem:"u8)) / 1024.0;
+
+        static long Field(ReadOnlySpan<byte> text, ReadOnlySpan<byte> key)
+        {
+            text = text[(text.IndexOf(key) + key.Length)..];
+            return long.Parse(text[..text.IndexOf((byte)'k')]);
+        }
+    }
 
     /// <summary>
     /// The same once the collector has given back what it can, which leaves the native side to be seen.

@@ -123,7 +123,8 @@ static class MemoryTests
         True(ThreadPool.SetMaxThreads(Environment.ProcessorCount, Environment.ProcessorCount));
         long pins = PinnedObjects();
         var random = new Random(7);
-        StaysFlat(Long ? 10_000 : engine == "tensorflow" ? 50 : 300, rounds =>
+        int modelEvery = engine == "tensorflow" ? 10 : 1; // its loads are that much slower
+        StaysFlat(Long ? 10_000 : 300, rounds =>
         {
             for (int round = 0; round < rounds && fault is null; round++, made++)
             {
@@ -134,8 +135,11 @@ static class MemoryTests
                     Interlocked.Increment(ref frees);
                 });
                 var pinned = Tensor.Pin(Enumerable.Repeat((float)round, 6).ToArray(), 2, 3);
-                current = (Load("add", engine), pinned, adopted, round + 1);
-                Action[] blows = [Compact, current.Model.Dispose, pinned.Dispose, adopted.Dispose];
+                Model model = current.Model is { IsDisposed: false } kept ? kept : Load("add", engine);
+                current = (model, pinned, adopted, round + 1);
+                Action[] blows = [Compact, pinned.Dispose, adopted.Dispose];
+                if ((round + 1) % modelEvery == 0)
+                    blows = [.. blows, model.Dispose];
                 random.Shuffle(blows);
                 long head = answers + random.Next(2 * Runners);
                 barrier.SignalAndWait();

@@ -215,32 +215,39 @@ static class OwnershipTests
         using Model model = Load("slow", engine);
         int frees = 0;
         nint block = Marshal.AllocHGlobal(4);
-        Marshal.WriteInt32(block, 150);
+        Marshal.WriteInt32(block, 20);
         var steps = Tensor.Adopt(block, DType.Int32, [1], address =>
         {
             Marshal.WriteInt32(address, 0);
             Interlocked.Increment(ref frees);
         });
+        // Behind these, the run has not read its input yet when that is disposed.
+        Task<Outputs>[] ahead = [.. Enumerable.Range(0, 8).Select(_ => model.RunAsync(Steps(20)))];
         Task<Outputs> running = model.RunAsync(steps);
         steps.Dispose();
         Equal(AllocationType.None, steps.AllocationType);
         Compact();
         using Outputs outputs = await running;
-        Same([150f], outputs[0].ToArray<float>());
+        Same([20f], outputs[0].ToArray<float>());
         Eventually(() => frees == 1);
         Marshal.FreeHGlobal(block);
+        Array.ForEach(await Task.WhenAll(ahead), each => each.Dispose());
     }
 
     [Test]
-    public static void EachDisposeReleasesOnItsOwnThreadBeforeItReturns() => Parallel.For(0, 8, _ =>
+    public static void EachDisposeReleasesOnItsOwnThreadBeforeItReturns()
     {
-        for (int i = 0; i < 5000; i++)
+        static void Churn()
         {
-            int thread = 0;
-            Tensor.Adopt(64, DType.UInt8, [1], _ => thread += Environment.CurrentManagedThreadId).Dispose();
-            Equal(Environment.CurrentManagedThreadId, thread);
+            for (int i = 0; i < 30_000; i++)
+            {
+                int thread = 0;
+                Tensor.Adopt(64, DType.UInt8, [1], _ => thread += Environment.CurrentManagedThreadId).Dispose();
+                Equal(Environment.CurrentManagedThreadId, thread);
+            }
         }
-    });
+        Task.WaitAll(Enumerable.Range(0, 8).Select(_ => Task.Factory.StartNew(Churn, TaskCreationOptions.LongRunning)));
+    }
 
     [Test]
     public static void AReleaseMayThrowOrDisposeOtherTensors()
