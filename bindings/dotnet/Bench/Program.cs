@@ -6,14 +6,17 @@ using Tenure.Tests;
 
 const string Peer = "tenure's C call";
 
-if (args is ["--memory", string alone, string threads])
+if (args is ["--memory", string alone, string setting])
 {
-    (double held, double left, _) = HeldAndLeft(alone, threads == "3");
-    string what = $"{HeavyName(alone)}{(threads == "3" ? ", three threads" : "")}";
-    if (threads == "1")
+    (double held, double peak, double left, _) = HeldAndLeft(alone, threeThreads: setting == "three threads");
+    string what = $"{HeavyName(alone)}, {setting}";
+    if (setting == "main thread")
+    {
         Row($"{what}: held after runs (MiB)", "", $"{held:F1}", "", "");
-    string target = alone == "tensorflow" ? ">= 95%" : ">= 99%";
-    Row($"{what}: memory back on dispose", "", $"{100 * (1 - left / held):F1}%", "", target);
+        Row($"{what}: peak (MiB)", "", $"{peak:F1}", "", "");
+    }
+    string target = setting == "jemalloc" ? "" : alone == "tensorflow" ? ">= 95%" : ">= 99%";
+    Row($"{what}: memory back on dispose", "", $"{100 * (1 - left / held):F2}%", "", target);
     return;
 }
 
@@ -51,8 +54,15 @@ foreach (string engine in new[] { "onnx", "tflite" })
     Compare($"{HeavyName(engine)}: time", _ => model.Run(input).Dispose(), InC(model, reuse: false), 1, 31, "");
 }
 foreach (string engine in Every.Split(' '))
-    Console.Write(
-        Shell.Succeed(Shell.Self("--memory", engine, "1")) + Shell.Succeed(Shell.Self("--memory", engine, "3")));
+{
+    foreach (string each in new[] { "main thread", "three threads", "jemalloc" })
+    {
+        ProcessStartInfo child = Shell.Self("--memory", engine, each);
+        if (each == "jemalloc")
+            child.Environment["LD_PRELOAD"] = "libjemalloc.so.2";
+        Console.Write(Shell.Succeed(child));
+    }
+}
 
 static string HeavyName(string engine) =>
     $"{engine switch { "onnx" => "OCR", "tensorflow" => "64 MiB", _ => "Pose" }} on {engine}";

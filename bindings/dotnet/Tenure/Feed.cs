@@ -12,6 +12,12 @@ public readonly record struct Feed(string? Name, object? Data)
     /// <summary>By name.</summary>
     public static implicit operator Feed((string Name, object? Data) pair) => new(pair.Name, pair.Data);
 
+    /// <summary>By name, so that a dictionary can be spread: <c>model.Run([.. inputs])</c>.</summary>
+    public static implicit operator Feed(KeyValuePair<string, object> pair) => new(pair.Key, pair.Value);
+
+    /// <summary>By name, so that a dictionary can be spread: <c>model.Run([.. inputs])</c>.</summary>
+    public static implicit operator Feed(KeyValuePair<string, Tensor> pair) => new(pair.Key, pair.Value);
+
     /// <summary>By position.</summary>
     public static implicit operator Feed(Value value) => new(null, value);
 

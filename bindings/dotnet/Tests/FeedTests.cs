@@ -142,8 +142,10 @@ static class FeedTests
             ("a", six), ("b", new[] { six[..3], six[..2] })), "\"b\"", "length");
         Fails(Status.InvalidArgument, () => model.RunAsync(("a", six), ("b", new double[6])), "\"b\"");
         Throws<ArgumentException>(() => model.Run(("a\0x", six), ("b", six)), "NUL");
-        Same([2f, 4, 6, 8, 10, 12], model.First<float>(new Dictionary<string, float[]> { ["b"] = six, ["a"] = six }
-            .Select(pair => new Feed(pair.Key, pair.Value)).ToArray()));
+        using var a = Tensor.From(six, 2, 3);
+        Dictionary<string, object> anything = new() { ["b"] = six };
+        Dictionary<string, Tensor> tensors = new() { ["a"] = a };
+        Same([2f, 4, 6, 8, 10, 12], model.First<float>([.. anything, .. tensors]));
     }
 
     [Test]

@@ -81,19 +81,17 @@ static class Fixtures
         return GC.GetGCMemoryInfo(GCKind.FullBlocking).PinnedObjectsCount;
     }
 
-    /// <summary>RssAnon plus RssShmem, in MiB. It stays off the heap, so as not to move what it measures.</summary>
-    public static double Resident()
+    /// <summary>RssAnon plus RssShmem, in MiB.</summary>
+    public static double Resident() => Proc("RssAnon:"u8) + Proc("RssShmem:"u8);
+
+    // It stays off the heap, so as not to move what it measures.
+    static double Proc(ReadOnlySpan<byte> key)
     {
         Span<byte> status = stackalloc byte[4096];
         using (var file = File.OpenHandle("/proc/self/status"))
             RandomAccess.Read(file, status, 0);
-        return (Field(status, "RssAnon:"u8) + Field(status, "RssShmem:"u8)) / 1024.0;
-
-        static long Field(ReadOnlySpan<byte> text, ReadOnlySpan<byte> key)
-        {
-            text = text[(text.IndexOf(key) + key.Length)..];
-            return long.Parse(text[..text.IndexOf((byte)'k')]);
-        }
+        status = status[(status.IndexOf(key) + key.Length)..];
+        return long.Parse(status[..status.IndexOf((byte)'k')]) / 1024.0;
     }
 
     /// <summary>
@@ -113,11 +111,11 @@ static class Fixtures
     public static void OnNewThread(Action action) =>
         Task.Factory.StartNew(action, TaskCreationOptions.LongRunning).GetAwaiter().GetResult();
 
-    /// <summary>The MiB that a heavy model holds after runs, and that are left as Dispose returns.</summary>
-    public static (double Held, double Left, int Collections) HeldAndLeft(string engine, bool threeThreads)
+    /// <summary>The MiB that a heavy model holds after runs and at most, and that are left as Dispose returns.</summary>
+    public static (double Held, double Peak, double Left, int Collections) HeldAndLeft(string engine, bool threeThreads)
     {
         Action<Action> step = threeThreads ? OnNewThread : action => action();
-        (double, double, int) Cycle(string path, long[] shape)
+        (double, double, double, int) Cycle(string path, long[] shape)
         {
             using var input = Tensor.Zeros(DType.Float32, shape);
             input.AsSpan<float>().Fill(0.5f);
@@ -126,10 +124,10 @@ static class Fixtures
             step(() => model = Model.Load(path, On(engine)));
             for (int i = 0; i < 2; i++)
                 step(() => model.Run(input).Dispose());
-            double held = Resident() - before;
+            double held = Resident() - before, peak = held + Proc("VmHWM:"u8) - Proc("VmRSS:"u8);
             int collections = GC.CollectionCount(0);
             step(model.Dispose);
-            return (held, Resident() - before, GC.CollectionCount(0) - collections);
+            return (held, peak, Resident() - before, GC.CollectionCount(0) - collections);
         }
         Cycle(Made("batch", engine), [1, 3]);
         (string path, long[] shape) = Heavy(engine);

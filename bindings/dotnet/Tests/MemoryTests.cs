@@ -22,7 +22,7 @@ static class MemoryTests
 
     static void GivesBack(string engine, bool threeThreads)
     {
-        (double held, double left, int collections) = HeldAndLeft(engine, threeThreads);
+        (double held, _, double left, int collections) = HeldAndLeft(engine, threeThreads);
         Console.WriteLine($"     held {held:F1} MiB, left {left:F2}: {1 - left / held:P2} back");
         True(held > 60);
         Equal(0, collections);

@@ -4,6 +4,9 @@ namespace Tenure.Tests;
 
 static class RunTests
 {
+    /// <summary>So many runs that the last is still queued when the test goes on.</summary>
+    static readonly int Crowd = 50 * Environment.ProcessorCount;
+
     static float[] Read(string file) => MemoryMarshal.Cast<byte, float>(File.ReadAllBytes(file)).ToArray();
 
     [Test("onnx tflite litert")]
@@ -129,7 +132,7 @@ static class RunTests
         bool stops = engine == "onnx";
         Feed[] slow = [Steps(stops ? 1_000_000 : 150)];
         using var source = new CancellationTokenSource();
-        Task<Outputs>[] runs = [.. Enumerable.Range(0, stops ? 1 : 40).Select(_ => model.RunAsync(slow, source.Token))];
+        Task<Outputs>[] runs = [.. Enumerable.Range(0, stops ? 1 : Crowd).Select(_ => model.RunAsync(slow, source.Token))];
         source.CancelAfter(20);
         Equal(source.Token, Throws<OperationCanceledException>(() => runs[^1]).CancellationToken);
         True(runs[^1].IsCanceled);
@@ -150,7 +153,7 @@ static class RunTests
     public static async Task DisposeAsyncRefusesAtOnceAndEndsAfterTheRuns(string engine)
     {
         Model model = Load("slow", engine);
-        Task<Outputs>[] runs = [.. Enumerable.Range(0, 40).Select(_ => model.RunAsync(Steps(50)))];
+        Task<Outputs>[] runs = [.. Enumerable.Range(0, Crowd).Select(_ => model.RunAsync(Steps(50)))];
         ValueTask disposing = model.DisposeAsync();
         Throws<ObjectDisposedException>(() => model.Run(Steps(1)), "Model was disposed!");
         await disposing;
