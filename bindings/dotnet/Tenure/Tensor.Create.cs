@@ -91,8 +91,10 @@ public sealed unsafe partial class Tensor
     {
         RefuseStrings(dtype);
         if (!strides.IsEmpty && !Reaches(bytes.Length, Elements.BytesOf(dtype, []), shape, strides))
+        {
             throw new ArgumentException(
                 $"Give one stride a dimension, within the {bytes.Length} bytes.", nameof(strides));
+        }
         uint flags = bigEndian == BitConverter.IsLittleEndian ? TnFlags.TensorSwapped : 0;
         return CopySpan(bytes, new(dtype, shape, flags) { Strides = strides });
     }

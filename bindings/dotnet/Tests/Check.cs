@@ -18,8 +18,10 @@ static class Check
     public static void Same<T>(T[] expected, IEnumerable<T> actual)
     {
         if (!expected.SequenceEqual(actual))
+        {
             throw new CheckFailedException(
                 $"Expected [{string.Join(", ", expected)}], got [{string.Join(", ", actual)}]");
+        }
     }
 
     public static void AtMost(

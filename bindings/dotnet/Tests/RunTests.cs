@@ -144,8 +144,10 @@ static class RunTests
             Throws<OperationCanceledException>(() => model.Run(slow, null, soon.Token));
         }
         if (stops || engine == "tensorflow")
+        {
             Fails(Status.TimedOut, () => model.Run(
                 [Steps(1_000_000)], new() { Timeout = TimeSpan.FromMilliseconds(20) }));
+        }
         Same([2f], model.First<float>(Steps(2)));
     }
 
