@@ -35,7 +35,7 @@ static void a_run_over_the_cap_leaves_the_model_usable(void **state) {
       check_floats(run_one(model, int64_of(CAP / 16)), 1);
     }
     if (way < 2) {
-      assert_at_most(memory_of(model).scratch.peak, CAP / 2);
+      assert_at_most(memory_of(model).scratch.peak, CAP / 2.0);
     }
     tn_model_dispose(model, 0);
   }

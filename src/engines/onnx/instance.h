@@ -28,7 +28,7 @@ typedef struct {
   struct tn_ort_lane *_Atomic lanes;
 } tn_ort_instance;
 
-tn_status tn__onnx_run(void *instance, tn_call *call, tn_error *error);
+tn_status tn__onnx_run(void *opaque, tn_call *call, tn_error *error);
 /* Stops the instance's runs, because one of its threads went over the cap or the budget. */
 void tn__ort_overdrawn(void *instance);
 /* No run may be in progress. */

@@ -142,6 +142,7 @@ static tn_status read_layout(const OrtValue *value, layout *found, tn_error *err
   unsigned element = 0;
   size_t rank = 0;
   found->shape = found->storage;
+  found->count = found->bytes = 0;
   if (tn__ort.GetTensorElementTypeAndShapeDataReference) {
     ORT_TRY(error, GetTensorElementTypeAndShapeDataReference, value, &element, &found->shape,
             &rank);
