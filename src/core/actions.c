@@ -46,6 +46,7 @@ static tn_status begin(tn_tenant *tenant, order asked, tn_error *error) {
 }
 
 static tn_status perform(tn_tenant *tenant, order asked, tn_stop *stop, tn_error *error) {
+  tn__instance_drop_if_lost(tenant);
   if (would_lose_state(tenant, asked) && !asked.for_all) {
     return refuse_to_lose_state(error);
   }
@@ -53,12 +54,13 @@ static tn_status perform(tn_tenant *tenant, order asked, tn_stop *stop, tn_error
     tn__instance_trim(tenant, "request");
   } else if (asked.action == TN_ACTION_SUSPEND) {
     tn__instance_suspend(tenant, "request");
-    tenant->state_lost = tenant->state_lost && !(asked.flags & TN_SUSPEND_DROP_STATE);
+    tenant->state_lost = asked.flags & TN_SUSPEND_DROP_STATE ? TN_OK : tenant->state_lost;
   } else if (asked.action == TN_ACTION_RESUME && !tenant->loaded && !tenant->held) {
     return tn__instance_resume(tenant, stop, "request", error);
   } else if (asked.action == TN_ACTION_RESET) {
-    tenant->state_lost = false;
-    /* An isolated model is also started afresh, which is how one that kept crashing is retried. */
+    tenant->state_lost = TN_OK;
+    tenant->crashes = 0;
+    /* An isolated model is also started afresh, which is how to be rid of an engine's leak. */
     if (tenant->loaded && (tenant->description.stateful || tenant->info.isolated)) {
       tn__return_pages(tn__instance_destroy(tenant));
       return tn__instance_create(tenant, stop, error);

@@ -295,7 +295,23 @@ tn_status tn__instance_create(tn_tenant *tenant, tn_stop *stop, tn_error *error)
  */
 
 tn_status tn__instance_run(tn_tenant *tenant, tn_call *call, tn_error *error) {
-  return send(tenant, run_errand, call, error);
+  tn_status status = send(tenant, run_errand, call, error);
+  if (tenant->engine->is_lost) {
+    tenant->crashes = status == TN_OK ? 0 : tenant->crashes + (status == TN_CRASHED);
+  }
+  if (status != TN_OK) {
+    tn__instance_drop_if_lost(tenant);
+  }
+  return status;
+}
+
+void tn__instance_drop_if_lost(tn_tenant *tenant) {
+  if (tenant->engine->is_lost && tenant->loaded && tenant->engine->is_lost(tenant->instance)) {
+    if (tenant->description.stateful && tenant->has_run) {
+      tenant->state_lost = TN_STATE_LOST;
+    }
+    tn__instance_destroy(tenant);
+  }
 }
 
 tn_status tn__instance_end_profiling(tn_tenant *tenant, char **path, tn_error *error) {
@@ -329,13 +345,26 @@ static void announce(tn_tenant *tenant, tn_event_kind kind, const char *cause, u
 
 tn_status tn__instance_resume(tn_tenant *tenant, tn_stop *stop, const char *cause,
                               tn_error *error) {
-  if (tenant->state_lost) {
+  enum { MOST_CRASHES = 5 };
+  if (tenant->crashes >= MOST_CRASHES) {
+    return tn__fail(error, TN_CRASHED,
+                    "The model's worker has died %d times in a row, so no new one is started. "
+                    "Reset the model to try again.",
+                    MOST_CRASHES);
+  }
+  if (tenant->state_lost == TN_STATE_LOST) {
+    return tn__fail(error, TN_STATE_LOST,
+                    "The model's state was lost with its worker. Reset the model to start afresh.");
+  }
+  if (tenant->state_lost == TN_FORKED) {
     return tn__fail(error, TN_FORKED,
                     "The model's state stayed in the parent when this process forked. Reset the "
                     "model to start afresh.");
   }
   uint64_t before = tn__ledger_held(tenant->ledger);
-  TN_TRY(tn__instance_create(tenant, stop, error));
+  tn_status status = tn__instance_create(tenant, stop, error);
+  tenant->crashes += status == TN_CRASHED;
+  TN_TRY(status);
   tn__idle_restart(tenant);
   announce(tenant, TN_EVENT_RESUMED, cause, before);
   return TN_OK;

@@ -119,7 +119,9 @@ void tn_model_abandon(tn_model model, uint32_t flags) {
     return;
   }
   /* Freeing a large model takes milliseconds, which a collector or an event loop cannot spare. */
-  if (tenant->phase != TN_OPEN || tn__ledger_held(tenant->ledger) < SLOW_TO_FREE ||
+  bool slow =
+      tn__ledger_held(tenant->ledger) >= SLOW_TO_FREE || (tenant->info.isolated && tenant->loaded);
+  if (tenant->phase != TN_OPEN || !slow ||
       tn_model_submit_action(model, TN_ACTION_DISPOSE, flags, ignore, NULL, NULL) != TN_OK) {
     tn__gate_close(tenant, flags & TN_DISPOSE_CANCEL);
     tn__gate_finish_closing(tenant, 0);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/queue.h"
+#include "core/sharing.h"
 #include "core/tenant.h"
 #include "engines/registry.h"
 
@@ -66,7 +67,9 @@ static void forget_instance(tn_tenant *tenant) {
   tenant->turns = (tn_list){0};
   tenant->closers = 0;
   tenant->phase = tn__tenant_is_live(tenant) ? TN_OPEN : TN_CLOSED;
-  tenant->state_lost |= tenant->description.stateful && tenant->has_run;
+  if (tenant->description.stateful && tenant->has_run) {
+    tenant->state_lost = TN_FORKED;
+  }
   tenant->instance = NULL;
   tenant->loaded = tenant->has_run = false;
   tenant->source = (tn_source){.recipe = &tenant->recipe};
@@ -86,6 +89,7 @@ static void in_child(void) {
   tn__gauges_after_fork();
   tn__queues_after_fork();
   tn__tokens_after_fork();
+  tn__sharing_after_fork();
   tn__listeners_after_fork();
   tn__engines_after_fork();
   uint32_t cursor = 0;

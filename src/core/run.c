@@ -65,11 +65,13 @@ static tn_status run_watched(tn_tenant *tenant, tn_request *request, tn_error *e
 
 static tn_status run_inside(tn_flight *flight, tn_tenant *tenant, bool excess, tn_error *error) {
   tn_request *request = &flight->request;
+  if (excess) {
+    tn__instance_trim(tenant, "excess");
+  }
+  tn__instance_drop_if_lost(tenant);
   if (!tenant->loaded) {
     TN_TRY(tenant->held ? tn__is_held(error)
                         : tn__instance_resume(tenant, &flight->turn.stop, "run", error));
-  } else if (excess) {
-    tn__instance_trim(tenant, "excess");
   }
   if (flight->turn.alone) {
     tn__gate_share(tenant, &flight->turn);

@@ -64,7 +64,8 @@ typedef struct {
   _Atomic bool loaded;
   tn_source source;
   tn_own_thread *thread;
-  bool state_lost; /* in a fork */
+  tn_status state_lost; /* TN_FORKED or TN_STATE_LOST, until a reset */
+  uint32_t crashes;     /* of its workers, in a row */
   _Atomic bool has_run;
 
   tn_usage usage;
@@ -127,6 +128,8 @@ bool tn__gate_finish_closing(tn_tenant *tenant, uint64_t deadline);
 tn_status tn__instance_create(tn_tenant *tenant, tn_stop *stop, tn_error *error);
 tn_status tn__instance_run(tn_tenant *tenant, tn_call *call, tn_error *error);
 tn_status tn__instance_end_profiling(tn_tenant *tenant, char **path, tn_error *error);
+/* If its worker has gone, the model counts as suspended from here on. */
+void tn__instance_drop_if_lost(tn_tenant *tenant);
 /* Returns roughly what the C heap could now give back. */
 uint64_t tn__instance_destroy(tn_tenant *tenant);
 /* The same three changes, complete: pages returned, and listeners told of `cause`. */

@@ -3,7 +3,7 @@
 
 #include "core/error.h"
 #include "core/queue.h"
-#include "core/value.h"
+#include "core/sharing.h"
 
 enum { KNOWN_FLAGS = TN_TENSOR_READ_ONLY | TN_TENSOR_SWAPPED | TN_TENSOR_SHARED };
 
@@ -65,7 +65,8 @@ static tn_status copy(const tn_tensor_options *options, tn_datum **tensor, tn_er
   if (options->dtype == TN_STRING) {
     return tn__tensor_of_strings(options->rank, options->shape, data, tensor, error);
   }
-  TN_TRY(tn__tensor_new(options->dtype, options->rank, options->shape, tensor, error));
+  TN_TRY((options->flags & TN_TENSOR_SHARED ? tn__tensor_new_shared : tn__tensor_new)(
+      options->dtype, options->rank, options->shape, tensor, error));
   tn_datum *made = *tensor;
   if (!data || made->bytes == 0) {
     memset(made->data, 0, made->mapped ? 0 : made->bytes);
@@ -106,7 +107,7 @@ tn_status tn_tensor_create(const tn_tensor_options *options, tn_value *tensor, t
     return error && ours.name ? tn__fail(error, status, "\"%s\": %s", ours.name, error->message)
                               : status;
   }
-  made->flags = ours.flags & ~TN_TENSOR_SWAPPED;
+  made->flags |= ours.flags & TN_TENSOR_READ_ONLY;
   *tensor = tn__datum_hand_over(made);
   return TN_OK;
 }

@@ -5,9 +5,7 @@
 #include "core/error.h"
 #include "core/handles.h"
 #include "core/queue.h"
-
-/* From this size, data has pages to itself, which go back to the system as it is released. */
-enum { OWN_PAGES_FROM = 128 << 10 };
+#include "core/sharing.h"
 
 static void destroy(tn_datum *value) {
   for (size_t i = 0; value->items && i < value->count; i++) {
@@ -17,6 +15,9 @@ static void destroy(tn_datum *value) {
     tn__ledger_add(value->ledger, TN_TENSORS, -(int64_t)value->charged);
   }
   tn__ledger_release(value->ledger);
+  if (value->flags & TN_TENSOR_SHARED) {
+    tn__sharing_end(value);
+  }
   if (value->mapped) {
     tn__pages_unmap(value->data, value->mapped);
   }
@@ -41,7 +42,7 @@ static tn_status publish(tn_datum *value, tn_datum **published, tn_error *error)
 /* A tensor with `room` bytes of its own at `data`. One block holds it, its shape and small data. */
 static tn_datum *allocate(const tn_datum *fields, const int64_t *shape, size_t room) {
   size_t head = sizeof(tn_datum) + fields->rank * sizeof *shape;
-  bool own_pages = room >= OWN_PAGES_FROM;
+  bool own_pages = room >= TN_OWN_PAGES_FROM;
   tn_datum *tensor = tn__alloc_dirty(head + (own_pages ? 0 : TN_ALIGNMENT + room + TN_PADDING));
   if (!tensor) {
     return NULL;
@@ -82,6 +83,22 @@ tn_status tn__tensor_new(tn_dtype dtype, uint32_t rank, const int64_t *shape, tn
     return tn__fail(error, TN_NO_MEMORY, "There is no memory for a tensor of %s %s.",
                     tn_dtype_name(dtype), tn__shape_text((int32_t)rank, shape).text);
   }
+  return publish(made, tensor, error);
+}
+
+tn_status tn__tensor_on_pages(tn_dtype dtype, uint32_t rank, const int64_t *shape, void *pages,
+                              tn_datum **tensor, tn_error *error) {
+  tn_datum fields;
+  *tensor = NULL;
+  TN_TRY(measure(&fields, dtype, rank, shape, error));
+  tn_datum *made = allocate(&fields, shape, 0);
+  if (!made) {
+    tn__pages_unmap(pages, fields.bytes + TN_PADDING);
+    return tn__no_memory(error);
+  }
+  made->data = pages;
+  made->charged = made->bytes;
+  made->mapped = made->bytes + TN_PADDING;
   return publish(made, tensor, error);
 }
 

@@ -7,6 +7,8 @@
 
 #define TN_ALIGNMENT 64
 #define TN_PADDING 64 /* readable bytes after a TN_OWNER_TENURE tensor's end */
+/* From this size, data has pages to itself, which go back to the system as it is released. */
+#define TN_OWN_PAGES_FROM (128 << 10)
 
 typedef struct tn_datum {
   tn_value handle;
@@ -21,6 +23,7 @@ typedef struct tn_datum {
   size_t bytes;
   size_t count;
   struct tn_datum **items;
+  int descriptor; /* of its memory, if it has TN_TENSOR_SHARED */
 
   /* Private to the core. */
   tn_value *item_handles;
@@ -35,6 +38,9 @@ typedef struct tn_datum {
 /* Memory of our own, not cleared. Not for strings. */
 tn_status tn__tensor_new(tn_dtype dtype, uint32_t rank, const int64_t *shape, tn_datum **tensor,
                          tn_error *error);
+/* Takes over a mapping of exactly its data and padding, on failure too. Not for strings. */
+tn_status tn__tensor_on_pages(tn_dtype dtype, uint32_t rank, const int64_t *shape, void *pages,
+                              tn_datum **tensor, tn_error *error);
 /* Copies the strings, of which there are as many as the shape says. */
 tn_status tn__tensor_of_strings(uint32_t rank, const int64_t *shape, const tn_string *strings,
                                 tn_datum **tensor, tn_error *error);

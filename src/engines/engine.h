@@ -100,6 +100,9 @@ typedef struct {
  * and otherwise a new one. Not for strings. */
 tn_status tn__fetch_tensor(tn_fetch *fetch, tn_dtype dtype, uint32_t rank, const int64_t *shape,
                            tn_error *error);
+/* For a worker: where those new tensors go. The lender gives aligned and padded room that lasts as
+ * long as they do, or NULL. */
+void tn__fetch_into(void *(*lender)(size_t bytes));
 
 /* ---- The engine ------------------------------------------------------------------------------ */
 
@@ -149,6 +152,8 @@ typedef struct tn_engine {
   void (*trim)(void *instance);
   /* Optional. `*path` is from tn__alloc. */
   tn_status (*end_profiling)(void *instance, char **path, tn_error *error);
+  /* Optional, and not for parallel instances. Whether it has died, and is only to be destroyed. */
+  bool (*is_lost)(void *instance);
 } tn_engine;
 
 /* ---- Settings -------------------------------------------------------------------------------- */
