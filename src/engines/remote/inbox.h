@@ -1,0 +1,27 @@
+/* Cuts what arrives on a socket into messages. A zeroed tn_inbox is empty. */
+#ifndef TN_INBOX_H
+#define TN_INBOX_H
+
+#include "engines/remote/wire.h"
+
+typedef struct {
+  char *data;
+  size_t start; /* of the next message */
+  size_t end;
+  size_t capacity;
+  int descriptors[2]; /* they arrive with a message's first byte, perhaps beside an earlier one's */
+  size_t descriptor_count;
+} tn_inbox;
+
+/* The next whole message, if there is one. `body` is valid until the next call but for this one
+ * and tn__inbox_map. */
+bool tn__inbox_next(tn_inbox *inbox, uint64_t *kind, tn_reader *body);
+/* Reads what has arrived. TN_CRASHED if the other end has gone, or TN_NO_MEMORY. */
+tn_status tn__inbox_fill(tn_inbox *inbox, int socket, bool wait);
+/* The memory that came with the message just taken; `data` is NULL if none did, or on refusal. */
+tn_mapping tn__inbox_map(tn_inbox *inbox, tn_view view);
+/* Gives back the room that a large message took. */
+void tn__inbox_relax(tn_inbox *inbox);
+void tn__inbox_free(tn_inbox *inbox);
+
+#endif

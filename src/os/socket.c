@@ -1,0 +1,48 @@
+#include "os/socket.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+
+typedef union {
+  struct cmsghdr header;
+  char space[CMSG_SPACE(sizeof(int))];
+} attachment;
+
+static ptrdiff_t outcome(ssize_t moved) {
+  return moved > 0 ? moved : moved < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : -1;
+}
+
+ptrdiff_t tn__socket_send(int socket, const void *data, size_t bytes, int descriptor, bool wait) {
+  struct iovec part = {(void *)data, bytes};
+  struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
+  attachment attached = {.space = {0}};
+  if (descriptor >= 0) {
+    attached.header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof descriptor), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(&attached.header), &descriptor, sizeof descriptor);
+    message.msg_control = &attached;
+    message.msg_controllen = sizeof attached;
+  }
+  return outcome(sendmsg(socket, &message, MSG_NOSIGNAL | (wait ? 0 : MSG_DONTWAIT)));
+}
+
+ptrdiff_t tn__socket_receive(int socket, void *into, size_t bytes, int *descriptor, bool wait) {
+  struct iovec part = {into, bytes};
+  attachment attached = {.space = {0}};
+  /* Room for exactly one descriptor, so that the system drops any others. */
+  struct msghdr message = {.msg_iov = &part,
+                           .msg_iovlen = 1,
+                           .msg_control = &attached,
+                           .msg_controllen = descriptor ? CMSG_LEN(sizeof *descriptor) : 0};
+  ptrdiff_t moved =
+      outcome(recvmsg(socket, &message, MSG_CMSG_CLOEXEC | (wait ? 0 : MSG_DONTWAIT)));
+  if (descriptor) {
+    *descriptor = -1;
+    if (moved > 0 && attached.header.cmsg_type == SCM_RIGHTS &&
+        attached.header.cmsg_len == CMSG_LEN(sizeof *descriptor)) {
+      memcpy(descriptor, CMSG_DATA(&attached.header), sizeof *descriptor);
+    }
+  }
+  return moved;
+}

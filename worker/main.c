@@ -1,0 +1,119 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/tenant.h"
+#include "engines/remote/inbox.h"
+#include "os/child.h"
+#include "worker.h"
+
+static tn_inbox inbox;
+
+/* tn_model_load in its two halves, so that the message's copy of a model goes before the engine
+ * makes its own. */
+static tn_status load(tn_service *service, tn_reader *request, tn_error *error) {
+  for (size_t folders = tn__get_count(request); folders > 0; folders--) {
+    TN_TRY(tn_engine_add_folder(tn__get_text(request), error));
+  }
+  tn_string encoded = tn__get_bytes(request);
+  tn_load_options options = {
+      .size = sizeof options, .recipe = encoded.data, .recipe_bytes = encoded.length};
+  tn_recipe recipe;
+  tn_status status = tn__recipe_init(&recipe, &options, error);
+  tn__inbox_relax(&inbox);
+  if (status != TN_OK) {
+    tn__recipe_free(&recipe);
+    return status;
+  }
+  TN_TRY(tn__tenant_load(&recipe, &service->model, error));
+  TN_TRY(tn_model_info(service->model, &service->info, error));
+  tn_tenant *tenant = tn__tenant_pin(service->model);
+  tn__put_description(&service->answer, service->info, tenant->recipe.fingerprints);
+  tn__tenant_unpin(tenant);
+  return TN_OK;
+}
+
+static tn_status end_profiling(tn_service *service, tn_error *error) {
+  char *path = NULL;
+  TN_TRY(tn_model_end_profiling(service->model, &path, error));
+  tn__put_text(&service->answer, path);
+  tn_free(path);
+  return TN_OK;
+}
+
+static tn_status serve(tn_service *service, uint64_t kind, tn_reader *request, tn_error *error) {
+  if (!service->info) {
+    return kind == TN_SAY_LOAD ? load(service, request, error) : tn__garbled(error);
+  }
+  switch (kind) {
+    case TN_SAY_RUN:
+      return tn__serve_run(service, request, error);
+    case TN_SAY_TRIM:
+      tn__dock_set_stage(&service->dock, (tn_mapping){0});
+      return tn_model_trim(service->model, error);
+    case TN_SAY_END_PROFILING:
+      return end_profiling(service, error);
+    default:
+      return tn__garbled(error);
+  }
+}
+
+static void answer(tn_service *service, uint64_t kind, tn_reader *request) {
+  tn_writer *out = &service->answer;
+  tn_error error;
+  tn__wire_begin(out, TN_SAY_DONE);
+  tn__put_number(out, TN_OK);
+  tn_status status = serve(service, kind, request, &error);
+  status = status == TN_OK && out->failed ? tn__no_memory(&error) : status;
+  if (status != TN_OK) {
+    tn__wire_begin(out, TN_SAY_DONE);
+    tn__put_number(out, status);
+    tn__put_text(out, error.message);
+  }
+  tn__dock_clear(&service->dock);
+  tn__inbox_relax(&inbox);
+  if (!tn__wire_end(out)) {
+    tn__child_exit(1);
+  }
+  tn__host_send(out->data, out->length, -1);
+  tn__wire_begin(out, TN_SAY_DONE); /* which frees a large message */
+}
+
+static void serve_until_dismissed(tn_service *service) {
+  for (uint64_t kind = 0; kind != TN_SAY_QUIT;) {
+    tn_reader request;
+    while (!tn__inbox_next(&inbox, &kind, &request)) {
+      if (tn__inbox_fill(&inbox, TN_CHILD_CONTROL, true) != TN_OK) {
+        tn__child_exit(1);
+      }
+    }
+    if (kind == TN_SAY_STAGE) {
+      tn__dock_set_stage(&service->dock, tn__inbox_map(&inbox, TN_VIEW_WRITE));
+    } else if (kind == TN_SAY_PAGES) {
+      tn_view view = tn__get_number(&request, true) ? TN_VIEW_WRITE : TN_VIEW_READ;
+      tn__dock_add(&service->dock, tn__inbox_map(&inbox, view));
+    } else if (kind != TN_SAY_QUIT) {
+      answer(service, kind, &request);
+    }
+  }
+}
+
+int main(int count, char **arguments) {
+  static tn_service service;
+  if (count != 3 || strcmp(arguments[1], TN_WORKER_GREETING) != 0) {
+    fputs("This tenure-worker is started by tenure " TN_VERSION " alone, for an isolated model.\n",
+          stderr);
+    return 2;
+  }
+  tn__child_settle();
+  if (!tn__host_attach((int)strtol(arguments[2], NULL, 10))) {
+    fputs("The system refused the worker a thread.\n", stderr);
+    return 1;
+  }
+  tn_set_heap_trim(true); /* a host's reasons not to are about its own heap */
+  serve_until_dismissed(&service);
+  /* An engine may have files to finish, such as a profile. The memory goes with the process. */
+  tn_set_heap_trim(false);
+  tn_model_dispose(service.model, 0);
+  tn__child_exit(0);
+}

@@ -1,0 +1,27 @@
+/* tenure-worker holds one isolated model, as any other client of the library would.
+ *
+ *   main.c   the host's requests, one at a time
+ *   run.c    a run, and its values
+ *   host.c   sending to the host, and watching it from a second thread */
+#ifndef TN_WORKER_H
+#define TN_WORKER_H
+
+#include "engines/remote/values.h"
+
+typedef struct {
+  tn_model model;
+  tn_info *info;
+  tn_dock dock;
+  tn_writer answer; /* a DONE that says TN_OK, to which a request adds its results */
+} tn_service;
+
+tn_status tn__serve_run(tn_service *service, tn_reader *request, tn_error *error);
+
+/* From here on the process ends when its host does, and its log goes there. */
+bool tn__host_attach(int host);
+/* Any thread. `descriptor` may be -1. */
+void tn__host_send(const void *message, size_t bytes, int descriptor);
+/* Names the token that the host's request to stop this run cancels; or none. */
+void tn__host_may_cancel(uint64_t run, tn_token token);
+
+#endif
