@@ -85,6 +85,12 @@ class ConversionTest < TenureTest
     end
   end
 
+  def test_floats_of_every_size_round_as_pack_does
+    floats = Random.new(7).bytes(80_000).unpack("d*").select { |float| float.abs < 3e38 }
+    floats += floats.map { |float| float * 1e30 % 1000 } + [0.0, -0.0, 7, -Float::INFINITY, 2]
+    assert_equal floats.pack("f*"), Tensor.new(floats).to_binary
+  end
+
   def test_an_element_that_empties_its_own_array
     row = [1, nil, 3, 4]
     row[1] = Class.new(Numeric) { define_method(:to_f) { row.clear && 2.0 } }.new

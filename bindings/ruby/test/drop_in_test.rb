@@ -157,6 +157,11 @@ class DropInTest < TenureTest
         report(require("onnxruntime"), File.realpath(Tenure.engine(:onnx).library),
                OnnxRuntime::Model.new(made("add", :onnx)).predict(ADD) == SUM)
       RUBY
+      assert_equal [false], in_process(<<~RUBY, env:)
+        lib = Gem::Specification.find_by_name("onnxruntime").tap(&:activate).full_require_paths[0]
+        require "tenure/onnxruntime"
+        report(require(File.join(lib, "onnxruntime.rb")))
+      RUBY
       assert_includes in_process(<<~RUBY, env:)[0], "already loaded"
         require "onnxruntime"
         begin; require "tenure/onnxruntime"; rescue LoadError => e; report(e.message) end

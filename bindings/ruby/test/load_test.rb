@@ -24,7 +24,7 @@ class LoadTest < TenureTest
     bytes = File.binread(path)
     File.open(path) do |file|
       [Pathname(path), path.b, file, StringIO.new(bytes), bytes, File.read(path),
-       "x#{bytes}".b.byteslice(1..)].each do |source|
+       "x#{bytes}".b.byteslice(1..), File.for_fd(IO.sysopen(path))].each do |source|
         assert_equal SUM, Tenure.load(source, engine:) { |model| model.predict(ADD) }
       end
     end

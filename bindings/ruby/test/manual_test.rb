@@ -28,7 +28,8 @@ class ManualTest < TenureTest
 
   def test_hot_swap
     answers = [{ "y" => [[3.0, 5.0, 7.0]] }]
-    assert_equal "answers: #{answers}\nlive models: 1\n", example("hot_swap.rb", made("batch", :onnx))
+    assert_equal "answers: #{answers}\nlive models: 1\n",
+                 example("hot_swap.rb", made("batch", :onnx))
   end
 
   def test_the_signatures_name_the_public_methods

@@ -120,11 +120,11 @@ class MemoryTest < TenureTest
         load_made("add", :tflite)
         Tenure.models.size if (n % 1000).zero?
       end
-      big = Array.new(10) { load_made("big").then { resident } }
+      big = Array.new(8) { load_made("big").then { resident } }
       report(big.max - before, live.compact.max)
     RUBY
     assert_operator live, :<, 2000
-    assert_operator peak, :<, 64 * 6
+    assert_operator peak, :<, 64 * 5
   end
 
   def test_replacing_the_model_that_four_threads_are_running

@@ -53,7 +53,7 @@ const char *tnr_scope_text(tnr_scope *scope, VALUE text);
 /* From an array of key and value pairs, or nil. */
 const tn_setting *tnr_scope_settings(tnr_scope *scope, VALUE pairs, size_t *count);
 
-/* ---- from_ruby.c, to_ruby.c and view.c ---- */
+/* ---- from_ruby.c, elements.c, view.c, to_ruby.c and export.c ---- */
 
 /* The value being converted, and how far into it we are, for messages. */
 typedef struct tnr_place {
@@ -116,6 +116,7 @@ void tnr_model_weigh(tnr_model *held);
 VALUE tnr_describe(const tn_info *info);
 VALUE tnr_memory(const tn_memory *memory);
 
+void tnr_init_elements(void);
 void tnr_init_tensor(void);
 void tnr_init_model(void);
 void tnr_init_run(VALUE model_class);

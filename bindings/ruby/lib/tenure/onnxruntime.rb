@@ -46,5 +46,9 @@ module OnnxRuntime
   self.ffi_lib = []
 end
 
-# Marked as loaded, so that another gem's require gets this and not the real one.
-$LOADED_FEATURES.push("onnxruntime.rb", "onnxruntime/version.rb")
+# Marked as loaded, so that another gem's require gets this and not the real one. By full path too,
+# since Bootsnap resolves a feature before Ruby sees it.
+%w[onnxruntime.rb onnxruntime/version.rb].each do |feature|
+  paths = $LOAD_PATH.map { |lib| File.expand_path(feature, lib) }
+  $LOADED_FEATURES.push(feature, *paths.select { |path| File.file?(path) })
+end

@@ -10,7 +10,7 @@ module Tenure
       def source(source)
         case source
         when String then bytes?(source) ? { bytes: source } : { path: source }
-        when File then { bytes: source.binmode.read, folder: File.dirname(source.path) }
+        when File then { bytes: source.binmode.read, folder: folder_of(source) }
         else
           if source.respond_to?(:to_path) && !source.respond_to?(:eof?)
             return { path: source.to_path }
@@ -75,6 +75,13 @@ module Tenure
 
         raw = string.b
         raw.include?("\0") || (raw.match?(/[\x01-\x1f]/n) && !File.exist?(string))
+      end
+
+      # For external data. A file that was opened by its descriptor has no path.
+      def folder_of(file)
+        File.dirname(file.path) if file.path && File.exist?(file.path)
+      rescue IOError
+        nil
       end
 
       def delegates(list)
