@@ -16,6 +16,7 @@ const {
   madeFor,
   open,
   sleep,
+  turn,
   until,
 } = require('./support')
 
@@ -230,6 +231,16 @@ test("jobs leave the event loop and Node's pool free", async () => {
     await Promise.all([settled, disposing])
   })
   assert.deepEqual(result, { status: 0, stdout: '', stderr: '' })
+})
+
+test('the event loop turns while a large model loads', async (t) => {
+  let model
+  let turnsInMidLoad = 0
+  open(t, 'onnx', 'big').then((loaded) => (model = loaded))
+  for (; !model; await turn()) {
+    if (tenure.memory().total.now > 0 && tenure.liveModels().length === 0) turnsInMidLoad++
+  }
+  assert.ok(turnsInMidLoad > 0)
 })
 
 test('the answers hold while the collector runs and compacts all the time', async () => {
