@@ -13,6 +13,7 @@ class PackageTest < TenureTest
     model = OnnxRuntime::Model.new(OnnxRuntime::Datasets.example("mul_1.onnx"))
     p model.predict({ X: [[2, 2]] * 3 })["Y"].flatten.sum
     puts Process.uid, Tenure.engine(:onnx).library, File.read("/proc/self/maps")[%r{/.*libtenure.so}]
+    Tenure.load(OnnxRuntime::Datasets.example("mul_1.onnx"), isolate: true).close
   RUBY
 
   def test_from_a_built_gem

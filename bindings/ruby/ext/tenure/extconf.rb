@@ -20,9 +20,7 @@ end
 # Copied here, so that no path in the Makefile can hold a space.
 FileUtils.mkdir_p("native")
 shipped = %w[libtenure.so tenure tenure-worker].map { |name| File.join(core, name) }
-FileUtils.install(shipped.select do |path|
-  File.exist?(path)
-end, "native", preserve: true, mode: 0o755)
+FileUtils.install(shipped, "native", preserve: true, mode: 0o755)
 FileUtils.install(File.join(root, "include/tenure.h"), "native", preserve: true, mode: 0o644)
 FileUtils.rm_rf(core) unless with_config("core")
 
@@ -39,5 +37,5 @@ File.open("Makefile", "a") { |makefile| makefile << <<~MAKE }
   install: install-core
   install-core:
   \t$(MAKEDIRS) $(RUBYARCHDIR)/native
-  \t$(INSTALL_PROG) native/libtenure.so native/tenure $(wildcard native/tenure-worker) $(RUBYARCHDIR)/native
+  \t$(INSTALL_PROG) native/libtenure.so native/tenure native/tenure-worker $(RUBYARCHDIR)/native
 MAKE
