@@ -1,6 +1,7 @@
 /* What is particular to the .tflite format, on both of its engines. */
 #include <string.h>
 
+#include "os/os.h"
 #include "tflite/lite.h"
 
 static void keeps_a_variable_tensor_through_resize_and_trim(void **state) {
@@ -83,7 +84,9 @@ static void takes_any_rank_where_the_file_has_none(void **engine) {
   assert_gives(model, SHAPE(1, 2), (float[]){1, 2}, FLOATS(2, 3));
   assert_gives(model, 0, NULL, (float[]){5}, FLOATS(6));
   assert_gives(model, SHAPE(1), (float[]){7}, FLOATS(8));
-  assert_gives(model, SHAPE(1, 1, 1, 1, 1, 1, 1, 1, 1), (float[]){8}, FLOATS(9));
+  assert_fails(try_floats(model, SHAPE(1, 1, 1, 1, 1, 1, 1), NULL, NULL), TN_UNSUPPORTED,
+               "at most 6");
+  assert_gives(model, SHAPE(1, 1, 1, 1, 1, 1), (float[]){8}, FLOATS(9));
   tn_model_dispose(model, 0);
 }
 
@@ -205,6 +208,47 @@ static void the_classic_engine_reports_its_copies(void **state) {
   tn_model_dispose(model, 0);
 }
 
+/* Fails the nth step of one run. Returns whether there were that many. */
+static bool run_with_fault(tn_model model, tn_value x, long nth, tn_status *status) {
+  tn_io input = {.value = x};
+  tn_io output = {0};
+  tn__fault_arm(nth, false);
+  *status = run_model(model, &input, 1, &output, 1);
+  bool fired = tn__fault_disarm();
+  release_all(&input, 1);
+  release_all(&output, 1);
+  return fired;
+}
+
+static void a_resize_that_fails_anywhere_leaves_the_model_usable(void **engine) {
+  const char *const names[] = {"positives", "odd_outputs", "rows_of_four"};
+  for (size_t i = 0; i < TN_COUNT(names); i++) {
+    tn_model model = load_on(*engine, names[i]);
+    bool fired = true;
+    for (long nth = 1; fired; nth++) {
+      tn_status status;
+      fired = run_with_fault(model, make_tensor(TN_FLOAT32, SHAPE(8), NULL), nth, &status);
+      assert_true(fired || status == TN_OK);
+      assert_gives(model, SHAPE(4), (float[]){1, 2, 3, 4}, FLOATS(1, 2, 3, 4));
+    }
+    tn_model_dispose(model, 0);
+  }
+}
+
+static void a_resize_that_fails_anywhere_keeps_the_state(void **state) {
+  (void)state;
+  tn_model model = load_on("tflite", "running_sum");
+  assert_gives(model, SHAPE(1, 1, 1), (float[]){5}, FLOATS(5));
+  bool fired = true;
+  for (long nth = 1; fired; nth++) {
+    tn_status status;
+    fired =
+        run_with_fault(model, make_tensor(TN_FLOAT32, SHAPE(1, 1000 * nth, 1), NULL), nth, &status);
+    assert_gives(model, SHAPE(1, 1, 1), (float[]){0}, FLOATS(5));
+  }
+  tn_model_dispose(model, 0);
+}
+
 /* An argument is a pattern for the tests to run. */
 int main(int count, char **arguments) {
   cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
@@ -218,6 +262,8 @@ int main(int count, char **arguments) {
       ON_BOTH(names_a_missing_operator_at_load),
       ON_BOTH(describes_quantization_by_channel),
       ON_BOTH(uses_xnnpack_unless_told_not_to),
+      ON_BOTH(a_resize_that_fails_anywhere_leaves_the_model_usable),
+      cmocka_unit_test(a_resize_that_fails_anywhere_keeps_the_state),
       ON_BOTH(refuses_settings_that_it_does_not_have),
       cmocka_unit_test(the_classic_engine_says_what_needs_litert),
       cmocka_unit_test(a_file_goes_to_the_engine_that_can_run_all_of_it),

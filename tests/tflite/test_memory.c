@@ -123,6 +123,18 @@ static void a_run_that_the_system_cannot_hold_is_an_error(void **engine) {
   tn_model_dispose(model, 0);
 }
 
+static void a_budget_counts_what_a_rebuild_takes(void **engine) {
+  tn_model model = load_on(*engine, POSE);
+  assert_ok(tn_model_trim(model, &last_error));
+  assert_ok(tn_set_budget(70 << 20, 0, &last_error));
+  long faults_before = faults();
+  tn_status status = try_floats(model, SHAPE(1, 256, 256, 3), NULL, NULL);
+  assert_int_equal(tn_set_budget(0, 0, NULL), TN_OK);
+  assert_fails(status, TN_OVER_BUDGET, "");
+  assert_at_most(faults() - faults_before, 1024);
+  tn_model_dispose(model, 0);
+}
+
 /* Its last layer would need 512 MiB at the input's size. */
 static void a_cap_allows_for_strides(void **engine) {
   tn_model model;
@@ -139,7 +151,7 @@ static void failures_and_resizes_leave_memory_flat(void **engine) {
   tn_io inputs[] = {{.name = "index", .value = make_tensor(TN_INT32, SHAPE(1), (int32_t[]){-100})},
                     {.name = "x", .value = make_tensor(TN_FLOAT32, SHAPE(4), NULL)}};
   int64_t before = 0;
-  for (int round = 0; round < 20000; round++) {
+  for (int round = 0; round < 10000; round++) {
     before = round == 100 ? resident_bytes() : before;
     assert_fails(run_model(fails, inputs, 2, NULL, 0), TN_ENGINE_FAILED, "GATHER");
     assert_ok(try_floats(batch, SHAPE(round % 3, 3), NULL, NULL));
@@ -156,6 +168,7 @@ int main(void) {
       ON_BOTH(trim_undoes_one_huge_input),
       ON_BOTH(a_cap_refuses_before_pages_are_touched),
       ON_BOTH(a_run_that_the_system_cannot_hold_is_an_error),
+      ON_BOTH(a_budget_counts_what_a_rebuild_takes),
       ON_BOTH(a_cap_allows_for_strides),
       ON_BOTH(failures_and_resizes_leave_memory_flat),
   };

@@ -48,7 +48,7 @@ static tn_status resize(tn_litert *t, const tn_tflite_entry *entry, size_t index
   const tn_tflite_port *port = &entry->inputs[index];
   tfl_context *context = t->graphs[entry->subgraph].context;
   int dims[TN_MAX_RANK];
-  TN_TRY(tn__tflite_dims(value, port->name, dims, error));
+  TN_TRY(tn__tflite_dims(&context->tensors[port->tensor], value, port->name, dims, error));
   bool stand_in = value->rank == 0 || value->count == 0;
   const tfl_ints *old = context->tensors[port->tensor].dims;
   size_t rank = value->rank ? value->rank : 1;
@@ -131,10 +131,8 @@ static tn_status rebuild(tn_litert *t, const tn_call *call, bool xnnpack, tn_err
 
 static tn_status get_ready(tn_litert *t, const tn_call *call, tn_error *error) {
   tn_graph *graph = &t->graphs[t->file.entries[call->signature].subgraph];
-  /* XNNPACK makes its own copy of the weights. */
-  uint64_t weights = !t->made.compiled && t->xnnpack ? t->file.bytes.bytes : 0;
   uint64_t admitted = graph->admitted;
-  TN_TRY(tn__tflite_admit(&t->file, call, t->ledger, weights, &admitted, error));
+  TN_TRY(tn__tflite_admit(&t->file, call, &t->account, !t->made.compiled, &admitted, error));
   bool keep = t->made.compiled && (t->holds_state || !t->degraded);
   tn_status status = keep ? reshape(t, call, error) : rebuild(t, call, t->xnnpack != NULL, error);
   bool may_be_xnnpack = status == TN_ENGINE_FAILED && t->xnnpack && !t->xnnpack->required;
@@ -241,7 +239,7 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
     return tn__no_memory(error);
   }
   *instance = t;
-  t->ledger = build->ledger;
+  t->account.ledger = build->ledger;
   t->threads = build->threads;
   t->watcher =
       (tfl_delegate){.data = t, .prepare = watch, .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS};
@@ -255,6 +253,7 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
 static void trim(void *instance) {
   tn_litert *t = instance;
   if (!t->holds_state) {
+    tn__tflite_note_weights(&t->account);
     drop(t);
   }
 }

@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
   tn_tflite_file file;
-  tn_ledger *ledger;
+  tn_tflite_account account;
   uint32_t threads;
   tn_compilation made; /* zero after a trim */
   tn_census census;

@@ -79,7 +79,7 @@ static bool has_buffer_form(const tfl_tensor *tensor) {
 
 static tn_status feed_strings(tn_graph *graph, const tn_tflite_port *port, const tn_datum *value,
                               tn_error *error) {
-  if (value->rank > LRT_MAX_RANK || (value->count == 0 && value->rank > 1)) {
+  if (value->count == 0 && value->rank > 1) {
     return tn__fail(error, TN_UNSUPPORTED, "%s cannot take strings of the shape %s for input '%s'.",
                     tn__litert_title, tn__shape_text((int32_t)value->rank, value->shape).text,
                     port->name);
@@ -97,13 +97,13 @@ static tn_status feed_strings(tn_graph *graph, const tn_tflite_port *port, const
 static tn_status feed(tn_graph *graph, const tn_tflite_port *port, tn_feed *input,
                       tn_error *error) {
   const tn_datum *value = input->value;
-  tfl_tensor *tensor = &graph->context->tensors[port->tensor];
-  input->copied = value->dtype == TN_STRING || !has_buffer_form(tensor) || !can_lend(value);
+  const tfl_tensor *tensor = &graph->context->tensors[port->tensor];
+  input->copied = value->dtype == TN_STRING || value->bytes == 0 || !can_lend(value);
   if (value->dtype == TN_STRING) {
     return feed_strings(graph, port, value, error);
   }
-  if (!has_buffer_form(tensor)) { /* LiteRT passes over an input that has no buffer */
-    return tn__tflite_feed(tensor, port, value, error);
+  if (value->bytes == 0) { /* no buffer can be empty, but an input may go without one */
+    return TN_OK;
   }
   void *data = value->data;
   if (input->copied) {

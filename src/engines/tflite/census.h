@@ -21,10 +21,4 @@ tn_status tn__census_init(tn_census *census, tn_tflite_file *file, tn_error *err
 /* Before each time that it is applied. */
 void tn__census_reset(tn_census *census);
 
-/* Allocating tensors clears the variable ones, so a resize goes between these two. Restoring
- * passes over those whose size has changed, and frees `saved`, which may be NULL. */
-typedef struct tn_saved_variable tn_saved_variable;
-tn_status tn__variables_save(const tn_census *census, tn_saved_variable **saved, tn_error *error);
-void tn__variables_restore(tn_saved_variable *saved, bool allocated);
-
 #endif

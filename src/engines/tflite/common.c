@@ -53,13 +53,21 @@ tn_status tn__tflite_no_delegate_settings(const tn_delegate *wanted, tn_error *e
                   wanted->name, wanted->settings[0].key);
 }
 
-tn_status tn__tflite_admit(const tn_tflite_file *file, const tn_call *call, tn_ledger *ledger,
-                           uint64_t more, uint64_t *admitted, tn_error *error) {
+void tn__tflite_note_weights(tn_tflite_account *account) {
+  uint64_t now = tn__ledger_now(account->ledger, TN_WEIGHTS);
+  account->weights = now > account->weights ? now : account->weights;
+}
+
+tn_status tn__tflite_admit(const tn_tflite_file *file, const tn_call *call,
+                           const tn_tflite_account *account, bool rebuilding, uint64_t *admitted,
+                           tn_error *error) {
+  uint64_t kept = tn__ledger_now(account->ledger, TN_WEIGHTS);
+  uint64_t more = rebuilding && account->weights > kept ? account->weights - kept : 0;
   uint64_t needed = 0;
   TN_TRY(tn__tflite_scratch(file, call, &needed, error));
   needed = needed > *admitted ? needed : *admitted;
   if (needed - *admitted + more > 0) {
-    TN_TRY(tn__ledger_admit(ledger, needed - *admitted + more, error));
+    TN_TRY(tn__ledger_admit(account->ledger, needed - *admitted + more, error));
   }
   TN_TRY(check_room(needed > *admitted ? needed : 0, error));
   *admitted = needed;

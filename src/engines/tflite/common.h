@@ -16,10 +16,19 @@ tn_status tn__tflite_no_settings(const char *engine, const tn_setting *settings,
                                  tn_error *error);
 tn_status tn__tflite_no_delegate_settings(const tn_delegate *wanted, tn_error *error);
 
+/* What a model may take, and what it will take again after a trim. */
+typedef struct {
+  tn_ledger *ledger;
+  uint64_t weights; /* as loaded: the file, and the delegates' own copies */
+} tn_tflite_account;
+
+/* Before a trim drops the interpreter. */
+void tn__tflite_note_weights(tn_tflite_account *account);
 /* Before a run with new shapes: asks the ledger for what tn__tflite_scratch adds to `*admitted`,
- * which it then raises, and for `more` bytes besides. */
-tn_status tn__tflite_admit(const tn_tflite_file *file, const tn_call *call, tn_ledger *ledger,
-                           uint64_t more, uint64_t *admitted, tn_error *error);
+ * which it then raises, and if `rebuilding` for the weights that went at the trim. */
+tn_status tn__tflite_admit(const tn_tflite_file *file, const tn_call *call,
+                           const tn_tflite_account *account, bool rebuilding, uint64_t *admitted,
+                           tn_error *error);
 
 /* TN_UNSUPPORTED, in the same words on both engines. `version` is 0 for a custom operator. */
 tn_status tn__operator_missing(const char *engine, const char *name, int version, tn_error *error);

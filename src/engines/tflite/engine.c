@@ -88,7 +88,7 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
     return tn__no_memory(error);
   }
   *instance = t;
-  t->ledger = build->ledger;
+  t->account.ledger = build->ledger;
   t->threads = build->threads;
   TN_TRY(tn__tflite_open("tflite", build, &t->file, error));
   if (t->file.appended_weights && tn__tfl.minor_version < FIRST_WITH_APPENDED_WEIGHTS) {
@@ -127,10 +127,8 @@ static bool is_ready(const tn_tflite *t, const tn_call *call) {
 
 static tn_status get_ready(tn_tflite *t, const tn_call *call, tn_error *error) {
   TN_TRY(check_signature(&t->file.entries[call->signature], error));
-  /* A delegate makes its own copy of the weights. */
-  uint64_t weights = !t->interpreter && t->slot_count > 0 ? t->file.bytes.bytes : 0;
   uint64_t admitted = t->entries[call->signature].admitted;
-  TN_TRY(tn__tflite_admit(&t->file, call, t->ledger, weights, &admitted, error));
+  TN_TRY(tn__tflite_admit(&t->file, call, &t->account, !t->interpreter, &admitted, error));
   tn_status status = TN_ENGINE_FAILED;
   if (t->holds_state) {
     status = tn__tflite_reshape(t, call, error);
@@ -146,11 +144,25 @@ static tn_status get_ready(tn_tflite *t, const tn_call *call, tn_error *error) {
   return status;
 }
 
+static tn_status feed_numbers(tfl_tensor *tensor, const tn_tflite_port *port, const tn_datum *value,
+                              tn_error *error) {
+  if (value->bytes == 0) {
+    return TN_OK;
+  }
+  if (!tensor->data || tensor->bytes != value->bytes) {
+    return tn__fail(error, TN_ENGINE_FAILED,
+                    "The engine made no room for the %zu bytes of input '%s'.", value->bytes,
+                    port->name);
+  }
+  memcpy(tensor->data, value->data, value->bytes);
+  return TN_OK;
+}
+
 static tn_status feed(tfl_tensor *tensor, const tn_tflite_port *port, tn_feed *input,
                       tn_error *error) {
   input->copied = true;
   if (port->dtype != TN_STRING) {
-    return tn__tflite_feed(tensor, port, input->value, error);
+    return feed_numbers(tensor, port, input->value, error);
   }
   size_t bytes = 0;
   TN_TRY(tn__tflite_packed_size(input->value, port->name, &bytes, error));
@@ -211,6 +223,7 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
 static void trim(void *instance) {
   tn_tflite *t = instance;
   if (!t->holds_state) {
+    tn__tflite_note_weights(&t->account);
     tn__tflite_drop(t);
   }
 }

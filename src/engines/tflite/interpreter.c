@@ -94,17 +94,20 @@ static tn_status resize_inputs(tn_tflite *t, const tn_call *call, tn_error *erro
     const tn_datum *value = call->inputs[i].value;
     const char *name = entry->inputs[i].name;
     const tfl_tensor *tensor = tn__tflite_input(t, call->signature, i);
-    if (tensor && tn__tflite_same_shape(tensor, value)) {
+    if (!tensor) {
+      return tn__tflite_failure(t, TN_ENGINE_FAILED, "find an input", error);
+    }
+    if (tn__tflite_same_shape(tensor, value)) {
       continue;
     }
     int dims[TN_MAX_RANK];
     int32_t rank = (int32_t)value->rank;
-    TN_TRY(tn__tflite_dims(value, name, dims, error));
+    TN_TRY(tn__tflite_dims(tensor, value, name, dims, error));
     for (size_t other = 0; other < t->file.entry_count; other++) {
       t->entries[other].allocated &= t->file.entries[other].subgraph != entry->subgraph;
     }
     t->said_length = 0;
-    if (!tensor || tn__fault() ||
+    if (tn__fault() ||
         (runner ? tn__tfl.TfLiteSignatureRunnerResizeInputTensor(runner, name, dims, rank)
                 : tn__tfl.TfLiteInterpreterResizeInputTensor(t->interpreter, (int32_t)i, dims,
                                                              rank)) != TFL_OK) {

@@ -2,8 +2,8 @@
 #ifndef TN_TFLITE_INTERPRETER_H
 #define TN_TFLITE_INTERPRETER_H
 
-#include "engines/tflite/census.h"
 #include "engines/tflite/delegates.h"
+#include "engines/tflite/variables.h"
 
 typedef struct {
   const tn_delegate *wanted;
@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
   tn_tflite_file file;
-  tn_ledger *ledger;
+  tn_tflite_account account;
   uint32_t threads;
   tfl_model *model;
   tfl_interpreter *interpreter; /* NULL after a trim */

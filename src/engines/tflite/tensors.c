@@ -2,8 +2,17 @@
 
 #include <string.h>
 
-tn_status tn__tflite_dims(const tn_datum *value, const char *name, int dims[TN_MAX_RANK],
-                          tn_error *error) {
+/* Recent XNNPACK copies a new shape into an array of this size, unchecked. */
+#define MOST_NEW_RANK 6
+
+tn_status tn__tflite_dims(const tfl_tensor *tensor, const tn_datum *value, const char *name,
+                          int dims[TN_MAX_RANK], tn_error *error) {
+  if (value->rank > MOST_NEW_RANK && (int)value->rank != tensor->dims->size) {
+    return tn__fail(error, TN_UNSUPPORTED,
+                    "Input '%s' has %u dimensions, but one of unknown rank in a .tflite model "
+                    "takes at most %d.",
+                    name, (unsigned)value->rank, MOST_NEW_RANK);
+  }
   bool fits = value->count <= INT32_MAX;
   for (uint32_t i = 0; i < value->rank; i++) {
     fits &= value->shape[i] <= INT32_MAX;
@@ -42,20 +51,6 @@ void tn__tflite_pack(const tn_datum *strings, void *into) {
     at += each[i].length;
   }
   words[strings->count + 1] = (int32_t)at;
-}
-
-tn_status tn__tflite_feed(tfl_tensor *tensor, const tn_tflite_port *port, const tn_datum *value,
-                          tn_error *error) {
-  if (value->bytes == 0) {
-    return TN_OK;
-  }
-  if (!tensor->data || tensor->bytes != value->bytes) {
-    return tn__fail(error, TN_ENGINE_FAILED,
-                    "The engine made no room for the %zu bytes of input '%s'.", value->bytes,
-                    port->name);
-  }
-  memcpy(tensor->data, value->data, value->bytes);
-  return TN_OK;
 }
 
 static tn_status incomplete(const tn_tflite_port *port, tn_error *error) {

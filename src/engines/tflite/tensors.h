@@ -17,18 +17,14 @@ static inline bool tn__tflite_same_shape(const tfl_tensor *tensor, const tn_datu
   return true;
 }
 
-/* Refuses a shape that the engine's 32-bit sizes cannot hold. */
-tn_status tn__tflite_dims(const tn_datum *value, const char *name, int dims[TN_MAX_RANK],
-                          tn_error *error);
+/* The dimensions to resize `tensor` to. Refuses a shape that the engine cannot hold. */
+tn_status tn__tflite_dims(const tfl_tensor *tensor, const tn_datum *value, const char *name,
+                          int dims[TN_MAX_RANK], tn_error *error);
 
 /* A string tensor is a count, one more offset than that, and then the text. */
 tn_status tn__tflite_packed_size(const tn_datum *strings, const char *name, size_t *bytes,
                                  tn_error *error);
 void tn__tflite_pack(const tn_datum *strings, void *into);
-
-/* Copies an input that is not strings. */
-tn_status tn__tflite_feed(tfl_tensor *tensor, const tn_tflite_port *port, const tn_datum *value,
-                          tn_error *error);
 
 /* Sets `fetch->result` to a tensor of the output's shape, not yet filled. Not for strings. */
 tn_status tn__tflite_make_result(const tfl_tensor *tensor, const tn_tflite_port *port,

@@ -1,0 +1,45 @@
+#include "engines/tflite/variables.h"
+
+#include <string.h>
+
+struct tn_saved_variable {
+  tn_saved_variable *next;
+  const tfl_context *context;
+  size_t index;
+  size_t bytes;
+  char data[];
+};
+
+tn_status tn__variables_save(const tn_census *census, tn_saved_variable **saved, tn_error *error) {
+  for (size_t i = 0; i < census->context_count; i++) {
+    const tfl_context *context = census->contexts[i];
+    for (size_t index = 0; index < context->tensor_count; index++) {
+      const tfl_tensor *tensor = &context->tensors[index];
+      if (!tensor->is_variable || !tensor->data) {
+        continue;
+      }
+      tn_saved_variable *variable = tn__alloc_dirty(sizeof *variable + tensor->bytes);
+      if (!variable) {
+        tn__variables_restore(*saved, false);
+        *saved = NULL;
+        return tn__no_memory(error);
+      }
+      *variable = (tn_saved_variable){*saved, context, index, tensor->bytes};
+      memcpy(variable->data, tensor->data, tensor->bytes);
+      *saved = variable;
+    }
+  }
+  return TN_OK;
+}
+
+void tn__variables_restore(tn_saved_variable *saved, bool allocated) {
+  while (saved) {
+    tn_saved_variable *next = saved->next;
+    const tfl_tensor *tensor = allocated ? &saved->context->tensors[saved->index] : NULL;
+    if (tensor && tensor->data && tensor->bytes == saved->bytes) {
+      memcpy(tensor->data, saved->data, saved->bytes);
+    }
+    tn__free(saved);
+    saved = next;
+  }
+}

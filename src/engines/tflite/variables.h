@@ -1,0 +1,13 @@
+/* Keeping the state in variable tensors, which only the classic engine loads. */
+#ifndef TN_TFLITE_VARIABLES_H
+#define TN_TFLITE_VARIABLES_H
+
+#include "engines/tflite/census.h"
+
+/* Allocating tensors clears the variable ones, so a resize goes between these two. Restoring
+ * passes over those whose size has changed, and frees `saved`, which may be NULL. */
+typedef struct tn_saved_variable tn_saved_variable;
+tn_status tn__variables_save(const tn_census *census, tn_saved_variable **saved, tn_error *error);
+void tn__variables_restore(tn_saved_variable *saved, bool allocated);
+
+#endif
