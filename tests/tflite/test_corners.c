@@ -221,7 +221,7 @@ static bool run_with_fault(tn_model model, tn_value x, long nth, tn_status *stat
 }
 
 static void a_resize_that_fails_anywhere_leaves_the_model_usable(void **engine) {
-  const char *const names[] = {"positives", "odd_outputs", "rows_of_four"};
+  const char *const names[] = {"positives", "identity_float32", "rows_of_four"};
   for (size_t i = 0; i < TN_COUNT(names); i++) {
     tn_model model = load_on(*engine, names[i]);
     bool fired = true;
