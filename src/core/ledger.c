@@ -43,7 +43,7 @@ static void raise_peak(_Atomic int64_t *peak, int64_t now) {
 }
 
 static void record(tn_ledger *ledger, tn_part part, int64_t bytes) {
-  int64_t now = ledger->now[part] += bytes;
+  int64_t now = atomic_fetch_add(&ledger->now[part], bytes) + bytes;
   if (bytes > 0) {
     raise_peak(&ledger->peak[part], now);
     raise_peak(&ledger->peak_total, (int64_t)tn__ledger_total(ledger));

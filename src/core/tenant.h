@@ -173,7 +173,7 @@ void tn__usage_restart(tn_tenant *tenant);
 /* Sheds for `bytes` that are about to be taken but on no ledger yet, as far as that helps, and
  * counts them against the budget until tn__budget_unreserve is given the result. */
 uint64_t tn__budget_reserve(const tn_tenant *tenant, uint64_t bytes);
-void tn__budget_unreserve(uint64_t reserved);
+void tn__budget_unreserve(uint64_t bytes);
 uint64_t tn__budget(void);
 void tn__budget_after_fork(void);
 /* Trims or suspends, if that takes no waiting. False if the model is in use. */

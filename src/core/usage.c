@@ -25,7 +25,7 @@ static bool heap_trim_is_on(void) {
 }
 
 void tn__return_pages(uint64_t freed) {
-  uint64_t gain = freed ? unreturned += freed : 0;
+  uint64_t gain = freed ? atomic_fetch_add(&unreturned, freed) + freed : 0;
   if (gain >= LEAST_GAIN && heap_trim_is_on() && gain >= tn__resident_bytes() / LEAST_GAIN_SHARE) {
     unreturned = 0;
     tn__heap_release();

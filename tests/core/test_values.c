@@ -110,7 +110,7 @@ static tn_status convert(tn_dtype from, const void *data, int64_t count, tn_dtyp
 }
 
 TEST(conversion_rounds_floats_and_never_changes_an_integer) {
-  uint64_t out[8];
+  uint64_t out[8] = {0};
   assert_ok(convert(TN_FLOAT64, (double[]){1, -2.5, 65504, 2049, 2051, 5.96e-8, 1e-9, INFINITY}, 8,
                     TN_FLOAT16, out));
   assert_memory_equal(out, ((uint16_t[]){0x3C00, 0xC100, 0x7BFF, 0x6800, 0x6802, 1, 0, 0x7C00}),

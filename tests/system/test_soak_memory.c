@@ -100,7 +100,7 @@ static void memory_does_not_drift(void **state) {
   print_message("%ld runs, %ld refused, and a drift of %.2f MiB\n", (long)runs, (long)refusals,
                 (double)drift / MIB);
   assert_int_equal(wrong_answers, 0);
-  assert_at_most(refusals, runs / 20);
+  assert_at_most(20 * refusals, runs);
   assert_at_most(drift, MIB);
 }
 
