@@ -1,17 +1,17 @@
 // Runs any model on zeros, and shows its memory come and go:
-//   dotnet run --project examples/dotnet -- MODEL
+//   dotnet run --project examples/dotnet -- MODEL [--isolate]
 using Tenure;
 
-if (args is not [string path])
+if (args is not ([_] or [_, "--isolate"]))
 {
-    Console.Error.WriteLine("usage: Example MODEL");
+    Console.Error.WriteLine("usage: Example MODEL [--isolate]");
     return 2;
 }
 
 var inputs = new List<Tensor>();
 try
 {
-    using (var model = Model.Load(path))
+    using (var model = Model.Load(args[0], new() { Isolate = args.Length == 2 }))
     {
         ShowMemory($"loaded on {model.Engine}");
         foreach (ValueSpec spec in model.Inputs)

@@ -1,4 +1,5 @@
 using System.Collections.Concurrent;
+using System.Diagnostics;
 using System.Runtime.InteropServices;
 using System.Text.Json;
 
@@ -235,6 +236,7 @@ static class ModelTests
             line => line.Contains(folder.Path)));
     }
 
+    [Test(Every)]
     public static async Task AnIsolatedModelRunsInAWorker(string engine)
     {
         await using var model = Model.Load(Made("batch", engine), On(engine) with { Isolate = true });
@@ -245,5 +247,24 @@ static class ModelTests
         Same([1f, 1, 1], shared[0].ToArray<float>());
         Same([1f, 1, 1], copied[0].ToArray<float>());
         Same(["x"], copied.CopiedInputs);
+    }
+
+    [Test(Alone = true)]
+    public static void AWorkersDeathIsAnExceptionAndTheModelGoesOn()
+    {
+        static IEnumerable<int> Children() => Directory.GetDirectories("/proc/self/task")
+            .SelectMany(task => File.ReadAllText(task + "/children").Split(' ', StringSplitOptions.RemoveEmptyEntries))
+            .Select(int.Parse);
+
+        var model = Model.Load(Made("slow.onnx"), On("onnx") with { Isolate = true });
+        using var worker = Process.GetProcessById(Children().Single());
+        TimeSpan idle = worker.TotalProcessorTime;
+        Task<Outputs> endless = model.RunAsync(Steps(int.MaxValue));
+        Eventually(() => worker.TotalProcessorTime > idle + TimeSpan.FromMilliseconds(50));
+        worker.Kill();
+        Fails(Status.Crashed, () => endless, "SIGKILL");
+        Same([2f], model.First<float>(Steps(2)));
+        model.Dispose();
+        Same([], Children());
     }
 }

@@ -87,6 +87,7 @@ static class PackageTests
 
         string program = Path.Join(published, "App");
         True(Shell.Succeed(Bare(program, Made("batch.tflite"))).Contains("y: float32[-1, 3] starts with 1, 1, 1"));
+        True(Shell.Succeed(Bare(program, Made("batch.tflite"), "--isolate")).Contains("starts with 1, 1, 1"));
         string command = Directory.GetFiles(published, "tenure", SearchOption.AllDirectories).Single();
         True(Shell.Succeed(Bare(command, "--version")).Contains(Runtime.Version));
 
