@@ -21,8 +21,4 @@ target_link_libraries(tenure_node PRIVATE tenure)
 # Node unloads an addon with the last worker that used it, while a job may still have to complete.
 target_link_options(tenure_node PRIVATE LINKER:-z,nodelete)
 
-foreach(program tenure_cli tenure_worker)
-  if(TARGET ${program})
-    add_dependencies(tenure_node ${program})
-  endif()
-endforeach()
+add_dependencies(tenure_node tenure_cli tenure_worker)

@@ -42,7 +42,7 @@ function build(work, ...options) {
 
   const folder = path.join(__dirname, 'build')
   fs.mkdirSync(folder, { recursive: true })
-  for (const product of PRODUCTS.filter((name) => fs.existsSync(path.join(work, name)))) {
+  for (const product of PRODUCTS) {
     // Renamed into place, since writing over a library crashes the processes that have it loaded.
     const target = path.join(folder, path.basename(product))
     fs.copyFileSync(path.join(work, product), `${target}.${process.pid}`)

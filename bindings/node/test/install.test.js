@@ -25,7 +25,7 @@ function makeApp(t) {
     `import { load, startEngine } from 'tenure'
     import { loadTensorflowModel } from 'tenure/fast-tflite'
     const file = ${JSON.stringify(made('batch.tflite'))}
-    const model = await load(file, { engine: 'tflite' })
+    const model = await load(file, { engine: 'tflite', isolate: true })
     const [buffer] = (await loadTensorflowModel({ url: file }, [])).runSync([new ArrayBuffer(12)])
     console.log(model.runSync({ x: [0, 1, 2] }).y.data.join(), buffer.byteLength, startEngine('tflite').library)`,
   )
