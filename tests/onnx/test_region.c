@@ -35,6 +35,10 @@ static void close_region(void) {
   tn__ledger_release(ledger);
 }
 
+static uintptr_t end_of(const block *b) {
+  return (uintptr_t)b->data - TN_REGION_GRAIN + tn__region_footprint(b->bytes);
+}
+
 static bool is_filled(const unsigned char *data, const block *b) {
   return b->bytes == 0 || (data[0] == b->fill && memcmp(data, data + 1, b->bytes - 1) == 0);
 }
@@ -66,7 +70,7 @@ static void step(user *u) {
       u->faults += start % TN_REGION_GRAIN != 0;
       memset(b->data, b->fill, b->bytes);
       u->lowest = !u->lowest || start < u->lowest ? start : u->lowest;
-      u->highest = start + b->bytes > u->highest ? start + b->bytes : u->highest;
+      u->highest = end_of(b) > u->highest ? end_of(b) : u->highest;
     }
   }
 }
@@ -99,8 +103,7 @@ static size_t needed_by(const user *u) {
   memset(touched, 0, sizeof touched);
   for (const block *b = u->live; b < u->live + SLOTS; b++) {
     uintptr_t start = (uintptr_t)b->data;
-    for (size_t at = (start - TN_REGION_GRAIN) / page; start && at * page < start + b->bytes;
-         at++) {
+    for (size_t at = (start - TN_REGION_GRAIN) / page; start && at * page < end_of(b); at++) {
       total += touched[at - u->lowest / page] ? 0 : page;
       touched[at - u->lowest / page] = true;
     }

@@ -282,7 +282,7 @@ tn_status tn__region_alloc(tn_region *region, size_t bytes, bool forced, void **
   if (bytes > SIZE_MAX / 4) {
     return tn__no_memory(error);
   }
-  bytes = round_up(bytes, TN_REGION_GRAIN) + TN_REGION_GRAIN;
+  bytes = tn__region_footprint(bytes);
   tn__lock(&region->lock);
   tn_span *span = take_span(region, bytes);
   if (!span) {
@@ -300,7 +300,7 @@ tn_status tn__region_alloc(tn_region *region, size_t bytes, bool forced, void **
   tn__unlock(&region->lock);
   TN_TRY(status);
 
-  if (absent > region->page) {
+  if (absent) {
     size_t first = round_down(span->start, region->page);
     tn__pages_populate(segment->base + first, round_up(end, region->page) - first);
   }

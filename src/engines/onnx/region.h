@@ -12,6 +12,13 @@
 #define TN_REGION_GRAIN 64
 #define TN_REGION_BINS 64
 
+/* What a block takes, with its header. Large ones take whole multiples of 4 KiB: an operator whose
+ * output lies just past its input, modulo that, stalls on its own stores (4K aliasing). */
+static inline size_t tn__region_footprint(size_t bytes) {
+  size_t step = bytes < (256 << 10) ? TN_REGION_GRAIN : 4096;
+  return (bytes + TN_REGION_GRAIN + step - 1) / step * step;
+}
+
 typedef struct {
   tn_mutex lock;
   tn_ledger *ledger;
