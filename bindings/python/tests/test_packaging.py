@@ -43,7 +43,7 @@ def test_installing_outside_the_checkout(request, tmp_path, source):
 
     code = """if True:
         import sys, tenure
-        with tenure.load(sys.argv[1]) as model:
+        with tenure.load(sys.argv[1], isolate=True) as model:
             print(model.run(1)["y"], "onnxruntime" in sys.modules)
         print(*{line.split()[-1] for line in open("/proc/self/maps") if "/libtenure" in line})
         print(tenure.start_engine("onnx").library)
@@ -62,7 +62,14 @@ def test_the_wheel_is_on_the_stable_abi_and_holds_only_the_package():
         names = {name for name in wheel.namelist() if ".dist-info" not in name}
     assert {name for name in names if not name.endswith((".py", "/"))} == {
         f"tenure/{name}"
-        for name in ("_native.abi3.so", "_native.pyi", "py.typed", "libtenure.so", "tenure")
+        for name in (
+            "_native.abi3.so",
+            "_native.pyi",
+            "py.typed",
+            "libtenure.so",
+            "tenure",
+            "tenure-worker",
+        )
     }
 
 

@@ -35,6 +35,8 @@ class _Runner:
 
 @dataclass(frozen=True)
 class _BlockRunner:
+    __name__ = "tenure"  # what Dask calls the tasks
+
     run: _Runner
     inputs: tuple[str, ...]
     rows: dict[str, tuple[tuple[int, ...], np.dtype[Any]]]  # one row of each output
@@ -68,6 +70,8 @@ class _BlockRunner:
 
 @dataclass(frozen=True)
 class _FileRunner:
+    __name__ = "tenure"
+
     run: _Runner
     read: Callable[[Any], object]
 
