@@ -88,8 +88,7 @@ void tn__gauges_after_fork(void) { gauges_open = 0; }
 
 bool tn__usage_has_excess(tn_tenant *tenant, uint64_t input_bytes) {
   tn_usage *usage = &tenant->usage;
-  if (input_bytes >= usage->largest_input / SMALL_SHARE ||
-      tn__ledger_now(tenant->ledger, TN_SCRATCH) < LEAST_EXCESS) {
+  if (input_bytes >= usage->largest_input / SMALL_SHARE) {
     if (usage->small_runs) {
       usage->small_runs = 0;
     }
@@ -99,9 +98,13 @@ bool tn__usage_has_excess(tn_tenant *tenant, uint64_t input_bytes) {
   if (++usage->small_runs < patience) {
     return false;
   }
+  usage->small_runs = 0;
+  if (tn__ledger_now(tenant->ledger, TN_SCRATCH) < LEAST_EXCESS) {
+    usage->largest_input = input_bytes; /* so that the next large one is watched again */
+    return false;
+  }
   /* Each time takes longer, so that sizes which keep changing do not keep paying for a trim. */
   usage->patience = patience < MOST_PATIENCE ? 2 * patience : patience;
-  usage->small_runs = 0;
   return true;
 }
 
