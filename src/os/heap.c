@@ -97,6 +97,8 @@ static void resize(void **block, size_t bytes) {
 /* A new block in the anchor's arena. The tail that realloc cuts off goes to this thread's cache,
  * and malloc takes it from there. Where it does not, the block is merely from the wrong arena. */
 static void *seed_from(void **anchor) {
+  /* Growing may give a few bytes too many, and shrinking never does. */
+  resize(anchor, 3 * ANCHOR_BYTES);
   resize(anchor, ANCHOR_BYTES + SEED_CHUNK);
   resize(anchor, ANCHOR_BYTES);
   return malloc(SEED_BYTES);

@@ -7,13 +7,23 @@
 #include "support/support.h"
 #include "support/workload.h"
 
-enum { BLOCKS = 24, BLOCK_BYTES = 1 << 20 };
+enum { HOLES = 4, BLOCKS = 24, BLOCK_BYTES = 1 << 20 };
 
 static void *volatile blocks[BLOCKS];
+static void *volatile fences[HOLES + 1];
 static sem_t allocated, finished;
 
 static void *allocate_and_stay(void *unused) {
   tn__heap_note_thread();
+  /* Holes of every size that the anchor could move into, each between blocks that stay. */
+  for (size_t i = 0; i < HOLES; i++) {
+    fences[i] = malloc(24);
+    blocks[i] = malloc(1272 + 16 * i);
+  }
+  fences[HOLES] = malloc(24);
+  for (size_t i = 0; i < HOLES; i++) {
+    free(blocks[i]);
+  }
   for (int i = 0; i < BLOCKS; i++) {
     blocks[i] = malloc(BLOCK_BYTES);
     memset(blocks[i], 1, BLOCK_BYTES);
@@ -38,6 +48,15 @@ static void the_top_of_another_threads_arena_goes_back(void **state) {
     free(blocks[i]);
   }
   assert_true(resident_bytes() - baseline > 20 << 20);
+  /* This thread's cache is full, as it is after destroying a model. */
+  for (size_t bytes = 24; bytes < 1024; bytes += 16) {
+    for (int i = 0; i < 8; i++) {
+      blocks[i] = malloc(bytes);
+    }
+    for (int i = 0; i < 8; i++) {
+      free(blocks[i]);
+    }
+  }
   for (int round = 0; round < 200; round++) {
     tn__heap_release();
     assert_at_most(resident_bytes() - baseline, 512 << 10);
