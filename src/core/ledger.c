@@ -7,6 +7,7 @@ struct tn_ledger {
   _Atomic int64_t estimated[TN_PART_COUNT]; /* a share of `now` */
   _Atomic int64_t peak[TN_PART_COUNT];
   _Atomic int64_t peak_total;
+  _Atomic int64_t elsewhere;
   _Atomic size_t references;
   uint64_t cap;
 };
@@ -67,7 +68,14 @@ void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes) {
   tn__ledger_add(ledger, part, change);
 }
 
+void tn__ledger_set_elsewhere(tn_ledger *ledger, uint64_t bytes) {
+  process.elsewhere += (int64_t)bytes - atomic_exchange(&ledger->elsewhere, (int64_t)bytes);
+}
+
+uint64_t tn__ledger_elsewhere(void) { return at_least_zero(process.elsewhere); }
+
 void tn__ledger_write_off(tn_ledger *ledger, uint64_t kept) {
+  tn__ledger_set_elsewhere(ledger, 0);
   tn__ledger_estimate(ledger, TN_SCRATCH, 0);
   tn__ledger_estimate(ledger, TN_WEIGHTS, 0);
   tn__ledger_add(ledger, TN_SCRATCH, -ledger->now[TN_SCRATCH]);

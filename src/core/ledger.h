@@ -15,6 +15,8 @@ tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error);
 /* Records bytes that were counted as they became resident, or (if negative) went back. A NULL
  * ledger means the process alone. Takes no lock. */
 void tn__ledger_add(tn_ledger *ledger, tn_part part, int64_t bytes);
+/* How much of what is recorded is resident in a worker, and so not in this process. */
+void tn__ledger_set_elsewhere(tn_ledger *ledger, uint64_t bytes);
 /* For something that outlives its instance. Whatever is left on a ledger's weights and scratch is
  * written off when the instance is destroyed, so add nothing after that. */
 tn_ledger *tn__ledger_retain(tn_ledger *ledger);
@@ -28,6 +30,7 @@ tn_ledger *tn__ledger_new(uint64_t cap);
 void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes);
 uint64_t tn__ledger_estimated(const tn_ledger *ledger, tn_part part);
 uint64_t tn__ledger_held(const tn_ledger *ledger); /* weights and scratch */
+uint64_t tn__ledger_elsewhere(void);               /* in all workers */
 uint64_t tn__ledger_total(const tn_ledger *ledger);
 /* Puts on a model's ledger bytes that are already on the process's. */
 void tn__ledger_claim(tn_ledger *ledger, tn_part part, uint64_t bytes);

@@ -211,13 +211,7 @@ tn_status tn_process_memory(tn_memory *memory, tn_error *error) {
   static _Atomic uint64_t most_seen;
   tn_memory ours = {.limit = tn__budget()};
   tn__ledger_report(NULL, &ours);
-  uint64_t resident = tn__resident_bytes();
-  uint32_t cursor = 0;
-  for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
-    if (tn__tenant_is_live(tenant) && tenant->info.isolated) {
-      resident += tn__ledger_held(tenant->ledger);
-    }
-  }
+  uint64_t resident = tn__resident_bytes() + tn__ledger_elsewhere();
   uint64_t peak = most_seen;
   while (peak < resident && !atomic_compare_exchange_weak(&most_seen, &peak, resident)) {
   }

@@ -36,7 +36,7 @@ static _Atomic uint64_t gauges_started;
 static _Atomic uint32_t gauges_open;
 
 static int64_t unexplained_bytes(void) {
-  return (int64_t)tn__resident_bytes() - (int64_t)tn__ledger_total(NULL);
+  return (int64_t)(tn__resident_bytes() + tn__ledger_elsewhere()) - (int64_t)tn__ledger_total(NULL);
 }
 
 tn_gauge tn__gauge_start(void) {

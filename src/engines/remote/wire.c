@@ -79,3 +79,13 @@ tn_status tn__get_status(tn_reader *in, tn_error *error) {
   }
   return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", message);
 }
+
+tn_status tn__take_log(uint64_t kind, tn_reader *in, tn_error *error) {
+  tn_log_level level = (tn_log_level)tn__get_number(in, TN_LOG_ERROR);
+  const char *text = tn__get_text(in);
+  if (kind != TN_SAY_LOG || in->malformed) {
+    return tn__garbled(error);
+  }
+  tn__log(level, "%s", text);
+  return TN_OK;
+}

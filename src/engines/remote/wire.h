@@ -49,6 +49,8 @@ tn_string tn__get_bytes(tn_reader *in);
 const char *tn__get_text(tn_reader *in);
 /* The start of a DONE. */
 tn_status tn__get_status(tn_reader *in, tn_error *error);
+/* Passes a LOG on to the listeners, and refuses any other kind. */
+tn_status tn__take_log(uint64_t kind, tn_reader *in, tn_error *error);
 
 #define tn__garbled(error)                                                                   \
   tn__fail(error, TN_CRASHED,                                                                \

@@ -106,6 +106,7 @@ static bool record(tn_worker *worker, uint64_t bytes) {
   bool grew = weights + scratch > worker->weights + worker->scratch;
   tn__ledger_add(worker->ledger, TN_WEIGHTS, (int64_t)(weights - worker->weights));
   tn__ledger_add(worker->ledger, TN_SCRATCH, (int64_t)(scratch - worker->scratch));
+  tn__ledger_set_elsewhere(worker->ledger, bytes);
   worker->weights = weights;
   worker->scratch = scratch;
   worker->grew |= grew;
@@ -212,13 +213,7 @@ static tn_status take_notice(tn_worker *worker, uint64_t kind, tn_reader *body, 
                           "An output's shared memory could not be mapped, so the model's worker "
                           "was ended. Release tensors, or close files.");
   }
-  tn_log_level level = (tn_log_level)tn__get_number(body, TN_LOG_ERROR);
-  const char *text = tn__get_text(body);
-  if (kind != TN_SAY_LOG || body->malformed) {
-    return tn__garbled(error);
-  }
-  tn__log(level, "%s", text);
-  return TN_OK;
+  return tn__take_log(kind, body, error);
 }
 
 static tn_status receive_answer(tn_worker *worker, tn_reader *body, tn_error *error) {
