@@ -89,6 +89,10 @@ static void serve_until_dismissed(tn_service *service) {
     }
     if (kind == TN_SAY_STAGE) {
       tn__dock_set_stage(&service->dock, tn__inbox_map(&inbox, TN_VIEW_WRITE));
+      if (!service->dock.stage.data) {
+        fputs("The system refused the worker its shared memory.\n", stderr);
+        tn__child_exit(1);
+      }
     } else if (kind == TN_SAY_PAGES) {
       tn_view view = tn__get_number(&request, true) ? TN_VIEW_WRITE : TN_VIEW_READ;
       tn__dock_add(&service->dock, tn__inbox_map(&inbox, view));

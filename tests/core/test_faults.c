@@ -172,11 +172,12 @@ TEST(onnx) { sweep_engine("onnx", "onnx", 0); }
 TEST(tflite) { sweep_engine("tflite", "tflite", 0); }
 TEST(litert) { sweep_engine("litert", "tflite", 0); }
 TEST(tensorflow) { sweep_engine("tensorflow", "savedmodel", 0); }
+TEST(isolated) { sweep_engine("tflite", "tflite", TN_LOAD_ISOLATE); }
 
 int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
       fake_test(the_core_alone), cmocka_unit_test(onnx),       cmocka_unit_test(tflite),
-      cmocka_unit_test(litert),  cmocka_unit_test(tensorflow),
+      cmocka_unit_test(litert),  cmocka_unit_test(tensorflow), cmocka_unit_test(isolated),
   };
   if (count > 1) {
     cmocka_set_test_filter(arguments[1]);
