@@ -37,6 +37,7 @@ def odd_outputs():
     constant = graph.constant(np.float32([7, 8]))
     y = graph.tensor("y", [-1])
     graph.apply(OPS.ADD, [x, graph.constant(np.float32([1]))], y, "AddOptions")
+
     def rename(model):
         names = ["same", "constant", "y", "y_again"]
         for entry, name in zip(model.signatureDefs[0].outputs, names, strict=True):
