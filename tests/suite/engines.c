@@ -2,8 +2,8 @@
 #include "suite/suite.h"
 
 #define STOPS (STOPS_ON_TOKEN | STOPS_ON_TIME | STOPS_ON_DISPOSE)
-#define TFLITE_FORMAT (STATE | SIGNATURES | COMPLEX | QUANTIZED | REAL_MODELS)
-#define XNNPACK_GREETING "INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
+#define TFLITE_FORMAT (STATE | SIGNATURES | COMPLEX64 | QUANTIZED | REAL_MODELS)
+#define XNNPACK_GREETING "INFO: Created TensorFlow Lite XNNPACK delegate for CPU."
 
 const suite_engine suite_engines[4] = {
     {.name = "onnx",
@@ -23,7 +23,7 @@ const suite_engine suite_engines[4] = {
      .single_file = "batch.tflite",
      .real_models = {"pose_landmark_heavy", "face_detection_short_range"},
      .memory_model = "models/pose_landmark_heavy.tflite",
-     .greeting = XNNPACK_GREETING,
+     .greetings = {XNNPACK_GREETING},
      .returned_share = 0.99,
      .residue_mib = 1,
      .load_cost = 1},
@@ -34,17 +34,19 @@ const suite_engine suite_engines[4] = {
      .single_file = "batch.tflite",
      .real_models = {"pose_landmark_heavy", "face_detection_short_range"},
      .memory_model = "models/pose_landmark_heavy.tflite",
-     .greeting = XNNPACK_GREETING,
+     .greetings = {XNNPACK_GREETING},
      .returned_share = 0.99,
      .residue_mib = 1,
      .load_cost = 2},
     {.name = "tensorflow",
      .extension = "savedmodel",
-     .features = STATE | SIGNATURES | ANY_SIGNATURE | COMPLEX | COMPLEX128 | BFLOAT16 |
+     .features = STATE | SIGNATURES | ANY_SIGNATURE | COMPLEX64 | COMPLEX128 | BFLOAT16 |
                  STOPS_ON_TIME | STOPS_ON_DISPOSE,
      .main_file = "/saved_model.pb",
      .single_file = "frozen.pb",
      .memory_model = "made/big.savedmodel",
+     .greetings = {"All log messages before absl::InitializeLog()",
+                   "oneDNN custom operations are on"},
      .returned_share = 0.95,
      .residue_mib = 2.5,
      .load_cost = 20},

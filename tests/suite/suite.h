@@ -18,11 +18,11 @@
  */
 
 enum {
-  STATE = 1 << 0,          /* its format has variables */
-  SIGNATURES = 1 << 1,     /* its format has signatures */
-  ANY_SIGNATURE = 1 << 2,  /* it runs those other than the first */
-  COMPLEX = 1 << 3,        /* complex64 tensors */
-  BFLOAT16 = 1 << 4,       /* bfloat16 tensors */
+  STATE = 1 << 0,         /* its format has variables */
+  SIGNATURES = 1 << 1,    /* its format has signatures */
+  ANY_SIGNATURE = 1 << 2, /* it runs those other than the first */
+  COMPLEX64 = 1 << 3,
+  BFLOAT16 = 1 << 4,
   QUANTIZED = 1 << 5,      /* its format gives an input's scale and zero point */
   CONTAINERS = 1 << 6,     /* sequences, maps and optionals */
   EXTERNAL_DATA = 1 << 7,  /* weights in a file that the model names */
@@ -42,7 +42,7 @@ typedef struct {
   const char *single_file;    /* under made/: one file that computes as `batch` does */
   const char *real_models[4]; /* NULL-terminated */
   const char *memory_model;   /* under $TENURE_DEV */
-  const char *greeting;       /* a line that it prints, with no way to stop it */
+  const char *greetings[3];   /* parts of the lines that it cannot be stopped from printing */
   double returned_share;      /* of what a model took, by dispose */
   double residue_mib;         /* that the C heap may keep around blocks that outlive a model */
   int load_cost;              /* divides the rounds of tests that load again and again */

@@ -33,7 +33,8 @@ static void assert_flat(void (*path)(void), int count) {
     after = measure();
   }
   print_message("%d rounds: %+.2f MiB resident, %+lld bytes in use\n", count,
- (double)(after.resident - before.resident) / MIB, (long long)(after.heap - before.heap));
+                (double)(after.resident - before.resident) / MIB,
+                (long long)(after.heap - before.heap));
   assert_at_most((double)(after.resident - before.resident) / MIB, engine->residue_mib);
   assert_at_most(after.heap - before.heap, 128 * 1024 + 8 * count);
   assert_at_most(after.threads, before.threads);

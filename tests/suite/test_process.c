@@ -155,6 +155,14 @@ static void (*const scenes[])(void) = {
 /* ---- Watching them ----------------------------------------------------------------------------
  */
 
+static bool is_greeting(const char *line) {
+  const char *const *greeting = engine->greetings;
+  while (*greeting && !strstr(line, *greeting)) {
+    greeting++;
+  }
+  return *greeting != NULL;
+}
+
 static void assert_ends_quietly(void (*scene)(void)) {
   char number[2] = "0";
   while (scenes[number[0] - '0'] != scene) {
@@ -172,11 +180,14 @@ static void assert_ends_quietly(void (*scene)(void)) {
   int status = status_of(child);
   size_t bytes = 0;
   char *printed = read_file(log.text, &bytes);
-  const char *rest = printed;
-  while (engine->greeting && strncmp(rest, engine->greeting, strlen(engine->greeting)) == 0) {
-    rest += strlen(engine->greeting);
+  int complaints = 0;
+  for (char *rest = printed, *line; (line = strtok_r(rest, "\n", &rest));) {
+    if (!is_greeting(line)) {
+      print_error("it printed: %s\n", line);
+      complaints++;
+    }
   }
-  assert_string_equal(rest, "");
+  assert_int_equal(complaints, 0);
   assert_int_equal(status, OWN_STATUS);
   free(printed);
 }

@@ -105,7 +105,7 @@ int main(int argc, char **argv) {
   const suite_case cases[] = {
       CASE(numbers_and_bools, 0),
       CASE(bfloat16, BFLOAT16),
-      CASE(complex64, COMPLEX),
+      CASE(complex64, COMPLEX64),
       CASE(complex128, COMPLEX128),
       CASE(strings, 0),
       CASE(scalars, 0),

@@ -23,3 +23,16 @@ target_include_directories(tensorflow_graphs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}
 
 # These tests borrow the suite's ways to load and run.
 target_link_libraries(tensorflow_helpers PUBLIC suite_helpers)
+
+if(NOT TENURE_SANITIZE)
+  # Only some processors turn oneDNN on, and it brings an allocator of its own.
+  add_test(NAME tensorflow_onednn_memory
+           COMMAND ${CMAKE_COMMAND} -E env TF_ENABLE_ONEDNN_OPTS=1
+                   $<TARGET_FILE:suite_return_memory> tensorflow *dispose*)
+  foreach(first python tenure)
+    add_test(NAME tensorflow_beside_${first}
+             COMMAND python ${CMAKE_CURRENT_LIST_DIR}/beside_python.py $<TARGET_FILE:tenure> ${first})
+  endforeach()
+  set_tests_properties(tensorflow_onednn_memory tensorflow_beside_python tensorflow_beside_tenure
+                       PROPERTIES LABELS tensorflow TIMEOUT 300)
+endif()

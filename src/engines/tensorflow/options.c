@@ -4,6 +4,7 @@
 
 enum { CONFIG_DEVICE_COUNT = 1, CONFIG_INTRA_THREADS = 2, CONFIG_INTER_THREADS = 5 };
 enum { CONFIG_SOFT_PLACEMENT = 7, CONFIG_OWN_THREADS = 9, CONFIG_GRAPH_OPTIONS = 10 };
+enum { CONFIG_EXPERIMENTAL = 16, EXPERIMENTAL_STATIC_GRAPH = 12, EXPERIMENTAL_NO_PARTITIONS = 14 };
 enum { GRAPH_OPTIONS_REWRITER = 10, REWRITER_DISABLED = 19 };
 enum { RUN_TIMEOUT = 2, RUN_THREAD_POOL = 3 };
 
@@ -92,7 +93,7 @@ tn_status tn__tf_read_run_options(const tn_call *call, tn_arena *arena, tn_tf_na
   return arena->failed ? tn__no_memory(error) : TN_OK;
 }
 
-/* ---- Writing protobuf, of which the longest message here is under 40 bytes --------------------
+/* ---- Writing protobuf, of which the longest message here is under 50 bytes --------------------
  */
 
 static void put_varint(tn_tf_message *message, uint64_t value) {
@@ -126,6 +127,12 @@ tn_tf_message tn__tf_session_config(const tn_tf_options *options, uint32_t threa
   put_integer(&config, CONFIG_OWN_THREADS, true);
   put_integer(&config, CONFIG_INTRA_THREADS, threads);
   put_integer(&config, CONFIG_INTER_THREADS, tn__tf_inter_threads(options, threads));
+
+  /* Each of these spares a copy of the graph, and so of a frozen one's weights. */
+  tn_tf_message lean = {0};
+  put_integer(&lean, EXPERIMENTAL_STATIC_GRAPH, true);
+  put_integer(&lean, EXPERIMENTAL_NO_PARTITIONS, true);
+  put_bytes(&config, CONFIG_EXPERIMENTAL, lean.data, lean.length);
 
   if (!options->optimize) {
     tn_tf_message rewriter = {0};
