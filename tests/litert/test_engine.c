@@ -29,11 +29,12 @@ static void refuses_a_build_that_was_not_checked(void **state) {
 }
 
 static tn_value borrow(float *data) {
-  tn_tensor_options options = {.size = sizeof options,
-                               .dtype = TN_FLOAT32,
-                               .rank = 2,
-                               .shape = (int64_t[]){16, 3},
-                               .buffer = {data, 48 * sizeof(float), TN_OWNER_BORROWED}};
+  tn_tensor_options options = {
+      .size = sizeof options,
+      .dtype = TN_FLOAT32,
+      .rank = 2,
+      .shape = (int64_t[]){16, 3},
+      .buffer = {.data = data, .bytes = 48 * sizeof(float), .owner = TN_OWNER_BORROWED}};
   tn_value tensor;
   assert_ok(tn_tensor_create(&options, &tensor, &last_error));
   return tensor;

@@ -67,7 +67,7 @@ static void strings_change_length_and_count(void **engine) {
       assert_true(input.copied && output.copied);
       tn_value_info got = look_at(output.value);
       assert_int_equal(got.count, runs[i].count);
-      for (size_t k = 0; k < got.count; k++) {
+      for (int64_t k = 0; k < runs[i].count && runs[i].first + (size_t)k < TN_COUNT(words); k++) {
         const tn_string *word = (const tn_string *)got.data + k;
         assert_int_equal(word->length, fed[k].length);
         assert_memory_equal(word->data, fed[k].data, word->length);

@@ -6,8 +6,10 @@
 #include "tflite/lite.h"
 
 static tn_status load_bytes(const char *engine, const void *data, size_t bytes) {
-  tn_load_options options = {
-      .size = sizeof options, .bytes = {data, bytes}, .engine = engine, .threads = 1};
+  tn_load_options options = {.size = sizeof options,
+                             .bytes = {.data = data, .bytes = bytes},
+                             .engine = engine,
+                             .threads = 1};
   tn_model model;
   tn_status status = tn_model_load(&options, &model, &last_error);
   tn_model_dispose(model, 0);

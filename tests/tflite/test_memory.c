@@ -73,8 +73,8 @@ static void pose_gives_its_memory_back(void **engine) {
     print_message("held %.1f MiB, trimmed %.1f, left %.2f\n", (double)held / MIB,
                   (double)trimmed / MIB, (double)left / MIB);
     assert_at_most(2 * file.st_size, held);
-    assert_at_most(trimmed, file.st_size + held / 10);
-    assert_at_most(left, held / 100);
+    assert_at_most(trimmed, (double)file.st_size + 0.1 * (double)held);
+    assert_at_most(left, 0.01 * (double)held);
   }
   release_all(&j.input, 1);
 }
@@ -88,7 +88,7 @@ static void trim_undoes_one_huge_input(void **engine) {
   int64_t trimmed = resident_bytes() - before;
   print_message("held %.1f MiB, trimmed %.2f\n", (double)held / MIB, (double)trimmed / MIB);
   assert_at_most(100 * MIB, held);
-  assert_at_most(trimmed, held / 10);
+  assert_at_most(trimmed, 0.1 * (double)held);
   assert_gives(model, SHAPE(1), (float[]){1}, FLOATS(1024));
   tn_model_dispose(model, 0);
 }

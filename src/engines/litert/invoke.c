@@ -147,7 +147,8 @@ static tn_status lend_output(tn_graph *graph, size_t slot, const tfl_tensor *ten
     TN_TRY(tn__tflite_make_result(tensor, &entry->outputs[fetch->index], fetch, error));
     binding->lent = fetch->result->bytes == tensor->bytes && can_lend(fetch->result);
   }
-  void *data = binding->lent ? fetch->result->data : make_temporary(binding, tensor->bytes);
+  void *data =
+      fetch && binding->lent ? fetch->result->data : make_temporary(binding, tensor->bytes);
   return data ? bind(graph, slot, tensor, data, tensor->bytes, error) : tn__no_memory(error);
 }
 
