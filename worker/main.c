@@ -82,6 +82,7 @@ static void answer(tn_service *service, uint64_t kind, tn_reader *request) {
 static void serve_until_dismissed(tn_service *service) {
   for (uint64_t kind = 0; kind != TN_SAY_QUIT;) {
     tn_reader request;
+    tn__inbox_spin(&inbox, TN_CHILD_CONTROL);
     while (!tn__inbox_next(&inbox, &kind, &request)) {
       if (tn__inbox_fill(&inbox, TN_CHILD_CONTROL, true) != TN_OK) {
         tn__child_exit(1);

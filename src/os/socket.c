@@ -1,6 +1,7 @@
 #include "os/socket.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -28,6 +29,10 @@ ptrdiff_t tn__socket_send(int socket, const void *data, size_t bytes, int descri
 }
 
 ptrdiff_t tn__socket_receive(int socket, void *into, size_t bytes, int *descriptor, bool wait) {
+  if (wait) {
+    /* A sleep in recvmsg would also be broken each time that the other end reads. */
+    poll(&(struct pollfd){socket, POLLIN, 0}, 1, -1);
+  }
   struct iovec part = {into, bytes};
   attachment attached = {.space = {0}};
   /* Room for exactly one descriptor, so that the system drops any others. */
@@ -35,8 +40,7 @@ ptrdiff_t tn__socket_receive(int socket, void *into, size_t bytes, int *descript
                            .msg_iovlen = 1,
                            .msg_control = &attached,
                            .msg_controllen = descriptor ? CMSG_LEN(sizeof *descriptor) : 0};
-  ptrdiff_t moved =
-      outcome(recvmsg(socket, &message, MSG_CMSG_CLOEXEC | (wait ? 0 : MSG_DONTWAIT)));
+  ptrdiff_t moved = outcome(recvmsg(socket, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT));
   if (descriptor) {
     *descriptor = -1;
     if (moved > 0 && attached.header.cmsg_type == SCM_RIGHTS &&

@@ -141,6 +141,15 @@ TEST(a_run_that_stops_when_asked_keeps_its_worker) {
   assert_true(kept);
 }
 
+TEST(a_timeout_shorter_than_a_load_leaves_the_new_worker_ready) {
+  tn_model model = load("batch");
+  assert_ok(tn_model_suspend(model, 0, &last_error));
+  use_as_worker("sleep 0.5; exec '" BUILD_DIR "/tenure-worker' \"$@\"");
+  assert_fails(try_one(model, &(tn_run){.timeout_ms = 100}, ramp(SHAPE(1, 3)), NULL), TN_TIMED_OUT,
+               "timeout");
+  assert_int_equal(memory_of(model).state, TN_STATE_READY);
+}
+
 TEST(a_frozen_worker_holds_up_neither_a_large_message_nor_dispose) {
   tn_model model = load("identity_string");
   tn_string text = {calloc(1, 8 << 20), 8 << 20};
@@ -207,6 +216,7 @@ int main(int argc, char **argv) {
       REMOTE(a_model_that_keeps_crashing_waits_for_a_reset),
       REMOTE(a_run_that_cannot_be_stopped_ends_with_its_worker),
       REMOTE(a_run_that_stops_when_asked_keeps_its_worker),
+      REMOTE(a_timeout_shorter_than_a_load_leaves_the_new_worker_ready),
       REMOTE(a_frozen_worker_holds_up_neither_a_large_message_nor_dispose),
       REMOTE(a_new_worker_loads_the_same_bytes_or_fails),
       REMOTE(a_worker_that_is_missing_or_wrong_is_named),

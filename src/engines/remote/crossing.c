@@ -127,6 +127,7 @@ tn_status tn__get_results(tn_reader *in, tn_dock *dock, tn_call *call, tn_error 
 }
 
 tn_status tn__remote_run(tn_worker *worker, tn_call *call, tn_error *error) {
+  TN_TRY(tn__stop_error(call->stop, error));
   size_t staged = 0;
   for (size_t i = 0; i < call->input_count; i++) {
     staged += stage_needed(call->inputs[i].value);

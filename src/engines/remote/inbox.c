@@ -4,7 +4,7 @@
 
 #include "os/socket.h"
 
-enum { USUAL_CAPACITY = 16 << 10 };
+enum { USUAL_CAPACITY = 16 << 10, SPIN_NANOSECONDS = 80000, MOST_MISSES = 8 };
 
 bool tn__inbox_next(tn_inbox *inbox, uint64_t *kind, tn_reader *body) {
   uint64_t header[2];
@@ -60,6 +60,26 @@ tn_status tn__inbox_fill(tn_inbox *inbox, int socket, bool wait) {
   }
   inbox->end += bytes > 0 ? (size_t)bytes : 0;
   return bytes < 0 ? TN_CRASHED : TN_OK;
+}
+
+void tn__inbox_spin(tn_inbox *inbox, int socket) {
+  if (inbox->rest > 0) {
+    inbox->rest--;
+    return;
+  }
+  uint64_t until = tn__now() + SPIN_NANOSECONDS;
+  unsigned reads = 0;
+  while (inbox->start == inbox->end && tn__now() < until &&
+         tn__inbox_fill(inbox, socket, false) == TN_OK) {
+    reads++;
+  }
+  /* What is there at once proves nothing: on one core, the other side ran in our place. */
+  if (inbox->start == inbox->end) {
+    inbox->misses += inbox->misses < MOST_MISSES;
+  } else if (reads > 1) {
+    inbox->misses = 0;
+  }
+  inbox->rest = (1U << inbox->misses) - 1;
 }
 
 tn_mapping tn__inbox_map(tn_inbox *inbox, tn_view view) {

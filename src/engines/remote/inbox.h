@@ -11,6 +11,8 @@ typedef struct {
   size_t capacity;
   int descriptors[2]; /* they arrive with a message's first byte, perhaps beside an earlier one's */
   size_t descriptor_count;
+  uint32_t rest;   /* calls of tn__inbox_spin that are still to be skipped */
+  uint32_t misses; /* spins in a row that ended with nothing */
 } tn_inbox;
 
 /* The next whole message, if there is one. `body` is valid until the next call but for this one
@@ -18,6 +20,9 @@ typedef struct {
 bool tn__inbox_next(tn_inbox *inbox, uint64_t *kind, tn_reader *body);
 /* Reads what has arrived. TN_CRASHED if the other end has gone, or TN_NO_MEMORY. */
 tn_status tn__inbox_fill(tn_inbox *inbox, int socket, bool wait);
+/* Keeps reading for a few microseconds, if that has paid of late, as waking a sleeper on another
+ * core takes longer than a small model's run. Any failure is left for tn__inbox_fill. */
+void tn__inbox_spin(tn_inbox *inbox, int socket);
 /* The memory that came with the message just taken; `data` is NULL if none did, or on refusal. */
 tn_mapping tn__inbox_map(tn_inbox *inbox, tn_view view);
 /* Gives back the room that a large message took. */

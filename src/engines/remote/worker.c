@@ -11,6 +11,8 @@ enum {
   CAPPED_CHECK_MS = 1,
   GRACE_MS = 200, /* for a run to stop by itself, which saves the worker */
   STATEFUL_GRACE_MS = 2000,
+  /* Or a timeout shorter than a load would end each new worker before it could serve. */
+  LOADING_GRACE_MS = 30000,
   QUIT_MS = 1000,
   UNSTOPPABLE_MS = 60000,
   LOADING_CAPS = 3 /* an engine may hold the file, what it parsed, and the weights, for a moment */
@@ -133,7 +135,8 @@ static tn_status enforce_budget(tn_worker *worker, tn_error *error) {
 
 static tn_status heed_stop(tn_worker *worker, uint64_t now, tn_error *error) {
   tn_status reason = worker->stop ? tn__stop_reason(worker->stop) : TN_OK;
-  if (reason != TN_OK && (reason == TN_DISPOSED || !worker->loaded || now >= worker->give_up_at)) {
+  bool at_once = reason == TN_DISPOSED || (reason == TN_CANCELLED && !worker->loaded);
+  if (at_once || (reason != TN_OK && now >= worker->give_up_at)) {
     return ended_with(worker, tn__stop_error(worker->stop, error));
   }
   if (now >= worker->give_up_at) {
@@ -141,7 +144,9 @@ static tn_status heed_stop(tn_worker *worker, uint64_t now, tn_error *error) {
         worker, tn__fail(error, TN_TIMED_OUT, "The model's worker did not answer, and was ended."));
   }
   if (reason != TN_OK && worker->give_up_at == TN_NEVER) {
-    worker->give_up_at = tn__after_ms(worker->stateful ? STATEFUL_GRACE_MS : GRACE_MS);
+    worker->give_up_at = tn__after_ms(!worker->loaded    ? LOADING_GRACE_MS
+                                      : worker->stateful ? STATEFUL_GRACE_MS
+                                                         : GRACE_MS);
     tn__socket_send(worker->child.side, &worker->runs, sizeof worker->runs, -1, false);
   }
   return TN_OK;
@@ -217,6 +222,7 @@ static tn_status take_notice(tn_worker *worker, uint64_t kind, tn_reader *body, 
 }
 
 static tn_status receive_answer(tn_worker *worker, tn_reader *body, tn_error *error) {
+  tn__inbox_spin(&worker->inbox, worker->child.control);
   for (;;) {
     for (uint64_t kind = 0; tn__inbox_next(&worker->inbox, &kind, body);) {
       if (kind == TN_SAY_DONE) {
