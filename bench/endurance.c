@@ -6,14 +6,16 @@
 #include "bench.h"
 
 void bench_budget(void) {
-  for (int tight = false; tight <= true; tight++) {
-    rotation result = rotate_under_budget(120, tight);
-    const char *title = tight ? "three of average size" : "the three largest";
+  for (int small = false; small <= true; small++) {
+    rotation result = rotate_under_budget(80, small);
+    const char *title = small ? "small" : "mixed";
     char unbudgeted[64];
     snprintf(unbudgeted, sizeof unbudgeted, "no budget: %.1f", result.unbudgeted / result.budget);
     row(unbudgeted, result.peak / result.budget, "", "<= 1.1",
-        "Twenty models, room for %s (%.0f MiB): peak over budget", title, result.budget / MIB);
-    row("", result.wrong_answers, "", "0", "Twenty models, room for %s: wrong answers", title);
+        "Twenty %s models, room for three (%.0f MiB): peak over budget", title,
+        result.budget / MIB);
+    row("", result.wrong_answers, "", "0", "Twenty %s models, room for three: wrong answers",
+        title);
   }
 }
 

@@ -172,7 +172,8 @@ static tn_status create_first(tn_tenant *tenant, creation *making, tn_error *err
                     options->name, tn__format_title(tenant->format), named->name);
   }
   /* Engines hold the file, what they parse from it, and the weights in a form of their own. */
-  uint64_t reserved = tn__budget_reserve(tenant, 2 * (uint64_t)model.bytes);
+  uint64_t reserved =
+      tn__budget_reserve(tenant, tn__budget_guess(2 * model.bytes, 7 * model.bytes));
   tn_status status =
       named ? attempt(tenant, named, false, making, error) : choose_engine(tenant, making, error);
   tn__budget_unreserve(reserved);

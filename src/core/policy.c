@@ -131,6 +131,11 @@ uint64_t tn__budget_reserve(const tn_tenant *tenant, uint64_t bytes) {
   return bytes;
 }
 
+uint64_t tn__budget_guess(uint64_t likely, uint64_t at_worst) {
+  uint64_t affordable = at_worst < budget / 4 ? at_worst : budget / 4;
+  return likely > affordable ? likely : affordable;
+}
+
 void tn__budget_unreserve(uint64_t bytes) { reserved -= bytes; }
 
 void tn__budget_after_fork(void) { reserved = 0; }

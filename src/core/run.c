@@ -41,18 +41,22 @@ void tn__flight_end(tn_flight *flight) {
 
 /* For an engine that does not count: makes room for what this input took before, and afterwards
  * finds out what it took now. */
-static tn_status run_watched(tn_tenant *tenant, tn_request *request, tn_error *error) {
+static tn_status run_watched(tn_tenant *tenant, tn_request *request, bool rebuilds,
+                             tn_error *error) {
   tn_usage *usage = &tenant->usage;
   uint64_t held = tn__ledger_held(tenant->ledger);
   uint64_t expected = request->input_bytes >= usage->after_run_input ? usage->after_run : 0;
-  /* A first run often unpacks weights, and always takes scratch. */
-  expected = usage->after_run ? expected : 2 * held;
+  /* A first run often unpacks weights, and always takes scratch. One after a trim may do a load's
+   * work again, with a load's leftovers. */
+  expected = usage->after_run ? expected + (rebuilds ? expected / 4 : 0)
+                              : held + tn__budget_guess(held / 4, 2 * held);
   uint64_t reserved = tn__budget_reserve(tenant, expected > held ? expected - held : 0);
   if (request->input_bytes != usage->after_run_input) {
     usage->undisturbed_run = 0;
   }
   tn_gauge gauge = tn__gauge_start();
   tn_status status = tn__instance_run(tenant, &request->call, error);
+  tn__return_pages(rebuilds ? tn__gauge_growth(&gauge) : 0);
   tn__gauge_end(&gauge, tenant, TN_SCRATCH, &usage->undisturbed_run);
   tn__budget_unreserve(reserved);
   usage->after_run = tn__ledger_held(tenant->ledger);
@@ -80,9 +84,10 @@ static tn_status run_inside(tn_flight *flight, tn_tenant *tenant, bool excess, t
   if (first) {
     tenant->has_run = true;
   }
+  bool trimmed = tenant->usage.trimmed;
   bool watched = tn__usage_may_grow(tenant, request->input_bytes) &&
                  tenant->description.basis == TN_BASIS_ESTIMATED;
-  tn_status status = watched ? run_watched(tenant, request, error)
+  tn_status status = watched ? run_watched(tenant, request, trimmed, error)
                              : tn__instance_run(tenant, &request->call, error);
   if (first) {
     tn__shut_down_at_exit();

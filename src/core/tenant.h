@@ -174,6 +174,9 @@ void tn__usage_restart(tn_tenant *tenant);
  * counts them against the budget until tn__budget_unreserve is given the result. */
 uint64_t tn__budget_reserve(const tn_tenant *tenant, uint64_t bytes);
 void tn__budget_unreserve(uint64_t bytes);
+/* What to reserve for something never seen before: at least what is likely, and the worst case as
+ * far as that is a small part of the budget. */
+uint64_t tn__budget_guess(uint64_t likely, uint64_t at_worst);
 uint64_t tn__budget(void);
 void tn__budget_after_fork(void);
 /* Trims or suspends, if that takes no waiting. False if the model is in use. */

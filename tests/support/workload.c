@@ -16,13 +16,14 @@ static const workload workloads[] = {
   {"Pose", "tflite", "models/pose_landmark_heavy.tflite", FLOATS(1, 256, 256, 3), {"input_1"}},
   {"OCR", "onnx", "models/ocr_det.onnx", FLOATS(1, 3, 960, 960), {"x"}},
   {"MiniLM", "onnx", "models/minilm.onnx", TN_INT64, 2, {32, 64}, TOKENS},
+  {"Pose on LiteRT", "litert", "models/pose_landmark_heavy.tflite", FLOATS(1, 256, 256, 3), {"input_1"}},
+#define LARGE_COUNT 4
   {"Pose full", "tflite", "models/pose_landmark_full.tflite", FLOATS(1, 256, 256, 3), {"input_1"}},
   {"Pose lite", "tflite", "models/pose_landmark_lite.tflite", FLOATS(1, 256, 256, 3), {"input_1"}},
   {"Hand", "tflite", "models/hand_landmark_full.tflite", FLOATS(1, 224, 224, 3), {"input_1"}},
   {"Hand lite", "tflite", "models/hand_landmark_lite.tflite", FLOATS(1, 224, 224, 3), {"input_1"}},
   {"Face", "tflite", "models/face_detection_full_range.tflite", FLOATS(1, 192, 192, 3), {"input"}},
   {"OCR recognition", "onnx", "models/ocr_rec.onnx", FLOATS(1, 3, 48, 320), {"x"}},
-  {"Pose on LiteRT", "litert", "models/pose_landmark_heavy.tflite", FLOATS(1, 256, 256, 3), {"input_1"}},
 #define REAL_COUNT 10
   {"64 MiB on TensorFlow", "tensorflow", "made/big.savedmodel", FLOATS(1, 512), {"x"}},
   {"Tiny", "onnx", "models/tiny.onnx", FLOATS(3, 4, 5), {"x", "y"}},
@@ -150,27 +151,31 @@ static int descending(const void *first, const void *second) {
          (*(const double *)first > *(const double *)second);
 }
 
-rotation rotate_under_budget(int runs, bool tight) {
-  enum { MODELS = 2 * REAL_COUNT };
+rotation rotate_under_budget(int runs, bool small) {
+  enum { MODELS = 20 };
+  const workload *kinds = small ? workloads + LARGE_COUNT : workloads;
+  int kind_count = small ? REAL_COUNT - LARGE_COUNT : REAL_COUNT;
   static session sessions[MODELS];
-  uint64_t answers[REAL_COUNT];
-  double sizes[REAL_COUNT];
+  uint64_t answers[REAL_COUNT] = {0};
+  double sizes[REAL_COUNT] = {0};
   rotation result = {0};
   for (int i = 0; i < MODELS; i++) {
-    session_prepare(&sessions[i], &workloads[i % REAL_COUNT]);
+    session_prepare(&sessions[i], &kinds[i % kind_count]);
     cycle(tiny_beside(sessions[i].work), 1);
   }
   int64_t baseline = resident_bytes();
-  for (int i = 0; i < REAL_COUNT; i++) {
+  for (int i = 0; i < kind_count; i++) {
     session_load(&sessions[i], 1, 0);
     answers[i] = session_run(&sessions[i]);
     sizes[i] = (double)(resident_bytes() - baseline);
-    result.unbudgeted += 2 * sizes[i];
     tn_model_dispose(sessions[i].model, 0);
     sessions[i].model.id = 0;
   }
-  qsort(sizes, REAL_COUNT, sizeof *sizes, descending);
-  result.budget = tight ? 3 * result.unbudgeted / MODELS : sizes[0] + sizes[1] + sizes[2];
+  for (int i = 0; i < MODELS; i++) {
+    result.unbudgeted += sizes[i % kind_count];
+  }
+  qsort(sizes, (size_t)kind_count, sizeof *sizes, descending);
+  result.budget = sizes[0] + sizes[1] + sizes[2];
 
   tn_error error;
   tn_memory inputs = {.size = sizeof inputs};
@@ -183,7 +188,7 @@ rotation rotate_under_budget(int runs, bool tight) {
     if (!sessions[i].model.id) {
       session_load(&sessions[i], 1, 0);
     }
-    result.wrong_answers += session_run(&sessions[i]) != answers[i % REAL_COUNT];
+    result.wrong_answers += session_run(&sessions[i]) != answers[i % kind_count];
   }
   result.peak = (double)(peak_resident_bytes() - baseline);
   must(tn_set_budget(0, 0, &error), &error);

@@ -49,8 +49,8 @@ typedef struct {
   int wrong_answers;
 } rotation;
 
-/* Uses twenty real models in a seeded order, under a budget that fits the three largest or, with
- * `tight`, three of average size. */
-rotation rotate_under_budget(int runs, bool tight);
+/* Uses twenty loads of ten real models (with `small`, of the six smallest) in a seeded order, under
+ * a budget that fits the three largest. */
+rotation rotate_under_budget(int runs, bool small);
 
 #endif

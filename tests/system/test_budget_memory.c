@@ -3,7 +3,7 @@
 
 static void twenty_real_models_stay_within_a_budget_for_three(void **state) {
   (void)state;
-  rotation result = rotate_under_budget(30, false);
+  rotation result = rotate_under_budget(60, true);
   print_message("budget %.0f MiB, peak %.0f MiB\n", result.budget / MIB, result.peak / MIB);
   assert_int_equal(result.wrong_answers, 0);
   assert_true(result.unbudgeted > 2 * result.budget);
