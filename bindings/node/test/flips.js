@@ -23,6 +23,7 @@ function offerFrames({ tenure, assertClose, reference, data: { token, name, coun
       if (error.code !== 'TN_SUSPENDED') throw error
       outcome = 1
     }
+    if (Atomics.exchange(counts, 2, 0)) globalThis.gc()
     Atomics.add(counts, outcome, 1)
     Atomics.notify(counts, outcome)
     if (outcome) Atomics.wait(counts, 2, 0, 0.2)
@@ -32,10 +33,10 @@ function offerFrames({ tenure, assertClose, reference, data: { token, name, coun
 /** In MiB: the foreground's extra, the background's drift, and its highest point above the first. */
 async function flip(name, times) {
   const model = await load(real(`${name}.tflite`), { engine: 'tflite', threads: 1 })
+  // Frames processed, frames refused, and a request that the worker collect its garbage.
   const counts = new Int32Array(new SharedArrayBuffer(12))
   const exited = once(inWorker(offerFrames, { token: model.token, name, counts }), 'exit')
-  const next = (outcome) =>
-    Promise.race([Atomics.waitAsync(counts, outcome, counts[outcome]).value, exited])
+  const next = (outcome) => Atomics.waitAsync(counts, outcome, counts[outcome]).value
   const app = new AppState()
   const stop = followAppState(app, { onError: assert.ifError })
 
@@ -54,12 +55,15 @@ async function flip(name, times) {
     return { foreground, background: resident() }
   }
   for (let i = 0; i < Math.min(200, times); i++) await cycle(i)
-  await collect()
-  const first = await cycle(1)
+  const settled = async () => {
+    Atomics.store(counts, 2, 1)
+    await collect()
+    return cycle(1)
+  }
+  const first = await settled()
   let highest = 0
   for (let i = 0; i < times; i++) highest = Math.max(highest, (await cycle(i)).background)
-  await collect()
-  const last = await cycle(1)
+  const last = await settled()
 
   model.dispose()
   stop()
