@@ -35,3 +35,4 @@ def test_the_manuals_examples(env, tmp_path):
     for model in MADE.iterdir():
         (tmp_path / model.name).symlink_to(model)
     check_page("command.md", tmp_path, env)
+    check_page("../README.md", tmp_path, env)
