@@ -127,7 +127,7 @@ static tn_status get_numbers(tn_reader *in, tn_dock *dock, const outline *form, 
 }
 
 static tn_status get_tensor(tn_reader *in, tn_dock *dock, tn_datum **tensor, tn_error *error) {
-  outline form;
+  outline form = {0};
   form.dtype = (tn_dtype)tn__get_number(in, TN_UINT2);
   form.rank = (uint32_t)tn__get_number(in, TN_MAX_RANK);
   for (uint32_t i = 0; i < form.rank; i++) {
