@@ -277,8 +277,8 @@ enum {
 
 typedef struct tn_load_options {
   size_t size;
-  /* One of these three. A recipe may also come with a `path`, or a `folder`, to say where the same
-   * files are now. */
+  /* One of these three. A recipe may also come with a `path` (or, if it holds bytes, a `folder`)
+   * to say where the same files are now. */
   const char *path;
   tn_buffer bytes;    /* kept until dispose */
   const void *recipe; /* from tn_model_recipe; it brings all the options below with it */
@@ -489,7 +489,8 @@ typedef struct tn_result {
 } tn_result;
 
 /* Called exactly once if the submitting call returned TN_OK, perhaps before it returns, and never
- * otherwise. The job has let go of its inputs and its model by then. It may call anything. */
+ * otherwise. The job has let go of its inputs and its model by then. It may call anything. For a
+ * job that was still queued when its model was disposed, it comes on the disposing thread. */
 typedef void (*tn_completion)(void *context, const tn_result *result);
 
 /* Holds references to the values, but does not copy their data. */

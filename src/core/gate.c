@@ -29,18 +29,51 @@ static void let_others_in(tn_tenant *tenant) {
   }
 }
 
+/* A thread that has a place in a lane could be the very one that those jobs wait for. */
+static bool must_follow_jobs(const tn_tenant *tenant, const tn_turn *turn) {
+  return tenant->jobs_finished < tenant->jobs_submitted &&
+         (turn->alone || !tenant->description.parallel) && !tn__pool_holds_lane();
+}
+
+static tn_list *list_of(tn_tenant *tenant, const tn_turn *turn) {
+  return turn->after_job ? &tenant->deferred : &tenant->turns;
+}
+
+static void end_deferrals(tn_tenant *tenant, uint64_t up_to_job) {
+  while (tenant->deferred.first && turn_at(tenant->deferred.first)->after_job <= up_to_job) {
+    tn_turn *turn = turn_at(tenant->deferred.first);
+    tn__list_remove(&tenant->deferred, &turn->link);
+    tn__list_append(&tenant->turns, &turn->link);
+    turn->after_job = 0;
+  }
+}
+
+void tn__gate_job_submitted(tn_tenant *tenant) {
+  tn__lock(&tenant->lock);
+  tenant->jobs_submitted++;
+  tn__unlock(&tenant->lock);
+}
+
+void tn__gate_job_finished(tn_tenant *tenant) {
+  tn__lock(&tenant->lock);
+  end_deferrals(tenant, ++tenant->jobs_finished);
+  let_others_in(tenant);
+  tn__unlock(&tenant->lock);
+}
+
 tn_status tn__gate_enter(tn_tenant *tenant, tn_turn *turn, bool wait, tn_error *error) {
   tn__lock(&tenant->lock);
   if (tenant->phase != TN_OPEN) {
     tn__unlock(&tenant->lock);
     return tn__model_disposed(error);
   }
-  bool at_front = !tenant->turns.last || turn_at(tenant->turns.last)->inside;
-  tn__list_append(&tenant->turns, &turn->link);
+  turn->after_job = must_follow_jobs(tenant, turn) ? tenant->jobs_submitted : 0;
+  bool at_front = !turn->after_job && (!tenant->turns.last || turn_at(tenant->turns.last)->inside);
+  tn__list_append(list_of(tenant, turn), &turn->link);
   bool inside = at_front && try_let_in(tenant, turn);
   bool gives_up = !inside && (!wait || tn__in_callback());
   if (gives_up) {
-    tn__list_remove(&tenant->turns, &turn->link);
+    tn__list_remove(list_of(tenant, turn), &turn->link);
   }
   tn__unlock(&tenant->lock);
   if (gives_up) {
@@ -91,7 +124,7 @@ static void free_now(tn_tenant *tenant) {
 
 void tn__gate_leave(tn_tenant *tenant, tn_turn *turn) {
   tn__lock(&tenant->lock);
-  tn__list_remove(&tenant->turns, &turn->link);
+  tn__list_remove(list_of(tenant, turn), &turn->link);
   if (tenant->turns.first) {
     let_others_in(tenant);
   } else if (tenant->phase == TN_CLOSING && tenant->closers > 0) {
@@ -105,7 +138,9 @@ void tn__gate_leave(tn_tenant *tenant, tn_turn *turn) {
 void tn__gate_close(tn_tenant *tenant, bool cancel) {
   tn__lock(&tenant->lock);
   tenant->closers++;
-  if (tenant->phase == TN_OPEN) {
+  bool first = tenant->phase == TN_OPEN;
+  if (first) {
+    end_deferrals(tenant, UINT64_MAX);
     tenant->phase = tenant->turns.first ? TN_CLOSING : TN_DRAINED;
   }
   for (tn_link *link = tenant->turns.first; link; link = link->next) {
@@ -114,13 +149,16 @@ void tn__gate_close(tn_tenant *tenant, bool cancel) {
     }
   }
   tn__unlock(&tenant->lock);
-  tn__pool_flush(&tenant->lane);
+  /* A completion may dispose again, and may wait, which a release or event callback may not. */
+  if (first && !tn__in_callback()) {
+    tn__pool_flush(&tenant->lane);
+  }
 }
 
 bool tn__gate_finish_closing(tn_tenant *tenant, uint64_t deadline) {
   tn__lock(&tenant->lock);
   for (uint32_t phase; (phase = tenant->phase) != TN_CLOSED;) {
-    if (phase == TN_DRAINED) {
+    if (phase == TN_DRAINED && (deadline > 0 || tenant->closers == 1)) {
       free_now(tenant);
     } else if (tn__now() < deadline) {
       tn__unlock(&tenant->lock);

@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "core/format.h"
-#include "core/process.h"
 #include "core/tenant.h"
 #include "engines/registry.h"
 
@@ -88,6 +87,7 @@ static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, bool whole_
   if (!tenant->serial) {
     tenant->engine = engine;
   }
+  tn__gauge_prepare(tenant);
   making->gauge = tn__gauge_start();
   tn_status status = send(tenant, create_errand, &build, error);
   if (status == TN_OK && making->description->arena.failed) {
@@ -265,6 +265,13 @@ static void settle_accounts(tn_tenant *tenant, const creation *making) {
   tn__return_pages(estimates ? making->freed + uncounted : 0);
   tn__gauge_end(&making->gauge, estimates ? tenant : NULL, TN_WEIGHTS,
                 &tenant->usage.undisturbed_load);
+  /* Whatever the process's size seemed to say, the weights are somewhere. */
+  uint64_t weights = tn__ledger_now(tenant->ledger, TN_WEIGHTS);
+  uint64_t files = tn__recipe_file_bytes(&tenant->recipe);
+  if (estimates && weights < files) {
+    tn__ledger_estimate(tenant->ledger, TN_WEIGHTS,
+                        tn__ledger_estimated(tenant->ledger, TN_WEIGHTS) + files - weights);
+  }
   tn__usage_restart(tenant);
 }
 
@@ -288,7 +295,7 @@ tn_status tn__instance_create(tn_tenant *tenant, tn_stop *stop, tn_error *error)
   }
   tenant->loaded = true;
   tenant->usage.last_used = tn__now();
-  tn__shut_down_at_exit();
+  tn__engine_was_used(tenant->engine);
   return TN_OK;
 }
 

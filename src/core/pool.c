@@ -12,6 +12,7 @@ static uint32_t free_threads; /* those that will look at the ready lanes before 
 static _Atomic uint32_t calls;
 static _Atomic uint32_t unfinished;
 static _Thread_local bool on_pool_thread;
+static _Thread_local bool holds_lane;
 
 static void update_readiness(tn_lane *lane) {
   bool ready = lane->waiting.first && lane->running < lane->width;
@@ -60,7 +61,9 @@ static void serve_one(void) {
   call_thread();
   tn__unlock(&lock);
 
+  holds_lane = lane != &express;
   task->work(task);
+  holds_lane = false;
 
   tn__lock(&lock);
   lane->running--;
@@ -130,6 +133,8 @@ void tn__pool_flush(tn_lane *lane) {
   }
   tn__unlock(&lock);
 }
+
+bool tn__pool_holds_lane(void) { return holds_lane; }
 
 bool tn__pool_wait_until_idle(uint64_t deadline) {
   /* Polled, so that finishing a task need not wake anyone. */

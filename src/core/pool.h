@@ -31,6 +31,8 @@ bool tn__pool_add(tn_lane *lane, tn_task *task);
 void tn__pool_expedite(tn_task *task);
 /* Does a lane's waiting tasks on this thread. */
 void tn__pool_flush(tn_lane *lane);
+/* Whether this thread is doing a task that takes up a place in a lane. */
+bool tn__pool_holds_lane(void);
 /* Whether all tasks, the calling one aside, ended before the deadline. */
 bool tn__pool_wait_until_idle(uint64_t deadline);
 

@@ -7,7 +7,7 @@
 #include "core/tenant.h"
 #include "engines/registry.h"
 
-enum { EXIT_WAIT_MS = 3000, EXIT_HANDLERS = 48 };
+enum { EXIT_WAIT_MS = 3000 };
 
 static _Atomic bool shut_down;
 
@@ -53,18 +53,14 @@ static void at_exit(void) {
   }
 }
 
-void tn__shut_down_at_exit(void) {
-  static _Atomic unsigned registered;
-  if (registered < EXIT_HANDLERS && registered++ < EXIT_HANDLERS) {
-    atexit(at_exit);
-  }
-}
+void tn__shut_down_at_exit(void) { atexit(at_exit); }
 
 /* Other threads may have been anywhere, so nothing that they could change is read. The engine's
  * objects, and the files that they point into, are left as they are for ever. */
 static void forget_instance(tn_tenant *tenant) {
   tn__mutex_init(&tenant->lock);
-  tenant->turns = (tn_list){0};
+  tenant->turns = tenant->deferred = (tn_list){0};
+  tenant->jobs_submitted = tenant->jobs_finished = 0;
   tenant->closers = 0;
   tenant->phase = tn__tenant_is_live(tenant) ? TN_OPEN : TN_CLOSED;
   if (tenant->description.stateful && tenant->has_run) {

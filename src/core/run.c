@@ -1,5 +1,5 @@
-#include "core/process.h"
 #include "core/tenant.h"
+#include "engines/registry.h"
 
 static void time_out(tn_alarm *alarm) {
   tn__stop_request(&TN_CONTAINER(alarm, tn_flight, alarm)->turn.stop, TN_TIMED_OUT);
@@ -64,6 +64,9 @@ static tn_status run_watched(tn_tenant *tenant, tn_request *request, bool rebuil
   /* A stateful run has had its effect, so it stands. */
   bool stands = status != TN_OK || tenant->description.stateful;
   tn_status room = tn__ledger_admit(tenant->ledger, 0, stands ? NULL : error);
+  if (room != TN_OK) {
+    usage->watched_runs = 0; /* so that the check goes on for as long as it fails */
+  }
   return stands ? status : room;
 }
 
@@ -90,7 +93,7 @@ static tn_status run_inside(tn_flight *flight, tn_tenant *tenant, bool excess, t
   tn_status status = watched ? run_watched(tenant, request, trimmed, error)
                              : tn__instance_run(tenant, &request->call, error);
   if (first) {
-    tn__shut_down_at_exit();
+    tn__engine_was_used(tenant->engine);
   }
   atomic_store_explicit(&tenant->usage.last_used, tn__now(), memory_order_relaxed);
   tn__idle_restart(tenant);

@@ -12,8 +12,13 @@ typedef struct tn_source_file {
   struct tn_source_file *next;
   tn_bytes contents;
   size_t mapped;
+  size_t from_file; /* bytes of those that are the file's own pages */
   char name[];
 } source_file;
+
+static _Atomic uint64_t mapped_file_bytes;
+
+uint64_t tn__mapped_file_bytes(void) { return mapped_file_bytes; }
 
 static uint64_t mix(uint64_t state, uint64_t word) {
   state = (state ^ word) * 0x9E3779B97F4A7C15ULL;
@@ -91,6 +96,8 @@ static tn_status bring_in(tn_source *source, source_file *kept, tn_file *file, c
   }
   kept->contents = (tn_bytes){pages, bytes};
   kept->mapped = map ? bytes : bytes + TN_PADDING;
+  kept->from_file = map ? bytes : 0;
+  mapped_file_bytes += kept->from_file;
   tn__ledger_add(source->ledger, TN_WEIGHTS, (int64_t)bytes);
   if (!map) {
     tn__pages_populate(pages, bytes);
@@ -107,6 +114,7 @@ static tn_status bring_in(tn_source *source, source_file *kept, tn_file *file, c
 
 static void drop(tn_source *source, source_file *file) {
   tn__ledger_add(source->ledger, TN_WEIGHTS, -(int64_t)file->contents.bytes);
+  mapped_file_bytes -= file->from_file;
   tn__pages_unmap((void *)file->contents.data, file->mapped);
   tn__free(file);
 }

@@ -37,6 +37,8 @@ const char *tn__source_folder(const tn_source *source);
  */
 
 uint64_t tn__source_bytes(const tn_source *source); /* of the files in memory */
+/* Of every source's mapped files, which are on ledgers but not in tn__resident_bytes. */
+uint64_t tn__mapped_file_bytes(void);
 /* Moves the files in memory onto a model's ledger, for as long as they stay open. */
 void tn__source_keep(tn_source *source, tn_ledger *ledger);
 void tn__source_close(tn_source *source);

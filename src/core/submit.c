@@ -11,6 +11,7 @@ typedef struct {
   void *context;
   tn_model model;
   tn_tenant *tenant; /* pinned, which keeps its lane alive */
+  bool in_lane;
   tn_arena arena;
   union {
     struct {
@@ -58,7 +59,21 @@ static tn_status no_thread(tn_error *error) {
   return tn__fail(error, TN_NO_MEMORY, "The system refused a thread. Make the blocking call.");
 }
 
+static bool add_to_lane(job *made) {
+  tn_tenant *tenant = made->tenant;
+  made->in_lane = true;
+  tn__gate_job_submitted(tenant);
+  if (tn__pool_add(&tenant->lane, &made->task)) {
+    return true;
+  }
+  tn__gate_job_finished(tenant);
+  return false;
+}
+
 static void complete(const job *ended, tn_result result, const tn_error *error) {
+  if (ended->in_lane) {
+    tn__gate_job_finished(ended->tenant);
+  }
   result.model = ended->model;
   result.message = result.status == TN_OK ? "" : error->message;
   ended->done(ended->context, &result);
@@ -121,7 +136,7 @@ static tn_status enqueue_run(job *run, tn_error *error) {
     }
     tn__stop_hook(&run->flight.turn.stop, hurry, &run->escape);
   }
-  return tn__pool_add(&run->tenant->lane, &run->task) ? TN_OK : no_thread(error);
+  return add_to_lane(run) ? TN_OK : no_thread(error);
 }
 
 tn_status tn_model_submit(tn_model model, const tn_run *run, tn_completion done, void *context,
@@ -201,7 +216,8 @@ tn_status tn_model_submit_action(tn_model model, tn_action action, uint32_t flag
   if (disposes && tenant) {
     tn__gate_close(tenant, flags & TN_DISPOSE_CANCEL);
   }
-  if (status == TN_OK && !tn__pool_add(tenant && !disposes ? &tenant->lane : NULL, &made->task)) {
+  if (status == TN_OK &&
+      !(tenant && !disposes ? add_to_lane(made) : tn__pool_add(NULL, &made->task))) {
     status = no_thread(error);
     if (disposes && tenant) {
       tn__gate_finish_closing(tenant, 0);

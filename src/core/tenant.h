@@ -54,6 +54,9 @@ typedef struct {
   tn_mutex lock;
   _Atomic uint32_t phase; /* changed under `lock` */
   tn_list turns;          /* in order of arrival, so those inside come first */
+  tn_list deferred;       /* turns that came after submitted jobs which have not finished */
+  uint64_t jobs_submitted;
+  uint64_t jobs_finished;
   uint32_t holds;
   uint32_t closers;   /* callers that wait to free */
   tn_arena delegates; /* those of the latest resume */
@@ -107,6 +110,7 @@ typedef struct {
   tn_stop stop;
   bool alone; /* asked for; the gate also sets it where the engine or a resume needs it */
   bool inside;
+  uint64_t after_job; /* zero unless it is deferred */
 } tn_turn;
 
 /* First come, first served. Without `wait`, or in a callback, it gives TN_BUSY instead of waiting.
@@ -117,9 +121,13 @@ void tn__gate_share(tn_tenant *tenant, tn_turn *turn);
 /* The last one out of an abandoned model frees it. */
 void tn__gate_leave(tn_tenant *tenant, tn_turn *turn);
 
+/* Bracket a job's time in the model's lane, so that later blocking calls keep their place. */
+void tn__gate_job_submitted(tn_tenant *tenant);
+void tn__gate_job_finished(tn_tenant *tenant);
+
 /* Refuses new turns, and fails the waiting ones. tn__gate_finish_closing must follow. */
 void tn__gate_close(tn_tenant *tenant, bool cancel);
-/* Whether the model was freed by the deadline. If not, whoever leaves last frees it. */
+/* Whether the model was freed by the deadline. If not, another closer or the last turn frees it. */
 bool tn__gate_finish_closing(tn_tenant *tenant, uint64_t deadline);
 
 /* ---- instance.c: each of these needs a turn that is alone, but for the run ---------------------
@@ -152,6 +160,9 @@ typedef struct {
   bool alone;
 } tn_gauge;
 
+/* Before a load under a limit: an engine that reused the host's free pages would seem to take none.
+ */
+void tn__gauge_prepare(const tn_tenant *tenant);
 tn_gauge tn__gauge_start(void);
 uint64_t tn__gauge_growth(const tn_gauge *gauge);
 /* Moves the model's estimate of `part` by the change, or with NULL only ends the watch. Where other

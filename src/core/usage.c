@@ -36,7 +36,15 @@ static _Atomic uint64_t gauges_started;
 static _Atomic uint32_t gauges_open;
 
 static int64_t unexplained_bytes(void) {
-  return (int64_t)(tn__resident_bytes() + tn__ledger_elsewhere()) - (int64_t)tn__ledger_total(NULL);
+  return (int64_t)(tn__resident_bytes() + tn__mapped_file_bytes() + tn__ledger_elsewhere()) -
+         (int64_t)tn__ledger_total(NULL);
+}
+
+void tn__gauge_prepare(const tn_tenant *tenant) {
+  const tn_recipe *recipe = &tenant->recipe;
+  if ((tn__budget() || recipe->options.memory_cap) && !(recipe->options.flags & TN_LOAD_ISOLATE)) {
+    tn__return_pages(recipe->options.bytes.bytes + tn__recipe_file_bytes(recipe));
+  }
 }
 
 tn_gauge tn__gauge_start(void) {

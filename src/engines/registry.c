@@ -29,6 +29,7 @@ typedef enum { UNUSED, STARTING, STARTED, LOST_IN_FORK, STOPPED } stage;
 typedef struct {
   const tn_engine *_Atomic engine;
   _Atomic uint32_t stage; /* STARTING is this entry's lock */
+  _Atomic uint32_t exit_handlers;
   tn_symbols registered;
   tn_library library;
   char path[TN_PATH_MAX];
@@ -153,6 +154,15 @@ tn_status tn__engine_ready(const tn_engine *engine, const char *library, const c
         library, engine->title, found->library.version, found->path);
   }
   return TN_OK;
+}
+
+void tn__engine_was_used(const tn_engine *engine) {
+  enum { MOST_EXIT_HANDLERS = 32 };
+  entry *found = entry_for(engine);
+  if (found->exit_handlers < MOST_EXIT_HANDLERS) {
+    found->exit_handlers++;
+    tn__shut_down_at_exit();
+  }
 }
 
 tn_status tn_engine_register(const char *engine, void *(*find)(void *context, const char *symbol),

@@ -13,6 +13,9 @@ const tn_engine *tn__engine_for_isolation(void);
 tn_status tn__engine_ready(const tn_engine *engine, const char *library, const char **version,
                            tn_error *error);
 
+/* After a load or a first run, which may have made static objects: see tn__shut_down_at_exit. */
+void tn__engine_was_used(const tn_engine *engine);
+
 /* The folders of tn_engine_add_folder, from 0; NULL past the last. Never freed. */
 const char *tn__engine_folder(size_t index);
 

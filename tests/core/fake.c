@@ -253,6 +253,9 @@ int turn_count(tn_model model) {
   for (const tn_link *link = tenant->turns.first; link; link = link->next) {
     count++;
   }
+  for (const tn_link *link = tenant->deferred.first; link; link = link->next) {
+    count++;
+  }
   tn__unlock(&tenant->lock);
   tn__tenant_unpin(tenant);
   return count;

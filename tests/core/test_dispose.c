@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/fake.h"
+#include "core/pool.h"
 
 TEST(every_call_on_a_dead_handle_is_an_error) {
   tn_model model = load_fake("");
@@ -191,6 +192,21 @@ TEST(disposing_from_any_callback_does_not_deadlock) {
   assert_int_equal(fake.instances, 0);
 }
 
+TEST(thousands_of_failed_completions_may_each_dispose_again) {
+  static outcome results[20000];
+  tn_model model = load_fake("");
+  outcome first = {0};
+  fake.stall = true;
+  assert_ok(submit_fake(model, (tn_token){0}, 0, &first));
+  for (size_t i = 0; i < TN_COUNT(results); i++) {
+    assert_ok(
+        tn_model_submit_action(model, TN_ACTION_TRIM, 0, dispose_when_done, &results[i], NULL));
+  }
+  tn_model_dispose(model, TN_DISPOSE_CANCEL);
+  assert_true(tn__pool_wait_until_idle(tn__after_ms(10000)));
+  assert_int_equal(results[TN_COUNT(results) - 1].status, TN_DISPOSED);
+}
+
 static void release_after_instance(void *counter) {
   fake.broken_rules += fake.instances != 0;
   count_call(counter);
@@ -254,6 +270,7 @@ int main(void) {
       fake_test(dispose_fails_submitted_runs_itself),
       fake_test(dispose_does_not_wait_for_a_completion),
       fake_test(disposing_from_any_callback_does_not_deadlock),
+      fake_test(thousands_of_failed_completions_may_each_dispose_again),
       fake_test(adopted_bytes_go_once_and_last_on_every_path),
       fake_test(a_thread_bound_model_stays_on_one_thread),
   };

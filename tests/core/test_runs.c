@@ -104,6 +104,27 @@ TEST(submitted_runs_keep_their_order) {
   tn_model_dispose(model, 0);
 }
 
+static tn_status reset_it(tn_model model) { return tn_model_reset(model, NULL); }
+
+TEST(a_blocking_call_does_not_overtake_submitted_runs) {
+  tn_model model = load_fake("stateful");
+  outcome results[3] = {0};
+  side_call reset;
+  fake.stall = true;
+  for (int i = 0; i < 3; i++) {
+    assert_ok(submit_fake(model, (tn_token){0}, 0, &results[i]));
+  }
+  start_call(&reset, reset_it, model);
+  wait_until(turn_count(model) == 2);
+  fake.stall = false;
+  assert_int_equal(finish_call(&reset), TN_OK);
+  wait_until(results[2].calls == 1);
+  float y = 0;
+  assert_ok(run_fake(model, 1, &y));
+  assert_true(results[2].y == 4 && y == 2);
+  tn_model_dispose(model, 0);
+}
+
 TEST(a_stalled_model_holds_up_no_other) {
   tn_model stalled = load_fake("");
   outcome results[300] = {0};
@@ -209,6 +230,7 @@ int main(void) {
       fake_test(outputs_go_by_name_or_into_the_callers_tensor),
       fake_test(releasing_an_input_too_often_during_a_run_is_safe),
       fake_test(submitted_runs_keep_their_order),
+      fake_test(a_blocking_call_does_not_overtake_submitted_runs),
       fake_test(a_stalled_model_holds_up_no_other),
       fake_test(a_queued_run_can_be_cancelled_or_time_out_on_any_engine),
       fake_test(a_running_run_stops_at_its_deadline_or_from_a_signal_handler),
