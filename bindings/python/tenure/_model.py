@@ -244,16 +244,21 @@ class Model(_native.Handle):
         if self._pending:
             with _loading:
                 if self._pending:
-                    offer_packages()
-                    path, folder = self._moved_to
-                    self._load(
-                        _options.native_options(path, {"folder": folder}, self._pending), None
-                    )
-                    by_id[self._id] = received[self._key] = self
-                    self._pending = None
+                    self._load_recipe(self._pending)
         if not self._id:
             _native.memory(0)  # raises, in the core's words
         return self._id
+
+    def _load_recipe(self, recipe: bytes) -> None:
+        offer_packages()
+        path, folder = self._moved_to
+        try:
+            self._load(_options.native_options(path, {"folder": folder}, recipe), None)
+        finally:
+            # A Ctrl-C during the load is raised only once the load has succeeded.
+            if self._id:
+                self._pending = None
+                by_id[self._id] = received[self._key] = self
 
     # ---- Showing ----
 

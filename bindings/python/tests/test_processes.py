@@ -144,3 +144,19 @@ def test_beside_the_makers_packages(first):
         ours()
     """
     script(code, env=WITHOUT_VARIABLES)
+
+
+def test_ctrl_c_during_the_first_use_of_a_pickle_leaves_it_usable(monkeypatch):
+    with made("batch") as model:
+        pickled = pickle.dumps(model)
+
+    def load_then_interrupt(self, *arguments):
+        tenure._native.Handle._load(self, *arguments)
+        raise KeyboardInterrupt  # where Python raises for a signal that came during the load
+
+    with pickle.loads(pickled) as again:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(tenure.Model, "_load", load_then_interrupt)
+            again.run(BATCH)
+        assert again.run([[1, 2, 3]])["y"].tolist() == [[3, 5, 7]]
+        assert again.state == "ready" and tenure.models() == [again]
