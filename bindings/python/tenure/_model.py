@@ -92,8 +92,8 @@ class Model(_native.Handle):
     @property
     def delegates(self) -> tuple[str, ...]:
         """Only those in use."""
-        self._snapshot = None  # a resume may have found other hardware
-        return self._info().delegates
+        # Read afresh, since a resume may have found other hardware.
+        return info_from(_native.info(self._loaded_id())).delegates
 
     @property
     def threads(self) -> int:

@@ -253,3 +253,23 @@ def test_dispose_without_waiting():
         assert model.disposed
         token.cancel()
         assert isinstance(running.exception(), tenure.CancelledError | tenure.DisposedError)
+
+
+def test_reading_delegates_does_not_disturb_another_threads_run():
+    with made("batch") as model, ThreadPoolExecutor(2) as pool:
+        done = threading.Event()
+
+        def read():
+            while not done.is_set():
+                assert model.delegates == ()
+
+        interval = sys.getswitchinterval()
+        sys.setswitchinterval(1e-6)
+        reader = pool.submit(read)
+        try:
+            for _ in range(3000):
+                assert model.run([[1, 2, 3]])["y"].tolist() == [[3, 5, 7]]
+        finally:
+            done.set()
+            sys.setswitchinterval(interval)
+        reader.result()
