@@ -91,6 +91,21 @@ class ConversionTest < TenureTest
     assert_equal floats.pack("f*"), Tensor.new(floats).to_binary
   end
 
+  def test_floats_of_every_size_are_read_as_unpack_does
+    packed = Random.new(8).bytes(80_000)
+    assert_equal packed.unpack("f*").inspect, Tensor.new(packed).to_a.inspect
+  end
+
+  def test_an_odd_float_anywhere_in_a_long_row
+    40.times do |place|
+      row = ->(odd) { Array.new(40) { |i| i == place ? odd : i + 0.5 } }
+      [0.0, -0.0, 3, 1/4r, 1e-45, 1e-300, Float::INFINITY, Float::NAN].map(&row).each do |floats|
+        assert_equal floats.pack("f*").unpack("f*").inspect, Tensor.new(floats).to_a.inspect
+      end
+      [1e39, nil].each { |odd| assert_refused("[#{place}]") { Tensor.new(row.call(odd)) } }
+    end
+  end
+
   def test_an_element_that_empties_its_own_array
     row = [1, nil, 3, 4]
     row[1] = Class.new(Numeric) { define_method(:to_f) { row.clear && 2.0 } }.new

@@ -156,51 +156,13 @@ static inline void store(walk *at, VALUE item) {
   at->next++;
 }
 
-/* An immediate Float is its bits rotated, less two that the exponent implies. Ruby's headers leave
- * undoing that to a call, which costs more than all the rest of a conversion. */
-static inline double flonum_value(VALUE item) {
-  uint64_t rotated = (2 - ((uint64_t)item >> 63)) | ((uint64_t)item & ~(uint64_t)3);
-  uint64_t bits = item == (VALUE)0x8000000000000002 ? 0 : rotated >> 3 | rotated << 61;
-  double value;
-  memcpy(&value, &bits, sizeof value);
-  return value;
-}
-
-/* That layout is not promised, so it is tried before it is trusted. */
-static bool flonums_known = true;
-
-void tnr_init_elements(void) {
-  static const double samples[] = {0.0, 1.0, -0.1, 2.5, 1e-70, -1e70};
-  for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) {
-    VALUE sample = DBL2NUM(samples[i]);
-    flonums_known = flonums_known && RB_FLONUM_P(sample) && flonum_value(sample) == samples[i];
-  }
-}
-
-/* The usual case by itself: a row's leading Floats and small Integers, into float32. It calls no
- * Ruby code, so the row cannot change. Returns how many it took. */
+/* The usual case by itself, during which the row cannot change. Returns how many items it took. */
 static long store_plain_floats(walk *at, VALUE row) {
-  const VALUE *items = RARRAY_CONST_PTR(row);
-  float *floats = (float *)at->data + at->next;
-  long length = RARRAY_LEN(row);
-  long i = 0;
-  for (; i < length; i++) {
-    if (RB_FLONUM_P(items[i]) && flonums_known) {
-      floats[i] = (float)flonum_value(items[i]);
-    } else if (RB_FLOAT_TYPE_P(items[i])) {
-      floats[i] = (float)RFLOAT_VALUE(items[i]);
-    } else if (FIXNUM_P(items[i])) {
-      floats[i] = (float)FIX2LONG(items[i]);
-    } else {
-      break;
-    }
-    if (isinf(floats[i])) {
-      break;
-    }
-  }
-  at->next += (size_t)i;
-  at->unchecked += (size_t)i;
-  return i;
+  size_t taken =
+      tnr_to_floats((float *)at->data + at->next, RARRAY_CONST_PTR(row), (size_t)RARRAY_LEN(row));
+  at->next += taken;
+  at->unchecked += taken;
+  return (long)taken;
 }
 
 static void fill(walk *at, VALUE row, uint32_t dimension) {

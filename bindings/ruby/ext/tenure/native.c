@@ -71,7 +71,7 @@ RUBY_FUNC_EXPORTED void Init_native(void) {
   rb_gc_register_mark_object(tnr_native);
   rb_define_const(tnr_module, "VERSION", rb_obj_freeze(tnr_text(TN_VERSION)));
 
-  tnr_init_elements();
+  tnr_init_flonums();
   tnr_init_loans();
   tnr_init_tensor();
   tnr_init_model();

@@ -89,6 +89,14 @@ VALUE tnr_to_ruby(tnr_scope *scope, tn_value value, bool as_tensors);
 void tnr_return_loans(void);
 void tnr_export_views(VALUE tensor_class);
 
+/* ---- flonums.c ---- */
+
+/* Converts the leading Floats and small Integers that are finite as float32, and counts them. It
+ * calls no Ruby code. */
+size_t tnr_to_floats(float *floats, const VALUE *items, size_t count);
+/* `items` must be where the collector sees it. */
+void tnr_from_floats(VALUE *items, const float *floats, size_t count);
+
 /* ---- tensor.c ---- */
 
 bool tnr_is_tensor(VALUE object);
@@ -116,7 +124,7 @@ void tnr_model_weigh(tnr_model *held);
 VALUE tnr_describe(const tn_info *info);
 VALUE tnr_memory(const tn_memory *memory);
 
-void tnr_init_elements(void);
+void tnr_init_flonums(void);
 void tnr_init_tensor(void);
 void tnr_init_model(void);
 void tnr_init_run(VALUE model_class);

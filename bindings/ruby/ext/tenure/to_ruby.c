@@ -52,20 +52,22 @@ static void read_items(reader *from, VALUE *items, size_t count) {
   size_t size = from->tensor.bytes / from->tensor.count;
   const char *first = (const char *)from->tensor.data + from->next * size;
   switch (from->tensor.dtype) {
-    READ(TN_FLOAT32, float, DBL2NUM(*item));
-    READ(TN_FLOAT64, double, DBL2NUM(*item));
-    READ(TN_INT8, int8_t, INT2FIX(*item));
-    READ(TN_INT16, int16_t, INT2FIX(*item));
-    READ(TN_INT32, int32_t, INT2NUM(*item));
-    READ(TN_INT64, int64_t, LL2NUM(*item));
-    READ(TN_UINT8, uint8_t, INT2FIX(*item));
-    READ(TN_UINT16, uint16_t, INT2FIX(*item));
-    READ(TN_UINT32, uint32_t, UINT2NUM(*item));
-    READ(TN_UINT64, uint64_t, ULL2NUM(*item));
-    READ(TN_BOOL, uint8_t, *item ? Qtrue : Qfalse);
-    READ(TN_COMPLEX64, complex64, rb_dbl_complex_new(item->real, item->imaginary));
-    READ(TN_COMPLEX128, complex128, rb_dbl_complex_new(item->real, item->imaginary));
-    READ(TN_STRING, tn_string, tnr_string(item->data, item->length));
+    case TN_FLOAT32:
+      tnr_from_floats(items, (const float *)first, count);
+      break;
+      READ(TN_FLOAT64, double, DBL2NUM(*item));
+      READ(TN_INT8, int8_t, INT2FIX(*item));
+      READ(TN_INT16, int16_t, INT2FIX(*item));
+      READ(TN_INT32, int32_t, INT2NUM(*item));
+      READ(TN_INT64, int64_t, LL2NUM(*item));
+      READ(TN_UINT8, uint8_t, INT2FIX(*item));
+      READ(TN_UINT16, uint16_t, INT2FIX(*item));
+      READ(TN_UINT32, uint32_t, UINT2NUM(*item));
+      READ(TN_UINT64, uint64_t, ULL2NUM(*item));
+      READ(TN_BOOL, uint8_t, *item ? Qtrue : Qfalse);
+      READ(TN_COMPLEX64, complex64, rb_dbl_complex_new(item->real, item->imaginary));
+      READ(TN_COMPLEX128, complex128, rb_dbl_complex_new(item->real, item->imaginary));
+      READ(TN_STRING, tn_string, tnr_string(item->data, item->length));
     default:
       tnr_raise(TN_UNSUPPORTED, "%s has no Ruby type", tn_dtype_name(from->tensor.dtype));
   }
