@@ -38,6 +38,22 @@ class ProcessTest < TenureTest
     RUBY
   end
 
+  # LiteRT's own kernels can stop between the write to the variable and the end of the run. A timer
+  # lands there however busy the machine is, which another thread does not.
+  def test_signals_never_make_a_stateful_run_twice
+    assert_equal [[30_000], true], in_process(<<~RUBY)
+      require "fiddle"
+      ualarm = Fiddle::Function.new(Fiddle::Handle::DEFAULT["ualarm"], [:int, :int], :int)
+      model = load_made("counter", :litert, delegates: :cpu)
+      signals = 0
+      trap("ALRM") { signals += 1 }
+      ualarm.call(200, 200)
+      totals = Array.new(30_000) { model.predict({ x: [1] })["total"] }
+      ualarm.call(0, 0)
+      report(totals.last, signals > 100)
+    RUBY
+  end
+
   def test_stress_and_compaction
     assert_equal [true], in_process(<<~'RUBY')
       require "tenure/onnxruntime"

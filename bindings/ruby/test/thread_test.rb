@@ -74,13 +74,6 @@ class ThreadTest < TenureTest
     assert_equal [200], result
   end
 
-  on_engines :interrupts_never_make_a_stateful_run_twice, %i[tflite tensorflow] do |engine|
-    model = model_of("counter", engine)
-    thread = Thread.new { Array.new(500) { model.predict({ x: [1] })["total"][0] } }
-    poke(thread) until thread.join(0)
-    assert_equal (1..500).to_a, thread.value
-  end
-
   def test_other_threads_go_on_while_dispose_waits_for_a_run
     model = model_of("slow")
     run = running { model.predict(FOREVER) }
