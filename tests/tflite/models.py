@@ -94,23 +94,43 @@ def strided():
     return graph.finish([x], [last])
 
 
-def set_once(callee=1):
-    """y = x + 5, from a variable that only the model's initializer writes."""
+def variable(graph):
+    handle = graph.tensor("v", [], "resource")
+    graph.apply(OPS.VAR_HANDLE, [], handle, "VarHandleOptions")
+    options(graph, container="", sharedName="v")
+    return handle
+
+
+def assign(graph, handle, value):
+    graph.apply(OPS.ASSIGN_VARIABLE, [handle, value], None)
+    graph.graph.operators[-1].outputs = []
+
+
+def starting_at_five(callee=1):
     main, setup = Graph(), Graph()
     setup.model = main.model
     main.model.subgraphs.append(filled(setup.graph, name="setup", inputs=[], outputs=[]))
-
-    def variable(graph):
-        handle = graph.tensor("v", [], "resource")
-        graph.apply(OPS.VAR_HANDLE, [], handle, "VarHandleOptions")
-        options(graph, container="", sharedName="v")
-        return handle
-
-    setup.apply(OPS.ASSIGN_VARIABLE, [variable(setup), setup.constant(np.float32([5]))], None)
-    setup.graph.operators[-1].outputs = []
+    assign(setup, variable(setup), setup.constant(np.float32([5])))
     main.apply(OPS.CALL_ONCE, [], None, "CallOnceOptions")
     main.graph.operators[-1].outputs = []
     options(main, initSubgraphIndex=callee)
+    return main
+
+
+def remembers(shape):
+    """y is 1 more than the first element of the last run's x, all of which a variable keeps."""
+    main = starting_at_five()
+    x, handle = main.tensor("x", shape), variable(main)
+    last = main.apply(OPS.READ_VARIABLE, [handle], main.tensor("last", [1], hasRank=True))
+    one = main.constant(np.float32([1]))
+    y = main.apply(OPS.ADD, [last, one], main.tensor("y", [1]), "AddOptions")
+    assign(main, handle, x)
+    return main.finish([x], [y])
+
+
+def set_once(callee=1):
+    """y = x + 5, from a variable that only the model's initializer writes."""
+    main = starting_at_five(callee)
     x = main.tensor("x", [1])
     five = main.apply(OPS.READ_VARIABLE, [variable(main)], main.tensor("five", [1]))
     return main.finish([x], [main.apply(OPS.ADD, [x, five], main.tensor("y", [1]), "AddOptions")])
@@ -157,6 +177,9 @@ def main(folder):
         "strided": strided(),
         "set_once": set_once(),
         "calls_itself": set_once(callee=0),
+        "remembers_one": remembers([1]),
+        "remembers_any_length": remembers([-1]),
+        "remembers_any_rank": remembers([]),
         "appended": appended(),
         "two_resizable": two_resizable(),
         "stale_signature": plus_three(

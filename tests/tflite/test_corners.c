@@ -28,6 +28,22 @@ static void a_variable_that_is_only_initialized_is_not_state(void **engine) {
   tn_model_dispose(model, 0);
 }
 
+static void a_variable_may_change_its_size(void **engine) {
+  static const float many[4096] = {7};
+  const char *const names[] = {"remembers_any_length", "remembers_any_rank"};
+  for (size_t i = 0; i < TN_COUNT(names); i++) {
+    tn_model model = load_on(*engine, names[i]);
+    assert_gives(model, SHAPE(1), (float[]){1}, FLOATS(6));
+    assert_gives(model, SHAPE(3), (float[]){2, 3, 4}, FLOATS(2));
+    assert_gives(model, SHAPE(4096), many, FLOATS(3));
+    assert_gives(model, SHAPE(1), (float[]){1}, FLOATS(8));
+    tn_model_dispose(model, 0);
+  }
+  tn_model model = load_on("litert", "remembers_one");
+  assert_delegates(model, "xnnpack");
+  tn_model_dispose(model, 0);
+}
+
 static void gives_outputs_that_no_operator_of_their_own_writes(void **engine) {
   tn_model model = load_on(*engine, "odd_outputs");
   const int64_t lengths[] = {2, 2, 0, 3, 1, 0, 0, 2};
@@ -255,6 +271,7 @@ int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(keeps_a_variable_tensor_through_resize_and_trim),
       ON_BOTH(a_variable_that_is_only_initialized_is_not_state),
+      ON_BOTH(a_variable_may_change_its_size),
       ON_BOTH(gives_outputs_that_no_operator_of_their_own_writes),
       ON_BOTH(strings_change_length_and_count),
       ON_BOTH(takes_any_rank_where_the_file_has_none),

@@ -213,9 +213,11 @@ static tn_status try_load(tn_litert *t, bool xnnpack, tn_error *error) {
 }
 
 static tn_status load(tn_litert *t, tn_description *description, tn_error *error) {
-  tn_status status = try_load(t, t->xnnpack != NULL, error);
-  const char *why = "it takes none of this model's operators";
-  if (t->xnnpack && status != TN_OK && status != TN_NO_MEMORY) {
+  bool xnnpack = t->xnnpack && !t->file.resizes_variable;
+  tn_status status = try_load(t, xnnpack, error);
+  const char *why =
+      xnnpack ? "it takes none of this model's operators" : TN_XNNPACK_FIXES_VARIABLES;
+  if (xnnpack && status != TN_OK && status != TN_NO_MEMORY) {
     why = "it failed to apply";
     status = try_load(t, false, error);
   }

@@ -6,6 +6,8 @@
 
 #include "engines/tflite/tensors.h"
 
+#define LAST_WITHOUT_XNNPACK_VARIABLES 9
+
 static void TN_PRINTF(2, 0) listen(void *context, const char *format, va_list arguments) {
   tn_tflite *t = context;
   char line[sizeof t->said];
@@ -169,6 +171,16 @@ static bool has_free_dimension(const tn_tflite_file *file) {
   return false;
 }
 
+static tn_status make_delegate(const tn_tflite *t, tn_delegate_slot *slot, tn_error *error) {
+  if (t->file.resizes_variable && tn__tfl.minor_version > LAST_WITHOUT_XNNPACK_VARIABLES &&
+      strcmp(slot->wanted->name, "xnnpack") == 0) {
+    snprintf(slot->why, sizeof slot->why, TN_XNNPACK_FIXES_VARIABLES);
+    return TN_OK;
+  }
+  return tn__tflite_delegate_make(slot->wanted, t->threads, &slot->made, slot->why,
+                                  sizeof slot->why, error);
+}
+
 /* One try, with the delegates not yet left out. After a failure, `*suspect` is the delegate that
  * may be to blame, if there is one. */
 static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot **suspect,
@@ -183,8 +195,7 @@ static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot *
     tn_delegate_slot *slot = &t->slots[i];
     slot->in_use = false;
     if (!slot->left_out) {
-      TN_TRY(tn__tflite_delegate_make(slot->wanted, t->threads, &slot->made, slot->why,
-                                      sizeof slot->why, error));
+      TN_TRY(make_delegate(t, slot, error));
     }
     if (!slot->made.handle) {
       slot->left_out = true;

@@ -22,6 +22,8 @@ typedef struct {
   unsigned depth;
   bool out_of_memory;
   bool has_variable;
+  bool tells_ranks; /* older converters write a scalar and an unknown rank alike */
+  bool resizes_variable;
   bool has_external_weights;
   const char *rare_feature;
   uint64_t largest_tensor;
@@ -87,6 +89,7 @@ static void check_tensor(verifier *v, tn_table tensor) {
   check_sparsity(tn__flat_table(tensor, TENSOR_SPARSITY));
   check_tables(tn__flat_vector(tensor, TENSOR_VARIANTS, 4), "i11");
   v->has_variable |= tn__flat_u8(tensor, TENSOR_IS_VARIABLE) != 0;
+  v->tells_ranks |= tn__flat_u8(tensor, TENSOR_HAS_RANK) != 0;
   v->has_external_weights |= tn__flat_u32(tensor, TENSOR_EXTERNAL_BUFFER) != 0;
 
   tn_vector shape = tn__flat_vector(tensor, TENSOR_SHAPE, 4);
@@ -182,6 +185,17 @@ static bool has_operands(tn_table op, int32_t builtin) {
   return writes && (reads || builtin == OP_VAR_HANDLE || builtin == OP_HASHTABLE);
 }
 
+static bool has_free_size(const verifier *v, tn_table tensor) {
+  tn_vector signature = tn__flat_vector(tensor, TENSOR_SHAPE_SIGNATURE, 4);
+  for (size_t i = 0; i < signature.count; i++) {
+    if (tn__flat_int_at(signature, i) < 0) {
+      return true;
+    }
+  }
+  return v->tells_ranks && !tn__flat_u8(tensor, TENSOR_HAS_RANK) &&
+         tn__flat_vector(tensor, TENSOR_SHAPE, 4).count == 0;
+}
+
 static void check_operator(verifier *v, subgraph_note *note, tn_table op, tn_vector tensors) {
   tn_flat *flat = v->flat;
   tn__flat_check(op, "4ii1tb1bi881t4");
@@ -203,6 +217,11 @@ static void check_operator(verifier *v, subgraph_note *note, tn_table op, tn_vec
   int32_t builtin = tn__tflite_builtin(tn__flat_table_at(v->codes, code));
   tn__flat_expect(flat, has_operands(op, builtin), "an operator has no input or no output");
   note->writes |= builtin == OP_ASSIGN_VARIABLE || builtin == OP_HASHTABLE_IMPORT;
+  if (builtin == OP_ASSIGN_VARIABLE && !flat->damage) {
+    int32_t value = tn__flat_int_at(tn__flat_vector(op, OPERATOR_INPUTS, 4), 1);
+    v->resizes_variable |=
+        value >= 0 && has_free_size(v, tn__flat_table_at(tensors, (size_t)value));
+  }
 
   uint8_t type = tn__flat_u8(op, OPERATOR_OPTIONS_TYPE);
   tn__flat_expect(flat,
@@ -341,6 +360,7 @@ tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *erro
     check_subgraph(&v, (uint32_t)i);
   }
   file->rare_feature = v.has_variable ? "variable tensors" : v.rare_feature;
+  file->resizes_variable = v.resizes_variable;
   file->largest_tensor = v.largest_tensor;
   file->subgraph_count = v.subgraphs.count;
   file->stateful = v.has_variable || v.notes[0].writes;
