@@ -112,6 +112,18 @@ static void an_absent_delegate_is_skipped(void **state) {
   }
 }
 
+static void absence_is_told_at_load_even_if_the_model_waits_for_shapes(void **state) {
+  (void)state;
+  tn_model model;
+  assert_fails(load_with("rows_of_four", "absent", true, NULL, &model), TN_UNSUPPORTED,
+               "no such hardware");
+  assert_ok(load_with("rows_of_four", "absent", false, "xnnpack", &model));
+  assert_contains(warnings, "no such hardware");
+  assert_null(strstr(warnings, "xnnpack"));
+  assert_gives(model, SHAPE(4), (float[]){1, 2, 3, 4}, FLOATS(1, 2, 3, 4));
+  tn_model_dispose(model, 0);
+}
+
 static void *run_and_trim(void *model) {
   bool done = try_floats(*(tn_model *)model, SHAPE(2), NULL, NULL) == TN_OK &&
               tn_model_trim(*(tn_model *)model, NULL) == TN_OK;
@@ -142,6 +154,7 @@ int main(void) {
       cmocka_unit_test(is_deleted_when_the_model_is_at_fault),
       cmocka_unit_test(returns_after_shapes_that_it_refused),
       cmocka_unit_test(an_absent_delegate_is_skipped),
+      cmocka_unit_test(absence_is_told_at_load_even_if_the_model_waits_for_shapes),
       cmocka_unit_test(stays_on_the_thread_that_made_it),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

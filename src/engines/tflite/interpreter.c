@@ -196,6 +196,7 @@ static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot *
     slot->in_use = false;
     if (!slot->left_out) {
       TN_TRY(make_delegate(t, slot, error));
+      slot->absent = !slot->made.handle;
     }
     if (!slot->made.handle) {
       slot->left_out = true;
@@ -234,7 +235,8 @@ static tn_status report_delegates(tn_tflite *t, bool loading, tn_error *error) {
   t->degraded = false;
   for (size_t i = 0; i < t->slot_count; i++) {
     tn_delegate_slot *slot = &t->slots[i];
-    if (slot->in_use || slot->given_up) {
+    bool untried = loading && t->awaits_shapes && !slot->absent;
+    if (slot->in_use || slot->given_up || untried) {
       continue;
     }
     if ((loading && slot->wanted != &tn__tflite_default_delegate) || slot->wanted->required) {
@@ -263,7 +265,8 @@ tn_status tn__tflite_build(tn_tflite *t, const tn_call *call, tn_error *error) {
     }
     tn__tflite_drop(t);
     if (!suspect) {
-      return !call && t->awaits_shapes ? TN_OK : tn__fail(error, status, "%s", tried.message);
+      return !call && t->awaits_shapes ? report_delegates(t, true, error)
+                                       : tn__fail(error, status, "%s", tried.message);
     }
     suspect->left_out = true;
     snprintf(suspect->why, sizeof suspect->why, "it failed to apply (%.170s)", words(t));

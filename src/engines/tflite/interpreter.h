@@ -9,6 +9,7 @@ typedef struct {
   const tn_delegate *wanted;
   tn_made_delegate made;
   bool in_use;
+  bool absent;   /* it could not even be made, which no shape can change */
   bool left_out; /* of this interpreter */
   bool given_up; /* left out at load, and so ever since */
   char why[200];
