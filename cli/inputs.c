@@ -272,6 +272,15 @@ static bool missing(const tn_spec *spec, tn_error *error) {
   return false;
 }
 
+/* The library's own messages may start with the name already. */
+static void name_input(const tn_spec *spec, tn_error *error) {
+  char *start = formatted("Input \"%s\"", spec->name);
+  if (strncmp(error->message, start, strlen(start)) != 0) {
+    set_message(error, "%s: %s", start, error->message);
+  }
+  free(start);
+}
+
 bool make_inputs(const options *given, const tn_signature *signature, tn_io *inputs, size_t *count,
                  bool *guessed, tn_error *error) {
   request *requests = allocate(signature->input_count, sizeof *requests);
@@ -295,7 +304,7 @@ bool make_inputs(const options *given, const tn_signature *signature, tn_io *inp
       ok = missing(spec, error);
     }
     if (!ok) {
-      set_message(error, "Input \"%s\": %s", spec->name, error->message);
+      name_input(spec, error);
     }
   }
   for (size_t i = 0; i < signature->input_count; i++) {

@@ -72,7 +72,8 @@ int main(int argc, char **argv) {
   tn_error error = {0};
   int status = EXIT_SUCCESS;
   if (!options_parse(argc, argv, &given, &error)) {
-    note("%s\nSee `tenure %s--help`.", error.message, given.command ? "COMMAND " : "");
+    note("%s\nSee `tenure %s%s--help`.", error.message, command_name(given.command),
+         given.command ? " " : "");
     status = EXIT_USAGE;
   } else if (!execute(&given, &error)) {
     note("%s", error.message);

@@ -64,7 +64,7 @@ static const struct {
     [SAVE] = {COMMAND_RUN, "--save", "DIR", "write each output to DIR as a .npy file"},
     [CYCLES] = {COMMAND_MEMORY, "--cycles", "N", "load, run and dispose N times, to show drift"},
     [RUNS] = {COMMAND_BENCH, "--runs", "N", "time N runs (default: as many as fit in 2 s)"},
-    [TIMEOUT] = {RUNNING, "--timeout", "MS", "fail a run that takes longer"},
+    [TIMEOUT] = {RUNNING, "--timeout", "MS", "stop a run after this long, if the engine can"},
     [RUN_SET] = {RUNNING, "--run-set", "KEY=VALUE", "an engine's setting for each run"},
     [ORDER] = {LOADING, "--order", "name|graph", "the author's order (default), or the engine's"},
     [ENGINE] = {LOADING, "--engine", "NAME", "onnx, tflite, litert or tensorflow"},
@@ -99,6 +99,15 @@ static const char inputs_help[] =
     "  NAME=1,2,3                    a flat list, shaped to fit the input\n"
     "  NAME='[[1, 2], [3, 4e-1]]'    a list with its shape in brackets\n"
     "  NAME='[\"some\", \"strings\"]'\n";
+
+const char *command_name(command_id command) {
+  for (size_t i = 0; i < COUNT(commands); i++) {
+    if (commands[i].id == command) {
+      return commands[i].name;
+    }
+  }
+  return "";
+}
 
 void options_help(FILE *to, command_id command) {
   if (!command) {

@@ -39,6 +39,8 @@ typedef struct {
 
 /* False means wrong usage. Either way, options_free follows. */
 bool options_parse(int argc, char **argv, options *given, tn_error *error);
+/* "" for none. */
+const char *command_name(command_id command);
 void options_free(options *given);
 void options_help(FILE *to, command_id command);
 

@@ -57,6 +57,16 @@ def test_wrong_usage_is_status_2(arguments, words):
     assert words in failure(*arguments, status=2)
 
 
+def test_wrong_usage_points_to_the_right_help():
+    assert failure("bench", status=2).endswith("See `tenure bench --help`.\n")
+    assert failure("fly", status=2).endswith("See `tenure --help`.\n")
+
+
+def test_an_error_names_its_input_once():
+    for text in "1,2", "one":
+        assert failure("run", ADD, f"a={text}").count('Input "a"') == 1
+
+
 def test_a_file_that_is_not_a_model_is_told_what_it_is(tmp_path):
     path = tmp_path / "a modèl.onnx"
     for command in COMMANDS[:4]:
