@@ -12,7 +12,8 @@ typedef struct tn_source_file {
   struct tn_source_file *next;
   tn_bytes contents;
   size_t mapped;
-  size_t from_file; /* bytes of those that are the file's own pages */
+  size_t from_file;    /* bytes of those that are the file's own pages */
+  tn_file_stamp stamp; /* from before it was read */
   char name[];
 } source_file;
 
@@ -137,6 +138,7 @@ static tn_status read_whole(tn_source *source, const char *name, const char *pat
     return tn__no_memory(error);
   }
   memcpy(kept->name, name, strlen(name) + 1);
+  kept->stamp = tn__file_stamp(&file);
   tn_status status = bring_in(source, kept, &file, path, error);
   tn__file_close(&file);
   if (status != TN_OK) {
@@ -218,6 +220,45 @@ tn_status tn__source_read(tn_source *source, const char *relative, tn_bytes *byt
   return read_whole(source, relative, resolved, bytes, error);
 }
 
+static bool hash_file(tn_file *file, uint8_t *chunk, uint64_t *hash) {
+  bool whole = true;
+  *hash = 0;
+  for (uint64_t at = 0; whole && at < file->bytes; at += CHUNK_BYTES) {
+    whole = tn__file_read(file, chunk, chunk_at(at, file->bytes));
+    *hash = hash_chunk(*hash, chunk, chunk_at(at, file->bytes));
+  }
+  return whole;
+}
+
+bool tn__source_lend(tn_source *source, tn_loan *loan) {
+  const tn_recipe *recipe = source->recipe;
+  const source_file *model = source->files;
+  char path[TN_PATH_MAX];
+  if (!model || model->next || model->name[0] || (recipe->options.flags & TN_LOAD_MAP) ||
+      !tn__path_join(path, recipe->folder, recipe->file) || !tn__file_open(path, &loan->file)) {
+    return false;
+  }
+  loan->stamp = model->stamp;
+  if (!tn__file_has_stamp(&loan->file, loan->stamp) || !tn__file_alias(&loan->file, loan->path)) {
+    tn__file_close(&loan->file);
+    return false;
+  }
+  tn__source_close(source);
+  return true;
+}
+
+/* The stamp misses a write where the clock is coarse, and the hash misses one that was undone. */
+bool tn__source_take_back(tn_source *source, tn_loan *loan) {
+  uint8_t *chunk = tn__pages_map(CHUNK_BYTES);
+  uint64_t hash;
+  bool same = chunk && hash_file(&loan->file, chunk, &hash) &&
+              hash == fingerprint_of(source->recipe, "")->hash &&
+              tn__file_has_stamp(&loan->file, loan->stamp);
+  tn__pages_unmap(chunk, CHUNK_BYTES);
+  tn__file_close(&loan->file);
+  return same;
+}
+
 typedef struct {
   tn_recipe *recipe;
   uint8_t *chunk;
@@ -235,12 +276,8 @@ static bool note_file(void *context, const char *path) {
     notes->status = unreadable(path, notes->error);
     return false;
   }
-  uint64_t hash = 0;
-  bool whole = true;
-  for (uint64_t at = 0; whole && at < file.bytes; at += CHUNK_BYTES) {
-    whole = tn__file_read(&file, notes->chunk, chunk_at(at, file.bytes));
-    hash = hash_chunk(hash, notes->chunk, chunk_at(at, file.bytes));
-  }
+  uint64_t hash;
+  bool whole = hash_file(&file, notes->chunk, &hash);
   tn__file_close(&file);
   const char *name = path + strlen(notes->recipe->folder);
   notes->status = whole ? fingerprint(notes->recipe, name + (name[0] == '/'), path, file.bytes,

@@ -5,6 +5,7 @@
 
 #include "core/ledger.h"
 #include "core/recipe.h"
+#include "os/reopen.h"
 
 typedef struct {
   const uint8_t *data; /* 16-byte aligned */
@@ -29,6 +30,19 @@ tn_status tn__source_read(tn_source *source, const char *relative, tn_bytes *byt
 /* Fingerprints, without keeping them, the files that match `pattern` in the model's folder and
  * that the engine will read by itself. */
 tn_status tn__source_note(tn_source *source, const char *pattern, tn_error *error);
+
+typedef struct {
+  tn_file file;
+  tn_file_stamp stamp;
+  char path[TN_ALIAS_MAX];
+} tn_loan;
+
+/* For an engine that needs less memory if it reads the model by itself. Frees the bytes that
+ * tn__source_model gave, and gives a path to the very file that they came from. False, with nothing
+ * changed, unless that is the only file in memory, and is not mapped. */
+bool tn__source_lend(tn_source *source, tn_loan *loan);
+/* Ends a loan. False if the file may have changed: what the engine read is then not to be used. */
+bool tn__source_take_back(tn_source *source, tn_loan *loan);
 
 /* Absolute. NULL for bytes that came with no folder. */
 const char *tn__source_folder(const tn_source *source);

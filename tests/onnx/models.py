@@ -90,6 +90,22 @@ def weighted(**entries):
     return model
 
 
+def mistyped_location():
+    """The engine ignores a second data_location that is a string, so the first one holds."""
+    model = weighted(location="absent.bin")
+    model.graph.initializer[0].MergeFromString(b"\x72\x00")
+    return model
+
+
+def large(opset=20):
+    """y = x + 2. Large enough for the engine to read the file itself, and folded as it loads."""
+    model = parse(
+        "(float[1] x) => (float[1] y) { r = Sqrt(w) m = ReduceMax(r) y = Add(x, m) }", opset=opset
+    )
+    model.graph.initializer.append(numpy_helper.from_array(np.full(3 << 20, 4, np.float32), "w"))
+    return model
+
+
 def denoted():
     model = parse("(float[N, 2] x) => (float[N, 2] y) { y = Neg(x) }")
     model.graph.input[0].type.tensor_type.shape.dim[0].denotation = "DATA_BATCH"
@@ -116,6 +132,9 @@ save(everywhere("../onnx_outside.bin"), "branch_escapes")
 save(weighted(offset=2**40), "past_the_end")
 save(weighted(offset=-1), "negative_offset")
 save(weighted(location="absent.bin"), "absent")
+save(mistyped_location(), "mistyped_location")
+save(large(), "large")
+save(large(99), "large_future_opset")
 save(denoted(), "denoted")
 save(sparse_input(), "sparse")
 (FOLDER / "stamp").touch()

@@ -43,6 +43,7 @@ static void bad_external_data_is_named(void **state) {
   (void)state;
   tn_model model;
   assert_fails(try_load_with("absent", NULL, 0, &model), TN_NOT_FOUND, "absent.bin");
+  assert_fails(try_load_with("mistyped_location", NULL, 0, &model), TN_NOT_FOUND, "absent.bin");
   assert_fails(try_load_with("past_the_end", NULL, 0, &model), TN_BAD_MODEL, "w.bin");
   assert_fails(try_load_with("negative_offset", NULL, 0, &model), TN_BAD_MODEL, "offset");
   assert_int_not_equal(try_load_with("branch_escapes", NULL, 0, &model), TN_OK);
@@ -73,11 +74,82 @@ static void external_files_are_let_go_and_fingerprinted(void **state) {
   }
 }
 
+/* Writes to the model's file from the engine's log, just before the engine reads it. */
+typedef struct {
+  test_path path;
+  void *weight; /* within `data` */
+  void *data;
+  size_t bytes;
+  bool undo; /* once the engine has read it */
+  int writes;
+} meddler;
+
+static void write_weight(meddler *m, float value) {
+  memcpy(m->weight, &value, sizeof value);
+  write_file(m->path.text, m->data, m->bytes);
+  m->writes++;
+}
+
+static void meddle(void *context, const tn_event *event) {
+  meddler *m = context;
+  if (m->writes == 0 && strstr(event->message, "Session Options")) {
+    write_weight(m, 9);
+  } else if (m->writes == 1 && m->undo && strstr(event->message, "Initializing session")) {
+    write_weight(m, 4);
+  }
+}
+
+static void a_large_model_that_changes_as_it_loads_is_not_used(void **state) {
+  (void)state;
+  for (int undo = 0; undo < 2; undo++) {
+    meddler m = {.path = scratch_path("large.onnx"), .undo = undo};
+    m.data = read_file(onnx_path("large").text, &m.bytes);
+    m.weight = memmem(m.data, m.bytes, (float[]){4, 4}, 2 * sizeof(float));
+    write_file(m.path.text, m.data, m.bytes);
+    tn_listener listener;
+    tn_model model;
+    assert_ok(tn_listener_add(TN_EVENT_LOG, meddle, &m, &listener, &last_error));
+    int files = open_file_count();
+    tn_status status = try_load((tn_load_options){.path = m.path.text,
+                                                  .settings = &(tn_setting){"onnx.log_level", "1"},
+                                                  .setting_count = 1},
+                                &model);
+    tn_listener_remove(listener);
+    assert_int_equal(m.writes, 1 + undo);
+    assert_int_equal(open_file_count(), files);
+    if (undo) {
+      assert_ok(status);
+      check_floats(run_one(model, FLOATS(1)), 3);
+      tn_model_dispose(model, 0);
+    } else {
+      assert_fails(status, TN_MODEL_CHANGED, "large.onnx");
+    }
+    free(m.data);
+  }
+}
+
+static void a_large_model_is_folded_saved_and_resumed(void **state) {
+  (void)state;
+  test_path saved = scratch_path("saved.onnx");
+  tn_model models[] = {
+      load("large"), load_with("large", SETTINGS({"onnx.save_optimized", saved.text})), {0}};
+  assert_ok(try_load((tn_load_options){.path = saved.text}, &models[2]));
+  assert_int_equal(mapped_bytes("large.onnx"), 0);
+  for (int i = 0; i < 3; i++) {
+    check_floats(run_one(models[i], FLOATS(1)), 3);
+    assert_ok(tn_model_suspend(models[i], 0, &last_error));
+    check_floats(run_one(models[i], FLOATS(2)), 4);
+    tn_model_dispose(models[i], 0);
+  }
+}
+
 static void what_the_engine_lacks_is_named(void **state) {
   (void)state;
   tn_model model;
   assert_fails(try_load_with("no_kernel", NULL, 0, &model), TN_UNSUPPORTED, "Erf");
   assert_fails(try_load_with("future_opset", NULL, 0, &model), TN_UNSUPPORTED, "99");
+  assert_fails(try_load_with("large_future_opset", NULL, 0, &model), TN_UNSUPPORTED, "99");
+  assert_null(strstr(last_error.message, "/proc/"));
   assert_fails(try_load_with("sparse", NULL, 0, &model), TN_UNSUPPORTED, "sparse");
 }
 
@@ -98,6 +170,8 @@ int main(void) {
       cmocka_unit_test(external_data_may_be_anywhere_in_the_model),
       cmocka_unit_test(bad_external_data_is_named),
       cmocka_unit_test(external_files_are_let_go_and_fingerprinted),
+      cmocka_unit_test(a_large_model_that_changes_as_it_loads_is_not_used),
+      cmocka_unit_test(a_large_model_is_folded_saved_and_resumed),
       cmocka_unit_test(what_the_engine_lacks_is_named),
       cmocka_unit_test(a_model_cut_short_is_an_error),
   };

@@ -25,7 +25,7 @@ static const workload smaller = {"models/ocr_cls.onnx", 1, TN_FLOAT32, 4, {1, 3,
 
 /* In MiB. The peak is taken with the last run's output still held. */
 typedef struct {
-  double loaded, peak, reported, trimmed, output, left_with_output, left;
+  double loading, loaded, peak, reported, trimmed, output, left_with_output, left;
 } figures;
 
 typedef struct {
@@ -39,10 +39,15 @@ typedef struct {
 
 static double growth(const trial *t) { return (double)(resident_bytes() - t->baseline) / MIB; }
 
+static double highest(const trial *t) {
+  return (double)(peak_resident_bytes() - t->baseline) / MIB;
+}
+
 static void *load_step(void *context) {
   trial *t = context;
   test_path path = dev_path(t->work->file);
   assert_ok(try_load((tn_load_options){.path = path.text, .threads = t->threads}, &t->model));
+  t->seen.loading = highest(t);
   t->seen.loaded = growth(t);
   return NULL;
 }
@@ -117,6 +122,7 @@ static void through_raw(trial *t) {
   assert_ok(tn_engine_start("onnx", NULL, &engine, &last_error));
   void *peer = raw_onnx.open(engine->library, dev_path(t->work->file).text, t->threads, inputs,
                              t->work->input_count);
+  t->seen.loading = highest(t);
   raw_onnx.run(peer);
   raw_onnx.run(peer);
   t->seen.peak = growth(t);
@@ -129,6 +135,7 @@ static trial prepare(const workload *work, uint32_t threads) {
     memset(look_at(t.inputs[i].value).data, 0, look_at(t.inputs[i].value).bytes);
   }
   t.baseline = resident_bytes();
+  reset_peak();
   return t;
 }
 
@@ -180,6 +187,15 @@ static void minilm_takes_no_more(void **state) { (void)state, check(&minilm, 1, 
 static void a_small_model_takes_no_more(void **state) { (void)state, check(&small, 1, 1); }
 static void a_smaller_one_takes_no_more(void **state) { (void)state, check(&smaller, 1, 1); }
 
+static void loading_peaks_no_higher(void **state) {
+  (void)state;
+  figures raw = measure(&minilm, 1, RAW);
+  figures ours = measure(&minilm, 1, ON_MAIN);
+  print_message("loading peaks at %.1f, default %.1f; then holds %.1f\n", ours.loading, raw.loading,
+                ours.loaded);
+  assert_at_most(ours.loading, raw.loading * 1.02);
+}
+
 static void dispose_returns_ocr_on_any_thread(void **state) {
   (void)state;
   for (side which = ON_MAIN; which <= OFF_MAIN; which++) {
@@ -195,6 +211,7 @@ int main(void) {
       cmocka_unit_test(minilm_takes_no_more),
       cmocka_unit_test(a_small_model_takes_no_more),
       cmocka_unit_test(a_smaller_one_takes_no_more),
+      cmocka_unit_test(loading_peaks_no_higher),
       cmocka_unit_test(dispose_returns_ocr_on_any_thread),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

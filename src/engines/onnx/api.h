@@ -90,6 +90,7 @@ typedef struct {
   X(2, 18, const char *, GetErrorMessage, (const OrtStatus *)) \
   X(4, 18, OrtStatus *, CreateEnvWithCustomLogger, (tn_ort_logger, void *, unsigned, const char *, OrtEnv **)) \
   X(6, 18, OrtStatus *, DisableTelemetryEvents, (const OrtEnv *)) \
+  X(7, 18, OrtStatus *, CreateSession, (const OrtEnv *, const char *, const OrtSessionOptions *, OrtSession **)) \
   X(8, 18, OrtStatus *, CreateSessionFromArray, (const OrtEnv *, const void *, size_t, const OrtSessionOptions *, OrtSession **)) \
   X(9, 18, OrtStatus *, Run, (OrtSession *, const OrtRunOptions *, tn_ort_names, const OrtValue *const *, size_t, tn_ort_names, size_t, OrtValue **)) \
   X(10, 18, OrtStatus *, CreateSessionOptions, (OrtSessionOptions **)) \

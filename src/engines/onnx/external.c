@@ -142,8 +142,19 @@ static tn_status open_file(walk *w, tn_proto name, tn_ort_file **found) {
   return TN_OK;
 }
 
+/* The engine's parser passes over a field that has the right number and the wrong type. */
+static bool is_external(tn_proto tensor) {
+  bool external = false;
+  for (tn_field field; tn__proto_next(&tensor, &field);) {
+    if (field.number == TENSOR_LOCATION && field.type == TN_WIRE_VARINT) {
+      external = field.integer != 0;
+    }
+  }
+  return external;
+}
+
 static tn_status walk_tensor(walk *w, tn_proto tensor, kind which) {
-  if (tn__proto_get(tensor, TENSOR_LOCATION).integer == 0) {
+  if (!is_external(tensor)) {
     put(w, tensor.at, tensor.left);
     return TN_OK;
   }

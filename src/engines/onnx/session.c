@@ -8,12 +8,14 @@
 #include "engines/onnx/providers.h"
 
 #define HEAVY_BYTES (256 << 10)
+#define LEND_BYTES (8 << 20) /* below this, a second copy is not worth a second reading */
 
 /* The making of a session. */
 typedef struct {
   const tn_build *build;
   tn_ort_instance *instance;
   tn_ort_external external;
+  const char *path; /* if set, the engine reads this in place of `external.model` */
   tn_ort_providers providers;
   tn_ort_crew crew;
   bool only_required; /* leave out the providers that the caller can do without */
@@ -66,8 +68,10 @@ static tn_status create_session(making *load, OrtSessionOptions *options, tn_err
   }
   tn_ort_scope scope = {.region = &instance->weights, .error = error};
   tn_ort_scope *outer = tn__ort_enter(&scope);
-  OrtStatus *failure = ORT(CreateSessionFromArray, tn__ort_process.env, load->external.model.data,
-                           load->external.model.bytes, options, &instance->session);
+  OrtStatus *failure =
+      load->path ? ORT(CreateSession, tn__ort_process.env, load->path, options, &instance->session)
+                 : ORT(CreateSessionFromArray, tn__ort_process.env, load->external.model.data,
+                       load->external.model.bytes, options, &instance->session);
   tn__ort_enter(outer);
   if (stop) {
     tn__stop_unhook(stop);
@@ -138,6 +142,34 @@ static void create_errand(void *context) {
 
 static void release_errand(void *session) { tn__ort.ReleaseSession(session); }
 
+/* Providers name files after the model's path, and saving may replace the model. */
+static bool may_lend(const making *load) {
+  const tn_load_options *options = load->build->options;
+  bool may = load->build->format == TN_FORMAT_ONNX && !load->external.files &&
+             load->external.model.bytes >= LEND_BYTES && options->delegate_count == 0;
+  for (size_t i = 0; i < options->setting_count; i++) {
+    may &= strcmp(options->settings[i].key, "onnx.save_optimized") != 0;
+  }
+  return may;
+}
+
+/* The engine copies a model that it is given in memory, so a large one that has been checked is
+ * better read by the engine itself. False if that did not settle the load: the file changed, or the
+ * engine's complaint would name the loan's path. */
+static bool create_from_loan(making *load, tn_loan *loan) {
+  tn_ort_instance *instance = load->instance;
+  load->path = loan->path;
+  call_aside(instance, create_errand, load);
+  load->path = NULL;
+  bool same = tn__source_take_back(load->build->source, loan);
+  if (!same && instance->session) {
+    call_aside(instance, release_errand, instance->session);
+    instance->session = NULL;
+  }
+  bool stopped = load->status != TN_OK && tn__stop_reason(load->build->stop) != TN_OK;
+  return stopped || (same && load->status != TN_BAD_MODEL && load->status != TN_UNSUPPORTED);
+}
+
 static tn_status open_session(making *load, tn_error *error) {
   const tn_build *build = load->build;
   tn_bytes *model = &load->external.model;
@@ -147,6 +179,13 @@ static tn_status open_session(making *load, tn_error *error) {
   }
   load->instance->heavy = model->bytes >= HEAVY_BYTES || load->external.files;
   load->error = error;
+  tn_loan loan;
+  if (may_lend(load) && tn__source_lend(build->source, &loan)) {
+    if (create_from_loan(load, &loan)) {
+      return load->status;
+    }
+    TN_TRY(tn__source_model(build->source, model, error));
+  }
   call_aside(load->instance, create_errand, load);
   return load->status;
 }
