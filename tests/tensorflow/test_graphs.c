@@ -110,6 +110,26 @@ TEST(a_target_runs_with_each_run_and_makes_the_model_stateful) {
   assert_with_targets(model, "", 1);
 }
 
+TEST(a_staging_area_is_state_and_keeps_its_own_copy) {
+#define ONE_FLOAT_IN_AREA_S "\52\17\n\6dtypes\22\5\n\3\62\1\1\52\22\n\13shared_name\22\3\22\1s"
+  static const char graph[] =
+      "\n\35\n\1x\22\13Placeholder\52\13\n\5dtype\22\2\60\1"
+      "\n\64\n\3put\22\5Stage\32\1x" ONE_FLOAT_IN_AREA_S
+      "\n\61\n\1y\22\7Unstage" ONE_FLOAT_IN_AREA_S;
+  test_path path = scratch_path("staging.pb");
+  write_file(path.text, graph, sizeof graph - 1);
+  tn_load_options options = options_for(path.text);
+  options.settings = (tn_setting[]){{"tensorflow.fetch", "y"}, {"tensorflow.target", "put"}};
+  options.setting_count = 2;
+  tn_model model;
+  assert_ok(tn_model_load(&options, &model, &last_error));
+  tn_io x = {.value = FLOATS(7)};
+  assert_ok(run_model(model, &x, 1, NULL, 0));
+  *(float *)look_at(x.value).data = 8;
+  assert_with_targets(model, "", 7);
+  assert_described(model, "x:0 -> y", true);
+}
+
 TEST(init_runs_at_each_load) {
   assert_fails(try_one(load("unset.pb"), NULL, FLOATS(1), NULL), TN_ENGINE_FAILED, "variable");
   tn_model model = load_set("unset.pb", SETTINGS({"tensorflow.init", "v/Assign"}));
@@ -248,6 +268,7 @@ int main(int argc, char **argv) {
       CASE(feeds_and_fetches_are_the_callers_to_name, 0),
       CASE(a_name_that_the_graph_lacks_is_refused, 0),
       CASE(a_target_runs_with_each_run_and_makes_the_model_stateful, 0),
+      CASE(a_staging_area_is_state_and_keeps_its_own_copy, 0),
       CASE(init_runs_at_each_load, 0),
       CASE(only_what_a_run_can_write_is_state, 0),
       CASE(every_file_of_a_saved_model_is_fingerprinted, 0),

@@ -48,6 +48,9 @@ static const char *const readers[] = {
     "RefNextIteration", "RefSelect", "Sentencepiece", "SimpleMLInference",
     /* These resources last for one run. */
     "TensorArray", "Stack", NULL};
+/* These keep a tensor for a later run, without being given a resource. */
+static const char *const keepers[] = {"Stage", "MapStage", "OrderedMapStage", "GetSessionHandle",
+                                      NULL};
 static const char *const input_writers[] = {"Inplace", NULL};
 static const char *const slicers[] = {"Slice", "StridedSlice", "Split", "Unpack", NULL};
 
@@ -152,6 +155,7 @@ static tn_status visit_op(tn_tf_survey *survey, tn_proto op, tn_error *error) {
   tn__tf.GraphGetOpDef(empty, name, definition, status);
   tn_status found = tn__tf_check(status, TN_UNSUPPORTED, "find an operator", error);
   survey->effects.writes_inputs |= is_among(op, input_writers);
+  survey->effects.writes_state |= is_among(op, keepers);
   survey->effects.writes_state |=
       takes_a_resource(tn__proto(definition->data, definition->length)) && !is_among(op, readers);
   tn__tf.DeleteBuffer(definition);
