@@ -5,6 +5,7 @@
 
 const { execFileSync } = require('node:child_process')
 const path = require('node:path')
+const { STEADY } = require('../test/flips')
 const { DEV } = require('../test/support')
 
 const packages = path.join(DEV, 'npm')
@@ -29,14 +30,16 @@ const MEASURES = [
   ['memory', 'tenure', 'OCR', 'jemalloc'],
   ['memory', 'tenure', 'Pose', 'jemalloc'],
   ['flips', 'face_detection_short_range', '5000'],
-  ['flips', 'pose_landmark_heavy', '40'],
+  ['flips', 'face_detection_short_range', '5000', 'steady'],
+  ['flips', 'pose_landmark_heavy', '40', 'steady'],
 ]
 
 const chosen = process.argv.slice(2)
 for (const [file, ...args] of MEASURES) {
   if (!chosen.every((word) => word === file || args.includes(word))) continue
   // A young generation that grows would pass for drift.
-  const flags = file === 'flips' ? ['--expose-gc', '--max-semi-space-size=1'] : []
+  const usual = file === 'flips' ? ['--expose-gc', '--max-semi-space-size=1'] : []
+  const flags = args.includes('steady') ? STEADY : usual
   execFileSync(process.execPath, [...flags, path.join(__dirname, file), ...args], {
     env: args.includes('jemalloc') ? { ...env, ...JEMALLOC } : env,
     stdio: 'inherit',

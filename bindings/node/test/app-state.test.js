@@ -4,8 +4,8 @@ const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { followAppState, on } = require('tenure')
 const { AppState } = require('./app-state')
-const { flip } = require('./flips')
-const { ENGINES, LONG, floats, open, until } = require('./support')
+const { STEADY, flip } = require('./flips')
+const { ENGINES, LONG, floats, inProcess, open, until } = require('./support')
 
 const x = floats(1, 2, 3)
 const SUSPENDED = { code: 'TN_SUSPENDED' }
@@ -78,8 +78,17 @@ test('a memory warning trims', async (t) => {
 })
 
 test('flips against a racing worker neither crash nor drift', async () => {
-  const { drift } = await flip('face_detection_short_range', LONG ? 5000 : 150)
-  assert.ok(drift < 5, `drifted ${drift} MiB`)
+  const { status, stdout, stderr } = await inProcess(
+    async ({ data }) => console.log((await require(data.file).flip(data.name, data.times)).drift),
+    {
+      file: require.resolve('./flips'),
+      name: 'face_detection_short_range',
+      times: LONG ? 5000 : 150,
+    },
+    STEADY,
+  )
+  assert.equal(status, 0, stderr)
+  assert.ok(parseFloat(stdout) < 1, `drifted ${stdout} MiB`)
 })
 
 test('memory stays down in the background while frames keep arriving', async () => {

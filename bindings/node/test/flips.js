@@ -9,6 +9,17 @@ const { followAppState, load } = require('tenure')
 const { AppState } = require('./app-state')
 const { collect, inWorker, real, resident, until } = require('./support')
 
+/**
+ * Keeps V8's own memory still. Its young generation grows and shrinks, and each of its threads keeps
+ * a few MiB of free heap, which comes and goes with what it last compiled.
+ */
+const STEADY = [
+  '--expose-gc',
+  '--min-semi-space-size=1',
+  '--max-semi-space-size=1',
+  '--single-threaded',
+]
+
 function offerFrames({ tenure, assertClose, reference, data: { token, name, counts } }) {
   const model = tenure.attach(token)
   const { inputs, outputs } = reference(name)
@@ -75,4 +86,4 @@ async function flip(name, times) {
   }
 }
 
-module.exports = { flip }
+module.exports = { STEADY, flip }
