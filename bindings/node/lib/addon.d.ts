@@ -30,6 +30,8 @@ export interface Native {
   startEngine(engine: string, library: Text): EngineInfo
   listen(kinds: number): void
   convert(...tensor: unknown[]): import('../types').Tensor
+  /** Says whether more is left. */
+  copySlice(parcel: unknown, array: ArrayBufferView): boolean
   /** Each delegate is its name, whether it is required, and its settings. */
   load(
     job: number,

@@ -3,6 +3,7 @@
 // The addon calls these to turn the core's values into JavaScript's.
 
 const { typeNumbered } = require('./dtypes')
+const { TenureError } = require('./errors')
 
 /** @import { Scalar, Tensor, Value } from '../types' */
 
@@ -15,14 +16,26 @@ function textOrBytes(string) {
   return typeof string === 'string' ? string : new Uint8Array(string)
 }
 
+/** @param {number} bytes */
+function allocate(bytes) {
+  try {
+    return new ArrayBuffer(bytes)
+  } catch (cause) {
+    const message = `JavaScript has no memory for a tensor of ${bytes} bytes`
+    throw new TenureError('TN_NO_MEMORY', message, { cause })
+  }
+}
+
 /**
  * @param {number} code
- * @param {any} content An ArrayBuffer, a list of strings, or null where the caller has the data.
+ * @param {any} content An ArrayBuffer, the size of one for the addon to fill, a list of strings, or
+ *   null where the caller has the data.
  * @param {number[]} shape
  * @returns {Tensor}
  */
 function makeTensor(code, content, ...shape) {
   const { Storage, name } = typeNumbered[code]
+  if (typeof content === 'number') content = allocate(content)
   const data = content && (Storage ? new Storage(content) : content.map(textOrBytes))
   return { data, shape, dtype: name }
 }

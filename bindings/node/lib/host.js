@@ -10,6 +10,15 @@ const { TenureError } = require('./errors')
 const EXIT_WAIT_MS = 5000
 const nodeLike = typeof process === 'object' && typeof process.getBuiltinModule === 'function'
 
+/**
+ * Lets the event loop turn, where the host can do so without a delay. Taken from the module, and
+ * now, so that a test's fake timers do not hold up a run.
+ * @type {() => Promise<unknown>}
+ */
+const nextTurn = nodeLike
+  ? process.getBuiltinModule('timers/promises').setImmediate
+  : async () => {}
+
 /** @returns {Addon} */
 function requireAddon() {
   try {
@@ -55,4 +64,4 @@ function joinHost(native) {
   }
 }
 
-module.exports = { joinHost, requireAddon }
+module.exports = { joinHost, nextTurn, requireAddon }

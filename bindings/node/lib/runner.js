@@ -5,6 +5,7 @@
 const { put } = require('./decode')
 const { pushValue } = require('./encode')
 const { aborted, hasCode, invalid, show } = require('./errors')
+const { nextTurn } = require('./host')
 const { native, submit } = require('./native')
 const { checkOptions, checkSignal, toAmount, toBytes, toSettings } = require('./options')
 
@@ -120,7 +121,13 @@ class Runner {
     )
     signal?.addEventListener('abort', cancel)
     try {
-      return this.#name(request, await running, options)
+      const values = await running
+      const first = request.outputs.length + 1
+      // Large outputs are copied a slice in each turn, so that the loop never waits for a whole one.
+      for (let i = first; i < values.length; i++) {
+        while (values[i] && native.copySlice(values[i], values[i - first].data)) await nextTurn()
+      }
+      return this.#name(request, values, options)
     } catch (error) {
       throw signal?.aborted && hasCode(error, 'TN_CANCELLED') ? aborted(signal) : error
     } finally {

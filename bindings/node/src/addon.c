@@ -72,6 +72,7 @@ static const struct {
     {"startEngine", describe_engine},
     {"listen", runtime_listen},
     {"convert", values_convert},
+    {"copySlice", values_copy_slice},
     {"load", model_load},
     {"attach", model_attach},
     {"id", model_id},

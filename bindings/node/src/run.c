@@ -28,8 +28,16 @@ static napi_value make_outputs(call *c, const outcome *done) {
   napi_value result = make_array(c, NULL, 0);
   for (size_t i = 0; i < done->output_count; i++) {
     tn_value output = done->ios[done->input_count + i].value;
-    array_set(c, result, i,
-              done->flags & RUN_INTO_TARGETS ? make_outline(c, output) : make_value(c, output));
+    napi_value rest = NULL;
+    if (done->flags & RUN_INTO_TARGETS) {
+      array_set(c, result, i, make_outline(c, output));
+    } else {
+      array_set(c, result, i,
+                done->job ? make_value_in_slices(c, output, &rest) : make_value(c, output));
+    }
+    if (rest) {
+      array_set(c, result, done->output_count + 1 + i, rest);
+    }
   }
   if (done->flags & RUN_REPORT_COPIES) {
     napi_value copied = make_array(c, NULL, 0);

@@ -1,9 +1,13 @@
 #include "values.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "runtime.h"
+
+/* Takes about a millisecond to copy into pages that are not yet resident. */
+enum { SLICE_BYTES = 1 << 20 };
 
 static tn_buffer take_strings(call *c) {
   napi_value list = take(c);
@@ -20,9 +24,13 @@ static tn_buffer take_strings(call *c) {
 
 static tn_buffer take_elements(call *c, holding how) {
   bytes raw = bytes_of(c, take(c));
+  if (raw.length == 0) {
+    /* No data at all would ask the core for zeros, in whatever shape was given. */
+    return (tn_buffer){.data = ""};
+  }
   return (tn_buffer){.data = how == HOLD_BLANK ? NULL : raw.data,
                      .bytes = raw.length,
-                     .owner = how == HOLD_BORROW && raw.data ? TN_OWNER_BORROWED : TN_OWNER_TENURE};
+                     .owner = how == HOLD_BORROW ? TN_OWNER_BORROWED : TN_OWNER_TENURE};
 }
 
 static uint32_t take_shape(call *c, const tn_spec *spec, const tn_tensor_options *tensor,
@@ -109,6 +117,11 @@ static bool describe(call *c, tn_value value, tn_value_info *info) {
   return call_ok(c) && tn_value_get(value, info, &c->error) == TN_OK;
 }
 
+static bool is_large(const tn_value_info *value) {
+  return value->kind == TN_KIND_TENSOR && value->dtype != TN_STRING && value->bytes > SLICE_BYTES;
+}
+
+/* A large one is left blank, and allocated by JavaScript, which throws where Node-API aborts. */
 static napi_value make_tensor(call *c, const tn_value_info *tensor, bool with_data) {
   napi_value args[2 + TN_MAX_RANK];
   args[0] = make_number(c, tensor->dtype);
@@ -119,6 +132,8 @@ static napi_value make_tensor(call *c, const tn_value_info *tensor, bool with_da
     for (size_t i = 0; i < tensor->count && call_ok(c); i++) {
       array_set(c, args[1], i, make_string(c, ((const tn_string *)tensor->data)[i]));
     }
+  } else if (is_large(tensor)) {
+    args[1] = make_number(c, (double)tensor->bytes);
   } else {
     args[1] = make_buffer(c, tensor->data, tensor->bytes);
   }
@@ -134,13 +149,69 @@ napi_value make_value(call *c, tn_value value) {
     return NULL;
   }
   if (info.kind == TN_KIND_TENSOR) {
-    return make_tensor(c, &info, true);
+    napi_value tensor = make_tensor(c, &info, true);
+    napi_value data = NULL;
+    if (is_large(&info) && call_ok(c) &&
+        call_check(c, napi_get_named_property(c->env, tensor, "data", &data))) {
+      fill_array(c, data, value);
+    }
+    return tensor;
   }
   napi_value args[] = {make_number(c, info.kind), make_array(c, NULL, 0)};
   for (size_t i = 0; i < info.count && call_ok(c); i++) {
     array_set(c, args[1], i, make_value(c, info.items[i]));
   }
   return hook_call(c, HOOK_GROUP, args, 2);
+}
+
+typedef struct parcel {
+  tn_value tensor; /* zero once it has all been copied */
+  size_t copied;
+} parcel;
+
+static void free_parcel(napi_env env, void *data, void *hint) {
+  (void)env;
+  (void)hint;
+  tn_value_release(((parcel *)data)->tensor);
+  free(data);
+}
+
+napi_value make_value_in_slices(call *c, tn_value value, napi_value *rest) {
+  tn_value_info info;
+  if (!describe(c, value, &info) || !is_large(&info)) {
+    return make_value(c, value);
+  }
+  napi_value tensor = make_tensor(c, &info, true);
+  parcel *held = call_ok(c) ? calloc(1, sizeof *held) : NULL;
+  if (!held || !call_check(c, napi_create_external(c->env, held, free_parcel, NULL, rest))) {
+    call_fail(c, TN_NO_MEMORY, "Out of memory");
+    free(held);
+    return NULL;
+  }
+  tn_value_retain(value);
+  held->tensor = value;
+  return tensor;
+}
+
+napi_value values_copy_slice(call *c) {
+  void *external = NULL;
+  call_check(c, napi_get_value_external(c->env, take(c), &external));
+  parcel *held = external;
+  bytes target = bytes_of(c, take(c));
+  tn_value_info info;
+  if (!held || !describe(c, held->tensor, &info) || !target.data || target.length != info.bytes) {
+    call_fail(c, TN_INVALID_ARGUMENT, "The array is not the output's own");
+    return NULL;
+  }
+  size_t left = info.bytes - held->copied;
+  size_t slice = left < SLICE_BYTES ? left : SLICE_BYTES;
+  memcpy((char *)target.data + held->copied, (const char *)info.data + held->copied, slice);
+  held->copied += slice;
+  if (slice == left) {
+    tn_value_release(held->tensor);
+    held->tensor = (tn_value){0};
+  }
+  return make_bool(c, slice < left);
 }
 
 napi_value make_outline(call *c, tn_value tensor) {

@@ -20,6 +20,13 @@ tn_value take_value(call *c, const tn_spec *spec, const char *name, holding how)
 
 napi_value make_value(call *c, tn_value value);
 
+/* The same, except that a large tensor is left blank, and `rest` is then set to a parcel of its
+ * data. The parcel holds the tensor until it has been copied, or is collected. */
+napi_value make_value_in_slices(call *c, tn_value value, napi_value *rest);
+
+/* copySlice(parcel, array) says whether more is left. */
+napi_value values_copy_slice(call *c);
+
 /* The dtype and shape alone, with null for the data. */
 napi_value make_outline(call *c, tn_value tensor);
 

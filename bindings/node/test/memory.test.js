@@ -11,6 +11,7 @@ const {
   MiB,
   collect,
   floats,
+  inProcess,
   inWorker,
   madeFor,
   open,
@@ -179,6 +180,40 @@ test('outputs are collected even while the event loop never turns', async (t) =>
   const before = resident()
   for (let i = 0; i < 150; i++) model.runSync(large)
   assert.ok(resident() - before < 300, `gained ${resident() - before} of 600 MiB`)
+})
+
+test('an output that JavaScript has no memory for is an error, and the model goes on', async () => {
+  const result = await inProcess(async ({ assert, tenure, open, MiB }) => {
+    const model = await open(null, 'onnx', 'identity_float32')
+    globalThis.input = new Float32Array(32 * MiB)
+    const running = model.run(globalThis.input)
+    // Waits for the run, whose result cannot arrive before the loop turns.
+    while (model.memory().tensors.now === 0);
+    model.trim()
+    const status = require('node:fs').readFileSync('/proc/self/status', 'latin1')
+    const limit = 1024 * /VmData:\s*(\d+)/.exec(status)[1] + 64 * MiB
+    require('node:child_process').execFileSync('prlimit', [`-p${process.pid}`, `-d${limit}`])
+    await assert.rejects(running, { code: 'TN_NO_MEMORY', message: /JavaScript/ })
+    assert.equal(tenure.memory().tensors.now, 0)
+    assert.equal(model.runSync([[1]]).y.data[0], 1)
+  })
+  assert.deepEqual(result, { status: 0, stdout: '', stderr: '' })
+})
+
+test('a worker that ends while its output is being copied lets go of it', async (t) => {
+  const model = await open(t, 'onnx', 'identity_float32')
+  const before = model.memory().tensors.now
+  const worker = inWorker(async ({ tenure, turn, data, MiB }) => {
+    globalThis.input = new Float32Array(8 * MiB)
+    tenure
+      .attach(data)
+      .run(globalThis.input)
+      .then(() => process.exit(1))
+    while (process.memoryUsage().arrayBuffers < 64 * MiB) await turn()
+    process.exit(7)
+  }, model.token)
+  assert.deepEqual(await once(worker, 'exit'), [7])
+  assert.equal(model.memory().tensors.now, before)
 })
 
 test('models dropped without dispose press on the collector', async () => {

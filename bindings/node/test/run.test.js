@@ -3,8 +3,19 @@
 const assert = require('node:assert/strict')
 const { getEventListeners } = require('node:events')
 const { describe, test } = require('node:test')
-const { TenureError, load } = require('tenure')
-const { ENGINES, assertClose, floats, made, open, real, reference, sleep } = require('./support')
+const { TenureError, load, memory } = require('tenure')
+const {
+  ENGINES,
+  assertClose,
+  collect,
+  floats,
+  made,
+  open,
+  real,
+  reference,
+  sleep,
+  turn,
+} = require('./support')
 
 const a = floats(1, 2, 3, 4, 5, 6)
 const sum = { data: floats(2, 4, 6, 8, 10, 12), shape: [2, 3], dtype: 'float32' }
@@ -174,6 +185,13 @@ for (const engine of ENGINES) {
         },
       }
       assert.throws(() => model.runSync(inputs), { code: 'TN_INVALID_ARGUMENT', message: /"a"/ })
+      const empty = { code: 'TN_INVALID_ARGUMENT', message: /0 bytes were given/ }
+      const shaped = { data: first, shape: [2, 3] }
+      for (const method of ['run', 'runSync']) {
+        await assert.rejects(async () => model[method]([shaped, a]), empty)
+        await assert.rejects(async () => model[method]([{ ...shaped, data: [] }, a]), empty)
+        await assert.rejects(async () => model[method]([a, a], { outputs: { sum: shaped } }), empty)
+      }
     })
 
     test('an aborted signal stops a run', async (t) => {
@@ -198,6 +216,29 @@ test('a signal or a time-out stops a run that is inside the engine', async (t) =
   await assert.rejects(running, { name: 'AbortError', code: 'TN_CANCELLED' })
   await assert.rejects(model.run(FOR_EVER, { timeout: 20 }), { code: 'TN_TIMED_OUT' })
   assert.throws(() => model.runSync(FOR_EVER, { timeout: 0.5 }), { code: 'TN_TIMED_OUT' })
+})
+
+test('the event loop turns while a large output is copied, which dispose does not disturb', async (t) => {
+  const model = await open(t, 'onnx', 'identity_int32')
+  const x = new Int32Array(2 ** 21 + 5).map((_, i) => i)
+  assert.deepEqual(model.runSync(x).y.data, x)
+  await collect()
+  const before = process.memoryUsage().arrayBuffers
+  let result
+  let copied
+  const running = model.run(x, { onCopy: (names) => (copied = names) })
+  running.then((outputs) => (result = outputs))
+  // Until the output's own buffer appears.
+  for (let last = before; !result; await turn()) {
+    const now = process.memoryUsage().arrayBuffers
+    if (now - last > x.byteLength / 2) break
+    last = now
+  }
+  assert.equal(result, undefined)
+  model.dispose()
+  assert.deepEqual(await running, { y: { data: x, shape: [x.length], dtype: 'int32' } })
+  assert.deepEqual(copied, { inputs: ['x'], outputs: ['y'] })
+  assert.equal(memory().tensors.now, 0)
 })
 
 test('copies are reported', async (t) => {
