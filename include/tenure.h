@@ -184,7 +184,7 @@ typedef struct tn_buffer {
 enum {
   TN_TENSOR_READ_ONLY = 1, /* refused as a run's output */
   TN_TENSOR_SWAPPED = 2,   /* the source has the other byte order; needs TN_OWNER_TENURE */
-  TN_TENSOR_SHARED = 4     /* isolated models use it without a copy; needs TN_OWNER_TENURE */
+  TN_TENSOR_SHARED = 4 /* isolated models use it in place (128 at most); needs TN_OWNER_TENURE */
 };
 
 typedef struct tn_tensor_options {

@@ -7,6 +7,8 @@
 
 enum { KNOWN_FLAGS = TN_TENSOR_READ_ONLY | TN_TENSOR_SWAPPED | TN_TENSOR_SHARED };
 
+enum { LARGEST_PREFAULTED_ZEROS = 32 << 20 };
+
 static tn_status check(const tn_tensor_options *options, tn_error *error) {
   const tn_buffer *buffer = &options->buffer;
   size_t count = 0;
@@ -70,6 +72,10 @@ static tn_status copy(const tn_tensor_options *options, tn_datum **tensor, tn_er
   tn_datum *made = *tensor;
   if (!data || made->bytes == 0) {
     memset(made->data, 0, made->mapped ? 0 : made->bytes);
+    /* Zeros are there to be filled in, but the untouched part of a huge tensor should stay free. */
+    if (made->bytes <= LARGEST_PREFAULTED_ZEROS) {
+      tn__tensor_prefault(made);
+    }
     return TN_OK;
   }
   tn__tensor_prefault(made);

@@ -104,9 +104,10 @@ static tn_status load(const loader *l) {
   tn_bytes file;
   TN_TRY(tn__source_model(l->build->source, &file, l->error));
   tn_proto graph_def = tn__proto(file.data, file.bytes);
-  /* A session starts its two pools, and then a third that reads the variables into memory. */
+  /* A session starts its two pools, and then a third that reads the variables into memory.
+   * A few more of TensorFlow's threads come and go meanwhile, and take arenas too. */
   uint32_t threads = l->build->threads;
-  tn__heap_note_next_threads(2 * threads + tn__tf_inter_threads(options, threads));
+  tn__heap_note_next_threads(2 * threads + tn__tf_inter_threads(options, threads) + 4);
   TN_TRY(l->build->format == TN_FORMAT_SAVED_MODEL ? load_saved_model(l, graph_def, &graph_def)
                                                    : load_frozen_graph(l, graph_def));
   TN_TRY(tn__tf_connect(l->model, graph_def, l->build->description, l->error));
