@@ -109,7 +109,7 @@ test('a budget suspends the idle, spares the pinned, and says so', async (t) => 
   t.after(tenure.on('suspended', (event) => events.push(event)))
   t.after(() => tenure.setBudget(null))
   const first = await open(t, 'onnx', 'big')
-  const budget = 150 * MiB
+  const budget = 120 * MiB
   tenure.setBudget(budget)
   assert.equal(tenure.memory().limit, budget)
   await open(t, 'onnx', 'big', { pinned: true })
