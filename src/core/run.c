@@ -100,7 +100,8 @@ static tn_status run_inside(tn_flight *flight, tn_tenant *tenant, bool excess, t
   if (status != TN_OK && tn__stop_reason(&flight->turn.stop)) {
     return tn__stop_error(&flight->turn.stop, error);
   }
-  return status;
+  /* Stopping one run may stop them all, before this one has been given its reason. */
+  return status != TN_OK && tenant->phase != TN_OPEN ? tn__model_disposed(error) : status;
 }
 
 tn_status tn__flight_fly(tn_flight *flight, tn_tenant *tenant, const tn_run *run, tn_error *error) {

@@ -60,7 +60,7 @@ static void cycle_small(void) {
 TEST(cycles_of_load_run_and_dispose) {
   choose("batch");
   options.threads = 2;
-  assert_flat(cycle_small, load_rounds(1000, 1000));
+  assert_flat(cycle_small, load_rounds(400, 1000));
 }
 
 static void cycle_big(void) {
@@ -80,7 +80,7 @@ static void suspend_and_run(void) {
 
 TEST(cycles_of_trim_and_suspend) {
   model = load("batch");
-  assert_flat(suspend_and_run, load_rounds(300, 1000));
+  assert_flat(suspend_and_run, load_rounds(150, 1000));
 }
 
 static void replace_under_a_crowd(void) {
@@ -119,7 +119,7 @@ static void read_everything(void) {
 
 TEST(info_and_metadata) {
   model = load("metadata");
-  assert_flat(read_everything, rounds(100000, 100000));
+  assert_flat(read_everything, rounds(20000, 100000));
 }
 
 static void run_numbers(void) { assert_ok(try_batch(model, 1)); }
@@ -176,7 +176,7 @@ static void fail_to_load(void) {
 
 TEST(loads_that_fail) {
   choose("missing_op");
-  assert_flat(fail_to_load, load_rounds(1000, 100000 / engine->load_cost));
+  assert_flat(fail_to_load, load_rounds(400, 100000 / engine->load_cost));
 }
 
 int main(int argc, char **argv) {

@@ -128,6 +128,7 @@ TEST(a_staging_area_is_state_and_keeps_its_own_copy) {
   *(float *)look_at(x.value).data = 8;
   assert_with_targets(model, "", 7);
   assert_described(model, "x:0 -> y", true);
+  tn_value_release(x.value);
 }
 
 TEST(init_runs_at_each_load) {

@@ -14,7 +14,7 @@ from distributed import Client, get_worker
 from support import LONG, MADE, MIB, REAL, ROOT, cluster, command, eventually, made, path_of
 
 ROWS = np.arange(300, dtype=np.float32).reshape(100, 3)
-LIMIT = 600 * MIB
+LIMIT = 500 * MIB  # half of it holds three models of 64 MiB
 
 
 @pytest.fixture(scope="module")
