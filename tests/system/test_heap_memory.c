@@ -78,15 +78,16 @@ static void heap_trim_can_be_turned_off(void **state) {
   assert_at_most(resident_bytes() - baseline, 512 << 10);
 }
 
-static void assert_reported_truly(const char *file, uint32_t flags, double expected) {
-  test_path path = dev_path(file);
+static void assert_reported_truly(uint32_t flags, int64_t baseline) {
+  test_path path = dev_path("models/pose_landmark_full.tflite");
   tn_load_options options = {.size = sizeof options, .path = path.text, .flags = flags};
   tn_memory memory = {.size = sizeof memory};
   tn_model model;
   assert_ok(tn_model_load(&options, &model, &last_error));
   for (int round = 0; round < 2; round++) {
     assert_ok(tn_model_memory(model, &memory, &last_error));
-    assert_in_range(memory.total.now, 0.9 * expected, 1.1 * expected);
+    double measured = (double)(resident_bytes() + mapped_bytes(".tflite") - baseline);
+    assert_in_range(memory.total.now, 0.9 * measured, 1.1 * measured);
     assert_ok(tn_model_suspend(model, 0, &last_error));
     assert_ok(tn_model_resume(model, 0, &last_error));
   }
@@ -95,13 +96,8 @@ static void assert_reported_truly(const char *file, uint32_t flags, double expec
 
 static void estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages(void **state) {
   (void)state;
-  session pose;
-  session_prepare(&pose, workload_named("Pose full"));
   int64_t baseline = resident_bytes();
-  session_load(&pose, 1, 0);
-  double measured = (double)(resident_bytes() - baseline);
-  session_end(&pose);
-  assert_reported_truly(pose.work->file, TN_LOAD_MAP, measured);
+  assert_reported_truly(TN_LOAD_MAP, baseline);
 
   static void *volatile garbage[1024];
   for (size_t i = 0; i < TN_COUNT(garbage); i++) {
@@ -111,7 +107,7 @@ static void estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages(voi
     free(garbage[i]);
   }
   assert_ok(tn_set_budget(1 << 30, 0, &last_error));
-  assert_reported_truly(pose.work->file, 0, measured);
+  assert_reported_truly(0, baseline);
 }
 
 int main(void) {

@@ -7,7 +7,7 @@
 #include "support/support.h"
 #include "support/workload.h"
 
-enum { THREADS = 2, STEPS_A_ROUND = 40, WARM_UP_ROUNDS = 3 };
+enum { THREADS = 2, STEPS_A_ROUND = 20, WARM_UP_ROUNDS = 3 };
 
 static const char *const names[] = {
     "OCR recognition",    "Face",           "Hand lite", "Tiny", "Tiny on LiteRT",
