@@ -123,10 +123,7 @@ static const tn_engine *engine_after(const tn_engine *previous, tn_format format
 /* The first engine that runs the whole model, or else the first of all if it runs part of it. */
 static tn_status choose_engine(tn_tenant *tenant, creation *making, tn_error *error) {
   const tn_engine *first = engine_after(NULL, tenant->format);
-  const tn_engine *second = first ? engine_after(first, tenant->format) : NULL;
-  if (!first) {
-    return tn__fail(error, TN_NO_ENGINE, "No engine runs %s.", tn__format_title(tenant->format));
-  }
+  const tn_engine *second = engine_after(first, tenant->format);
   tn_status status = attempt(tenant, first, second != NULL, making, error);
   if (!second || !another_might_run_it(status)) {
     return status;
@@ -154,9 +151,7 @@ static tn_status create_first(tn_tenant *tenant, creation *making, tn_error *err
   const tn_load_options *options = &tenant->recipe.options;
   const tn_engine *named = NULL;
   if (options->flags & TN_LOAD_ISOLATE) {
-    return tn__engine_for_isolation()
-               ? attempt(tenant, tn__engine_for_isolation(), false, making, error)
-               : tn__fail(error, TN_UNSUPPORTED, "This build cannot isolate models.");
+    return attempt(tenant, tn__engine_for_isolation(), false, making, error);
   }
   tn_bytes model;
   TN_TRY(tn__source_model(&tenant->source, &model, error));

@@ -132,7 +132,7 @@ uint64_t tn__budget_reserve(const tn_tenant *tenant, uint64_t bytes) {
 }
 
 uint64_t tn__budget_guess(uint64_t likely, uint64_t at_worst) {
-  uint64_t affordable = at_worst < budget / 4 ? at_worst : budget / 4;
+  uint64_t affordable = at_worst < budget / 3 ? at_worst : budget / 3;
   return likely > affordable ? likely : affordable;
 }
 

@@ -9,20 +9,8 @@
 extern const tn_engine tn__engine_onnx, tn__engine_tflite, tn__engine_litert, tn__engine_tensorflow,
     tn__engine_remote;
 
-static const tn_engine *const offered[] = {
-#ifdef TN_WITH_onnx
-    &tn__engine_onnx,
-#endif
-#ifdef TN_WITH_tflite
-    &tn__engine_tflite,
-#endif
-#ifdef TN_WITH_litert
-    &tn__engine_litert,
-#endif
-#ifdef TN_WITH_tensorflow
-    &tn__engine_tensorflow,
-#endif
-    NULL};
+static const tn_engine *const offered[] = {&tn__engine_onnx, &tn__engine_tflite, &tn__engine_litert,
+                                           &tn__engine_tensorflow, NULL};
 
 typedef enum { UNUSED, STARTING, STARTED, LOST_IN_FORK, STOPPED } stage;
 
@@ -54,13 +42,7 @@ const char *tn_engine_name(size_t index) {
   return tn__engine_at(index) ? tn__engine_at(index)->name : NULL;
 }
 
-const tn_engine *tn__engine_for_isolation(void) {
-#ifdef TN_WITH_remote
-  return &tn__engine_remote;
-#else
-  return NULL;
-#endif
-}
+const tn_engine *tn__engine_for_isolation(void) { return &tn__engine_remote; }
 
 #ifdef TN_TESTING
 void tn__engine_plug(const tn_engine *engine) { plugged = engine; }
