@@ -20,7 +20,7 @@ void bench_budget(void) {
 }
 
 void bench_cycles(void) {
-  static const char *const names[] = {"OCR recognition", "Face", "Tiny on LiteRT",
+  static const char *const names[] = {"OCR classifier", "Face", "Tiny on LiteRT",
                                       "Tiny on TensorFlow"};
   for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
     cycle(workload_named(names[i]), 2);

@@ -73,7 +73,7 @@ static tn_status copy(const tn_tensor_options *options, tn_datum **tensor, tn_er
   if (!data || made->bytes == 0) {
     memset(made->data, 0, made->mapped ? 0 : made->bytes);
     /* Zeros are there to be filled in, but the untouched part of a huge tensor should stay free. */
-    if (made->bytes <= LARGEST_PREFAULTED_ZEROS) {
+    if (made->bytes <= LARGEST_PREFAULTED_ZEROS && !(options->flags & TN_TENSOR_SHARED)) {
       tn__tensor_prefault(made);
     }
     return TN_OK;
