@@ -94,4 +94,22 @@ static void in_child(void) {
   }
 }
 
-__attribute__((constructor)) static void watch_for_forks(void) { tn__on_fork(in_child); }
+/* A first run that is still in flight has made static objects since our last exit handler. */
+static void get_ahead_of_exit_handlers(void *unused) {
+  (void)unused;
+  bool busy = false;
+  uint32_t cursor = 0;
+  for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
+    tn__lock(&tenant->lock);
+    busy |= tenant->turns.first || tenant->jobs_finished < tenant->jobs_submitted;
+    tn__unlock(&tenant->lock);
+  }
+  if (busy) {
+    tn__shut_down_at_exit();
+  }
+}
+
+__attribute__((constructor)) static void watch_the_process(void) {
+  tn__on_fork(in_child);
+  tn__on_thread_end(get_ahead_of_exit_handlers);
+}

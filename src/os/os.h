@@ -93,6 +93,8 @@ void tn__thread_join(tn_thread thread);
 /* The cores that affinity and the container's quota leave to this process. */
 uint32_t tn__core_count(void);
 void tn__on_fork(void (*in_child)(void));
+/* When this thread ends, or calls exit(): then ahead of every exit handler. Where it can be had. */
+void tn__on_thread_end(void (*call)(void *unused));
 
 /* ---- Libraries ------------------------------------------------------------------------------- */
 

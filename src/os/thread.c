@@ -64,3 +64,13 @@ bool tn__thread_start(tn_thread *thread, void *(*entry)(void *), void *context) 
 void tn__thread_join(tn_thread thread) { pthread_join(thread, NULL); }
 
 void tn__on_fork(void (*in_child)(void)) { pthread_atfork(NULL, NULL, in_child); }
+
+void tn__on_thread_end(void (*call)(void *unused)) {
+#ifdef __GLIBC__
+  extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *);
+  extern void *__dso_handle;
+  __cxa_thread_atexit_impl(call, NULL, &__dso_handle);
+#else
+  (void)call;
+#endif
+}

@@ -99,7 +99,19 @@ static void exit_with_a_run_in_flight(void) {
   exit(0);
 }
 
-TEST(exit_stops_runs_before_earlier_exit_handlers) {
+static void make_a_static_object(void) { atexit(report_instances); }
+
+static void exit_during_a_run_that_made_a_static_object(void) {
+  static outcome result;
+  fake.stall = true;
+  require(submit_fake(load_fake(""), (tn_token){0}, 0, &result) == TN_OK);
+  wait_until(fake.inside == 1);
+  make_a_static_object();
+  exit(0);
+}
+
+TEST(exit_stops_runs_before_exit_handlers) {
+  assert_int_equal(status_of_child(exit_during_a_run_that_made_a_static_object), 7);
   assert_int_equal(status_of_child(exit_with_a_run_in_flight), 7);
 }
 
@@ -107,7 +119,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       fake_test(a_child_reloads_and_never_touches_the_parents_instances),
       fake_test(shutdown_cancels_and_frees_or_else_leaves_alone),
-      fake_test(exit_stops_runs_before_earlier_exit_handlers),
+      fake_test(exit_stops_runs_before_exit_handlers),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

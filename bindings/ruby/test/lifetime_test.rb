@@ -67,14 +67,14 @@ class LifetimeTest < TenureTest
   def test_a_budget_sheds_and_says_so
     events = Queue.new
     subscription = Tenure.subscribe(:suspended) { |event| events << event }
-    Tenure.set_budget(150 << 20)
+    Tenure.set_budget(120 << 20)
     first = model_of("big")
     second = model_of("big", pinned: true)
     event = next_about(first, events)
     assert_equal [:suspended, "budget", first], [event.kind, event.message, event.model]
     assert_operator event.bytes, :>, 60 << 20
     assert_raises(Tenure::OverBudgetError) { first.resume }
-    assert_equal [:ready, 150 << 20], [second.state, Tenure.memory.limit]
+    assert_equal [:ready, 120 << 20], [second.state, Tenure.memory.limit]
   ensure
     subscription.cancel
     Tenure.set_budget(nil)
