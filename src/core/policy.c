@@ -122,8 +122,18 @@ tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error) {
   return TN_OK;
 }
 
+static bool shedding_helps(const tn_tenant *tenant, uint64_t bytes) {
+  return budget && bytes && tn__ledger_held(tenant->ledger) <= budget;
+}
+
+void tn__budget_make_room(const tn_tenant *tenant, uint64_t bytes) {
+  if (shedding_helps(tenant, bytes)) {
+    make_room(bytes);
+  }
+}
+
 uint64_t tn__budget_reserve(const tn_tenant *tenant, uint64_t bytes) {
-  if (budget == 0 || bytes == 0 || tn__ledger_held(tenant->ledger) > budget) {
+  if (!shedding_helps(tenant, bytes)) {
     return 0;
   }
   reserved += bytes;

@@ -2,7 +2,8 @@
  * decides who may use the engine's instance inside it:
  *
  *   gate.c      whose turn it is, and closing
- *   instance.c  making, running, trimming and destroying the instance, for whoever has the turn
+ *   creation.c  choosing an engine and making the instance; info.c describes it
+ *   instance.c  running, trimming and destroying it, for whoever has the turn
  *   usage.c     estimates of memory that nobody counted, and returning the C heap's free pages
  *   policy.c    the budget and the idle time
  *   model.c, run.c, actions.c, submit.c   the public calls
@@ -130,10 +131,18 @@ void tn__gate_close(tn_tenant *tenant, bool cancel);
 /* Whether the model was freed by the deadline. If not, another closer or the last turn frees it. */
 bool tn__gate_finish_closing(tn_tenant *tenant, uint64_t deadline);
 
-/* ---- instance.c: each of these needs a turn that is alone, but for the run ---------------------
- */
+/* ---- creation.c, info.c and instance.c: each needs a turn that is alone, but for the run ----- */
 
 tn_status tn__instance_create(tn_tenant *tenant, tn_stop *stop, tn_error *error);
+/* The engine's own part of making and destroying. The second returns what the ledger held. */
+tn_status tn__instance_build(tn_tenant *tenant, tn_build *build, tn_error *error);
+uint64_t tn__instance_unbuild(tn_tenant *tenant);
+/* After the first load. */
+tn_status tn__info_fill(tn_tenant *tenant, const char *version, tn_error *error);
+/* After a resume: a delegate that worked at first may not now. Nothing else can differ. */
+tn_status tn__info_update_delegates(tn_tenant *tenant, const tn_description *latest,
+                                    tn_error *error);
+
 tn_status tn__instance_run(tn_tenant *tenant, tn_call *call, tn_error *error);
 tn_status tn__instance_end_profiling(tn_tenant *tenant, char **path, tn_error *error);
 /* If its worker has gone, the model counts as suspended from here on. */
@@ -172,6 +181,10 @@ void tn__gauge_end(const tn_gauge *gauge, tn_tenant *tenant, tn_part part,
                    _Atomic uint64_t *undisturbed);
 void tn__gauges_after_fork(void);
 
+/* Drops what loading alone needed, puts what stays on the ledger, and ends the gauge. `freed` is
+ * what earlier attempts gave to the C heap. */
+void tn__usage_settle_load(tn_tenant *tenant, const tn_description *description,
+                           const tn_gauge *gauge, uint64_t freed);
 /* Whether inputs have been so much smaller, for so long, that this run should trim first. */
 bool tn__usage_has_excess(tn_tenant *tenant, uint64_t input_bytes);
 /* Whether this run may make the instance grow, and so is worth watching. */
@@ -181,8 +194,9 @@ void tn__usage_restart(tn_tenant *tenant);
 /* ---- policy.c ---------------------------------------------------------------------------------
  */
 
-/* Sheds for `bytes` that are about to be taken but on no ledger yet, as far as that helps, and
- * counts them against the budget until tn__budget_unreserve is given the result. */
+/* Sheds for `bytes` that are about to be taken but on no ledger yet, as far as that helps. */
+void tn__budget_make_room(const tn_tenant *tenant, uint64_t bytes);
+/* The same, and counts them against the budget until tn__budget_unreserve is given the result. */
 uint64_t tn__budget_reserve(const tn_tenant *tenant, uint64_t bytes);
 void tn__budget_unreserve(uint64_t bytes);
 /* What to reserve for something never seen before: at least what is likely, and the worst case as

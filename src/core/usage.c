@@ -94,6 +94,29 @@ void tn__gauge_end(const tn_gauge *gauge, tn_tenant *tenant, tn_part part,
 
 void tn__gauges_after_fork(void) { gauges_open = 0; }
 
+void tn__usage_settle_load(tn_tenant *tenant, const tn_description *description,
+                           const tn_gauge *gauge, uint64_t freed) {
+  uint64_t uncounted = tn__gauge_growth(gauge);
+  tenant->usage.loading_peak = tn__source_bytes(&tenant->source) + uncounted +
+                               tn__ledger_held(tenant->ledger) - tn__recipe_bytes(&tenant->recipe);
+  if (description->keeps_files) {
+    tn__source_keep(&tenant->source, tenant->ledger);
+  } else {
+    tn__source_close(&tenant->source);
+  }
+  bool estimates = description->basis != TN_BASIS_MEASURED;
+  tn__return_pages(estimates ? freed + uncounted : 0);
+  tn__gauge_end(gauge, estimates ? tenant : NULL, TN_WEIGHTS, &tenant->usage.undisturbed_load);
+  /* Whatever the process's size seemed to say, the weights are somewhere. */
+  uint64_t weights = tn__ledger_now(tenant->ledger, TN_WEIGHTS);
+  uint64_t files = tn__recipe_file_bytes(&tenant->recipe);
+  if (estimates && weights < files) {
+    tn__ledger_estimate(tenant->ledger, TN_WEIGHTS,
+                        tn__ledger_estimated(tenant->ledger, TN_WEIGHTS) + files - weights);
+  }
+  tn__usage_restart(tenant);
+}
+
 bool tn__usage_has_excess(tn_tenant *tenant, uint64_t input_bytes) {
   tn_usage *usage = &tenant->usage;
   if (input_bytes >= usage->largest_input / SMALL_SHARE) {
