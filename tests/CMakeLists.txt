@@ -16,6 +16,17 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
                            BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(test_support PUBLIC tenure_testing ${CMOCKA})
 
+# Lets a test include the first C example of docs/<page>.md as "<its file's name>.inc".
+function(include_example target page)
+  set(path ${PROJECT_SOURCE_DIR}/docs/${page}.md)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  string(REGEX MATCH "```c\n([^`]*)```" matched "${text}")
+  get_filename_component(name ${page} NAME)
+  file(CONFIGURE OUTPUT manual/${name}.inc CONTENT "${CMAKE_MATCH_1}" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/manual)
+endfunction()
+
 file(GLOB areas CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(area ${areas})
   file(GLOB programs CONFIGURE_DEPENDS ${area}/test_*.c)

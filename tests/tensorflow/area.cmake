@@ -12,14 +12,7 @@ target_link_libraries(tensorflow_plugin PRIVATE
                       ${TENSORFLOW_HEADERS}/../libtensorflow_framework.so.2)
 add_dependencies(tensorflow_graphs tensorflow_plugin)
 target_compile_definitions(tensorflow_graphs PRIVATE PLUGIN="$<TARGET_FILE:tensorflow_plugin>")
-
-# The example in the manual.
-set(page ${PROJECT_SOURCE_DIR}/docs/engines/tensorflow.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
-file(READ ${page} text)
-string(REGEX MATCH "```c\n([^`]*)```" matched "${text}")
-file(CONFIGURE OUTPUT tensorflow_manual/example.inc CONTENT "${CMAKE_MATCH_1}" @ONLY)
-target_include_directories(tensorflow_graphs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/tensorflow_manual)
+include_example(tensorflow_graphs engines/tensorflow)
 
 # These tests borrow the suite's ways to load and run.
 target_link_libraries(tensorflow_helpers PUBLIC suite_helpers)

@@ -33,7 +33,7 @@ static void assert_refused(const char *name, const char *key, const char *value,
 
 TEST(the_manuals_example) {
   assert_int_equal(chdir(dev_path("made").text), 0);
-#include "example.inc"
+#include "tensorflow.inc"
   assert_int_equal(status, TN_OK);
   assert_described(model, "x:0 -> hidden:0 y:0", false);
 }
