@@ -8,6 +8,7 @@
 /* `measure` is a format. */
 void row(const char *peer, double value, const char *spread, const char *target,
          const char *measure, ...) __attribute__((format(printf, 5, 6)));
+bool is_wanted(const char *workload_name); /* by the command line, for time and memory */
 double seconds_now(void);
 double quantile(double *values, int count, double share); /* sorts them */
 

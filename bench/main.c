@@ -43,7 +43,12 @@ static const struct {
              {"budget", bench_budget}, {"cycles", bench_cycles},       {"heap", bench_host_heap},
              {"scale", bench_scale}};
 
-/* bench_c [PART]: every part, or one. Each has a process of its own, with a fresh heap. */
+static const char *only;
+
+bool is_wanted(const char *workload_name) { return !only || strcmp(only, workload_name) == 0; }
+
+/* bench_c [PART [WORKLOAD]]: every part, or one. Each has a process of its own, with a fresh heap.
+ */
 int main(int count, char **arguments) {
   setenv("ORT_DISABLE_TELEMETRY", "1", 1);
   if (count == 6 && strcmp(arguments[1], "probe") == 0) {
@@ -54,6 +59,7 @@ int main(int count, char **arguments) {
     trace_memory(arguments + 2);
     return 0;
   }
+  only = count > 2 ? arguments[2] : NULL;
   int failures = 0;
   for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
     if (count == 1 || strcmp(arguments[1], parts[i].name) == 0) {

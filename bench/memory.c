@@ -211,7 +211,7 @@ void bench_memory(void) {
   static const char *const names[] = {"OCR",       "MiniLM",         "OCR recognition",     "Pose",
                                       "Resizable", "Pose on LiteRT", "64 MiB on TensorFlow"};
   for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-    for (size_t j = 0; j < sizeof settings / sizeof *settings; j++) {
+    for (size_t j = 0; is_wanted(names[i]) && j < sizeof settings / sizeof *settings; j++) {
       report(names[i], settings[j]);
     }
   }

@@ -64,6 +64,9 @@ static void run_reusing(void *context) {
 }
 
 static void compare_with_raw(const char *name, uint32_t threads, const char *target) {
+  if (!is_wanted(name)) {
+    return;
+  }
   session ours;
   char title[128];
   session_prepare(&ours, workload_named(name));
@@ -92,6 +95,9 @@ void bench_time(void) {
 }
 
 static void compare_with_in_process(const char *name) {
+  if (!is_wanted(name)) {
+    return;
+  }
   session sessions[SIDES];
   side sides[SIDES];
   double loads[SIDES];
