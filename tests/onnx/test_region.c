@@ -18,6 +18,7 @@ typedef struct {
   uint64_t random;
   block live[SLOTS];
   uintptr_t lowest, highest; /* of all the addresses ever given out */
+  unsigned widen;            /* blocks are this many powers of two larger */
   long faults;               /* counted, since only the main thread may assert */
 } user;
 
@@ -64,6 +65,7 @@ static void step(user *u) {
     drop(u, b, choice < 20);
   } else {
     b->bytes = next_random(&u->random) % ((size_t)1 << next_random(&u->random) % 20);
+    b->bytes <<= u->widen;
     b->fill = (unsigned char)(1 + choice);
     if (tn__region_alloc(u->region, b->bytes, false, (void **)&b->data, NULL) == TN_OK) {
       uintptr_t start = (uintptr_t)b->data;
@@ -135,6 +137,22 @@ static void counts_exactly_what_is_resident(void **state) {
     assert_null(region.segments);
     close_region();
   }
+}
+
+/* Blocks of up to 8 MiB, which get huge pages where the system has them. */
+static void counts_exactly_with_huge_pages(void **state) {
+  (void)state;
+  open_region(0);
+  user u = {.region = &region, .random = 7, .widen = 4};
+  for (int i = 1; i <= STEPS / 2; i++) {
+    step(&u);
+    if (i > 100 && tn__ledger_now(ledger, TN_SCRATCH) != resident_by_the_system(&u)) {
+      fail_msg("step %d: the count is wrong", i);
+    }
+  }
+  drop_all(&u);
+  assert_int_equal(u.faults, 0);
+  close_region();
 }
 
 static void *churn(void *context) {
@@ -221,6 +239,7 @@ static void refuses_cleanly(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(counts_exactly_what_is_resident),
+      cmocka_unit_test(counts_exactly_with_huge_pages),
       cmocka_unit_test(serves_threads_at_once),
       cmocka_unit_test(merges_neighbours_and_takes_the_lowest_fit),
       cmocka_unit_test(can_be_read_past_its_last_block),

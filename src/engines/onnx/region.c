@@ -302,7 +302,9 @@ tn_status tn__region_alloc(tn_region *region, size_t bytes, bool forced, void **
 
   if (absent) {
     size_t first = round_down(span->start, region->page);
-    tn__pages_populate(segment->base + first, round_up(end, region->page) - first);
+    /* Weights are left out: a load frees much around them, so their huge pages would be split. */
+    (region->part == TN_SCRATCH ? tn__pages_populate_huge : tn__pages_populate)(
+        segment->base + first, round_up(end, region->page) - first);
   }
   *(tn_span **)(segment->base + span->start) = span;
   *block = segment->base + span->start + TN_REGION_GRAIN;
@@ -324,6 +326,7 @@ static void discard_span(tn_region *region, const tn_span *span) {
   end = end < segment->committed ? end : segment->committed;
   size_t bytes = start < end ? visit_pages(segment, start, end, MAKE_ABSENT) : 0;
   if (bytes) {
+    tn__pages_split_huge(segment->base + start, end - start);
     tn__pages_discard(segment->base + start, end - start);
     record(region, -(int64_t)bytes);
   }
@@ -387,6 +390,7 @@ bool tn__region_detach(tn_region *region, void *block, size_t bytes, tn_detached
     return false;
   }
   char *data = pages + start % page;
+  tn__pages_split_huge((char *)block + head, body);
   if (!tn__pages_move(data + head, (char *)block + head, body)) {
     tn__pages_unmap(pages, mapped);
     return false;
