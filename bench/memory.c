@@ -147,13 +147,13 @@ typedef struct {
   const char *title;
   uint32_t threads;
   const char *where;
-  const char *preload;
+  const char *environment;
 } setting;
 
 static life probed(const char *name, const char *mode, setting how) {
   char command[512];
   life figures;
-  snprintf(command, sizeof command, "LD_PRELOAD=%s /proc/%d/exe probe '%s' %s %u %s", how.preload,
+  snprintf(command, sizeof command, "%s /proc/%d/exe probe '%s' %s %u %s", how.environment,
            getpid(), name, mode, how.threads, how.where);
   FILE *child = popen(command, "r");
   if (!child || fread(&figures, sizeof figures, 1, child) != 1 || pclose(child) != 0) {
@@ -204,16 +204,22 @@ static void report(const char *name, setting how) {
 }
 
 void bench_memory(void) {
-  static const setting settings[] = {{"1 thread", 1, "main", ""},
-                                     {"2 threads", 2, "main", ""},
-                                     {"on three other threads", 1, "elsewhere", ""},
-                                     {"under jemalloc", 1, "elsewhere", "libjemalloc.so.2"}};
+  static const setting settings[] = {
+      {"1 thread", 1, "main", ""},
+      {"2 threads", 2, "main", ""},
+      {"on three other threads", 1, "elsewhere", ""},
+      {"under jemalloc", 1, "elsewhere", "LD_PRELOAD=libjemalloc.so.2"}};
   static const char *const names[] = {"OCR",       "MiniLM",         "OCR recognition",     "Pose",
                                       "Resizable", "Pose on LiteRT", "64 MiB on TensorFlow"};
   for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
     for (size_t j = 0; is_wanted(names[i]) && j < sizeof settings / sizeof *settings; j++) {
       report(names[i], settings[j]);
     }
+  }
+  /* Only some processors turn it on. */
+  if (is_wanted("64 MiB on TensorFlow")) {
+    report("64 MiB on TensorFlow", (setting){"on three other threads, without oneDNN", 1,
+                                             "elsewhere", "TF_ENABLE_ONEDNN_OPTS=0"});
   }
 }
 

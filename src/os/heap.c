@@ -6,37 +6,14 @@
  *
  * To claim space in another thread's arena, we keep an anchor: a small block which that thread
  * allocated. realloc works in the arena that a block came from, whichever thread calls it. */
-#include <dlfcn.h>
 #include <stdlib.h>
 
+#include "os/allocator.h"
 #include "os/os.h"
 
-typedef int (*mallctl_call)(const char *, void *, size_t *, void *, size_t);
-
-static bool same_library(void *address, const char *symbol) {
-  Dl_info first;
-  Dl_info second;
-  return dladdr(address, &first) && dladdr(dlsym(RTLD_DEFAULT, symbol), &second) &&
-         first.dli_fbase == second.dli_fbase;
-}
-
-/* Whether `symbol` comes from the library that this process's malloc comes from. A program that is
- * not position-independent (Node, Debian's Python) has a stub of its own for each function whose
- * address it takes, and dlsym finds that. So a second function of the allocator's is asked too. */
-static void *allocator_symbol(const char *symbol) {
-  void *address = dlsym(RTLD_DEFAULT, symbol);
-  bool same =
-      address && (same_library(address, "malloc") || same_library(address, "malloc_usable_size"));
-  return same ? address : NULL;
-}
-
 static bool release_jemalloc(void) {
-  mallctl_call mallctl = (mallctl_call)allocator_symbol("mallctl");
-  if (mallctl) {
-    mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
-    mallctl("arena.4096.purge", NULL, NULL, NULL, 0); /* 4096 stands for every arena */
-  }
-  return mallctl != NULL;
+  /* 4096 stands for every arena. */
+  return tn__jemalloc_do("thread.tcache.flush") && tn__jemalloc_do("arena.4096.purge");
 }
 
 #ifdef __GLIBC__
@@ -62,8 +39,6 @@ static tn_mutex anchors_lock = TN_MUTEX_INIT;
 static void *anchors[MAX_ANCHORS];
 static size_t anchor_count;
 static _Thread_local bool thread_noted;
-
-static bool malloc_is_glibcs(void) { return allocator_symbol("gnu_get_libc_version") != NULL; }
 
 static bool same_heap(const void *first, const void *second) {
   return (uintptr_t)first >> HEAP_SHIFT == (uintptr_t)second >> HEAP_SHIFT;
@@ -164,7 +139,7 @@ static void release_top(void **anchor) {
 }
 
 void tn__heap_release(void) {
-  if (release_jemalloc() || !malloc_is_glibcs()) {
+  if (release_jemalloc() || !tn__malloc_is_glibcs()) {
     return;
   }
   tn__heap_note_thread();

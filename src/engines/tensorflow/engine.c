@@ -1,5 +1,6 @@
 /* TensorFlow, through its C API. */
 #include "engines/tensorflow/model.h"
+#include "os/heap_cache.h"
 
 static tn_status create(const tn_build *build, void **instance, tn_error *error) {
   TN_TRY(tn__tf_check_fork(error));
@@ -10,21 +11,35 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   *instance = model;
   build->description->parallel = true;
   build->description->basis = TN_BASIS_ESTIMATED;
+  tn_heap_cache cache;
+  tn__heap_cache_set_aside(&cache);
   tn__tf_enter();
   tn_status status = tn__tf_load(model, build, error);
   tn__tf_leave();
+  tn__heap_cache_put_back(&cache);
   return status;
 }
 
 static tn_status run(void *instance, tn_call *call, tn_error *error) {
+  tn_tf_model *model = instance;
+  bool optimizes = !model->has_run && !atomic_exchange(&model->has_run, true);
+  tn_heap_cache cache;
+  if (optimizes) {
+    tn__heap_cache_set_aside(&cache);
+  }
   tn__tf_enter();
-  tn_status status = tn__tf_run(instance, call, error);
+  tn_status status = tn__tf_run(model, call, error);
   tn__tf_leave();
+  if (optimizes) {
+    tn__heap_cache_put_back(&cache);
+  }
   return status;
 }
 
 static void destroy(void *instance) {
   tn_tf_model *model = instance;
+  tn_heap_cache cache;
+  tn__heap_cache_set_aside(&cache);
   tn__tf_enter();
   if (model->session) {
     TF_Status *status = tn__tf.NewStatus();
@@ -38,6 +53,7 @@ static void destroy(void *instance) {
   tn__tf_leave();
   tn__arena_free(&model->arena);
   tn__free(model);
+  tn__heap_cache_put_back(&cache);
 }
 
 const tn_engine tn__engine_tensorflow = {

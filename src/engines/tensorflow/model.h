@@ -19,6 +19,7 @@ typedef struct {
   TF_Session *session;
   tn_tf_ports *signatures;
   tn_tf_effects effects;
+  _Atomic bool has_run;
 } tn_tf_model;
 
 tn_status tn__tf_load(tn_tf_model *model, const tn_build *build, tn_error *error);

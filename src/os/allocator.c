@@ -1,0 +1,50 @@
+#include "os/allocator.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+typedef int (*mallctl_call)(const char *, void *, size_t *, void *, size_t);
+
+static bool same_library(void *address, const char *symbol) {
+  Dl_info first;
+  Dl_info second;
+  return dladdr(address, &first) && dladdr(dlsym(RTLD_DEFAULT, symbol), &second) &&
+         first.dli_fbase == second.dli_fbase;
+}
+
+/* Whether `symbol` comes from the library that this process's malloc comes from. A program that is
+ * not position-independent (Node, Debian's Python) has a stub of its own for each function whose
+ * address it takes, and dlsym finds that. So a second function of the allocator's is asked too. */
+static void *allocator_symbol(const char *symbol) {
+  void *address = dlsym(RTLD_DEFAULT, symbol);
+  bool same =
+      address && (same_library(address, "malloc") || same_library(address, "malloc_usable_size"));
+  return same ? address : NULL;
+}
+
+static _Atomic bool known, glibcs;
+static _Atomic mallctl_call mallctl;
+
+/* Threads that race here find the same. */
+static void look(void) {
+  if (!known) {
+    glibcs = allocator_symbol("gnu_get_libc_version") != NULL;
+    mallctl = (mallctl_call)allocator_symbol("mallctl");
+    known = true;
+  }
+}
+
+bool tn__malloc_is_glibcs(void) {
+  look();
+  return glibcs;
+}
+
+bool tn__jemalloc_do(const char *command) {
+  look();
+  mallctl_call call = mallctl;
+  if (call) {
+    call(command, NULL, NULL, NULL, 0);
+  }
+  return call != NULL;
+}
