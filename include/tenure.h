@@ -4,7 +4,8 @@
  *  - Any function may be called from any thread.
  *  - A handle is an id. Zero means none, and a dead or made-up id is an error, never a crash.
  *  - A struct that starts with `size` may grow. Zero it, set `size = sizeof`, and fill in what
- *    you need: zero always means the default. Structs that tenure allocates may grow too.
+ *    you need: zero always means the default. Structs that tenure allocates may grow too. The
+ *    others, which you put in arrays or inside those, never change.
  *  - Text is UTF-8, and arguments are read only until the call returns.
  *  - `error` may be NULL, and is written only on failure. On failure, results are zero.
  *  - Callbacks may come on any thread, with none of tenure's locks held. They must not wait for
@@ -396,7 +397,8 @@ TN_API void tn_token_release(tn_token token);
 typedef struct tn_io {
   const char *name; /* NULL means the model's input or output at this position */
   /* An output left zero receives a new value, which outlives the model. One that is set is the
-   * caller's own tensor, to be filled; it must have the output's dtype and shape. */
+   * caller's own tensor, to be filled; it must have the output's dtype and shape. So a second run
+   * with the same tn_io overwrites the first's output, unless you zero this between them. */
   tn_value value;
   bool copied; /* set by the run: the data was copied on its way to or from the engine */
 } tn_io;

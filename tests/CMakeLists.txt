@@ -3,6 +3,11 @@
 # operating system's figures, which mean nothing under a sanitizer.
 find_library(CMOCKA cmocka REQUIRED)
 
+set(time_limit 300)
+if("$ENV{TENURE_LONG}")
+  set(time_limit 7200)
+endif()
+
 # The library with faults on cue and its internals in reach.
 add_library(tenure_testing STATIC ${TENURE_SOURCES})
 tenure_internal(tenure_testing PUBLIC)
@@ -48,7 +53,7 @@ foreach(area ${areas})
     add_executable(${name} ${program})
     target_link_libraries(${name} PRIVATE ${helpers})
     add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES LABELS ${area} TIMEOUT 300)
+    set_tests_properties(${name} PROPERTIES LABELS ${area} TIMEOUT ${time_limit})
   endforeach()
   include(${CMAKE_CURRENT_SOURCE_DIR}/${area}/area.cmake OPTIONAL)
 endforeach()

@@ -94,7 +94,8 @@ static void in_child(void) {
   }
 }
 
-/* A first run that is still in flight has made static objects since our last exit handler. */
+/* tn__engine_was_used gets ahead of the static objects of work that has finished, whichever thread
+ * exits. This is for a first run that is still in flight, and only this thread can be watched. */
 static void get_ahead_of_exit_handlers(void *unused) {
   (void)unused;
   bool busy = false;
