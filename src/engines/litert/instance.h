@@ -6,13 +6,14 @@
 
 /* One of a subgraph's inputs or outputs, as LiteRT is given it. */
 typedef struct {
-  /* `buffer` is kept for as long as it describes the memory that the next run has. */
+  /* The memory last lent, or NULL. Its buffer is kept while it describes what the next run has. */
   const void *address;
   size_t bytes;
   void *temporary;   /* for this run alone */
   tfl_tensor hidden; /* the true fields of an output that is disguised */
   bool disguised;
   bool lent; /* an output that the engine writes straight into the result */
+  char spare[256 + TN_ALIGNMENT + TN_PADDING]; /* saves allocating a small temporary */
 } tn_binding;
 
 typedef struct {

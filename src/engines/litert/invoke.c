@@ -28,6 +28,7 @@ static void unbind(tn_graph *graph, size_t slot) {
     tn__lrt.LiteRtDestroyTensorBuffer(graph->buffers[slot]);
     graph->buffers[slot] = NULL;
   }
+  graph->bindings[slot].address = NULL;
 }
 
 void tn__litert_unbind(tn_graph *graph, const tn_tflite_entry *entry) {
@@ -59,9 +60,13 @@ static tn_status bind(tn_graph *graph, size_t slot, const tfl_tensor *tensor, vo
   return TN_OK;
 }
 
-/* Aligned and padded, and freed when the run ends. */
+/* Aligned and padded, and valid until the run ends. */
 static void *make_temporary(tn_binding *binding, size_t bytes) {
-  char *block = binding->temporary = tn__alloc_dirty(bytes + TN_ALIGNMENT + TN_PADDING);
+  size_t room = bytes + TN_ALIGNMENT + TN_PADDING;
+  char *block = binding->spare;
+  if (room > sizeof binding->spare) {
+    block = binding->temporary = tn__alloc_dirty(room);
+  }
   return block ? block + (TN_ALIGNMENT - (uintptr_t)block % TN_ALIGNMENT) : NULL;
 }
 
@@ -97,7 +102,8 @@ static tn_status feed_strings(tn_graph *graph, const tn_tflite_port *port, const
 static tn_status feed(tn_graph *graph, const tn_tflite_port *port, tn_feed *input,
                       tn_error *error) {
   const tn_datum *value = input->value;
-  const tfl_tensor *tensor = &graph->context->tensors[port->tensor];
+  tfl_tensor *tensor = &graph->context->tensors[port->tensor];
+  tn_binding *binding = &graph->bindings[port->slot];
   input->copied = value->dtype == TN_STRING || value->bytes == 0 || !can_lend(value);
   if (value->dtype == TN_STRING) {
     return feed_strings(graph, port, value, error);
@@ -107,13 +113,20 @@ static tn_status feed(tn_graph *graph, const tn_tflite_port *port, tn_feed *inpu
   }
   void *data = value->data;
   if (input->copied) {
-    data = make_temporary(&graph->bindings[port->slot], value->bytes);
+    data = make_temporary(binding, value->bytes);
     if (!data) {
       return tn__no_memory(error);
     }
     memcpy(data, value->data, value->bytes);
   }
-  return bind(graph, port->slot, tensor, data, value->bytes, error);
+  if (!binding->address || tensor->allocation_type != TFL_ALLOCATION_LENT) {
+    return bind(graph, port->slot, tensor, data, value->bytes, error);
+  }
+  /* LiteRT has accepted a loan of this size, and leaves an input with no buffer as it finds it.
+   * Moving the loan ourselves saves making a buffer, and registering it. */
+  unbind(graph, port->slot);
+  binding->address = tensor->data = data;
+  return TN_OK;
 }
 
 static tn_fetch *fetch_for(const tn_tflite_entry *entry, tn_call *call, size_t slot) {
@@ -158,7 +171,7 @@ static tn_status offer_output(tn_graph *graph, const tn_tflite_entry *entry, tn_
   size_t first = first_slot_of(entry, output);
   tfl_tensor *tensor = &graph->context->tensors[entry->slots[output].tensor];
   const tn_binding *twin = &graph->bindings[first];
-  if (first != slot && graph->buffers[first] && !twin->disguised) {
+  if (first != slot && twin->address && !twin->disguised) {
     /* The same memory again; but LiteRT copies strings, and so needs a place for them. */
     void *data = tensor->type == TFL_TYPE_STRING
                      ? make_temporary(&graph->bindings[slot], twin->bytes)
