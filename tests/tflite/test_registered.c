@@ -80,7 +80,7 @@ static void lists_the_delegates_whose_symbols_it_has(void **state) {
   tn_engine_info *info;
   assert_ok(tn_engine_start("tflite", NULL, &info, &last_error));
   assert_string_equal(info->library, "");
-  const char *const expected[] = {"xnnpack", "gpu", "nnapi", "coreml", "cpu"};
+  const char *const expected[] = {"xnnpack", "gpu", "nnapi", "coreml"};
   assert_int_equal(info->delegate_count, TN_COUNT(expected));
   for (size_t i = 0; i < TN_COUNT(expected); i++) {
     assert_string_equal(info->delegates[i], expected[i]);

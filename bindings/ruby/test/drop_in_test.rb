@@ -104,10 +104,10 @@ class DropInTest < TenureTest
     RUBY
   end
 
-  def test_providers_are_those_of_the_python_package
+  def test_providers_are_those_of_the_python_package_that_run_operators
     expected, = capture("python", "-c",
                         "import onnxruntime as o; print(*o.get_available_providers())")
-    assert_equal expected.split, session("add").providers
+    assert_equal expected.split - %w[AzureExecutionProvider], session("add").providers
     assert_output("", "Provider not available: CUDAExecutionProvider\n") do
       assert_equal SUM.values, session("add", providers: %w[CUDAExecutionProvider]).run(nil, ADD)
     end

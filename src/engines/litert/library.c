@@ -127,7 +127,6 @@ tn_status tn__litert_start(const tn_symbols *symbols, tn_library *library, tn_er
   snprintf(tn__litert_title, sizeof tn__litert_title, "LiteRT %s",
            version ? version : "(unchecked)");
   library->delegates[library->delegate_count++] = "xnnpack";
-  library->delegates[library->delegate_count++] = "cpu";
   return TN_OK;
 }
 

@@ -48,15 +48,15 @@ tn_status tn__ort_providers_start(tn_library *library, tn_error *error) {
   char **names = NULL;
   int count = 0;
   ORT_TRY(error, GetAvailableProviders, &names, &count);
-  available_count = 0;
+  available_count = library->delegate_count = 0;
   for (int i = 0; i < count && available_count < TN_ORT_MOST_PROVIDERS; i++) {
-    if (!is_cpu(names[i])) {
-      available[available_count] = named(names[i]);
-      library->delegates[available_count] = available[available_count].name;
-      available_count++;
+    provider *each = &available[available_count++];
+    *each = named(names[i]);
+    /* The makers' builds have "azure", which runs no operator. */
+    if (!is_cpu(each->name) && strcmp(each->name, "azure") != 0) {
+      library->delegates[library->delegate_count++] = each->name;
     }
   }
-  library->delegate_count = available_count;
   tn__ort.ReleaseStatus(tn__ort.ReleaseAvailableProviders(names, count));
   return TN_OK;
 }

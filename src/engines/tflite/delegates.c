@@ -51,7 +51,6 @@ void tn__tflite_delegates_start(const tn_symbols *symbols, tn_library *library) 
       library->delegates[library->delegate_count++] = names->name;
     }
   }
-  library->delegates[library->delegate_count++] = "cpu";
 }
 
 static bool is_plugin(const tn_delegate *wanted) { return strchr(wanted->name, '/') != NULL; }

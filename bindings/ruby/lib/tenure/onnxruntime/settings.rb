@@ -45,7 +45,7 @@ module OnnxRuntime
       end
 
       def providers
-        names = (engine.delegates - ["cpu"]).map { |name| PROVIDERS[name] || name.capitalize }
+        names = engine.delegates.map { |name| PROVIDERS[name] || name.capitalize }
         names.map { |name| "#{name}ExecutionProvider" } << CPU
       end
 
