@@ -72,10 +72,7 @@ static tn_status stranger(const char *name, const char *what, const char *fix, t
                   fix);
 }
 
-static tn_status identify_stranger(tn_bytes file, const char *name, tn_error *error) {
-  if (file.bytes == 0) {
-    return tn__fail(error, TN_BAD_MODEL, "\"%s\" is empty. Copy or download it again.", name);
-  }
+static tn_status refuse_known_stranger(tn_bytes file, const char *name, tn_error *error) {
   for (size_t i = 0; i < TN_COUNT(strangers); i++) {
     if (has_mark(file, strangers[i].offset, strangers[i].mark, strangers[i].length)) {
       return stranger(name, strangers[i].what, strangers[i].fix, error);
@@ -91,7 +88,7 @@ static tn_status identify_stranger(tn_bytes file, const char *name, tn_error *er
   }
   switch (text_starts_with(file)) {
     case 0:
-      break;
+      return TN_OK;
     case '<':
       return stranger(name, "a saved web page (HTML)",
                       "Download the file itself, from the page's raw or download link.", error);
@@ -101,6 +98,13 @@ static tn_status identify_stranger(tn_bytes file, const char *name, tn_error *er
     default:
       return stranger(name, "plain text", "Give the model's own file.", error);
   }
+}
+
+static tn_status identify_stranger(tn_bytes file, const char *name, tn_error *error) {
+  if (file.bytes == 0) {
+    return tn__fail(error, TN_BAD_MODEL, "\"%s\" is empty. Copy or download it again.", name);
+  }
+  TN_TRY(refuse_known_stranger(file, name, error));
   if (file.data[0] == 0x08 || file.data[0] == 0x0A || file.bytes < 8) {
     return tn__fail(error, TN_BAD_MODEL,
                     "\"%s\" starts like a model, but is truncated or damaged (%zu bytes). Copy or "
@@ -139,15 +143,29 @@ static tn_format protobuf_format(tn_proto file) {
              : 0;
 }
 
+static tn_format flatbuffer_format(tn_bytes file) {
+  return has_mark(file, AT(4, "TFL3"))   ? TN_FORMAT_TFLITE
+         : has_mark(file, AT(4, "ORTM")) ? TN_FORMAT_ORT
+                                         : 0;
+}
+
 tn_status tn__format_of(tn_bytes file, const char *name, tn_format *format, tn_error *error) {
-  if (has_mark(file, AT(4, "TFL3"))) {
-    *format = TN_FORMAT_TFLITE;
-  } else if (has_mark(file, AT(4, "ORTM"))) {
-    *format = TN_FORMAT_ORT;
-  } else {
+  *format = flatbuffer_format(file);
+  if (!*format) {
     *format = protobuf_format(tn__proto(file.data, file.bytes));
   }
   return *format ? TN_OK : identify_stranger(file, name, error);
+}
+
+tn_status tn__format_check_huge(tn_bytes start, const char *name, tn_error *error) {
+  if (flatbuffer_format(start)) {
+    return TN_OK;
+  }
+  TN_TRY(refuse_known_stranger(start, name, error));
+  return tn__fail(error, TN_BAD_MODEL,
+                  "\"%s\" is over 2 GiB, the limit of an ONNX or TensorFlow file. If it is a "
+                  "model, export it with its weights in external data or variables.",
+                  name);
 }
 
 const char *tn__format_title(tn_format format) {

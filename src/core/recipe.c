@@ -113,7 +113,7 @@ static void copy_options(tn_recipe *recipe) {
 }
 
 static tn_status not_found(const char *path, tn_error *error) {
-  return tn__fail(error, TN_NOT_FOUND, "Cannot open \"%s\": %s.%s", path, strerror(errno),
+  return tn__fail(error, TN_NOT_FOUND, "Cannot open \"%.1800s\": %s.%s", path, strerror(errno),
                   strstr(path, "://") ? " tenure does not download: fetch the file first." : "");
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/value.h"
 
 enum { CHUNK_BYTES = 256 << 10 };
@@ -120,6 +121,20 @@ static void drop(tn_source *source, source_file *file) {
   tn__free(file);
 }
 
+/* A wrong file of many gigabytes would fill the memory before it could be told what it is. */
+static tn_status check_huge_model(const char *path, const char *name, tn_error *error) {
+  uint8_t start[1024];
+  tn_file file;
+  if (!tn__file_open(path, &file)) {
+    return unreadable(path, error);
+  }
+  tn_status status = tn__file_read(&file, start, sizeof start)
+                         ? tn__format_check_huge((tn_bytes){start, sizeof start}, name, error)
+                         : cut_short(path, error);
+  tn__file_close(&file);
+  return status;
+}
+
 static tn_status read_whole(tn_source *source, const char *name, const char *path, tn_bytes *bytes,
                             tn_error *error) {
   for (const source_file *kept = source->files; kept; kept = kept->next) {
@@ -132,14 +147,16 @@ static tn_status read_whole(tn_source *source, const char *name, const char *pat
   if (!tn__file_open(path, &file)) {
     return unreadable(path, error);
   }
-  source_file *kept = tn__alloc(1, sizeof *kept + strlen(name) + 1);
+  bool huge = !*name && !source->recipe->sealed && file.bytes > TN_LARGEST_PROTOBUF;
+  tn_status status = huge ? check_huge_model(path, source->recipe->options.name, error) : TN_OK;
+  source_file *kept = status == TN_OK ? tn__alloc(1, sizeof *kept + strlen(name) + 1) : NULL;
   if (!kept) {
     tn__file_close(&file);
-    return tn__no_memory(error);
+    return status == TN_OK ? tn__no_memory(error) : status;
   }
   memcpy(kept->name, name, strlen(name) + 1);
   kept->stamp = tn__file_stamp(&file);
-  tn_status status = bring_in(source, kept, &file, path, error);
+  status = bring_in(source, kept, &file, path, error);
   tn__file_close(&file);
   if (status != TN_OK) {
     drop(source, kept);
