@@ -11,7 +11,7 @@
 
 #include "text.h"
 
-char *read_whole(const char *path, size_t *length) {
+char *read_whole(const char *path, const char *start, size_t *length) {
   FILE *file = fopen(path, "rbe");
   if (!file) {
     return NULL;
@@ -23,7 +23,7 @@ char *read_whole(const char *path, size_t *length) {
     capacity = capacity * 2 + 4096;
     bytes = reallocate(bytes, capacity + 1, 1);
     *length += fread(bytes + *length, 1, capacity - *length, file);
-  } while (*length == capacity);
+  } while (*length == capacity && !strncmp(bytes, start, strlen(start)));
   bytes[*length] = '\0';
   int cause = ferror(file) ? errno : 0;
   fclose(file);

@@ -5,8 +5,9 @@
 
 #include "tenure.h"
 
-/* All of a file or a pipe, followed by a NUL. Free it. NULL sets errno. */
-char *read_whole(const char *path, size_t *length);
+/* All of a file or a pipe, followed by a NUL; or only its first block, if that does not begin with
+ * `start`. Free it. NULL sets errno. */
+char *read_whole(const char *path, const char *start, size_t *length);
 
 /* Makes the folder and its parents, where they are missing. */
 bool make_folders(const char *path, tn_error *error);

@@ -72,7 +72,7 @@ static bool reshape(tn_value *tensor, const shape *to, tn_error *error) {
 
 static bool read_file(const char *path, const tn_spec *spec, tn_value *tensor, tn_error *error) {
   size_t length = 0;
-  char *bytes = read_whole(path, &length);
+  char *bytes = read_whole(path, NPY_MAGIC, &length);
   if (!bytes) {
     return fail(error, "Cannot read \"%s\": %s.", path, strerror(errno));
   }
@@ -98,6 +98,16 @@ static bool explain_quantized(const tn_spec *spec, tn_error *error) {
   return false;
 }
 
+static bool other_rank(const tn_value_info *given, const tn_spec *spec, tn_error *error) {
+  char *has = shape_text(given->shape, given->rank, NULL);
+  char *needs = shape_text(spec->shape, (uint32_t)spec->rank, spec->dim_names);
+  set_message(error, "Its file has the shape %s, and %s is needed. --shape can reshape it.", has,
+              needs);
+  free(has);
+  free(needs);
+  return false;
+}
+
 static bool read_tensor(const char *text, const tn_spec *spec, shape wanted, tn_value *tensor,
                         tn_error *error) {
   size_t length = strlen(text);
@@ -115,6 +125,9 @@ static bool read_tensor(const char *text, const tn_spec *spec, shape wanted, tn_
     return explain_quantized(spec, error);
   }
   tn_value_info info = look_at(*tensor);
+  if (!wanted.known && is_file && spec->rank >= 0 && (uint32_t)spec->rank != info.rank) {
+    return other_rank(&info, spec, error);
+  }
   if (!wanted.known && !is_file && info.rank <= 1 && spec->rank >= 0) {
     if (tn_spec_infer_shape(spec, info.count, wanted.sizes, &wanted.rank, error) != TN_OK) {
       return count_free(spec) > 1

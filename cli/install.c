@@ -53,7 +53,7 @@ static int lock(const char *path, tn_error *error) {
 static char *read_receipt(const char *folder) {
   char *path = formatted("%s/" RECEIPT, folder);
   size_t length = 0;
-  char *line = read_whole(path, &length);
+  char *line = read_whole(path, "", &length);
   free(path);
   if (line) {
     line[strcspn(line, "\n")] = '\0';

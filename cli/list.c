@@ -113,6 +113,25 @@ static bool reach_depth(parser *p, int depth) {
   return true;
 }
 
+/* One typed as an integer keeps its value, as it would from a file of integers. */
+static bool changes_integer(const char *text, tn_dtype dtype) {
+  const char *digits = text + is_one_of(*text, "+-");
+  if (digits[strspn(digits, "0123456789")]) {
+    return false;
+  }
+  uint64_t magnitude = 0;
+  tn_tensor_options options = {.size = sizeof options,
+                               .dtype = TN_UINT64,
+                               .buffer = {.data = &magnitude, .bytes = sizeof magnitude}};
+  tn_value whole = {0}, converted = {0};
+  bool kept = !number_parse(digits, TN_UINT64, &magnitude) &&
+              tn_tensor_create(&options, &whole, NULL) == TN_OK &&
+              tn_tensor_convert(whole, dtype, &converted, NULL) == TN_OK;
+  tn_value_release(whole);
+  tn_value_release(converted);
+  return !kept;
+}
+
 static bool take_item(parser *p, int depth) {
   char *text = p->items + p->items_used;
   size_t length = 0;
@@ -133,8 +152,16 @@ static bool take_item(parser *p, int depth) {
   }
   const char *problem =
       strlen(text) == length ? number_parse(text, p->dtype, element) : "holds a NUL";
-  return !problem || fail(p->error, "Item %zu, \"%.40s\", %s, and %s is needed.", p->count, text,
-                          problem, tn_dtype_name(p->dtype));
+  if (problem) {
+    return fail(p->error, "Item %zu, \"%.40s\", %s, and %s is needed.", p->count, text, problem,
+                tn_dtype_name(p->dtype));
+  }
+  bool rounds = p->dtype <= TN_BFLOAT16 || p->dtype == TN_COMPLEX64 || p->dtype == TN_COMPLEX128;
+  if (rounds && changes_integer(text, p->dtype)) {
+    return fail(p->error, "Item %zu, \"%.40s\", would change as %s. Add .0 to have it rounded.",
+                p->count, text, tn_dtype_name(p->dtype));
+  }
+  return true;
 }
 
 /* ---- Lists ----------------------------------------------------------------------------------- */
@@ -164,6 +191,13 @@ static bool take_separator(parser *p) {
   } else if (!is_one_of(*p->at, "[(") && !new_line) {
     if (p->at == start) {
       return fail(p->error, "A comma is missing after item %zu.", p->count);
+    }
+    if (p->dtype != TN_STRING && p->at == start + 1 && isdigit((unsigned char)start[-1]) &&
+        *p->at == '0' && strspn(p->at, "0123456789") == 3) {
+      return fail(p->error,
+                  "The space in \"%.5s\" could be inside one number or between two. Write "
+                  "numbers as 1000, with no leading zeros.",
+                  start - 1);
     }
     p->other_separator = true;
   }
@@ -214,12 +248,36 @@ static bool create_tensor(const parser *p, tn_dtype dtype, tn_value *tensor) {
   return tn_tensor_create(&options, tensor, p->error) == TN_OK;
 }
 
+/* Numbers pasted from a page or a document come with its typography. */
+static void to_ascii(char *text) {
+  static const struct {
+    const char *from;
+    char to;
+  } signs[] = {{u8"\u00a0", ' '}, {u8"\u2009", ' '}, {u8"\u202f", ' '}, {u8"\u2212", '-'}};
+  char *into = text;
+  for (; *text; into++) {
+    size_t length = 1;
+    *into = *text;
+    for (size_t i = 0; i < COUNT(signs) && length == 1; i++) {
+      if (!strncmp(text, signs[i].from, strlen(signs[i].from))) {
+        length = strlen(signs[i].from);
+        *into = signs[i].to;
+      }
+    }
+    text += length;
+  }
+  *into = '\0';
+}
+
 bool list_parse(const char *text, size_t length, tn_dtype dtype, tn_value *tensor,
                 tn_error *error) {
   if (memchr(text, 0, length)) {
     return fail(error, "It holds a NUL; inside quotes, write one as \\x00.");
   }
   char *copy = memcpy(allocate(length + 1, 1), text, length);
+  if (dtype != TN_STRING) {
+    to_ascii(copy);
+  }
   tn_dtype wide = dtype == TN_STRING ? TN_STRING : widest_dtype(dtype);
   parser p = {.at = copy + (strncmp(copy, "\xEF\xBB\xBF", 3) ? 0 : 3),
               .dtype = dtype,

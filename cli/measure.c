@@ -64,7 +64,8 @@ void print_subject(const tn_info *info, bool json) {
     print_json_string(info->name);
     printf(", \"engine\": \"%s\", \"engine_version\": ", info->engine);
     print_json_string(info->engine_version);
-    printf(", \"threads\": %u, \"delegates\": ", info->threads);
+    printf(", \"isolated\": %s, \"threads\": %u, \"delegates\": ",
+           info->isolated ? "true" : "false", info->threads);
     print_names(info->delegates, info->delegate_count, true);
     return;
   }

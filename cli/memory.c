@@ -10,8 +10,8 @@
 enum { STARTED, LOADED, RAN, TRIMMED, SUSPENDED, RESUMED, DISPOSED, STEP_COUNT };
 enum { BAR_WIDTH = 48, CYCLES_SHOWN = 8 };
 
-static const char *const step_names[STEP_COUNT] = {
-    "engine started", "loaded", "ran", "trimmed", "suspended", "resumed", "disposed"};
+static const char *const step_names[STEP_COUNT] = {"started",   "loaded",  "ran",     "trimmed",
+                                                   "suspended", "resumed", "disposed"};
 
 typedef struct {
   uint64_t ran, disposed;
@@ -112,7 +112,7 @@ static void print_chart(const readings *seen) {
   print_subject(seen->info, false);
   puts("\nResident memory:");
   for (int step = 0; step < STEP_COUNT; step++) {
-    print_bar(step_names[step], seen->resident[step], tallest);
+    print_bar(step == STARTED ? "engine started" : step_names[step], seen->resident[step], tallest);
   }
   double start = (double)seen->resident[STARTED];
   printf("\nThe model added up to %.1f MiB; %.1f MiB was left after dispose.\n",
@@ -128,7 +128,7 @@ static void print_json(const readings *seen) {
   print_subject(seen->info, true);
   fputs(",\n\"steps\": [", stdout);
   for (int step = 0; step < STEP_COUNT; step++) {
-    printf("%s\n  {\"step\": \"%s\", \"resident\": %" PRIu64 ", \"model\": %" PRIu64 "}",
+    printf("%s\n  {\"step\": \"%s\", \"resident\": %" PRIu64 ", \"held\": %" PRIu64 "}",
            step ? "," : "", step_names[step], seen->resident[step], seen->held[step]);
   }
   fputs("\n], \"cycles\": [", stdout);

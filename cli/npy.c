@@ -273,7 +273,9 @@ static bool not_npy(const char *bytes, size_t length, tn_error *error) {
       return fail(error, "It is not a .npy file but %s.", kinds[i].what);
     }
   }
-  return fail(error, length ? "It is not a .npy file, as numpy.save writes." : "It is empty.");
+  return fail(error, length ? "It is not a .npy file, as numpy.save writes. Give a list that is "
+                              "in a text file as NAME=\"$(cat FILE)\"."
+                            : "It is empty.");
 }
 
 bool npy_parse(const void *bytes, size_t length, tn_dtype wanted, tn_value *tensor,

@@ -58,7 +58,7 @@ static const struct {
   const char *name, *value, *help;
 } flags[] = {
     [RANDOM] = {RUNNING, "--random", NULL, "fill the inputs not given with seeded random values"},
-    [SHAPE] = {RUNNING, "--shape", "NAME=1x3x8x8", "an input's shape, where it is free"},
+    [SHAPE] = {RUNNING, "--shape", "NAME=1x3x8x8", "the shape of a random input, a list or a file"},
     [SIGNATURE] = {RUNNING, "--signature", "KEY", "which of several signatures to run"},
     [OUTPUT] = {RUNNING, "--output", "NAME ...", "only these outputs, in this order"},
     [SAVE] = {COMMAND_RUN, "--save", "DIR", "write each output to DIR as a .npy file"},
@@ -178,7 +178,9 @@ static bool add_pair(flag_id flag, char *value, pairs *list, tn_error *error) {
   int64_t shape[TN_MAX_RANK];
   uint32_t rank = 0;
   if (!equals || (flag == SHAPE && !shape_parse(equals + 1, shape, &rank))) {
-    return fail(error, "%s needs %s, not \"%s\".", flags[flag].name, flags[flag].value, value);
+    return rank == TN_MAX_RANK ? fail(error, "--shape takes %d dimensions at most.", TN_MAX_RANK)
+                               : fail(error, "%s needs %s, not \"%s\".", flags[flag].name,
+                                      flags[flag].value, value);
   }
   *equals = '\0';
   list->items[list->count++] = (tn_setting){value, equals + 1};
@@ -337,7 +339,9 @@ static bool check(options *given, uint32_t flags_seen, tn_error *error) {
       return fail(error, "inspect takes one model, and \"%s\" follows it.", word);
     }
     if (!strchr(word, '=')) {
-      return fail(error, "\"%s\" is not NAME=VALUE. A list with spaces needs quotes: x='1, 2, 3'.",
+      return fail(error,
+                  "\"%s\" is not NAME=VALUE, such as x=input.npy. A list with spaces needs quotes: "
+                  "x='1, 2, 3'.",
                   word);
     }
   }

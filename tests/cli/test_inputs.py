@@ -36,6 +36,7 @@ SAME_ARRAY = {
     "fortran": npy(np.asfortranarray(GRID)),
     "big-endian": npy(GRID.astype(">f4")),
     "big-endian fortran float64": npy(np.asfortranarray(GRID.astype(">f8"))),
+    "big-endian fortran int64, version 3": npy(np.asfortranarray(GRID.astype(">i8")), (3, 0)),
     "float16": npy(GRID.astype("f2")),
     "int64": npy(GRID.astype("i8")),
     "uint8": npy(GRID.astype("u1")),
@@ -56,6 +57,12 @@ def test_every_form_of_an_npy_gives_the_same_answer(given, form):
 
 def test_an_npy_may_come_from_a_pipe():
     assert outputs("batch.tflite", "x=/dev/stdin", input=npy(GRID))[0]["shape"] == [2, 3]
+
+
+def test_an_npy_of_another_rank_is_reshaped_only_on_request(given):
+    x = f"x={given(GRID.ravel())}"
+    assert "[6], and [batch, 3] is needed. --shape" in failure("run", MADE / "batch.onnx", x)
+    assert outputs("batch.onnx", x, "--shape", "x=2x3")[0]["shape"] == [2, 3]
 
 
 def test_npy_strings_integers_and_complex_numbers(given):
@@ -105,6 +112,7 @@ def test_a_bad_npy_gets_its_cause(given, words):
         " 1, 2 ,3,  4,5,6, ",
         "1 2\t3 4 5 6",
         "1;2;3;4;5;6",
+        "1,\u00a02, 3, 4, 5, 6000e\u22123",
         "1,2,3\r4,5,6\r",
         "\ufeff1,2,3\r\n4,5,6\r\n",
         "[1, 2, 3, 4, 5, 6]",
@@ -129,6 +137,7 @@ def test_every_way_to_type_a_list_gives_the_same_answer(text):
         ("uint64", "18446744073709551615, 0xff, 0e999999999999", [2**64 - 1, 255, 0]),
         ("bool", "true,False,1,0", [True, False, True, False]),
         ("float32", "nan,inf,-Infinity,0.1", ["NaN", "Infinity", "-Infinity", 0.1]),
+        ("float32", "-16777216 16777217.0 1e10", [-(2**24), 2**24, 1e10]),
         ("complex128", "1+2j, -3j, 4, 1e1-1e-1j", [[1, 2], [0, -3], [4, 0], [10, -0.1]]),
         ("string", "hello world,it's (a=b)", ["hello world", "it's (a=b)"]),
         ("string", r"""["a, b", '', "\u00e9\ud83d\ude00\x00\n"]""", ["a, b", "", "é😀\0\n"]),
@@ -148,6 +157,10 @@ def test_typed_values_are_exact(dtype, text, data):
         ("float32", "1,5 2,5", "decimal point"),
         ("float32", "1,5;2,5", "decimal point"),
         ("float32", "1,000,2", "inside one number"),
+        ("float32", "1 000", "inside one number"),
+        ("float32", "1,-16777217", 'Item 2, "-16777217", would change as float32'),
+        ("float16", "2049", "would change"),
+        ("float64", "9007199254740993", "would change"),
         ("float32", "[[1,2],[3]]", "differ in length"),
         ("float32", "[[1],2]", "equally deep"),
         ("float32", "[[],1]", "equally deep"),

@@ -13,7 +13,8 @@ def test_an_isolated_model_gives_the_same_answer(model):
 def test_memory_counts_the_worker_and_gets_all_of_it_back():
     seen = as_json("memory", MADE / "big.onnx", "--isolate")
     resident = {step["step"]: step["resident"] for step in seen["steps"]}
-    start = resident["engine started"]
+    start = resident["started"]
+    assert seen["isolated"]
     for step in "loaded", "ran", "trimmed", "resumed":
         assert resident[step] - start > 60 * MIB
     for step in "suspended", "disposed":

@@ -3,7 +3,7 @@ import re
 import pytest
 from command import MADE, MIB, as_json, tenure
 
-STEPS = ["engine started", "loaded", "ran", "trimmed", "suspended", "resumed", "disposed"]
+STEPS = ["started", "loaded", "ran", "trimmed", "suspended", "resumed", "disposed"]
 
 
 @pytest.mark.plain
@@ -12,11 +12,13 @@ def test_memory_goes_up_by_the_weights_and_comes_back(model):
     seen = as_json("memory", MADE / model, "--cycles", "2")
     resident = {step["step"]: step["resident"] for step in seen["steps"]}
     assert list(resident) == STEPS
-    start = resident["engine started"]
+    start = resident["started"]
     for step in "ran", "trimmed", "resumed":
         assert resident[step] - start > 60 * MIB
     for step in "suspended", "disposed":
         assert resident[step] - start < 8 * MIB
+    held = {step["step"]: step["held"] for step in seen["steps"]}
+    assert held["ran"] > 60 * MIB and held["disposed"] == 0 and not seen["isolated"]
     first, last = seen["cycles"]
     assert last["ran"] - last["disposed"] > 60 * MIB
     assert seen["drift"] == last["disposed"] - first["disposed"] < 2 * MIB
@@ -25,7 +27,8 @@ def test_memory_goes_up_by_the_weights_and_comes_back(model):
 def test_the_chart_has_a_bar_for_each_step_even_with_state():
     text = tenure("memory", MADE / "counter.tflite", "x=1", "--cycles", "20").stdout
     labels = re.findall(r"^ +(\S.*?) +[\d.]+ MiB  [█▏▎▍▌▋▊▉]+$", text, re.M)
-    assert labels[:7] == STEPS and labels[-2:] == ["cycle 20 ran", "disposed"]
+    assert labels[:7] == ["engine started", *STEPS[1:]]
+    assert labels[-2:] == ["cycle 20 ran", "disposed"]
     assert "Drift" in text
 
 

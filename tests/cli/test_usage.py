@@ -43,7 +43,7 @@ def test_help_and_the_manual_name_every_option(command):
         (["run", ADD, "--engine", "torch"], "onnx"),
         (["run", ADD, "--order", "size"], "name or graph"),
         (["run", ADD, "--shape", "a=2x-3"], "--shape needs"),
-        (["run", ADD, "--shape", "a=" + "1x" * 33], "--shape needs"),
+        (["run", ADD, "--shape", "a=" + "1x" * 33], "32 dimensions"),
         (["run", ADD, "--set", "key"], "KEY=VALUE"),
         (["run", ADD, "--delegate-set", "a=b"], "after the --delegate"),
         (["run", ADD, "a=1,", "2,", "3"], "needs quotes"),
@@ -65,15 +65,6 @@ def test_wrong_usage_points_to_the_right_help():
 def test_an_error_names_its_input_once():
     for text in "1,2", "one":
         assert failure("run", ADD, f"a={text}").count('Input "a"') == 1
-
-
-def test_a_file_that_is_not_a_model_is_told_what_it_is(tmp_path):
-    path = tmp_path / "a modèl.onnx"
-    for command in COMMANDS[:4]:
-        assert str(path) in failure(command, path, "--json")
-    path.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n")
-    for command in COMMANDS[:4]:
-        assert "LFS" in failure(command, path)
 
 
 def test_a_full_disk_is_a_failure():
@@ -121,3 +112,5 @@ def test_engines_lists_each_with_its_library():
     listed = {engine["name"]: engine for engine in as_json("engines")["engines"]}
     assert set(listed) == {"onnx", "tflite", "litert", "tensorflow"}
     assert all(os.path.isfile(engine["library"]) for engine in listed.values())
+    delegates = {name: engine["delegates"] for name, engine in listed.items()}
+    assert delegates == {"onnx": [], "tflite": ["xnnpack"], "litert": ["xnnpack"], "tensorflow": []}
