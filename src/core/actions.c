@@ -48,6 +48,10 @@ static tn_status begin(tn_tenant *tenant, order asked, tn_error *error) {
 static tn_status perform(tn_tenant *tenant, order asked, tn_stop *stop, tn_error *error) {
   tn__instance_drop_if_lost(tenant);
   if (would_lose_state(tenant, asked) && !asked.for_all) {
+    /* It was being resumed as the call began, so the hold was granted too early. */
+    if (asked.flags & TN_SUSPEND_HOLD) {
+      tenant->held = false;
+    }
     return refuse_to_lose_state(error);
   }
   if (asked.action == TN_ACTION_TRIM || would_lose_state(tenant, asked)) {

@@ -70,6 +70,9 @@ static tn_status describe(const tn_dlpack *source, tn_tensor_options *options,
   options->buffer.data = source->data ? (char *)source->data + source->byte_offset : NULL;
   TN_TRY(tn__tensor_size(options->dtype, options->rank, options->shape, &count,
                          &options->buffer.bytes, error));
+  if (!source->data && count > 0) {
+    return tn__missing(error, "source.data");
+  }
   int64_t row_major = 1;
   for (uint32_t i = options->rank; source->strides && count > 0 && i-- > 0;) {
     strides[i] = (int64_t)((uint64_t)source->strides[i] * (source->bits / 8U));

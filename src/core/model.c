@@ -181,11 +181,15 @@ tn_status tn_model_info(tn_model model, tn_info **info, tn_error *error) {
 }
 
 tn_status tn_model_recipe(tn_model model, void **recipe, size_t *bytes, tn_error *error) {
+  if (recipe) {
+    *recipe = NULL;
+  }
+  if (bytes) {
+    *bytes = 0;
+  }
   if (!recipe || !bytes) {
     return tn__missing(error, "recipe` or `bytes");
   }
-  *recipe = NULL;
-  *bytes = 0;
   tn_tenant *tenant = lock_open(model);
   return tenant ? unlock_with(tenant, tn__recipe_encode(&tenant->recipe, recipe, bytes, error))
                 : tn__model_disposed(error);

@@ -60,13 +60,12 @@ static const char *type_of(tn_arena *arena, const tn_spec *spec) {
   return tn__arena_string(arena, type);
 }
 
-static tn_status complete(tn_arena *arena, tn_spec *spec, unsigned depth, tn_error *error) {
+/* False if it, or an item within it, is past the limits. */
+static bool complete(tn_arena *arena, tn_spec *spec, unsigned depth) {
   spec->name = spec->name ? spec->name : "";
   spec->tensor_name = spec->tensor_name ? spec->tensor_name : spec->name;
   if (spec->rank > TN_MAX_RANK || depth > TN_MAX_NESTING) {
-    return tn__fail(error, TN_UNSUPPORTED,
-                    "\"%s\" has more than %d dimensions, or is nested more than %d deep.",
-                    spec->name, TN_MAX_RANK, TN_MAX_NESTING);
+    return false;
   }
   if (spec->rank > 0 && !spec->dim_names) {
     const char **names = tn__arena_alloc(arena, (size_t)spec->rank, sizeof *names);
@@ -75,11 +74,11 @@ static tn_status complete(tn_arena *arena, tn_spec *spec, unsigned depth, tn_err
     }
     spec->dim_names = names;
   }
-  if (spec->item) {
-    TN_TRY(complete(arena, (tn_spec *)spec->item, depth + 1, error));
+  if (spec->item && !complete(arena, (tn_spec *)spec->item, depth + 1)) {
+    return false;
   }
   spec->type = type_of(arena, spec);
-  return TN_OK;
+  return true;
 }
 
 static tn_status order_specs(tn_arena *arena, tn_spec *specs, size_t count, bool sort,
@@ -89,7 +88,11 @@ static tn_status order_specs(tn_arena *arena, tn_spec *specs, size_t count, bool
     return tn__no_memory(error);
   }
   for (size_t i = 0; i < count; i++) {
-    TN_TRY(complete(arena, &specs[i], 0, error));
+    if (!complete(arena, &specs[i], 0)) {
+      return tn__fail(error, TN_UNSUPPORTED,
+                      "\"%s\" has more than %d dimensions, or is nested more than %d deep.",
+                      specs[i].name, TN_MAX_RANK, TN_MAX_NESTING);
+    }
     pointers[i] = &specs[i];
   }
   if (sort) {
@@ -141,6 +144,9 @@ void tn__error_add_names(tn_error *error, const tn_spec *const *specs, size_t co
 
 tn_status tn_info_signature(const tn_info *info, const char *key, const tn_signature **signature,
                             tn_error *error) {
+  if (signature) {
+    *signature = NULL;
+  }
   if (!info || !signature) {
     return tn__missing(error, "info` or `signature");
   }
@@ -166,6 +172,9 @@ tn_status tn_info_signature(const tn_info *info, const char *key, const tn_signa
 
 tn_status tn_signature_find(const tn_signature *signature, bool output, const char *name,
                             size_t *position, tn_error *error) {
+  if (position) {
+    *position = 0;
+  }
   if (!signature || !name || !position) {
     return tn__missing(error, "signature`, `name` or `position");
   }
@@ -173,12 +182,11 @@ tn_status tn_signature_find(const tn_signature *signature, bool output, const ch
   size_t count = output ? signature->output_count : signature->input_count;
   /* Every key comes before any tensor name, as one may be spelled like another's. */
   for (size_t i = 0; i < 2 * count; i++) {
-    *position = i < count ? i : i - count;
-    if (strcmp(i < count ? specs[i]->name : specs[*position]->tensor_name, name) == 0) {
+    if (strcmp(i < count ? specs[i]->name : specs[i - count]->tensor_name, name) == 0) {
+      *position = i < count ? i : i - count;
       return TN_OK;
     }
   }
-  *position = 0;
   const char *side = output ? "output" : "input";
   tn__error_set(error, TN_INVALID_ARGUMENT, "The model has no %s \"%s\". Its %ss are ", side, name,
                 side);
@@ -188,10 +196,12 @@ tn_status tn_signature_find(const tn_signature *signature, bool output, const ch
 
 tn_status tn_spec_infer_shape(const tn_spec *spec, size_t count, int64_t shape[TN_MAX_RANK],
                               uint32_t *rank, tn_error *error) {
+  if (rank) {
+    *rank = 0;
+  }
   if (!spec || !shape || !rank) {
     return tn__missing(error, "spec`, `shape` or `rank");
   }
-  *rank = 0;
   if (spec->kind != TN_KIND_TENSOR || spec->rank > TN_MAX_RANK) {
     return tn__fail(error, TN_INVALID_ARGUMENT, "Input \"%s\" needs %s, not a flat list.",
                     spec->name, spec->type);
