@@ -1,5 +1,6 @@
 #include "core/fake.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "core/tenant.h"
@@ -61,7 +62,10 @@ static tn_status create(const tn_build *build, void **made, tn_error *error) {
   self->heavy = memmem(traits.data, traits.bytes, "heavy", 5);
   self->bound = needs_own_thread(build->options);
   self->creator = pthread_self();
-  if (fake.fail_create || tn__fault()) {
+  while (fake.stall_create && !tn__stop_reason(build->stop)) {
+    sleep_ms(1);
+  }
+  if (fake.fail_create || tn__stop_reason(build->stop) || tn__fault()) {
     return tn__fail(error, TN_BAD_MODEL, "Failed on cue.");
   }
   if (self->heavy) {
@@ -82,7 +86,7 @@ static tn_status compute(instance *self, tn_call *call, tn_error *error) {
     tn__ledger_add(self->ledger, TN_SCRATCH, growth);
     self->scratch += growth;
   }
-  for (size_t i = 0; i < call->output_count; i++) {
+  for (size_t i = 0; i < call->output_count && !fake.forget_outputs; i++) {
     tn_fetch *fetch = &call->outputs[i];
     TN_TRY(tn__fetch_tensor(fetch, TN_FLOAT32, 1, x->shape, error));
     for (size_t j = 0; j < x->count; j++) {
@@ -113,10 +117,6 @@ static tn_status run(void *context, tn_call *call, tn_error *error) {
     sleep_ms(1);
   }
   tn__stop_unhook(call->stop);
-  void (*visitor)(void) = fake.inside_run;
-  if (visitor) {
-    visitor();
-  }
   tn_status status = stopped && !self->deaf ? tn__fail(error, TN_ENGINE_FAILED, "Stopped.")
                                             : compute(self, call, error);
   fake.inside--;
@@ -142,23 +142,23 @@ static void destroy(void *context) {
   fake.instances--;
 }
 
-static const tn_engine engine = {.name = "fake",
-                                 .title = "The fake engine",
-                                 .survives_fork = true,
-                                 .start = start,
-                                 .needs_own_thread = needs_own_thread,
-                                 .create = create,
-                                 .run = run,
-                                 .trim = trim,
-                                 .destroy = destroy};
+static const tn_engine fake_engine = {.name = "fake",
+                                      .title = "The fake engine",
+                                      .survives_fork = true,
+                                      .start = start,
+                                      .needs_own_thread = needs_own_thread,
+                                      .create = create,
+                                      .run = run,
+                                      .trim = trim,
+                                      .destroy = destroy};
 
 static long blocks_before;
 
 int fake_setup(void **state) {
   (void)state;
-  tn__engine_plug(&engine);
-  fake.stall = fake.stall_destroy = fake.fail_create = fake.fail_run = false;
-  fake.inside_run = NULL;
+  tn__engine_plug(&fake_engine);
+  fake.stall = fake.stall_create = fake.stall_destroy = false;
+  fake.fail_create = fake.fail_run = fake.forget_outputs = false;
   fake.created = fake.trims = fake.runs = fake.broken_rules = 0;
   blocks_before = tn__live_blocks();
   return 0;
@@ -166,7 +166,7 @@ int fake_setup(void **state) {
 
 int fake_teardown(void **state) {
   (void)state;
-  fake.stall = fake.stall_destroy = false;
+  fake.stall = fake.stall_create = fake.stall_destroy = false;
   assert_ok(tn_set_budget(0, 0, &last_error));
   assert_true(tn__pool_wait_until_idle(tn__after_ms(10000)));
   assert_int_equal(fake.broken_rules, 0);
@@ -186,6 +186,19 @@ tn_model load_fake(const char *traits) {
   tn_load_options options = fake_options(traits);
   tn_model model;
   assert_ok(tn_model_load(&options, &model, &last_error));
+  return model;
+}
+
+tn_status load_path(const char *path, const char *engine, tn_model *model) {
+  tn_load_options options = {.size = sizeof options, .path = path, .engine = engine};
+  return tn_model_load(&options, model, &last_error);
+}
+
+tn_model load_made(const char *file) {
+  char relative[64];
+  snprintf(relative, sizeof relative, "made/%s", file);
+  tn_model model;
+  assert_ok(load_path(dev_path(relative).text, NULL, &model));
   return model;
 }
 
@@ -288,6 +301,14 @@ tn_status submit_fake(tn_model model, tn_token token, uint64_t timeout_ms, outco
 }
 
 void count_call(void *counter) { ++*(_Atomic int *)counter; }
+
+void wait_at(void *a_turnstile) {
+  turnstile *place = a_turnstile;
+  place->arrivals++;
+  while (!place->open) {
+    sleep_ms(1);
+  }
+}
 
 tn_memory memory_of(tn_model model) {
   tn_memory memory = {.size = sizeof memory};

@@ -9,10 +9,11 @@
 typedef struct {
   /* Cues */
   _Atomic bool stall; /* runs stay inside while this is set, unless they are stopped */
+  _Atomic bool stall_create;
   _Atomic bool stall_destroy;
   _Atomic bool fail_create;
   _Atomic bool fail_run;
-  void (*_Atomic inside_run)(void);
+  _Atomic bool forget_outputs;
   /* What happened */
   _Atomic int instances;
   _Atomic int created;
@@ -30,6 +31,9 @@ extern fake_state fake;
  * makes it thread-bound. */
 tn_load_options fake_options(const char *traits);
 tn_model load_fake(const char *traits);
+tn_status load_path(const char *path, const char *engine, tn_model *model);
+/* A real model from tests/models, on the engine that its content chooses. */
+tn_model load_made(const char *file);
 
 /* Runs on `count` copies of 1, and gives y's first element. */
 tn_status run_fake(tn_model model, size_t count, float *y);
@@ -39,6 +43,9 @@ int fake_setup(void **state);
 int fake_teardown(void **state);
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define fake_test(test) cmocka_unit_test_setup_teardown(test, fake_setup, fake_teardown)
+
+#define E (&last_error)
+#define assert_refused(call, words) assert_fails(call, TN_INVALID_ARGUMENT, words)
 
 #ifdef __SANITIZE_THREAD__
 #define SANITIZER_THREADS 1
@@ -84,6 +91,14 @@ void record_outcome(void *context, const tn_result *result);
 tn_status submit_fake(tn_model model, tn_token token, uint64_t timeout_ms, outcome *result);
 
 void count_call(void *counter); /* an _Atomic int */
+
+/* Keeps a callback from returning until the test opens it. */
+typedef struct {
+  _Atomic int arrivals;
+  _Atomic bool open;
+} turnstile;
+void wait_at(void *a_turnstile);
+
 tn_memory memory_of(tn_model model);
 
 #endif

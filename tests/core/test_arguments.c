@@ -1,9 +1,5 @@
 /* Every public call refuses a missing or impossible argument, and says which. */
-#include "core/dlpack.h"
 #include "core/fake.h"
-
-#define assert_refused(call, words) assert_fails(call, TN_INVALID_ARGUMENT, words)
-#define E (&last_error)
 
 static void nothing(void *context, const tn_event *event) { (void)context, (void)event; }
 
@@ -55,6 +51,9 @@ TEST(missing_results_are_named) {
   assert_refused(tn_model_submit_action(model, 9, 0, record_outcome, NULL, E), "action");
   assert_refused(tn_model_reset(TN_ALL_MODELS, E), "one model");
   assert_fails(tn_model_end_profiling(model, &json, E), TN_UNSUPPORTED, "onnx.profile");
+  assert_refused(tn_set_budget(0, -1, E), "share");
+  assert_refused(tn_process_memory(&(tn_memory){.size = 1 << 20}, E), "sizeof");
+  assert_string_equal(tn_status_name(TN_SHUT_DOWN), "TN_SHUT_DOWN");
   assert_string_equal(tn_status_name(99), "TN_UNKNOWN");
   assert_int_equal(tn_dtype_from_name("bfloat16"), TN_BFLOAT16);
   assert_int_equal(tn_dtype_from_name("float") | tn_dtype_from_name(NULL), TN_DTYPE_UNKNOWN);
@@ -71,7 +70,13 @@ TEST(impossible_load_options_are_refused) {
       {{.size = 0}, "Give its path"},
       {{.path = "m", .bytes = bytes}, "not both"},
       {{.recipe = "r", .bytes = bytes}, "not both"},
+      {{.path = "m", .bytes.bytes = 1}, "not both"},
       {{.bytes.bytes = 1}, "`bytes.data`"},
+      {{.bytes = {.data = "x", .bytes = SIZE_MAX}}, "`bytes.data`"},
+      {{.bytes = bytes,
+        .delegates = &(tn_delegate){.name = "gpu", .setting_count = 1},
+        .delegate_count = 1},
+       "lacks its key"},
       {{.bytes = {.bytes = 1, .owner = TN_OWNER_BORROWED}}, "`buffer.data`"},
       {{.bytes = {.data = "x", .bytes = 1, .owner = TN_OWNER_ENGINE}}, "owner must be"},
       {{.bytes = {.data = "x", .bytes = 1, .owner = TN_OWNER_ADOPTED}}, "release callback"},
@@ -94,6 +99,10 @@ TEST(impossible_load_options_are_refused) {
 
 TEST(impossible_tensors_are_refused) {
   const int64_t one[] = {1};
+  int64_t vast[TN_MAX_RANK];
+  for (int i = 0; i < TN_MAX_RANK; i++) {
+    vast[i] = INT64_MAX;
+  }
   const tn_buffer lent = {.data = "x", .bytes = 1, .owner = TN_OWNER_BORROWED};
   const struct {
     tn_tensor_options options;
@@ -101,6 +110,14 @@ TEST(impossible_tensors_are_refused) {
   } cases[] = {
       {{.dtype = TN_BOOL, .rank = 1}, "`shape`"},
       {{.dtype = TN_BOOL, .flags = 64}, "flags"},
+      {{.dtype = TN_BOOL, .buffer.owner = TN_OWNER_ENGINE}, "owner must be"},
+      {{.dtype = TN_BOOL, .buffer.bytes = 2}, "2 bytes were given"},
+      {{.dtype = TN_BOOL, .rank = 2, .shape = (int64_t[]){1LL << 32, 1LL << 32}}, "too large"},
+      {{.dtype = TN_BOOL, .rank = 1, .shape = (int64_t[]){1LL << 60}}, "too large"},
+      {{.dtype = TN_BOOL, .rank = TN_MAX_RANK, .shape = vast}, "807, ...] is too large"},
+      {{.dtype = TN_STRING,
+        .buffer = {.data = &(tn_string){"", SIZE_MAX}, .bytes = sizeof(tn_string)}},
+       "its length"},
       {{.dtype = TN_BOOL, .buffer = lent, .strides = one}, "need a copy"},
       {{.dtype = TN_BOOL, .buffer = lent, .flags = TN_TENSOR_SHARED}, "need a copy"},
       {{.dtype = TN_STRING, .strides = one}, "row-major"},
@@ -112,30 +129,8 @@ TEST(impossible_tensors_are_refused) {
     tn_tensor_options options = cases[i].options;
     options.size = sizeof options;
     assert_refused(tn_tensor_create(&options, &(tn_value){0}, E), cases[i].words);
+    assert_int_equal(tn_tensor_create(&options, &(tn_value){0}, NULL), TN_INVALID_ARGUMENT);
   }
-}
-
-static int deletions;
-static void count_deletion(tn_dlpack *source) { deletions += source != NULL; }
-
-TEST(a_dlpack_tensor_that_cannot_be_used_is_still_deleted) {
-  tn_dlpack sources[] = {
-      {.major = 2},
-      {.major = 1, .device_type = TN_DL_CPU, .code = 99, .bits = 8, .lanes = 1},
-      {.major = 1, .device_type = TN_DL_CUDA_HOST, .bits = 8, .lanes = 4},
-      {.major = 1, .device_type = TN_DL_ROCM_HOST, .bits = 4, .lanes = 1, .flags = TN_DL_PADDED}};
-  for (size_t i = 0; i < TN_COUNT(sources); i++) {
-    sources[i].deleter = count_deletion;
-    assert_fails(tn_tensor_from_dlpack((void *)&sources[i], (tn_queue){0}, &(tn_value){0}, E),
-                 TN_UNSUPPORTED, "DLPack");
-  }
-  assert_int_equal(deletions, TN_COUNT(sources));
-  struct DLManagedTensorVersioned *exported;
-  tn_value strings = make_tensor(TN_STRING, SHAPE(1), NULL);
-  assert_fails(tn_tensor_to_dlpack(strings, &exported, E), TN_UNSUPPORTED, "numbers");
-  tn_value_release(strings);
-  assert_fails(tn_tensor_to_dlpack(strings, &exported, E), TN_DISPOSED, "");
-  assert_fails(tn_tensor_convert(strings, TN_BOOL, &(tn_value){0}, E), TN_DISPOSED, "");
 }
 
 TEST(a_message_is_valid_utf8_whatever_it_quotes) {
@@ -144,13 +139,35 @@ TEST(a_message_is_valid_utf8_whatever_it_quotes) {
   assert_refused(tn_model_load(&options, &(tn_model){0}, E), "é€😀|?|\?\?|\?\?\?|\?\?\?\?|?|?(|?");
 }
 
+TEST(the_results_that_were_given_are_zero_after_a_refusal) {
+  const tn_signature empty = {0};
+  const tn_signature *signature = &empty;
+  const tn_spec spec = {0};
+  int64_t shape[TN_MAX_RANK];
+  void *recipe = shape;
+  size_t sizes[] = {1, 1, 1};
+  uint32_t ranks[] = {1, 1};
+  assert_refused(tn_info_signature(NULL, NULL, &signature, E), "`info`");
+  assert_refused(tn_info_signature(&(tn_info){0}, NULL, NULL, E), "`signature`");
+  assert_refused(tn_signature_find(NULL, false, "x", &sizes[0], E), "`signature`");
+  assert_refused(tn_signature_find(&empty, false, NULL, &sizes[1], E), "`name`");
+  assert_refused(tn_signature_find(&empty, false, "x", NULL, E), "`position`");
+  assert_refused(tn_spec_infer_shape(NULL, 1, shape, &ranks[0], E), "`spec`");
+  assert_refused(tn_spec_infer_shape(&spec, 1, NULL, &ranks[1], E), "`shape`");
+  assert_refused(tn_spec_infer_shape(&spec, 1, shape, NULL, E), "`rank`");
+  assert_refused(tn_model_recipe((tn_model){0}, &recipe, NULL, E), "`bytes`");
+  assert_refused(tn_model_recipe((tn_model){0}, NULL, &sizes[2], E), "`recipe`");
+  assert_true(!signature && !recipe);
+  assert_int_equal(sizes[0] + sizes[1] + sizes[2] + ranks[0] + ranks[1], 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       fake_test(missing_results_are_named),
       fake_test(impossible_load_options_are_refused),
       fake_test(impossible_tensors_are_refused),
-      fake_test(a_dlpack_tensor_that_cannot_be_used_is_still_deleted),
       fake_test(a_message_is_valid_utf8_whatever_it_quotes),
+      fake_test(the_results_that_were_given_are_zero_after_a_refusal),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -259,6 +259,93 @@ TEST(a_thread_bound_model_stays_on_one_thread) {
   finish_call(&calls[0]);
 }
 
+static tn_status trim_it(tn_model model) { return tn_model_trim(model, NULL); }
+
+static tn_status end_profiling(tn_model model) {
+  char *path = NULL;
+  return tn_model_end_profiling(model, &path, NULL);
+}
+
+TEST(dispose_fails_the_calls_that_wait_behind_a_submitted_run) {
+  tn_model model = load_fake("");
+  outcome inside = {0};
+  side_call waiting[3];
+  fake.stall = true;
+  assert_ok(submit_fake(model, (tn_token){0}, 0, &inside));
+  wait_until(fake.inside == 1);
+  start_call(&waiting[0], run_once, model);
+  start_call(&waiting[1], trim_it, model);
+  start_call(&waiting[2], end_profiling, model);
+  wait_until(turn_count(model) == 4);
+  tn_model_abandon(model, 0);
+  for (size_t i = 0; i < TN_COUNT(waiting); i++) {
+    assert_int_equal(finish_call(&waiting[i]), TN_DISPOSED);
+  }
+  fake.stall = false;
+  wait_until(inside.calls == 1);
+  assert_int_equal(inside.status, TN_OK);
+  assert_int_equal(fake.runs + fake.trims, 1);
+}
+
+TEST(a_run_that_fails_while_its_model_closes_reports_disposed) {
+  tn_model model = load_fake("");
+  side_call inside;
+  fake.stall = fake.fail_run = true;
+  start_call(&inside, run_once, model);
+  wait_until(fake.inside == 1);
+  tn_model_abandon(model, 0);
+  fake.stall = false;
+  assert_int_equal(finish_call(&inside), TN_DISPOSED);
+}
+
+TEST(dispose_can_cancel_a_resume) {
+  tn_model model = load_fake("");
+  side_call resuming;
+  assert_ok(tn_model_suspend(model, 0, E));
+  fake.stall_create = true;
+  start_call(&resuming, run_once, model);
+  wait_until(fake.created == 2);
+  tn_model_dispose(model, TN_DISPOSE_CANCEL);
+  assert_int_equal(fake.instances, 0);
+  assert_int_equal(finish_call(&resuming), TN_DISPOSED);
+}
+
+TEST(a_model_that_is_still_loading_has_no_handle) {
+  tn_model earlier = load_fake("");
+  tn_model next = {earlier.id + (1ULL << 26)}; /* its slot's next generation */
+  tn_load_options options = fake_options("");
+  outcome loaded = {0};
+  tn_model_dispose(earlier, 0);
+  fake.stall_create = true;
+  assert_ok(tn_model_submit_load(&options, record_outcome, &loaded, E));
+  wait_until(fake.created == 2);
+  assert_fails(run_once(next), TN_DISPOSED, "");
+  tn_model_dispose(next, TN_DISPOSE_CANCEL);
+  assert_int_equal(tn_model_list(NULL, 0), 0);
+  fake.stall_create = false;
+  wait_until(loaded.calls == 1);
+  assert_int_equal(loaded.model.id, next.id);
+  assert_ok(run_once(next));
+  tn_model_dispose(next, 0);
+}
+
+TEST(a_submitted_dispose_of_a_dead_model_succeeds) {
+  outcome result = {0};
+  assert_ok(
+      tn_model_submit_action((tn_model){0}, TN_ACTION_DISPOSE, 0, record_outcome, &result, E));
+  wait_until(result.calls == 1);
+  assert_int_equal(result.status, TN_OK);
+}
+
+TEST(dispose_takes_the_idle_timer_with_it) {
+  tn_load_options options = fake_options("");
+  options.idle_ms = 3600000;
+  tn_model model;
+  assert_ok(tn_model_load(&options, &model, E));
+  tn_model_dispose(model, 0);
+  wait_until(thread_count() <= 1 + SANITIZER_THREADS);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       fake_test(every_call_on_a_dead_handle_is_an_error),
@@ -273,6 +360,12 @@ int main(void) {
       fake_test(thousands_of_failed_completions_may_each_dispose_again),
       fake_test(adopted_bytes_go_once_and_last_on_every_path),
       fake_test(a_thread_bound_model_stays_on_one_thread),
+      fake_test(dispose_fails_the_calls_that_wait_behind_a_submitted_run),
+      fake_test(a_run_that_fails_while_its_model_closes_reports_disposed),
+      fake_test(dispose_can_cancel_a_resume),
+      fake_test(a_model_that_is_still_loading_has_no_handle),
+      fake_test(a_submitted_dispose_of_a_dead_model_succeeds),
+      fake_test(dispose_takes_the_idle_timer_with_it),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,10 +1,9 @@
-/* Names, order, inferred shapes and JSON. */
+/* Names, order and inferred shapes. */
 #include <stdio.h>
 #include <string.h>
 
 #include "core/fake.h"
 #include "core/names.h"
-#include "core/snapshot.h"
 
 static const char *order_of(bool keyed, tn_order order) {
   static char text[128];
@@ -78,29 +77,53 @@ TEST(a_shape_is_inferred_only_where_one_answer_fits) {
   assert_fails(infer(SHAPE(-1, 0), 0, shape), TN_INVALID_ARGUMENT, "more than one way");
 }
 
-TEST(a_snapshot_stands_alone_and_its_json_keeps_text_as_text) {
-  tn_spec item = {.dtype = TN_INT8, .rank = 1, .shape = (int64_t[]){-1}, .scale_count = 1};
-  item.scales = (float[]){0.5F};
-  item.zero_points = (int64_t[]){-1};
-  tn_spec spec = {.name = "a\"\n\xFF", .kind = TN_KIND_SEQUENCE, .optional = true, .item = &item};
-  tn_raw_signature signature = {.inputs = &spec, .input_count = 1};
-  tn_description description = {.signatures = &signature, .signature_count = 1};
-  const tn_metadata *metadata[] = {&(tn_metadata){"blob", {"\0\xFF", 2}, true},
-                                   &(tn_metadata){"producer", {"é", 2}, false}};
-  tn_info info = {.metadata = metadata, .metadata_count = 2};
-  tn_info *snapshot;
-  char *json;
-  assert_ok(tn__order_signatures(&description, TN_ORDER_NAME, &info, &last_error));
-  assert_ok(tn__snapshot_info(&info, &snapshot, &last_error));
+TEST(a_name_that_finds_nothing_is_told_what_there_is) {
+  tn_raw_signature signatures[] = {{0}};
+  tn_description description = {.signatures = signatures, .signature_count = 1};
+  tn_info info = {0};
+  const tn_signature *found;
+  size_t position;
+  assert_ok(tn__order_signatures(&description, TN_ORDER_NAME, &info, E));
+  assert_refused(tn_info_signature(&info, "serve", &found, E), "It has none.");
+  assert_int_equal(tn_info_signature(&info, "serve", &found, NULL), TN_INVALID_ARGUMENT);
+  assert_ok(tn_info_signature(&info, "", &found, E));
+  assert_refused(tn_signature_find(found, false, "x", &position, E), "Its inputs are none.");
   tn__arena_free(&description.arena);
-  assert_ok(tn_info_json(snapshot, &json, &last_error));
-  assert_contains(json, "\"name\":\"a\\u0022\\u000a\\ufffd\"");
-  assert_contains(json, "\"type\":\"optional<sequence<int8>>\"");
-  assert_contains(json, "{\"scales\":[0.5],\"zero_points\":[-1],\"dimension\":0}");
-  assert_contains(json,
-                  "\"metadata\":{\"producer\":\"é\",\"custom\":{\"blob\":{\"hex\":\"00ff\"}}}}");
-  tn_free(json);
-  tn_free(snapshot);
+}
+
+TEST(a_list_stays_flat_for_any_rank_and_fits_no_container_or_vast_shape) {
+  int64_t shape[TN_MAX_RANK];
+  uint32_t rank;
+  tn_spec spec = {.name = "x", .type = "sequence<int8>", .rank = -1};
+  assert_ok(tn_spec_infer_shape(&spec, 6, shape, &rank, E));
+  assert_true(rank == 1 && shape[0] == 6);
+  spec.kind = TN_KIND_SEQUENCE;
+  assert_refused(tn_spec_infer_shape(&spec, 6, shape, &rank, E),
+                 "needs sequence<int8>, not a flat list");
+  assert_refused(infer(SHAPE(1LL << 32, 1LL << 32), 0, shape), "0 elements");
+  assert_refused(infer(SHAPE(-1, 0), 1, shape), "needs 0.");
+}
+
+static tn_status order_one(tn_spec *spec, bool output) {
+  tn_raw_signature signature = output ? (tn_raw_signature){.outputs = spec, .output_count = 1}
+                                      : (tn_raw_signature){.inputs = spec, .input_count = 1};
+  tn_description description = {.signatures = &signature, .signature_count = 1};
+  tn_status status = tn__order_signatures(&description, TN_ORDER_NAME, &(tn_info){0}, E);
+  tn__arena_free(&description.arena);
+  return status;
+}
+
+TEST(a_model_past_the_limits_is_refused_by_name) {
+  assert_ok(order_one(&(tn_spec){.name = "wide", .rank = TN_MAX_RANK}, false));
+  assert_fails(order_one(&(tn_spec){.name = "wide", .rank = TN_MAX_RANK + 1}, false),
+               TN_UNSUPPORTED, "\"wide\" has more than 32 dimensions");
+  tn_spec nest[TN_MAX_NESTING + 2] = {0};
+  for (int i = 0; i <= TN_MAX_NESTING; i++) {
+    nest[i] = (tn_spec){.kind = TN_KIND_SEQUENCE, .item = &nest[i + 1]};
+  }
+  assert_ok(order_one(&nest[1], true));
+  nest[0].name = "deep";
+  assert_fails(order_one(&nest[0], true), TN_UNSUPPORTED, "\"deep\" ");
 }
 
 int main(void) {
@@ -109,7 +132,9 @@ int main(void) {
       fake_test(natural_order_is_a_total_order),
       fake_test(a_run_must_choose_among_several_signatures),
       fake_test(a_shape_is_inferred_only_where_one_answer_fits),
-      fake_test(a_snapshot_stands_alone_and_its_json_keeps_text_as_text),
+      fake_test(a_name_that_finds_nothing_is_told_what_there_is),
+      fake_test(a_list_stays_flat_for_any_rank_and_fits_no_container_or_vast_shape),
+      fake_test(a_model_past_the_limits_is_refused_by_name),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

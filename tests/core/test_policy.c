@@ -216,6 +216,67 @@ TEST(an_idle_model_is_suspended_and_then_no_thread_is_left) {
   wait_until(thread_count() == 1 + SANITIZER_THREADS);
 }
 
+static tn_status hold_it(tn_model model) { return tn_model_suspend(model, TN_SUSPEND_HOLD, NULL); }
+
+TEST(a_suspend_that_is_refused_late_leaves_no_hold) {
+  tn_model model = load_fake("stateful");
+  side_call run, suspension;
+  assert_ok(tn_model_suspend(model, TN_SUSPEND_DROP_STATE, E));
+  fake.stall_create = true;
+  start_call(&run, run_once, model);
+  wait_until(fake.created == 2);
+  start_call(&suspension, hold_it, model);
+  wait_until(turn_count(model) == 2);
+  fake.stall_create = false;
+  assert_int_equal(finish_call(&run), TN_OK);
+  assert_int_equal(finish_call(&suspension), TN_STATEFUL);
+  tn_status next = run_once(model);
+  tn_model_dispose(model, 0);
+  assert_int_equal(next, TN_OK);
+}
+
+TEST(resuming_all_goes_on_past_a_failure_and_names_the_first) {
+  test_path path = scratch_path("gone");
+  tn_model models[3];
+  write_file(path.text, "", 0);
+  assert_ok(load_path(path.text, "fake", &models[0]));
+  models[1] = load_fake("");
+  assert_ok(load_path(path.text, "fake", &models[2]));
+  assert_ok(tn_model_suspend(TN_ALL_MODELS, 0, E));
+  assert_int_equal(remove(path.text), 0);
+  assert_fails(tn_model_resume(TN_ALL_MODELS, 0, E), TN_NOT_FOUND, "gone\": Cannot read");
+  assert_int_equal(memory_of(models[1]).state, TN_STATE_READY);
+  for (int i = 0; i < 3; i++) {
+    tn_model_dispose(models[i], 0);
+  }
+}
+
+TEST(each_excess_trim_takes_twice_as_many_small_runs_up_to_64) {
+  static const int waits[] = {2, 4, 8, 16, 32, 64, 64};
+  tn_model model = load_fake("heavy");
+  for (int i = 0; i < (int)TN_COUNT(waits); i++) {
+    assert_ok(run_sized(model, 8));
+    for (int small = 1; small <= waits[i]; small++) {
+      assert_ok(run_once(model));
+      assert_int_equal(fake.trims, i + (small == waits[i]));
+    }
+  }
+  tn_model_dispose(model, 0);
+}
+
+TEST(the_longest_idle_time_never_comes) {
+  tn_load_options options = fake_options("");
+  tn_model patient, brief;
+  options.idle_ms = UINT64_MAX;
+  assert_ok(tn_model_load(&options, &patient, E));
+  options.idle_ms = 5;
+  assert_ok(tn_model_load(&options, &brief, E));
+  wait_until(memory_of(brief).state == TN_STATE_SUSPENDED);
+  assert_int_equal(memory_of(patient).state, TN_STATE_READY);
+  tn_model_dispose(patient, 0);
+  tn_model_dispose(brief, 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       fake_test(each_step_is_counted_and_announced),
@@ -228,6 +289,10 @@ int main(void) {
       fake_test(a_cap_refuses_a_run_and_leaves_the_model_usable),
       fake_test(the_excess_of_a_huge_input_goes_back_unasked),
       fake_test(an_idle_model_is_suspended_and_then_no_thread_is_left),
+      fake_test(a_suspend_that_is_refused_late_leaves_no_hold),
+      fake_test(resuming_all_goes_on_past_a_failure_and_names_the_first),
+      fake_test(each_excess_trim_takes_twice_as_many_small_runs_up_to_64),
+      fake_test(the_longest_idle_time_never_comes),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,16 +1,10 @@
-/* Recipes, files that change, and files that are no model. */
-#include <stdlib.h>
-#include <string.h>
+/* Loading a model again, here or elsewhere. */
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/fake.h"
 #include "core/recipe.h"
-
-static tn_status load_path(const char *path, const char *engine, tn_model *model) {
-  tn_load_options options = {.size = sizeof options, .path = path, .engine = engine};
-  return tn_model_load(&options, model, &last_error);
-}
 
 static tn_status load_recipe(const void *recipe, size_t bytes, const char *path, tn_model *model) {
   tn_load_options options = {.size = sizeof options, .recipe = recipe, .recipe_bytes = bytes};
@@ -91,40 +85,45 @@ TEST(resume_loads_the_same_bytes_or_fails) {
   tn_model_dispose(model, 0);
 }
 
-TEST(a_file_that_is_no_model_is_told_what_it_is) {
-#define FILE_OF(text, words) \
-  { text, sizeof(text) - 1, words }
-  static const struct {
-    const char *data;
-    size_t bytes;
-    const char *words;
-  } files[] = {
-      FILE_OF("", "is empty"),
-      FILE_OF("version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
-      FILE_OF("\xEF\xBB\xBF\n <!DOCTYPE html>", "web page"),
-      FILE_OF("{\"format\": \"layers-model\"}", "JSON"),
-      FILE_OF("Entry not found", "plain text"),
-      FILE_OF("\x1F\x8B\x08\0", "gzip"),
-      FILE_OF("PK\3\4 model.onnx", "a zip archive"),
-      FILE_OF("PK\3\4 archive/data.pkl", "PyTorch"),
-      FILE_OF("PK\3\4 model.weights.h5", "Keras"),
-      FILE_OF("\x89HDF\r\n", "Keras"),
-      FILE_OF("\x10\0\0\0\0\0\0\0{\"a\":1}", "safetensors"),
-      FILE_OF("\x08\x07\x3A\x7F\x0A\x01\x02\x03", "truncated"),
-      FILE_OF("\xFE\xED\x01\x02\x03\x04\x05\x06", "nor any file"),
-  };
+TEST(a_reader_skips_fields_that_it_does_not_know_or_that_belong_to_nothing) {
+  static const char recipe[] =
+      "tenure recipe\n\x08\x01"
+      "\x0A\x01v"                /* the version, as text */
+      "\x98\x06\x07"             /* 99, a number */
+      "\xA2\x06\x03new"          /* 100, text */
+      "\x78\x01"                 /* required, with no delegate */
+      "\x88\x01\x05\x90\x01\x05" /* a size and a hash, with no file */
+      "*\004fake\xA2\x01\x01x\xA8\x01\x01";
   tn_model model;
-  test_path path = scratch_path("model.onnx");
-  for (size_t i = 0; i < TN_COUNT(files); i++) {
-    write_file(path.text, files[i].data, files[i].bytes);
-    assert_fails(load_path(path.text, NULL, &model), TN_BAD_MODEL, files[i].words);
-  }
-  assert_fails(load_path(scratch_path("").text, NULL, &model), TN_BAD_MODEL, "saved_model.pb");
-  assert_fails(load_path("https://localhost/m.onnx", NULL, &model), TN_NOT_FOUND, "download");
-  assert_int_equal(mkfifo(scratch_path("pipe").text, 0600), 0);
-  assert_fails(load_path(scratch_path("pipe").text, NULL, &model), TN_NOT_FOUND, "not a regular");
-  assert_fails(load_path(dev_path("made/add.onnx").text, "tflite", &model), TN_UNSUPPORTED,
-               "is an ONNX model");
+  assert_ok(load_recipe(recipe, sizeof recipe - 1, NULL, &model));
+  assert_ok(run_once(model));
+  tn_model_dispose(model, 0);
+  assert_refused(load_recipe("something else entirely", 23, NULL, &model), "did not come from");
+}
+
+TEST(a_recipe_of_bytes_can_be_told_where_its_folder_is_now) {
+  test_path before = scratch_path("before");
+  test_path after = scratch_path("after");
+  tn_load_options options = fake_options("");
+  tn_load_options again = {.size = sizeof again};
+  tn_model model;
+  tn_info *info;
+  void *recipe;
+  options.folder = before.text;
+  assert_int_equal(mkdir(before.text, 0700), 0);
+  assert_ok(tn_model_load(&options, &model, E));
+  assert_ok(tn_model_recipe(model, &recipe, &again.recipe_bytes, E));
+  tn_model_dispose(model, 0);
+  assert_int_equal(rename(before.text, after.text), 0);
+  again.recipe = recipe;
+  assert_fails(tn_model_load(&again, &model, E), TN_NOT_FOUND, "before");
+  again.folder = after.text;
+  assert_ok(tn_model_load(&again, &model, E));
+  assert_ok(tn_model_info(model, &info, E));
+  assert_contains(info->folder, "/after");
+  tn_free(info);
+  tn_free(recipe);
+  tn_model_dispose(model, 0);
 }
 
 int main(void) {
@@ -132,7 +131,8 @@ int main(void) {
       fake_test(a_recipe_carries_every_option_and_refuses_to_be_cut_short),
       fake_test(a_stored_recipe_of_version_1_still_opens),
       fake_test(resume_loads_the_same_bytes_or_fails),
-      fake_test(a_file_that_is_no_model_is_told_what_it_is),
+      fake_test(a_reader_skips_fields_that_it_does_not_know_or_that_belong_to_nothing),
+      fake_test(a_recipe_of_bytes_can_be_told_where_its_folder_is_now),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

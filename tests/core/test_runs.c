@@ -57,6 +57,10 @@ TEST(outputs_go_by_name_or_into_the_callers_tensor) {
   tn_io lost = {0};
   assert_fails(run_model(model, &input, 1, &lost, 1), TN_ENGINE_FAILED, "on cue");
   assert_int_equal(lost.value.id, 0);
+  fake.fail_run = false;
+  fake.forget_outputs = true;
+  assert_fails(run_model(model, &input, 1, &lost, 1), TN_ENGINE_FAILED,
+               "no value for output \"y\"");
 
   tn_model_dispose(model, 0);
   assert_memory_equal(look_at(outputs[1].value).data, ((float[]){4, 5}), 8);

@@ -1,8 +1,4 @@
-/* Tensors, their owners, conversion, DLPack and queues. */
-#include <math.h>
-#include <string.h>
-
-#include "core/dlpack.h"
+/* Making tensors and containers, and who owns their memory. */
 #include "core/fake.h"
 
 static tn_tensor_options pair_of(tn_dtype dtype, tn_buffer buffer) {
@@ -98,122 +94,72 @@ TEST(containers_hold_their_items_and_limit_nesting) {
   assert_fails(tn_value_create(TN_KIND_SEQUENCE, &value, 1, &outer, &last_error), TN_DISPOSED, "");
 }
 
-static tn_status convert(tn_dtype from, const void *data, int64_t count, tn_dtype to, void *out) {
-  tn_value source = make_tensor(from, SHAPE(count), data);
-  tn_value converted;
-  tn_status status = tn_tensor_convert(source, to, &converted, &last_error);
-  if (status == TN_OK) {
-    memcpy(out, look_at(converted).data, look_at(converted).bytes);
+TEST(a_map_needs_two_vectors_of_one_length) {
+  tn_value two = make_tensor(TN_INT64, SHAPE(2), NULL);
+  tn_value three = make_tensor(TN_INT64, SHAPE(3), NULL);
+  tn_value column = make_tensor(TN_INT64, SHAPE(2, 1), NULL);
+  const tn_value pairs[][2] = {{two, three}, {column, two}, {two, column}};
+  for (size_t i = 0; i < TN_COUNT(pairs); i++) {
+    assert_refused(tn_value_create(TN_KIND_MAP, pairs[i], 2, &(tn_value){0}, E), "same length");
   }
-  release_all((tn_io[]){{.value = source}, {.value = converted}}, 2);
-  return status;
+  release_all((tn_io[]){{.value = two}, {.value = three}, {.value = column}}, 3);
 }
 
-TEST(conversion_rounds_floats_and_never_changes_an_integer) {
-  uint64_t out[8] = {0};
-  assert_ok(convert(TN_FLOAT64, (double[]){1, -2.5, 65504, 2049, 2051, 5.96e-8, 1e-9, INFINITY}, 8,
-                    TN_FLOAT16, out));
-  assert_memory_equal(out, ((uint16_t[]){0x3C00, 0xC100, 0x7BFF, 0x6800, 0x6802, 1, 0, 0x7C00}),
-                      16);
-  assert_ok(convert(TN_INT64, (int64_t[]){-128, 127}, 2, TN_INT8, out));
-  assert_memory_equal(out, ((int8_t[]){-128, 127}), 2);
-  assert_ok(convert(TN_FLOAT64, (double[]){-0x1p63}, 1, TN_INT64, out));
-  assert_true(out[0] == 1ULL << 63);
-  assert_ok(convert(TN_INT8, (int8_t[]){-3}, 1, TN_COMPLEX64, out));
-  assert_memory_equal(out, ((float[]){-3, 0}), 8);
-
-  static const struct {
-    tn_dtype from, to;
-    union {
-      int64_t integer;
-      double real[2];
-    } value;
-    const char *words;
-  } refused[] = {
-      {TN_INT64, TN_INT8, {.integer = 128}, "at [0] is 128, which int8 cannot hold"},
-      {TN_INT64, TN_UINT64, {.integer = -1}, "-1"},
-      {TN_INT64, TN_FLOAT64, {.integer = (1LL << 53) + 1}, "9007199254740993"},
-      {TN_UINT64, TN_FLOAT32, {.integer = -1}, "18446744073709551615"},
-      {TN_INT64, TN_BOOL, {.integer = 2}, "bool"},
-      {TN_FLOAT64, TN_INT32, {.real = {1.5}}, "1.5"},
-      {TN_FLOAT64, TN_INT32, {.real = {NAN}}, "nan"},
-      {TN_FLOAT64, TN_FLOAT32, {.real = {1e39}}, "1e+39"},
-      {TN_FLOAT64, TN_FLOAT16, {.real = {65520}}, "65520"},
-      {TN_COMPLEX128, TN_FLOAT64, {.real = {1, 2}}, "1+2j"},
-      {TN_INT64, TN_STRING, {.integer = 1}, "cannot be converted"},
-  };
-  for (size_t i = 0; i < TN_COUNT(refused); i++) {
-    assert_fails(convert(refused[i].from, &refused[i].value, 1, refused[i].to, out),
-                 TN_INVALID_ARGUMENT, refused[i].words);
-  }
-}
-
-TEST(every_half_survives_the_round_trip) {
-  static uint16_t halves[65536], back[65536];
-  static float floats[65536];
-  for (int i = 0; i < 65536; i++) {
-    halves[i] = (uint16_t)i;
-  }
-  for (tn_dtype dtype = TN_FLOAT16; dtype <= TN_BFLOAT16; dtype++) {
-    assert_ok(convert(dtype, halves, 65536, TN_FLOAT32, floats));
-    assert_ok(convert(TN_FLOAT32, floats, 65536, dtype, back));
-    for (int i = 0; i < 65536; i++) {
-      uint32_t bits;
-      memcpy(&bits, &floats[i], 4);
-      assert_true(isnan(floats[i]) || back[i] == i);
-      assert_true(isnan(floats[i]) || dtype == TN_FLOAT16 || bits == (uint32_t)i << 16);
-    }
-  }
-}
-
-TEST(dlpack_shares_memory_and_copies_only_what_is_strided) {
-  tn_value tensor = make_tensor(TN_INT32, SHAPE(2, 2), (int32_t[]){1, 2, 3, 4});
-  void *data = look_at(tensor).data;
-  struct DLManagedTensorVersioned *exported[3];
-  for (int i = 0; i < 3; i++) {
-    assert_ok(tn_tensor_to_dlpack(tensor, &exported[i], &last_error));
-  }
+TEST(a_slice_of_rows_is_gathered) {
+  tn_tensor_options options = {.size = sizeof options, .dtype = TN_UINT8, .rank = 2};
+  options.shape = (int64_t[]){2, 2};
+  options.strides = (int64_t[]){3, 1};
+  options.buffer.data = "abcdef";
+  tn_value tensor;
+  assert_ok(tn_tensor_create(&options, &tensor, E));
+  assert_memory_equal(look_at(tensor).data, "abde", 4);
   tn_value_release(tensor);
-  tn_value imported[3];
-  assert_ok(tn_tensor_from_dlpack(exported[0], (tn_queue){0}, &imported[0], &last_error));
-  assert_ptr_equal(look_at(imported[0]).data, data);
-  assert_int_equal(look_at(imported[0]).owner, TN_OWNER_ADOPTED);
-
-  memcpy(((tn_dlpack *)exported[1])->strides, (int64_t[]){1, 2}, 16);
-  assert_ok(tn_tensor_from_dlpack(exported[1], (tn_queue){0}, &imported[1], &last_error));
-  assert_memory_equal(look_at(imported[1]).data, ((int32_t[]){1, 3, 2, 4}), 16);
-
-  ((tn_dlpack *)exported[2])->device_type = 2;
-  assert_fails(tn_tensor_from_dlpack(exported[2], (tn_queue){0}, &imported[2], &last_error),
-               TN_UNSUPPORTED, "device");
-  tn_value_release(imported[0]);
-  tn_value_release(imported[1]);
 }
 
-TEST(a_queue_defers_releases_until_it_is_drained_or_detached) {
-  _Atomic int wakes = 0;
-  _Atomic int releases = 0;
-  tn_queue queue;
-  tn_value tensors[4];
-  assert_ok(tn_queue_create(count_call, &wakes, &queue, &last_error));
-  tn_tensor_options options =
-      pair_of(TN_UINT8, (tn_buffer){"ab", 2, TN_OWNER_ADOPTED, count_call, &releases, queue});
-  for (int i = 0; i < 4; i++) {
-    assert_ok(tn_tensor_create(&options, &tensors[i], &last_error));
+TEST(each_part_of_a_complex_number_is_swapped_by_itself) {
+  static const char *const swapped[] = {
+      "3210"
+      "7654",
+      "76543210"
+      "fedcba98"};
+  for (size_t i = 0; i < 2; i++) {
+    tn_tensor_options options = {.size = sizeof options, .dtype = TN_COMPLEX64 + i};
+    options.buffer = (tn_buffer){.data = "0123456789abcdef", .bytes = 8 << i};
+    options.flags = TN_TENSOR_SWAPPED;
+    tn_value tensor;
+    assert_ok(tn_tensor_create(&options, &tensor, E));
+    assert_memory_equal(look_at(tensor).data, swapped[i], 8 << i);
+    tn_value_release(tensor);
   }
-  tn_value_release(tensors[0]);
-  tn_value_release(tensors[1]);
-  assert_int_equal(wakes, 1);
-  assert_int_equal(releases, 0);
-  assert_int_equal(tn_queue_drain(queue), 2);
-  tn_value_release(tensors[2]);
-  tn_queue_detach(queue);
-  assert_int_equal(releases, 3);
-  tn_value_release(tensors[3]);
-  assert_int_equal(tn_queue_post(queue, count_call, &releases), TN_DISPOSED);
-  tn_queue_detach(queue);
-  assert_int_equal(wakes, 2);
-  assert_int_equal(releases, 3);
+}
+
+TEST(huge_zeros_take_no_memory_until_they_are_written) {
+  int64_t before = resident_bytes();
+  tn_value zeros = make_tensor(TN_UINT8, SHAPE(256 << 20), NULL);
+  assert_int_equal(((uint8_t *)look_at(zeros).data)[100 << 20], 0);
+  assert_at_most(resident_bytes() - before, 64 << 20);
+  tn_value_release(zeros);
+}
+
+static tn_value shared_bytes(int64_t count) {
+  tn_tensor_options options = {.size = sizeof options, .dtype = TN_UINT8, .rank = 1};
+  options.shape = &count;
+  options.flags = TN_TENSOR_SHARED;
+  tn_value tensor;
+  assert_ok(tn_tensor_create(&options, &tensor, E));
+  return tensor;
+}
+
+TEST(a_tensor_that_cannot_be_shared_is_an_ordinary_one) {
+  tn_io tensors[130] = {{.value = shared_bytes(0)}};
+  int files = open_file_count();
+  assert_int_equal(look_at(tensors[0].value).flags, 0);
+  for (size_t i = 1; i < TN_COUNT(tensors); i++) {
+    tensors[i].value = shared_bytes(1);
+    assert_int_equal(look_at(tensors[i].value).flags, i <= 128 ? TN_TENSOR_SHARED : 0);
+  }
+  release_all(tensors, TN_COUNT(tensors));
+  assert_int_equal(open_file_count(), files);
 }
 
 int main(void) {
@@ -223,10 +169,11 @@ int main(void) {
       fake_test(strided_and_swapped_sources_are_put_in_order),
       fake_test(strings_are_copied_whole),
       fake_test(containers_hold_their_items_and_limit_nesting),
-      fake_test(conversion_rounds_floats_and_never_changes_an_integer),
-      fake_test(every_half_survives_the_round_trip),
-      fake_test(dlpack_shares_memory_and_copies_only_what_is_strided),
-      fake_test(a_queue_defers_releases_until_it_is_drained_or_detached),
+      fake_test(a_map_needs_two_vectors_of_one_length),
+      fake_test(a_slice_of_rows_is_gathered),
+      fake_test(each_part_of_a_complex_number_is_swapped_by_itself),
+      fake_test(huge_zeros_take_no_memory_until_they_are_written),
+      fake_test(a_tensor_that_cannot_be_shared_is_an_ordinary_one),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,205 @@
+/* What an engine may read beside a model, and noticing that it has changed. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/error.h"
+#include "core/fake.h"
+#include "core/source.h"
+
+static tn_recipe recipe;
+static tn_source source;
+
+static void put(const char *name, const char *text) {
+  write_file(scratch_path(name).text, text, strlen(text));
+}
+
+static void make_folder(const char *name) {
+  assert_int_equal(mkdir(scratch_path(name).text, 0700), 0);
+}
+
+static void make_link(const char *name, const char *target) {
+  assert_int_equal(symlink(target, scratch_path(name).text), 0);
+}
+
+static void open_with(tn_load_options options) {
+  tn_bytes model;
+  options.size = sizeof options;
+  assert_ok(tn__recipe_init(&recipe, &options, E));
+  source = (tn_source){.recipe = &recipe};
+  assert_ok(tn__source_model(&source, &model, E));
+}
+
+static void open_source(const char *name) {
+  open_with((tn_load_options){.path = scratch_path(name).text});
+}
+
+static void close_source(void) {
+  tn__source_close(&source);
+  tn__recipe_free(&recipe);
+}
+
+/* Each file here holds the one word. */
+static tn_status read_beside(const char *name) {
+  tn_bytes bytes = {0};
+  TN_TRY(tn__source_read(&source, name, &bytes, E));
+  assert_int_equal(bytes.bytes, 4);
+  assert_memory_equal(bytes.data, "data", 4);
+  return TN_OK;
+}
+
+TEST(no_name_or_link_leads_out_of_the_models_folder) {
+  static const char *const inside[] = {"m/w", "m/..w", "m/w..", "m/a..b", "m/sub/..w"};
+  static const char *const outside[] = {"",         "..", "../m2/w", "sub/..",
+                                        "sub/../w", "/w", "out",     "up/w"};
+  make_folder("m");
+  make_folder("m/sub");
+  make_folder("m2");
+  put("m/saved_model.pb", "model");
+  put("m2/w", "data");
+  make_link("m/out", "../m2/w");
+  make_link("m/up", "../m2");
+  make_link("m/in", "w");
+  test_path file = scratch_path("m/saved_model.pb");
+  test_path folder = scratch_path("m");
+  const tn_load_options ways[] = {
+      {.path = file.text}, {.path = folder.text}, {.bytes = {"model", 5}, .folder = folder.text}};
+  for (size_t way = 0; way < TN_COUNT(ways); way++) {
+    open_with(ways[way]);
+    for (size_t i = 0; i < TN_COUNT(inside); i++) {
+      put(inside[i], "data");
+      assert_ok(read_beside(inside[i] + 2));
+    }
+    assert_ok(read_beside("in"));
+    for (size_t i = 0; i < TN_COUNT(outside); i++) {
+      assert_fails(read_beside(outside[i]), TN_BAD_MODEL, "outside its folder");
+    }
+    close_source();
+  }
+}
+
+TEST(a_download_caches_links_are_followed) {
+  make_folder("blobs");
+  make_folder("snapshot");
+  put("blobs/1", "model");
+  put("blobs/2", "data");
+  put("elsewhere", "data");
+  make_link("snapshot/model", "../blobs/1");
+  make_link("snapshot/weights", "../blobs/2");
+  make_link("snapshot/other", "../elsewhere");
+  open_source("snapshot/model");
+  assert_ok(read_beside("weights"));
+  assert_fails(read_beside("other"), TN_BAD_MODEL, "outside its folder");
+  unlink(scratch_path("snapshot/model").text);
+  assert_fails(read_beside("weights"), TN_BAD_MODEL, "outside its folder");
+  close_source();
+}
+
+TEST(a_name_too_long_for_a_path_is_not_found) {
+  static char name[TN_PATH_MAX + 1];
+  memset(name, 'a', TN_PATH_MAX);
+  put("model", "model");
+  open_source("model");
+  assert_fails(read_beside(name), TN_NOT_FOUND, "aaaa");
+  close_source();
+  assert_fails(load_path(name, "fake", &(tn_model){0}), TN_NOT_FOUND, "aaaa");
+}
+
+TEST(files_that_the_engine_reads_itself_may_not_change_come_or_go) {
+  make_folder("s");
+  make_folder("s/assets");
+  make_folder("s/assets/nested");
+  put("s/saved_model.pb", "model");
+  put("s/assets/words", "data");
+  open_source("s");
+  assert_ok(tn__source_note(&source, "assets/*", E));
+  recipe.sealed = true;
+  put("s/assets/words", "date");
+  assert_fails(tn__source_note(&source, "assets/*", E), TN_MODEL_CHANGED, "words");
+  unlink(scratch_path("s/assets/words").text);
+  assert_fails(tn__source_note(&source, "assets/*", E), TN_NOT_FOUND, "words");
+  put("s/assets/words", "data");
+  assert_ok(tn__source_note(&source, "assets/*", E));
+  put("s/assets/more", "data");
+  assert_fails(tn__source_note(&source, "assets/*", E), TN_MODEL_CHANGED, "more");
+  make_link("s/assets/broken", "nowhere");
+  assert_fails(tn__source_note(&source, "assets/*", E), TN_NOT_FOUND, "broken");
+  close_source();
+}
+
+TEST(only_the_very_file_that_was_read_is_lent) {
+  tn_loan loan;
+  test_path path = scratch_path("lent");
+  put("lent", "model");
+  put("weights", "data");
+  open_with((tn_load_options){.bytes = {"model", 5}, .folder = scratch_path("").text});
+  assert_false(tn__source_lend(&source, &loan));
+  assert_ok(read_beside("weights"));
+  assert_false(tn__source_lend(&source, &loan));
+  close_source();
+
+  open_with((tn_load_options){.path = path.text, .flags = TN_LOAD_MAP});
+  assert_false(tn__source_lend(&source, &loan));
+  close_source();
+
+  open_source("lent");
+  assert_ok(read_beside("weights"));
+  assert_false(tn__source_lend(&source, &loan));
+  close_source();
+
+  open_source("lent");
+  assert_int_equal(rename(scratch_path("weights").text, path.text), 0);
+  assert_false(tn__source_lend(&source, &loan));
+  unlink(path.text);
+  assert_false(tn__source_lend(&source, &loan));
+  assert_int_equal(tn__source_bytes(&source), 5);
+  close_source();
+}
+
+TEST(a_change_during_a_loan_is_noticed) {
+  static const char *const changes[] = {NULL, "other", "mod"};
+  int files = open_file_count();
+  for (size_t i = 0; i < TN_COUNT(changes); i++) {
+    tn_loan loan;
+    put("lent", "model");
+    open_source("lent");
+    assert_true(tn__source_lend(&source, &loan));
+    assert_int_equal(tn__source_bytes(&source), 0);
+    if (changes[i]) {
+      put("lent", changes[i]);
+    }
+    assert_int_equal(tn__source_take_back(&source, &loan), !changes[i]);
+    close_source();
+  }
+  assert_int_equal(open_file_count(), files);
+}
+
+TEST(a_file_larger_than_the_budget_is_not_read) {
+  put("large", "more than eight bytes");
+  assert_ok(tn_set_budget(8, 0, E));
+  assert_fails(load_path(scratch_path("large").text, "fake", &(tn_model){0}), TN_OVER_BUDGET,
+               "21 bytes");
+  assert_int_equal(fake.created, 0);
+}
+
+TEST(an_empty_file_is_called_empty_even_when_it_is_to_be_mapped) {
+  test_path path = scratch_path("empty");
+  tn_load_options options = {.size = sizeof options, .path = path.text, .flags = TN_LOAD_MAP};
+  put("empty", "");
+  assert_fails(tn_model_load(&options, &(tn_model){0}, E), TN_BAD_MODEL, "is empty");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      fake_test(no_name_or_link_leads_out_of_the_models_folder),
+      fake_test(a_download_caches_links_are_followed),
+      fake_test(a_name_too_long_for_a_path_is_not_found),
+      fake_test(files_that_the_engine_reads_itself_may_not_change_come_or_go),
+      fake_test(only_the_very_file_that_was_read_is_lent),
+      fake_test(a_change_during_a_loan_is_noticed),
+      fake_test(a_file_larger_than_the_budget_is_not_read),
+      fake_test(an_empty_file_is_called_empty_even_when_it_is_to_be_mapped),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
