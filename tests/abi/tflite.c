@@ -10,6 +10,8 @@
 #define SAME_VALUE(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs)
 
 SAME_VALUE(TFL_OK, kTfLiteOk);
+SAME_VALUE(TFL_ERROR, kTfLiteError);
+SAME_VALUE(TFL_NO_BUFFER, kTfLiteNullBufferHandle);
 SAME_VALUE(TFL_ALLOCATION_CONSTANT, kTfLiteMmapRo);
 SAME_VALUE(TFL_ALLOCATION_ARENA, kTfLiteArenaRw);
 SAME_VALUE(TFL_ALLOCATION_DYNAMIC, kTfLiteDynamic);
@@ -27,11 +29,15 @@ SAME_FIELD(tfl_tensor, data, TfLiteTensor, data);
 SAME_FIELD(tfl_tensor, dims, TfLiteTensor, dims);
 SAME_FIELD(tfl_tensor, allocation_type, TfLiteTensor, allocation_type);
 SAME_FIELD(tfl_tensor, bytes, TfLiteTensor, bytes);
+SAME_FIELD(tfl_tensor, delegate, TfLiteTensor, delegate);
+SAME_FIELD(tfl_tensor, buffer_handle, TfLiteTensor, buffer_handle);
+SAME_FIELD(tfl_tensor, data_is_stale, TfLiteTensor, data_is_stale);
 SAME_FIELD(tfl_tensor, is_variable, TfLiteTensor, is_variable);
 
 _Static_assert(sizeof(tfl_delegate) >= sizeof(TfLiteDelegate), "TfLiteDelegate");
 SAME_FIELD(tfl_delegate, data, TfLiteDelegate, data_);
 SAME_FIELD(tfl_delegate, prepare, TfLiteDelegate, Prepare);
+SAME_FIELD(tfl_delegate, copy_from_buffer, TfLiteDelegate, CopyFromBufferHandle);
 SAME_FIELD(tfl_delegate, flags, TfLiteDelegate, flags);
 
 SAME_FIELD(tfl_node, delegate, TfLiteNode, delegate);

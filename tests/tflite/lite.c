@@ -18,6 +18,14 @@ test_path lite_path(const char *name) {
   return path;
 }
 
+test_path newer_library(void) {
+#ifdef __aarch64__
+  return dev_path("arm64/site/litert_lm/liblitert-lm.so");
+#else
+  return dev_path("site/litert_lm/liblitert-lm.so");
+#endif
+}
+
 tn_status try_load(const char *engine, const char *name, tn_load_options options, tn_model *model) {
   test_path path = lite_path(name);
   options.size = sizeof options;

@@ -1,11 +1,12 @@
 /* The classic engine on a recent library, which has a signature runner and can cancel. */
 #include <stdlib.h>
 
+#include "engines/tflite/api.h"
 #include "tflite/lite.h"
 
 static int use_newer_library(void **state) {
   (void)state;
-  return setenv("TENURE_TFLITE", dev_path("site/litert_lm/liblitert-lm.so").text, 1);
+  return setenv("TENURE_TFLITE", newer_library().text, 1);
 }
 
 static void runs_every_signature(void **state) {
@@ -80,6 +81,34 @@ static void a_deadline_stops_a_run(void **state) {
   tn_model_dispose(model, 0);
 }
 
+static tn_token token;
+static tfl_status (*real_invoke)(tfl_interpreter *interpreter);
+
+static tfl_status cancel_and_invoke(tfl_interpreter *interpreter) {
+  tn_token_cancel(token);
+  return real_invoke(interpreter);
+}
+
+static void a_cancel_at_the_last_moment_is_not_lost(void **state) {
+  (void)state;
+  tn_model model = load_on("tflite", "slow");
+  tn_io input = {.value = make_tensor(TN_INT32, SHAPE(1), (int32_t[]){3})};
+  tn_io output = {0};
+  assert_ok(tn_token_create(&token, &last_error));
+  tn_run run = {.size = sizeof run, .inputs = &input, .input_count = 1, .token = token};
+  real_invoke = tn__tfl.TfLiteInterpreterInvoke;
+  tn__tfl.TfLiteInterpreterInvoke = cancel_and_invoke;
+  tn_status status = tn_model_run(model, &run, &last_error);
+  tn__tfl.TfLiteInterpreterInvoke = real_invoke;
+  assert_fails(status, TN_CANCELLED, "");
+  assert_ok(run_model(model, &input, 1, &output, 1));
+  assert_floats(output.value, FLOATS(3));
+  release_all(&input, 1);
+  release_all(&output, 1);
+  tn_token_release(token);
+  tn_model_dispose(model, 0);
+}
+
 static void runs_what_the_old_library_cannot(void **state) {
   (void)state;
   tn_model model = load_on("tflite", "appended");
@@ -93,6 +122,7 @@ int main(void) {
       cmocka_unit_test(runs_every_signature),
       cmocka_unit_test(resizes_in_a_later_signature),
       cmocka_unit_test(a_deadline_stops_a_run),
+      cmocka_unit_test(a_cancel_at_the_last_moment_is_not_lost),
       cmocka_unit_test(runs_what_the_old_library_cannot),
   };
   return cmocka_run_group_tests(tests, use_newer_library, NULL);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engines/tflite/interpreter.h"
+#include "engines/tflite/cancel.h"
 #include "engines/tflite/tensors.h"
 
 #define OLDEST_MINOR_VERSION 9
@@ -177,20 +177,19 @@ static tn_status feed(tfl_tensor *tensor, const tn_tflite_port *port, tn_feed *i
   return TN_OK;
 }
 
-/* It only clears a flag, which every subgraph shares. */
-static void cancel(void *interpreter) { tn__tfl.TfLiteInterpreterCancel(interpreter); }
-
-static tn_status invoke(tn_tflite *t, tfl_runner *runner, tn_stop *stop, tn_error *error) {
-  if (tn__tfl.has_cancel) {
-    tn__stop_hook(stop, cancel, t->interpreter);
+static tn_status invoke(tn_tflite *t, tfl_runner *runner, const tn_call *call, tn_error *error) {
+  tn_tflite_canceller canceller;
+  bool can_cancel = tn__tfl.has_cancel;
+  if (can_cancel) {
+    tn__tflite_cancel_begin(&canceller, t, call);
   }
   t->said_length = 0;
   t->holds_state = t->file.stateful;
-  bool ran = tn__stop_reason(stop) == TN_OK && !tn__fault() &&
+  bool ran = tn__stop_reason(call->stop) == TN_OK && !tn__fault() &&
              (runner ? tn__tfl.TfLiteSignatureRunnerInvoke(runner)
                      : tn__tfl.TfLiteInterpreterInvoke(t->interpreter)) == TFL_OK;
-  if (tn__tfl.has_cancel) {
-    tn__stop_unhook(stop);
+  if (can_cancel) {
+    tn__tflite_cancel_end(&canceller);
   }
   return ran ? TN_OK : tn__tflite_failure(t, TN_ENGINE_FAILED, "run the model", error);
 }
@@ -209,7 +208,7 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
         feed(tn__tflite_input(t, call->signature, i), &entry->inputs[i], &call->inputs[i], error));
   }
   tfl_runner *runner = t->entries[call->signature].runner;
-  TN_TRY(invoke(t, runner, call->stop, error));
+  TN_TRY(invoke(t, runner, call, error));
   for (size_t i = 0; i < call->output_count; i++) {
     const tn_tflite_port *port = &entry->outputs[call->outputs[i].index];
     const tfl_tensor *tensor =

@@ -11,7 +11,8 @@
 #define TFL_MEMBER(result, name, parameters) result(*name) parameters; /* NOLINT */
 
 typedef unsigned tfl_status;
-enum { TFL_OK = 0 };
+enum { TFL_OK = 0, TFL_ERROR = 1 };
+enum { TFL_NO_BUFFER = -1 };
 enum {
   TFL_ALLOCATION_CONSTANT = 1,
   TFL_ALLOCATION_ARENA = 2,
@@ -35,9 +36,9 @@ typedef struct {
   size_t bytes;
   const void *unused_allocation;
   const char *unused_name;
-  void *unused_delegate;
-  int unused_buffer_handle;
-  bool unused_data_is_stale;
+  struct tfl_delegate *delegate;
+  int buffer_handle;
+  bool data_is_stale;
   bool is_variable;
   void *unused_quantization[2];
   void *unused_sparsity;
@@ -49,7 +50,9 @@ typedef struct tfl_context tfl_context;
 typedef struct tfl_delegate {
   void *data;
   tfl_status (*prepare)(tfl_context *context, struct tfl_delegate *delegate);
-  void *unused_buffer_calls[3];
+  tfl_status (*copy_from_buffer)(tfl_context *context, struct tfl_delegate *delegate,
+                                 int buffer_handle, tfl_tensor *tensor);
+  void *unused_buffer_calls[2];
   int64_t flags;
   void *later_fields[4];
 } tfl_delegate;
