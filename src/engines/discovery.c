@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engines/registry.h"
+#include "os/loaded.h"
 
 typedef struct search {
   const tn_engine *engine;
@@ -57,7 +58,37 @@ static void *find_symbol(void *library, const char *name) {
   return tn__library_symbol(library, name);
 }
 
+/* Whether `resolved` is the file that `path`'s own folder has under `name`. */
+static bool is_beside(const char *path, const char *name, const char *resolved) {
+  char beside[TN_PATH_MAX];
+  char file[TN_PATH_MAX];
+  const char *slash = strrchr(path, '/');
+  return slash &&
+         snprintf(beside, sizeof beside, "%.*s/%s", (int)(slash - path), path, name) <
+             (int)sizeof beside &&
+         tn__path_resolve(beside, file) && strcmp(file, resolved) == 0;
+}
+
+/* Asked before the library is opened, since that alone can harm the `other` copy. */
+static bool would_mix(const tn_engine *engine, const char *path, char other[TN_PATH_MAX]) {
+  char loaded[TN_PATH_MAX];
+  bool is_loaded = tn__library_is_loaded(path, loaded);
+  if (engine->own_symbol && tn__library_exporting(engine->own_symbol, other)) {
+    return !is_loaded || strcmp(loaded, other) != 0;
+  }
+  return engine->companion && !is_loaded && tn__library_is_loaded(engine->companion, other) &&
+         !is_beside(path, engine->companion, other);
+}
+
 static bool starts(search *state, const char *path) {
+  char other[TN_PATH_MAX];
+  if (would_mix(state->engine, path, other)) {
+    tn__error_add(&state->tried,
+                  "\n  %s: it would mix with %s, of another copy that this process has. Use that "
+                  "copy, or isolate the model.",
+                  path, other);
+    return false;
+  }
   tn_error why;
   void *library = tn__library_open(path, why.message, sizeof why.message);
   if (!library) {

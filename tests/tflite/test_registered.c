@@ -60,6 +60,12 @@ static void *find(void *context, const char *symbol) {
   return dlsym(context, symbol);
 }
 
+static const char *old_version(void) { return "2.8.4"; }
+
+static void *find_in_an_old_one(void *context, const char *symbol) {
+  return strcmp(symbol, "TfLiteVersion") == 0 ? (void *)old_version : dlsym(context, symbol);
+}
+
 static int link_engine(void **state) {
   (void)state;
   test_path path;
@@ -73,6 +79,15 @@ static tn_status load_with(const char *name, tn_model *model) {
   tn_delegate delegate = {.name = name};
   return try_load("tflite", "metadata",
                   (tn_load_options){.delegates = &delegate, .delegate_count = 1}, model);
+}
+
+/* First, since a process starts its engine only once. */
+static void one_that_is_too_old_is_told_both_versions(void **state) {
+  (void)state;
+  assert_ok(tn_engine_register("tflite", find_in_an_old_one, library, &last_error));
+  assert_fails(tn_engine_start("tflite", NULL, NULL, &last_error), TN_NO_ENGINE,
+               "2.8.4, and tenure needs 2.9");
+  assert_ok(tn_engine_register("tflite", find, library, &last_error));
 }
 
 static void lists_the_delegates_whose_symbols_it_has(void **state) {
@@ -142,6 +157,7 @@ static void the_order_holds_whichever_step_fails(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(one_that_is_too_old_is_told_both_versions),
       cmocka_unit_test(lists_the_delegates_whose_symbols_it_has),
       cmocka_unit_test(uses_them_and_gives_the_gpu_a_thread_of_its_own),
       cmocka_unit_test(a_factory_that_gives_null_is_skipped),

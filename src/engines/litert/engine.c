@@ -277,6 +277,7 @@ const tn_engine tn__engine_litert = {
     .libraries = libraries,
     .packages = (const char *const[]){"ai_edge_litert", NULL},
     .system_libraries = libraries,
+    .own_symbol = "LiteRtCreateEnvironment",
     .survives_fork = true,
     .start = tn__litert_start,
     .stop = tn__litert_stop,

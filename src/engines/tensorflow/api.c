@@ -24,7 +24,8 @@ static void set_unless_set(const char *name, const char *value) {
 
 /* TensorFlow has no other switch for any of these, and reads each of them once. */
 void tn__tf_before_open(void) {
-  bool loaded = tn__library_is_loaded("libtensorflow_framework.so.2");
+  char path[TN_PATH_MAX];
+  bool loaded = tn__library_is_loaded(TN_TF_FRAMEWORK, path);
   if (!loaded) {
     set_unless_set("TF_CPP_MIN_LOG_LEVEL", "3");
   }

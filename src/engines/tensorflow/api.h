@@ -5,6 +5,8 @@
 
 #include "engines/engine.h"
 
+#define TN_TF_FRAMEWORK "libtensorflow_framework.so.2" /* which the C library needs */
+
 typedef struct TF_Graph TF_Graph;
 typedef struct TF_ImportGraphDefOptions TF_ImportGraphDefOptions;
 typedef struct TF_Library TF_Library;

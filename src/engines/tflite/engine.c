@@ -248,6 +248,7 @@ const tn_engine tn__engine_tflite = {
     .libraries = libraries,
     .packages = (const char *const[]){"tfjs-tflite-node/cc_deps/linux_*", NULL},
     .system_libraries = libraries,
+    .own_symbol = "TfLiteInterpreterCreate",
     .survives_fork = true,
     .start = start,
     .needs_own_thread = tn__tflite_delegates_bind_thread,
