@@ -12,6 +12,8 @@ static bool is_set(const char *variable) {
 
 bool isolated(void) { return is_set("TENURE_SUITE_ISOLATE"); }
 
+const char *emulator(void) { return getenv("TENURE_SUITE_EMULATOR"); }
+
 int rounds(int usual, int full) {
   if (is_set("TENURE_LONG")) {
     return full;
@@ -19,7 +21,7 @@ int rounds(int usual, int full) {
 #ifdef __SANITIZE_ADDRESS__
   usual /= 10;
 #endif
-  return 3 + (isolated() ? usual / 20 : usual);
+  return 3 + (isolated() || emulator() ? usual / 20 : usual);
 }
 
 int load_rounds(int usual, int full) {

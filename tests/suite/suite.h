@@ -3,6 +3,7 @@
  *   suite_TOPIC [ENGINE [TEST_PATTERN]]
  *
  * TENURE_SUITE_ISOLATE=1 loads every model isolated. TENURE_LONG=1 makes the full count of rounds.
+ * TENURE_SUITE_EMULATOR is the path of the emulator, if one runs the program.
  */
 #ifndef TEST_SUITE_H
 #define TEST_SUITE_H
@@ -72,6 +73,7 @@ int run_suite(int argc, char **argv, const suite_case *cases, size_t count);
 void choose_engine(const char *name);
 
 bool isolated(void);
+const char *emulator(void); /* or NULL */
 /* `full` under TENURE_LONG, and otherwise `usual`, or fewer where each costs more. */
 int rounds(int usual, int full);
 int load_rounds(int usual, int full);

@@ -136,17 +136,18 @@ TEST(dispose_can_stop_a_run_inside_the_engine) {
 
 TEST(dispose_and_abandon_let_a_run_finish_and_fail_the_queued_ones) {
   static pending_run pending[64];
+  int32_t steps = emulator() ? 1 : 300; /* either way, the queue holds seconds of work */
   for (int abandon = 0; abandon < 2; abandon++) {
     tn_model model = load("slow");
     for (size_t i = 0; i < COUNT(pending); i++) {
-      submit_one(model, NULL, one_int(300), &pending[i]);
+      submit_one(model, NULL, one_int(steps), &pending[i]);
     }
     sleep_ms(20);
     (abandon ? tn_model_abandon : tn_model_dispose)(model, 0);
     size_t failed = 0;
     for (size_t i = 0; i < COUNT(pending); i++) {
       if (wait_for(&pending[i]) == TN_OK) {
-        assert_floats(pending[i].output, 300);
+        assert_floats(pending[i].output, (float)steps);
         tn_value_release(pending[i].output);
       } else {
         assert_int_equal(pending[i].status, TN_DISPOSED);

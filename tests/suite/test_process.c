@@ -173,9 +173,12 @@ static void assert_ends_quietly(void (*scene)(void)) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, 1, log.text, O_WRONLY | O_CREAT | O_TRUNC, 0600);
   posix_spawn_file_actions_adddup2(&actions, 1, 2);
-  char *arguments[] = {"suite_process", "--scene", number, (char *)engine->name, NULL};
+  char *self = realpath("/proc/self/exe", NULL);
+  char *emulated[] = {(char *)emulator(), self, "--scene", number, (char *)engine->name, NULL};
+  char **arguments = emulator() ? emulated : emulated + 1;
   pid_t child = 0;
-  assert_int_equal(posix_spawn(&child, "/proc/self/exe", &actions, NULL, arguments, environ), 0);
+  assert_int_equal(posix_spawn(&child, arguments[0], &actions, NULL, arguments, environ), 0);
+  free(self);
   posix_spawn_file_actions_destroy(&actions);
   int status = status_of(child);
   size_t bytes = 0;
