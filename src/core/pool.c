@@ -2,7 +2,7 @@
 
 #include "core/alarm.h"
 
-enum { MAX_THREADS = 256 };
+enum { MAX_THREADS = 256, SPIN_NANOSECONDS = 80000, MOST_MISSES = 8 };
 
 static tn_mutex lock = TN_MUTEX_INIT;
 static tn_lane express = {.width = MAX_THREADS / 4};
@@ -10,6 +10,9 @@ static tn_list ready_lanes;
 static uint32_t threads;
 static uint32_t free_threads; /* those that will look at the ready lanes before they sleep or end */
 static _Atomic uint32_t calls;
+static bool spinning;   /* a free thread is watching `calls`, and needs no waking */
+static uint32_t misses; /* spins in a row that ended with nothing */
+static uint32_t rest;   /* chances to spin that are still to be skipped */
 static _Atomic uint32_t unfinished;
 static _Thread_local bool on_pool_thread;
 static _Thread_local bool holds_lane;
@@ -45,7 +48,9 @@ static void call_thread(void) {
   }
   if (free_threads > 0) {
     calls++;
-    tn__wake_one(&calls);
+    if (!spinning) {
+      tn__wake_one(&calls);
+    }
   } else if (threads < MAX_THREADS && tn__thread_start(NULL, serve, NULL)) {
     threads++;
     free_threads++;
@@ -75,12 +80,37 @@ static void serve_one(void) {
   tn__lock(&lock);
 }
 
+/* A caller that awaits one short run after another sends the next sooner than a thread can sleep
+ * and wake. Where that fails, as on one core, it is tried ever more seldom. */
+static void spin(void) {
+  if (spinning || ready_lanes.first) {
+    return;
+  }
+  if (rest > 0) {
+    rest--;
+    return;
+  }
+  uint32_t seen = calls;
+  spinning = true;
+  tn__unlock(&lock);
+  uint64_t until = tn__now() + SPIN_NANOSECONDS;
+  bool in_time = true;
+  for (bool called = false; !called && in_time; in_time = tn__now() < until) {
+    called = calls != seen;
+  }
+  tn__lock(&lock);
+  spinning = false;
+  misses = in_time ? 0 : misses + (misses < MOST_MISSES);
+  rest = (1U << misses) - 1;
+}
+
 static void *serve(void *unused) {
   on_pool_thread = true;
   tn__lock(&lock);
   for (uint64_t until = tn__after_ms(TN_LINGER_MS); ready_lanes.first || tn__now() < until;) {
     if (ready_lanes.first) {
       serve_one();
+      spin();
       until = tn__after_ms(TN_LINGER_MS);
     } else {
       uint32_t seen = calls;
@@ -152,5 +182,6 @@ void tn__pool_after_fork(void) {
   express = (tn_lane){.width = express.width};
   ready_lanes = (tn_list){0};
   threads = free_threads = 0;
+  spinning = false;
   unfinished = 0;
 }
