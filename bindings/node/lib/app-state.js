@@ -1,8 +1,8 @@
 'use strict'
 
-const { hasCode } = require('./errors')
+const { hasCode, invalid, show } = require('./errors')
 const { loadWatchers } = require('./loading')
-const { checkOptions } = require('./options')
+const { checkArray, checkFunction, checkOptions } = require('./options')
 const { allModels } = require('./steering')
 
 /** @import * as api from '../types' */
@@ -13,6 +13,12 @@ const followAppState = (appState, options) => {
     'models',
     'onError',
   ])
+  checkFunction(appState?.addEventListener, "The app state's addEventListener")
+  checkFunction(onError, 'onError')
+  checkArray(models, 'models')
+  for (const model of models) {
+    if (!model?.suspendAsync) throw invalid(`models must hold models, not ${show(model)}`)
+  }
   let inBackground = false
 
   /** @param {(model: api.Steerable) => Promise<void>} action */

@@ -5,43 +5,19 @@
 const { MAP, NONE, SEQUENCE } = require('./decode')
 const { typeNamed, typeOfTag } = require('./dtypes')
 const { invalid, show } = require('./errors')
-const { MAX_RANK, flatten, pack } = require('./lists')
+const { isStrided, pushShape, pushStrides } = require('./layout')
+const { flatten, pack } = require('./lists')
 const { native } = require('./native')
 const { toBytes } = require('./options')
 
 /** @import { DType, Spec, Tensor, TensorData, TensorInput } from '../types' */
 /** @import { Type } from './dtypes' */
 
-const INFER = -1
-
 /** @param {unknown} name */
 function toType(name) {
   const type = typeNamed.get(/** @type {string} */ (name))
   if (type) return type
   throw invalid(`${show(name)} is not a dtype. They are: ${[...typeNamed.keys()].join(', ')}`)
-}
-
-/**
- * @param {unknown[]} args
- * @param {unknown} shape
- * @param {string} label
- */
-function pushShape(args, shape, label) {
-  if (shape === undefined) return void args.push(INFER)
-  if (!Array.isArray(shape) || shape.length > MAX_RANK) {
-    throw invalid(
-      `The shape of ${label} must be an array of at most ${MAX_RANK} numbers, not ${show(shape)}`,
-    )
-  }
-  const rank = shape.length
-  args.push(rank)
-  for (let i = 0; i < rank; i++) {
-    const size = shape[i]
-    if (!Number.isSafeInteger(size) || size < 0) {
-      throw invalid(`The shape of ${label} must hold whole numbers from 0, not ${show(size)}`)
-    }
-    args.push(size)
-  }
 }
 
 /**
@@ -57,6 +33,13 @@ function typeOfData(data, stated, expected, label) {
   if (tag === undefined) return undefined
   if (tag === meant?.tag) return meant
   const own = typeOfTag.get(tag)
+  if (tag === 'Uint8Array' && !stated && expected?.Storage) {
+    const { name } = expected
+    throw invalid(
+      `${label} was given a Uint8Array, but needs ${name}. If it holds the raw bytes, give ` +
+        `{ data, dtype: '${name}' }. If it holds the values, give convert(data, '${name}').`,
+    )
+  }
   if (own && (!stated || own === stated)) return own
   if (meant?.Storage && (own ? tag === 'Uint8Array' : toBytes(data))) return meant
   throw invalid(
@@ -73,21 +56,23 @@ function typeOfData(data, stated, expected, label) {
 function pushTensor(args, value, expected, label, ranked = false) {
   const bare = ArrayBuffer.isView(value) || value?.data === undefined
   const data = bare ? value : value.data
-  const shape = bare ? undefined : (value.shape ?? value.dims)
-  const stated = bare || value.dtype === undefined ? undefined : toType(value.dtype)
+  let shape = bare ? undefined : (value.shape ?? value.dims)
+  const dtype = bare ? undefined : (value.dtype ?? value.type)
+  const stated = dtype === undefined ? undefined : toType(dtype)
 
   const type = typeOfData(data, stated, expected, label)
   if (type) {
     args.push(type.code, 0, data[Symbol.toStringTag] === type.tag ? data : toBytes(data))
-    return pushShape(args, shape, label)
+  } else {
+    const wanted = stated ?? expected
+    const list = flatten(data, label, wanted?.name === 'string')
+    const packed = pack(list.elements, wanted, label)
+    args.push(packed.type.code, wanted && wanted !== packed.type ? wanted.code : 0, packed.data)
+    // A flat list says only how many. So does a lone value, unless the model takes any rank.
+    if (list.shape.length > 1 || (list.shape.length === 0 && !ranked)) shape ??= list.shape
   }
-  const wanted = stated ?? expected
-  const list = flatten(data, label, wanted?.name === 'string')
-  const packed = pack(list.elements, wanted, label)
-  args.push(packed.type.code, wanted && wanted !== packed.type ? wanted.code : 0, packed.data)
-  // A flat list says only how many. So does a lone value, unless the model takes any rank.
-  const shaped = list.shape.length > 1 || (list.shape.length === 0 && !ranked)
-  pushShape(args, shape ?? (shaped ? list.shape : undefined), label)
+  if (!bare && isStrided(value)) pushStrides(args, value, label)
+  else pushShape(args, shape, label)
 }
 
 /**

@@ -2,6 +2,7 @@
 
 const { invalid, show } = require('./errors')
 const { listen } = require('./native')
+const { checkFunction } = require('./options')
 const { toToken } = require('./tokens')
 
 /** @import { Sink } from './native' */
@@ -47,8 +48,7 @@ function on(type, listener) {
   const kind = KINDS.get(type)
   if (!kind)
     throw invalid(`There is no event ${show(type)}. They are: ${[...KINDS.keys()].join(', ')}`)
-  if (typeof listener !== 'function')
-    throw invalid(`A listener must be a function, not ${show(listener)}`)
+  checkFunction(listener, 'A listener')
   const subscription = { type, kind, listener }
   subscriptions.add(subscription)
   update()

@@ -11,13 +11,13 @@ const EXIT_WAIT_MS = 5000
 const nodeLike = typeof process === 'object' && typeof process.getBuiltinModule === 'function'
 
 /**
- * Lets the event loop turn, where the host can do so without a delay. Taken from the module, and
- * now, so that a test's fake timers do not hold up a run.
- * @type {() => Promise<unknown>}
+ * Calls back once the event loop has turned, where the host can do so without a delay. Taken from
+ * the module, and now, so that a test's fake timers do not hold up a run.
+ * @type {((callback: (nothing?: unknown) => void) => void) | undefined}
  */
-const nextTurn = nodeLike
-  ? process.getBuiltinModule('timers/promises').setImmediate
-  : async () => {}
+const onNextTurn = nodeLike ? process.getBuiltinModule('timers').setImmediate : undefined
+
+const nextTurn = () => onNextTurn && new Promise((resolve) => onNextTurn(resolve))
 
 /** @returns {Addon} */
 function requireAddon() {
@@ -64,4 +64,4 @@ function joinHost(native) {
   }
 }
 
-module.exports = { joinHost, nextTurn, requireAddon }
+module.exports = { joinHost, nextTurn, onNextTurn, requireAddon }

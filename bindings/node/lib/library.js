@@ -4,7 +4,7 @@
 
 const { hasCode, invalid, show } = require('./errors')
 const { native } = require('./native')
-const { toAmount, toPath, toText } = require('./options')
+const { toAmount, toOptionalPath, toPath, toText } = require('./options')
 const { ALL_MODELS } = require('./steering')
 const { toToken } = require('./tokens')
 
@@ -48,7 +48,7 @@ const addEngineFolder = (folder) => native.addEngineFolder(toPath(folder, 'The f
 const startEngine = (name, library) =>
   native.startEngine(
     toText(name, "The engine's name") ?? '',
-    library === undefined ? undefined : toPath(library, 'The library'),
+    toOptionalPath(library, 'The library'),
   )
 
 module.exports = {

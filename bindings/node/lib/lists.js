@@ -5,10 +5,9 @@
 
 const { typeNamed } = require('./dtypes')
 const { invalid, show } = require('./errors')
+const { MAX_RANK } = require('./layout')
 
 /** @import { Type } from './dtypes' */
-
-const MAX_RANK = 32
 
 /**
  * @param {unknown} nested
@@ -37,6 +36,8 @@ function flatten(nested, label, ofStrings) {
         `The rows of ${label} differ in length: its first ones give the shape [${shape}]`,
       )
     }
+    // Here, since a sparse array may be far too long to flatten.
+    if (value === undefined) throw invalid(`${label} has a hole, or holds undefined`)
     if (!isRow(value)) return void elements.push(value)
     for (let i = 0; i < shape[depth]; i++) visit(value[i], depth + 1)
   }
@@ -89,4 +90,4 @@ function pack(elements, wanted, label) {
     : { type: typeCalled('float64'), data: new Float64Array(elements) }
 }
 
-module.exports = { MAX_RANK, flatten, pack }
+module.exports = { flatten, pack }

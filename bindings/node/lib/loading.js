@@ -3,10 +3,12 @@
 const { aborted, invalid, show } = require('./errors')
 const { native, submit } = require('./native')
 const {
+  checkArray,
   checkOptions,
   checkSignal,
   toAmount,
   toBytes,
+  toOptionalPath,
   toPath,
   toSettings,
   toText,
@@ -39,7 +41,9 @@ const ORDERS = ['name', 'graph']
 /** @param {string | Delegate} delegate */
 function flattenDelegate(delegate) {
   const { name, required, settings } = checkOptions(
-    typeof delegate === 'string' ? { name: delegate } : delegate,
+    typeof delegate === 'object' && delegate
+      ? delegate
+      : /** @type {Delegate} */ ({ name: delegate }),
     ['name', 'required', 'settings'],
   )
   if (typeof name !== 'string')
@@ -54,7 +58,7 @@ function flattenDelegate(delegate) {
  */
 function startLoad(job, source, options) {
   const { delegates = [], order = 'name', folder, engineLibrary } = options
-  if (!Array.isArray(delegates)) throw invalid(`delegates must be an array, not ${show(delegates)}`)
+  checkArray(delegates, 'delegates')
   if (!ORDERS.includes(order)) throw invalid(`order must be "name" or "graph", not ${show(order)}`)
   const bytes = toBytes(source)
   const recipe = toBytes(source?.recipe)
@@ -66,10 +70,10 @@ function startLoad(job, source, options) {
     bytes || recipe ? undefined : toPath(source, 'The model'),
     bytes,
     recipe,
-    folder === undefined ? undefined : toPath(folder, 'folder'),
+    toOptionalPath(folder, 'folder'),
     toText(options.name, 'name'),
     toText(options.engine, 'engine'),
-    engineLibrary === undefined ? undefined : toPath(engineLibrary, 'engineLibrary'),
+    toOptionalPath(engineLibrary, 'engineLibrary'),
     toSettings(options.settings),
     toAmount(options.threads, 'threads', 65535),
     ORDERS.indexOf(order),
@@ -117,4 +121,4 @@ async function loadHandle(source, given) {
   return handle
 }
 
-module.exports = { loadHandle, loadWatchers }
+module.exports = { LOAD_OPTIONS, loadHandle, loadWatchers }

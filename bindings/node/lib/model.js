@@ -13,7 +13,6 @@ const { fromToken, toToken } = require('./tokens')
 
 // Scratch memory appears with the first run, and seldom changes much.
 const RUNS_PER_REFRESH = 256
-const NO_OPTIONS = {}
 
 /**
  * @template T
@@ -185,8 +184,7 @@ class Model extends Resident {
    * @returns {any}
    */
   runSync(inputs, given) {
-    /** @type {api.RunOptions} */
-    const options = given === undefined ? NO_OPTIONS : checkRunOptions(given)
+    const options = checkRunOptions(given)
     const outputs = this.#runner(options.signature).runSync(inputs, options)
     this.#ran()
     return outputs

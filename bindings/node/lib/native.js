@@ -2,6 +2,7 @@
 
 // The connection to the addon, and the promises of the jobs that it has in hand.
 
+const { resultArrived, stayAwake } = require('./awake')
 const { makeGroup, makeTensor } = require('./decode')
 const { numberTypes } = require('./dtypes')
 const { TenureError } = require('./errors')
@@ -41,6 +42,7 @@ joinHost(native)
 function settle(number, error, result) {
   const job = jobs.get(number)
   jobs.delete(number)
+  resultArrived()
   if (error) job?.reject(error)
   else job?.resolve(result)
 }
@@ -56,6 +58,7 @@ function submit(start, targets) {
     const number = ++lastJob
     start(number)
     jobs.set(number, { resolve, reject, targets })
+    stayAwake()
   })
 }
 

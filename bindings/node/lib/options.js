@@ -49,6 +49,22 @@ function toText(value, name) {
 }
 
 /**
+ * @param {unknown} value
+ * @param {string} name
+ */
+function checkFunction(value, name) {
+  if (typeof value !== 'function') throw invalid(`${name} must be a function, not ${show(value)}`)
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} name
+ */
+function checkArray(value, name) {
+  if (!Array.isArray(value)) throw invalid(`${name} must be an array, not ${show(value)}`)
+}
+
+/**
  * @param {Path} path
  * @param {string} name
  * @returns {string}
@@ -65,6 +81,14 @@ function toPath(path, name) {
   } catch {
     throw invalid(`${name} is not a valid URL: ${url}`)
   }
+}
+
+/**
+ * @param {Path | undefined} path
+ * @param {string} name
+ */
+function toOptionalPath(path, name) {
+  return path === undefined ? undefined : toPath(path, name)
 }
 
 /**
@@ -107,4 +131,15 @@ function toBytes(value) {
   return new Uint8Array(buffer, view ? value.byteOffset : 0, value.byteLength)
 }
 
-module.exports = { checkOptions, checkSignal, toAmount, toBytes, toPath, toSettings, toText }
+module.exports = {
+  checkArray,
+  checkFunction,
+  checkOptions,
+  checkSignal,
+  toAmount,
+  toBytes,
+  toOptionalPath,
+  toPath,
+  toSettings,
+  toText,
+}

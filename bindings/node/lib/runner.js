@@ -6,8 +6,16 @@ const { put } = require('./decode')
 const { pushValue } = require('./encode')
 const { aborted, hasCode, invalid, show } = require('./errors')
 const { nextTurn } = require('./host')
+const { isStrided } = require('./layout')
 const { native, submit } = require('./native')
-const { checkOptions, checkSignal, toAmount, toBytes, toSettings } = require('./options')
+const {
+  checkFunction,
+  checkOptions,
+  checkSignal,
+  toAmount,
+  toBytes,
+  toSettings,
+} = require('./options')
 
 /** @import { Inputs, RunOptions, Signature, Spec } from '../types' */
 /** @import { Handle } from './addon' */
@@ -28,12 +36,14 @@ const [JOB, FLAGS, INPUT_COUNT, OUTPUT_COUNT] = [0, 3, 6, 7]
 /** @type {(keyof RunOptions)[]} */
 const RUN_OPTIONS = ['signature', 'outputs', 'timeout', 'signal', 'settings', 'onCopy']
 
+/** @type {RunOptions} */
+const NO_OPTIONS = {}
+
 /** @param {RunOptions | undefined} options */
 function checkRunOptions(options) {
+  if (options === undefined) return NO_OPTIONS
   const checked = checkOptions(options, RUN_OPTIONS)
-  if (checked.onCopy !== undefined && typeof checked.onCopy !== 'function') {
-    throw invalid(`onCopy must be a function, not ${show(checked.onCopy)}`)
-  }
+  if (checked.onCopy !== undefined) checkFunction(checked.onCopy, 'onCopy')
   checkSignal(checked.signal)
   return checked
 }
@@ -158,7 +168,7 @@ class Runner {
     let outputs = side.all
     let targets
     if (wanted === undefined || Array.isArray(wanted)) {
-      if (wanted) outputs = wanted.map((name) => side.find(name))
+      if (wanted) outputs = Array.from(wanted, (name) => side.find(name))
       for (const position of outputs) args.push(position, 0)
     } else if (typeof wanted === 'object' && wanted !== null && !toBytes(wanted)) {
       const entries = Object.entries(wanted)
@@ -197,7 +207,7 @@ class Runner {
     for (const key of Object.keys(values)) {
       const value = values[/** @type {any} */ (key)]
       if (value === undefined) continue
-      const position = byPosition ? Number(key) : side.find(key)
+      const position = byPosition && Number(key) in side.all ? Number(key) : side.find(key)
       positions.push(position)
       side.push(args, position, value)
     }
@@ -217,6 +227,11 @@ class Runner {
     const bytes = toBytes(data)
     if (!bytes || kind !== 'tensor' || dtype === 'string') {
       throw invalid(`The output ${side.labels[position]} cannot be written into ${show(data)}`)
+    }
+    if (isStrided(target)) {
+      throw invalid(
+        `The output ${side.labels[position]} cannot be written into a view with strides. Give a whole array, or a subarray.`,
+      )
     }
     side.push(args, position, target)
     return { bytes, data }

@@ -194,15 +194,20 @@ job *job_create(call *c, int64_t number, job_plan plan) {
   return self;
 }
 
-void job_keep(job *self, size_t position, tn_value output) {
-  tn_value_retain(output);
-  self->ios[position].value = output;
+void job_keep(job *self, size_t position, tn_value value) {
+  tn_value_retain(value);
+  self->ios[position].value = value;
+}
+
+static void release_values(job *self) {
+  for (size_t i = 0; i < self->plan.io_count; i++) {
+    tn_value_release(self->ios[i].value);
+    self->ios[i].value = (tn_value){0};
+  }
 }
 
 static void job_free(job *self) {
-  for (size_t i = 0; i < self->plan.io_count; i++) {
-    tn_value_release(self->ios[i].value);
-  }
+  release_values(self);
   tn_model_release(self->outcome.model);
   tn_token_release(self->plan.token);
   free(self->message);
@@ -241,6 +246,7 @@ void job_complete(void *context, const tn_result *result) {
   self->status = result->status;
   if (result->status != TN_OK) {
     self->message = copy_text(result->message);
+    release_values(self);
   } else if (self->plan.loads) {
     self->outcome.model = result->model;
   } else {

@@ -34,7 +34,7 @@ typedef struct job job;
 typedef struct outcome {
   int64_t job;
   tn_model model; /* released after the conversion, unless that sets it to zero */
-  tn_io *ios;     /* a run's inputs, with no values, then its outputs; no names */
+  tn_io *ios;     /* a run's inputs, then its outputs; no names */
   size_t input_count;
   size_t output_count;
   uint32_t flags;
@@ -50,8 +50,9 @@ typedef struct job_plan {
 } job_plan;
 
 job *job_create(call *c, int64_t number, job_plan plan);
-/* Gives the job a reference to an output that the run fills, where it would own a new one. */
-void job_keep(job *self, size_t position, tn_value output);
+/* Gives the job a reference to an input, or to an output that the run fills. It lasts until the
+ * result is delivered, or the run fails. */
+void job_keep(job *self, size_t position, tn_value value);
 /* The tn_completion of every job. */
 void job_complete(void *context, const tn_result *result);
 /* Must follow the submitting call. It keeps the event loop alive, or frees a refused job. */

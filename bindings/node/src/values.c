@@ -8,6 +8,7 @@
 
 /* Takes about a millisecond to copy into pages that are not yet resident. */
 enum { SLICE_BYTES = 1 << 20 };
+enum { LAYOUT_INFER = -1, LAYOUT_STRIDED = -2 };
 
 static tn_buffer take_strings(call *c) {
   napi_value list = take(c);
@@ -33,38 +34,88 @@ static tn_buffer take_elements(call *c, holding how) {
                      .owner = how == HOLD_BORROW ? TN_OWNER_BORROWED : TN_OWNER_TENURE};
 }
 
-static uint32_t take_shape(call *c, const tn_spec *spec, const tn_tensor_options *tensor,
-                           int64_t shape[TN_MAX_RANK]) {
-  int64_t given = take_integer(c);
-  if (given > TN_MAX_RANK) {
+static void take_shape(call *c, int64_t rank, tn_tensor_options *tensor, int64_t *shape) {
+  if (rank < 0 || rank > TN_MAX_RANK) {
     call_fail(c, TN_INVALID_ARGUMENT, "A shape may have at most 32 dimensions");
-    return 0;
+    return;
   }
-  for (int64_t i = 0; i < given; i++) {
-    shape[i] = take_integer(c);
+  for (; tensor->rank < rank; tensor->rank++) {
+    shape[tensor->rank] = take_integer(c);
   }
-  uint32_t rank = given < 0 ? 0 : (uint32_t)given;
-  size_t bits = tensor->dtype == TN_STRING ? 8 * sizeof(tn_string) : tn_dtype_bits(tensor->dtype);
-  if (given < 0 && bits && call_ok(c)) {
-    size_t count = tensor->buffer.bytes * 8 / bits;
-    if (spec) {
-      tn_spec_infer_shape(spec, count, shape, &rank, &c->error);
-    } else {
-      shape[rank++] = (int64_t)count;
-    }
+}
+
+static size_t bits_of(tn_dtype dtype) {
+  return dtype == TN_STRING ? 8 * sizeof(tn_string) : tn_dtype_bits(dtype);
+}
+
+/* With no `spec` it is flat. */
+static void infer_shape(call *c, const tn_spec *spec, tn_tensor_options *tensor, int64_t *shape) {
+  size_t bits = bits_of(tensor->dtype);
+  if (!bits || !call_ok(c)) {
+    return;
   }
-  return rank;
+  size_t length = tensor->buffer.bytes;
+  size_t count = length * 8 / bits;
+  if (!spec) {
+    shape[tensor->rank++] = (int64_t)count;
+  } else if (tn_spec_infer_shape(spec, count, shape, &tensor->rank, &c->error) != TN_OK &&
+             length * 8 % bits) {
+    size_t end = strlen(c->error.message);
+    snprintf(c->error.message + end, sizeof c->error.message - end,
+             " Its %zu bytes are not a whole number of elements.", length);
+  }
+}
+
+/* The core gathers the elements, but cannot know where the array ends. */
+static void take_strides(call *c, tn_tensor_options *tensor, int64_t *strides) {
+  size_t each = (bits_of(tensor->dtype) + 7) / 8;
+  size_t count = each ? tensor->buffer.bytes / each : 0;
+  double offset = take_number(c);
+  /* Doubles cannot overflow, and are exact for all that is in bounds. */
+  double first = offset;
+  double last = offset;
+  bool empty = false;
+  for (uint32_t i = 0; i < tensor->rank; i++) {
+    int64_t stride = take_integer(c);
+    double reach = (double)stride * (double)(tensor->shape[i] - 1);
+    *(reach < 0 ? &first : &last) += reach;
+    strides[i] = stride * (int64_t)each;
+    empty = empty || tensor->shape[i] == 0;
+  }
+  if (!empty && (first < 0 || last >= (double)count)) {
+    char message[640];
+    snprintf(message, sizeof message,
+             "The strides of \"%.400s\" reach elements %.0f to %.0f, but its data has %zu",
+             tensor->name, first, last, count);
+    call_fail(c, TN_INVALID_ARGUMENT, message);
+  } else if (!empty && tensor->buffer.data) {
+    tensor->buffer.data = (const char *)tensor->buffer.data + (size_t)offset * each;
+  }
+  tensor->buffer.owner = TN_OWNER_TENURE;
+  tensor->strides = strides;
 }
 
 static tn_value take_tensor(call *c, tn_dtype dtype, const tn_spec *spec, const char *name,
                             holding how) {
   int64_t shape[TN_MAX_RANK];
+  int64_t strides[TN_MAX_RANK];
   tn_dtype wanted = (tn_dtype)take_integer(c);
   tn_tensor_options options = {
       .size = sizeof options, .dtype = dtype, .shape = shape, .name = name};
   options.buffer =
       dtype == TN_STRING ? take_strings(c) : take_elements(c, wanted ? HOLD_BORROW : how);
-  options.rank = take_shape(c, spec, &options, shape);
+  int64_t layout = take_integer(c);
+  if (layout == LAYOUT_INFER) {
+    /* A count means nothing in another dtype, and it is the dtype that the core should refuse. */
+    bool comparable =
+        spec && (spec->kind != TN_KIND_TENSOR || spec->dtype == (wanted ? wanted : dtype));
+    infer_shape(c, comparable ? spec : NULL, &options, shape);
+  } else if (layout == LAYOUT_STRIDED) {
+    take_shape(c, take_integer(c), &options, shape);
+    take_strides(c, &options, strides);
+  } else {
+    take_shape(c, layout, &options, shape);
+  }
 
   tn_value tensor = {0};
   if (!call_ok(c) || tn_tensor_create(&options, &tensor, &c->error) != TN_OK || !wanted) {

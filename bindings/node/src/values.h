@@ -1,7 +1,10 @@
 /* Values between JavaScript and the core.
  *
  * lib/encode.js flattens each value into arguments, which cost far less to read than properties:
- *   a tensor       dtype, dtype to convert to or 0, data, rank or -1 to infer it, ...shape
+ *   a tensor       dtype, dtype to convert to or 0, data, and one of:
+ *                    rank, ...shape
+ *                    -1, to infer the shape
+ *                    -2, rank, ...shape, offset, ...strides, which count elements
  *   anything else  minus its kind, item count, [the items, flattened]
  *   no value       0 */
 #ifndef TENURE_NODE_VALUES_H

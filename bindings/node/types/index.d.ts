@@ -69,9 +69,14 @@ export type TensorData = ArrayBufferView | ArrayBufferLike | Nested
 export interface TensorInput {
   data: TensorData
   shape?: readonly number[]
-  /** onnxruntime's word for the shape, so that its tensors can be fed as they are. */
-  dims?: readonly number[]
   dtype?: DType
+  /** For a transposed or sliced view, which is copied. They count elements of `data`. */
+  strides?: readonly number[]
+  offset?: number
+  /** Other libraries' words, so that onnxruntime's tensors and ndarray's can be fed as they are. */
+  dims?: readonly number[]
+  type?: DType
+  stride?: readonly number[]
 }
 
 export type Input =

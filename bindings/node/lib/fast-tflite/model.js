@@ -3,10 +3,10 @@
 const { put } = require('../decode')
 const { typeNamed } = require('../dtypes')
 const { TenureError, invalid, show } = require('../errors')
-const { loadHandle } = require('../loading')
+const { LOAD_OPTIONS, loadHandle } = require('../loading')
 const { Resident, toModel } = require('../model')
 const { native } = require('../native')
-const { checkOptions, toBytes } = require('../options')
+const { checkArray, checkOptions, toBytes } = require('../options')
 const { fromToken } = require('../tokens')
 const { resolveSource } = require('./source')
 
@@ -21,6 +21,9 @@ const DELEGATES = new Map([
   ['android-gpu', 'gpu'],
   ['core-ml', 'coreml'],
 ])
+
+/** The other two are an argument of their own, and always the graph's. */
+const OWN_LOAD_OPTIONS = LOAD_OPTIONS.filter((key) => key !== 'delegates' && key !== 'order')
 
 /** @param {string} delegate */
 const coreName = (delegate) => DELEGATES.get(delegate) ?? delegate
@@ -160,7 +163,7 @@ class TfliteModel extends Resident {
   /** @param {readonly ArrayBuffer[]} buffers */
   byName(buffers) {
     const { outputs } = withPrefix(() => this.#signature)
-    if (buffers?.length !== outputs.length) {
+    if (!Array.isArray(buffers) || buffers.length !== outputs.length) {
       throw prefixed(invalid(`byName takes the ${outputs.length} buffers that a run gives`))
     }
     /** @type {Record<string, ArrayBuffer>} */
@@ -189,10 +192,10 @@ function toBuffers(specs, tensors) {
 }
 
 /** @type {typeof api.loadTensorflowModel} */
-const loadTensorflowModel = async (source, delegates = [], options = {}) => {
+const loadTensorflowModel = async (source, delegates = [], given) => {
   try {
-    if (!Array.isArray(delegates))
-      throw invalid(`delegates must be an array, not ${show(delegates)}`)
+    checkArray(delegates, 'delegates')
+    const options = checkOptions(given, OWN_LOAD_OPTIONS)
     const handle = await loadHandle(await resolveSource(source, options.signal), {
       ...options,
       delegates: [...new Set(delegates.map(coreName))],

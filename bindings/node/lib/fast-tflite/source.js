@@ -1,6 +1,7 @@
 'use strict'
 
 const { TenureError, aborted, invalid } = require('../errors')
+const { checkFunction } = require('../options')
 
 /** @import { Signal, Source } from '../../types' */
 /** @import { ModelSource, SourceResolver } from '../../types/fast-tflite' */
@@ -10,6 +11,7 @@ let resolver = null
 
 /** @param {SourceResolver | null} replacement */
 function setSourceResolver(replacement) {
+  if (replacement !== null) checkFunction(replacement, 'A resolver')
   resolver = replacement
 }
 
