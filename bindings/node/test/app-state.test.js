@@ -66,6 +66,19 @@ test('only the models listed are followed, and a failure is reported', async (t)
   assert.deepEqual(errors, ['TN_STATEFUL'])
 })
 
+test('refuses what it could not follow, before it listens', () => {
+  const app = new AppState()
+  for (const args of [
+    [],
+    [app, { models: app }],
+    [app, { models: [null] }],
+    [app, { onError: 1 }],
+  ]) {
+    assert.throws(() => followAppState(...args), { code: 'TN_INVALID_ARGUMENT' })
+  }
+  assert.equal(app.listeners.size, 0)
+})
+
 test('a memory warning trims', async (t) => {
   const model = await open(t, 'onnx', 'scratch')
   model.runSync(new Float32Array(4096))

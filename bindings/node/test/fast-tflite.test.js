@@ -95,6 +95,14 @@ test('a wrong size or count is an error, and a free dimension follows the input'
   await model[Symbol.asyncDispose]()
 })
 
+test('an argument of the wrong kind is an error with a code', async () => {
+  const refused = { code: 'TN_INVALID_ARGUMENT' }
+  for (const args of [['metal'], [[null]], [[], null], [[], { order: 'name' }]]) {
+    await assert.rejects(loadTensorflowModel(source('add'), ...args), refused)
+  }
+  assert.throws(() => setSourceResolver('assets'), refused)
+})
+
 test('delegates lists only those registered, also through a token', async () => {
   const model = await loadTensorflowModel(source('add'), [
     'core-ml',

@@ -15,6 +15,7 @@ const {
   inWorker,
   madeFor,
   open,
+  resident,
   sleep,
   turn,
   until,
@@ -137,18 +138,17 @@ for (const engine of ENGINES) {
   })
 }
 
-for (const engine of ['onnx', 'tflite']) {
-  test(`${engine}: a model that four workers are running is replaced again and again`, async () => {
-    let model = await open(null, engine, 'batch')
+for (const engine of ENGINES) {
+  test(`${engine}: a model that four workers are running is replaced again and again`, async (t) => {
     const workers = [1, 2, 3, 4].map((n) =>
       inWorker(async ({ tenure, assert, turn, parentPort, data: n }) => {
-        parentPort.on('message', async (token) => {
+        parentPort.on('message', async ({ token, name }) => {
+          const inputs = { x: Array(name === 'big' ? 512 : 3).fill(n) }
           try {
             const shared = tenure.attach(token)
             for (let answers = 0; ; answers++) {
-              const inputs = { x: [n, n, n] }
               const { y } = n % 2 ? shared.runSync(inputs) : await shared.run(inputs)
-              assert.equal(y.data[0], 2 * n + 1)
+              assert.equal(y.data[0], name === 'big' ? n : 2 * n + 1)
               if (answers === 0) parentPort.postMessage('ran')
               await turn()
             }
@@ -158,16 +158,44 @@ for (const engine of ['onnx', 'tflite']) {
         })
       }, n),
     )
-    for (let i = 0; i < (LONG ? 1000 : 30); i++) {
-      for (const worker of workers) worker.postMessage(model.token)
-      await Promise.all(workers.map((worker) => once(worker, 'message')))
-      await (i % 2 ? model.dispose() : model.disposeAsync())
-      model = await open(null, engine, 'batch')
+    t.after(() => Promise.all(workers.map((worker) => worker.terminate())))
+    const replace = async (name, times) => {
+      for (let i = 0; i < times; i++) {
+        const model = await open(null, engine, name)
+        for (const worker of workers) worker.postMessage({ token: model.token, name })
+        await Promise.all(workers.map((worker) => once(worker, 'message')))
+        await (i % 2 ? model.dispose() : model.disposeAsync())
+      }
     }
-    model.dispose()
-    await Promise.all(workers.map((worker) => worker.terminate()))
+    await replace('batch', LONG ? 1000 : 30)
+    // One of these stands out from the five heaps of JavaScript.
+    const before = resident()
+    await replace('big', LONG ? 30 : 2)
+    assert.ok(resident() - before < 32, `gained ${resident() - before} MiB`)
+  })
+
+  test(`${engine}: the event loop turns while a large model loads`, async () => {
+    const before = resident()
+    let model
+    let turnsInMidLoad = 0
+    open(null, engine, 'big').then((loaded) => (model = loaded))
+    for (; !model; await turn()) {
+      if (resident() - before > 8 && tenure.liveModels().length === 0) turnsInMidLoad++
+    }
+    assert.ok(turnsInMidLoad > 0)
+    await model.disposeAsync()
   })
 }
+
+test('a child process starts and ends while every engine is running', async (t) => {
+  const models = await Promise.all(ENGINES.map((engine) => open(t, engine, 'slow', { threads: 2 })))
+  const runs = Promise.all(models.map((model) => model.run({ steps: 100 })))
+  const child = inProcess(async ({ open }) => {
+    console.log((await open(null, 'onnx', 'batch')).runSync({ x: [0, 1, 2] }).y.data.join())
+  })
+  assert.deepEqual(await child, { status: 0, stdout: '1,3,5\n', stderr: '' })
+  for (const outputs of await runs) assert.deepEqual(outputs.y.data, floats(100))
+})
 
 test('a job completes after the only runtime that loaded the addon has gone', async () => {
   const script = `
@@ -233,27 +261,18 @@ test("jobs leave the event loop and Node's pool free", async () => {
   assert.deepEqual(result, { status: 0, stdout: '', stderr: '' })
 })
 
-test('the event loop turns while a large model loads', async (t) => {
-  let model
-  let turnsInMidLoad = 0
-  open(t, 'onnx', 'big').then((loaded) => (model = loaded))
-  for (; !model; await turn()) {
-    if (tenure.memory().total.now > 0 && tenure.liveModels().length === 0) turnsInMidLoad++
-  }
-  assert.ok(turnsInMidLoad > 0)
-})
-
 test('the answers hold while the collector runs and compacts all the time', async () => {
   const result = await inProcess(
-    async ({ assert, open, floats }) => {
-      const [batch, classifier, exclaim] = await Promise.all(
-        ['batch', 'classifier', 'exclaim'].map((name) => open(null, 'onnx', name)),
-      )
+    async ({ assert, open, floats, ENGINES }) => {
+      const openAll = (name) => Promise.all(ENGINES.map((engine) => open(null, engine, name)))
+      const [batches, echoes] = [await openAll('batch'), await openAll('identity_string')]
+      const classifier = await open(null, 'onnx', 'classifier')
       require('node:v8').setFlagsFromString('--stress-compaction')
       for (let i = 0; i < 100; i++) {
         const method = i % 2 ? 'run' : 'runSync'
+        const [batch, echo] = [batches, echoes].map((models) => models[(i >> 1) % ENGINES.length])
         assert.deepEqual((await batch[method](floats(i, 0, 1))).y.data, floats(2 * i + 1, 1, 3))
-        assert.deepEqual((await exclaim[method]({ x: [`${i}`] })).y.data, [`${i}!`])
+        assert.deepEqual((await echo[method]({ x: [`${i}`] })).y.data, [`${i}`])
         assert.ok(
           (await classifier[method](floats(5.1, 3.5, 1.4, 0.2))).output_probability[0].get(0n) >
             0.9,

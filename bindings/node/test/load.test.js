@@ -8,9 +8,12 @@ const { pathToFileURL } = require('node:url')
 const zlib = require('node:zlib')
 const tenure = require('tenure')
 const {
+  DEV,
   ENGINES,
   ROOT,
+  compile,
   execute,
+  firstCore,
   floats,
   inProcess,
   made,
@@ -21,9 +24,14 @@ const {
 
 const { liveModels, load } = tenure
 
+function assertAnswers(model) {
+  const outputs = model.runSync(floats(0, 1, 2))
+  assert.deepEqual((outputs.y ?? outputs['y:0']).data, floats(1, 3, 5))
+}
+
 async function assertLoads(source, options) {
   const model = await load(source, options)
-  assert.deepEqual(model.runSync(floats(0, 1, 2)).y.data, floats(1, 3, 5))
+  assertAnswers(model)
   model.dispose()
 }
 
@@ -64,15 +72,30 @@ for (const engine of ENGINES) {
   })
 }
 
-for (const engine of ['onnx', 'tflite', 'litert']) {
-  test(`${engine}: bytes may be at an odd address, and overwritten at once`, async () => {
-    const content = fs.readFileSync(madeFor(engine, 'batch'))
+for (const engine of ENGINES) {
+  const file = engine === 'tensorflow' ? made('frozen.pb') : madeFor(engine, 'batch')
+
+  test(`${engine}: bytes may be at an odd address, and overwritten at once`, async (t) => {
+    const content = fs.readFileSync(file)
     await assertLoads(new Uint8Array(content).buffer, { engine })
     const odd = Buffer.alloc(content.length + 1).subarray(1)
     content.copy(odd)
-    const loading = assertLoads(odd, { engine })
+    const loading = load(odd, { engine })
     odd.fill(0)
-    await loading
+    const model = await loading
+    t.after(() => model.dispose())
+    for (let loads = 0; loads < 2; loads++) {
+      assertAnswers(model)
+      model.suspend()
+    }
+  })
+
+  test(`${engine}: says that a file is cut short`, async () => {
+    const content = fs.readFileSync(file)
+    await assert.rejects(load(content.subarray(0, content.length / 2), { engine }), {
+      code: 'TN_BAD_MODEL',
+      message: /truncated|cut short/,
+    })
   })
 }
 
@@ -82,7 +105,10 @@ test('says what a file is, when it is no model', async () => {
     [Buffer.from('version https://git-lfs.github.com/spec/v1\n'), /LFS/],
     [Buffer.from('<!DOCTYPE html><html></html>'), /web page|HTML/],
     [zlib.gzipSync('model'), /gzip/],
-    [fs.readFileSync(made('batch.tflite')).subarray(0, 200), /./],
+    [Buffer.from('PK\x03\x04model.onnx'), /zip/],
+    [Buffer.from('PK\x03\x04model.weights.h5'), /Keras/],
+    [Buffer.from('\x89HDF\r\n\x1a\n', 'latin1'), /Keras/],
+    [Buffer.from('PK\x03\x04archive/data.pkl'), /PyTorch/],
   ]
   for (const [bytes, message] of cases)
     await assert.rejects(load(bytes), { code: 'TN_BAD_MODEL', message })
@@ -100,6 +126,7 @@ test('refuses what is no source or no option', async () => {
     [[file, { order: 'file' }], /"name" or "graph"/],
     [[file, { delegates: 'xnnpack' }], /array/],
     [[file, { delegates: [{}] }], /name/],
+    [[file, { delegates: [1] }], /delegate's name.*1/],
     [[file, { settings: { 'onnx.nonsense': 1 } }], /onnx.nonsense/],
     [[file, { signal: true }], /AbortSignal/],
   ]
@@ -119,15 +146,95 @@ test('external data is found by path, and from bytes by folder', async () => {
     model.dispose()
   }
   await assert.rejects(load(fs.readFileSync(file)), /weights.bin/)
+  await assert.rejects(load(made('external/escape.onnx')), /outside.bin/)
+})
+
+test('a relative path means the working directory of the call', async (t) => {
+  const home = process.cwd()
+  t.after(() => process.chdir(home))
+  process.chdir(made('.'))
+  const loading = load('external/model.onnx')
+  process.chdir('/')
+  const model = await loading
+  t.after(() => model.dispose())
+  model.suspend()
+  assert.equal(model.runSync(new Float32Array(256)).y.data[200], 200)
+})
+
+test('an engine that is too old is refused, with both versions', async (t) => {
+  const library = await compile(
+    t,
+    'libonnxruntime.so',
+    `static void *api(unsigned version) { return 0; }
+    static const char *version(void) { return "1.17.3"; }
+    static void *base[] = {api, version};
+    void *OrtGetApiBase(void) { return base; }`,
+  )
+  const { stderr } = await inProcess(
+    ({ open, data }) => open(null, 'onnx', 'batch', { engineLibrary: data }),
+    library,
+  )
+  assert.match(stderr, /1\.17\.3, and tenure needs 1\.18.*TN_NO_ENGINE/s)
+})
+
+test("the app's own copy of an engine is left alone, and a second one for tenure is refused", async () => {
+  const other = path.join(
+    DEV,
+    'older/onnxruntime-1.18.0/npm/onnxruntime-node/bin/napi-v3/linux/x64/libonnxruntime.so.1.18.0',
+  )
+  const result = await inProcess(
+    async ({ assert, open, data }) => {
+      const model = await open(null, 'onnx', 'batch')
+      assert.notEqual(model.engineVersion, '1.18.0')
+      assert.equal(model.runSync({ x: [0, 1, 2] }).y.data.join(), '1,3,5')
+      await assert.rejects(open(null, 'onnx', 'batch', { engineLibrary: data }), {
+        code: 'TN_NO_ENGINE',
+        message: RegExp(`1.18.0.*already uses.*${model.engineVersion}`),
+      })
+    },
+    other,
+    [],
+    { LD_PRELOAD: other },
+  )
+  assert.deepEqual(result, { status: 0, stdout: '', stderr: '' })
+})
+
+for (const [engine, name] of Object.entries({ onnx: 'cuda', tflite: 'gpu', litert: 'gpu' })) {
+  test(`${engine}: a delegate that is absent is left out, unless it is required`, async (t) => {
+    const model = await open(t, engine, 'batch', { delegates: [name] })
+    assertAnswers(model)
+    assert.ok(!model.delegates.includes(name))
+    const delegates = [{ name, required: true }]
+    await assert.rejects(open(t, engine, 'batch', { delegates }), RegExp(name))
+  })
+}
+
+test('a plug-in delegate that fails is left out, and deleted once, after its kernels', async (t) => {
+  const plugin = await compile(
+    t,
+    'plugin.so',
+    `#include <stdio.h>
+    #include "${ROOT}/tests/tflite/plugin/plugin.c"
+    __attribute__((destructor)) static void tell(void) { puts(journal.events); }`,
+    `-I${DEV}/npm/tfjs-tflite-node/cc_deps/include`,
+  )
+  const { status, stdout, stderr } = await inProcess(async ({ assert, open, data: name }) => {
+    const using = (mode) => ({ delegates: [{ name, settings: { mode } }] })
+    for (const mode of ['absent', 'refuse', 'bad_kernel']) {
+      const model = await open(null, 'tflite', 'metadata', using(mode))
+      assert.deepEqual(model.delegates, [])
+      assert.equal(model.runSync({ x: [1, 2] }).y.data.join(), '2,3')
+    }
+    await assert.rejects(open(null, 'tflite', 'missing_op', using('')), /NoSuchOp/)
+  }, plugin)
+  assert.equal(status, 0, stderr)
+  // The letters are explained in journal.h.
+  assert.equal(stdout, 'CD' + 'CkfD' + 'CD' + '\n')
 })
 
 test('delegates lists only those in use', async (t) => {
   const model = await open(t, 'tflite', 'add', { delegates: ['gpu', { name: 'xnnpack' }] })
   assert.deepEqual(model.delegates, ['xnnpack'])
-  await assert.rejects(
-    open(t, 'tflite', 'add', { delegates: [{ name: 'gpu', required: true }] }),
-    /gpu/,
-  )
   const settings = { nonsense: true }
   await assert.rejects(
     open(t, 'tflite', 'add', { delegates: [{ name: 'xnnpack', required: true, settings }] }),
@@ -156,15 +263,22 @@ test('profiles a model', async (t) => {
   assert.match(fs.readFileSync(model.endProfiling(), 'utf8'), /model_run/)
 })
 
-test('the default thread count follows the cores allowed', async () => {
-  const script = `require('tenure').load(process.argv[1]).then((model) => console.log(model.threads))`
-  const core = /Cpus_allowed_list:\s*(\d+)/.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1]
-  const result = await execute(
-    'taskset',
-    ['-c', core, process.execPath, '-e', script, made('add.onnx')],
-    { cwd: ROOT },
-  )
-  assert.deepEqual(result, { status: 0, stdout: '1\n', stderr: '' })
+test('the default thread count follows the cores allowed, with no warning', async () => {
+  const script = `(async () => {
+    const { ENGINES, open } = require(${JSON.stringify(require.resolve('./support'))})
+    require('tenure').on('log', ({ level, message }) => /warning|error/.test(level) && console.log(message))
+    for (const engine of ENGINES) {
+      const model = await open(null, engine, 'batch', { threads: undefined })
+      await model.run({ x: [0, 1, 2] })
+      console.log(model.threads)
+    }
+  })()`
+  const args = ['-c', firstCore(), process.execPath, '-e', script]
+  assert.deepEqual(await execute('taskset', args, { cwd: ROOT }), {
+    status: 0,
+    stdout: '1\n'.repeat(ENGINES.length),
+    stderr: '',
+  })
 })
 
 test('import and require give the same things, at the version of the package', async () => {

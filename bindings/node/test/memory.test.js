@@ -13,9 +13,9 @@ const {
   floats,
   inProcess,
   inWorker,
-  madeFor,
   open,
   resident,
+  threadCount,
   until,
 } = require('./support')
 
@@ -35,22 +35,36 @@ async function repeat(times, work) {
 }
 
 for (const engine of ENGINES) {
-  test(`${engine}: dispose gives the memory back, with no collection`, async () => {
-    const cycle = async (way) => {
+  test(`${engine}: dispose gives all back, ten times, with no collection and an output kept`, async () => {
+    const kept = []
+    const cycle = async (i) => {
       const before = resident()
-      const model = await open(null, engine, 'big')
-      await model.run(x)
+      const model = await open(null, engine, 'big', { threads: 2 })
+      kept.push((await model.run(x)).y.data.subarray(1))
       const held = resident() - before
-      await model[way]()
-      const left = resident() - before
-      return { held, left, files: fs.readdirSync('/proc/self/fd').length }
+      await (i % 2 ? model.dispose() : model.disposeAsync())
+      const after = resident()
+      return { held, left: after - before, after, files: fs.readdirSync('/proc/self/fd').length }
     }
-    const first = await cycle('dispose')
-    for (const way of ['dispose', 'disposeAsync']) {
-      const { held, left, files } = await cycle(way)
-      assert.ok(held > 60 && left < 0.05 * held, `${way} left ${left} of ${held} MiB`)
+    const first = await cycle(0)
+    const threads = threadCount()
+    for (let i = 1; i < 10; i++) {
+      const { held, left, after, files } = await cycle(i)
+      assert.ok(held > 60 && left < 0.05 * held, `Cycle ${i} left ${left} of ${held} MiB`)
+      assert.ok(after - first.after < 4, `Cycle ${i} is ${after - first.after} MiB above the first`)
       assert.equal(files, first.files)
     }
+    await until(() => threadCount() <= threads)
+    for (const view of kept) assert.deepEqual(view, x.subarray(1))
+  })
+
+  test(`${engine}: after one large input, small ones give its scratch back`, async (t) => {
+    const model = await open(t, engine, 'scratch')
+    model.runSync(floats(1))
+    const before = resident()
+    model.runSync(new Float32Array(16384))
+    for (let i = 0; i < 3; i++) assert.deepEqual((await model.run(floats(1))).y.data, floats(1024))
+    assert.ok(resident() - before < 8, `${resident() - before} of 64 MiB stayed`)
   })
 
   test(`${engine}: a worker attaches without a second copy, and suspend frees the first`, async (t) => {
@@ -142,36 +156,64 @@ test("engines' messages reach a listener", async (t) => {
   await until(() => logs.some(({ level, message }) => level === 'warning' && /gpu/.test(message)))
 })
 
-test('runs leave memory flat, whether they succeed or fail', async (t) => {
-  const [batch, fails, exclaim, sequence] = await Promise.all(
-    ['batch', 'fails', 'exclaim', 'sequence'].map((name) => open(t, 'onnx', name)),
-  )
-  const row = Array(768).fill(1)
-  const wide = Float32Array.from(row)
-  const text = 'x'.repeat(3000)
-  const { signal } = new AbortController()
-  const attempts = [
-    (method) => batch[method]({ x: row }, { signal }),
-    (method) => batch[method](wide, { outputs: { y: wide.slice() } }),
-    (method) => exclaim[method]({ x: [text] }),
-    (method) => sequence[method]({ x: [row, wide], last: row }),
-  ]
-  const failures = [
-    (method) => fails[method]({ x: row, index: 0.5 }),
-    (method) => fails[method]({ x: { data: row, shape: [768] }, index: 0 }),
-    (method) => fails[method]({ x: [1, 2, 3, 4], index: -100 }),
-    (method) => sequence[method]({ x: [row, { data: row, shape: [1] }], last: row }),
-    (method) => batch[method](wide, { outputs: { y: wide.slice(3) } }),
-  ]
+/** Each call is made in turn by `run` and by `runSync`. */
+async function assertFlat(attempts, failures) {
   const round = async (i) => {
     const method = i % 2 ? 'run' : 'runSync'
+    for (const failure of failures) {
+      await assert.rejects(async () => failure(method), { code: /INVALID_ARGUMENT|ENGINE_FAILED/ })
+    }
     for (const attempt of attempts) await attempt(method)
-    for (const failure of failures) await assert.rejects(async () => failure(method))
   }
   await repeat(400, round)
   const gained = await growth(() => repeat(LONG ? 250_000 : 1600, round))
   assert.ok(gained < 3, `gained ${gained} MiB`)
   assert.equal(tenure.memory().tensors.now, 0)
+}
+
+const row = Array(768).fill(1)
+const wide = Float32Array.from(row)
+
+for (const engine of ENGINES) {
+  test(`${engine}: runs leave memory flat, whether they succeed or fail`, async (t) => {
+    const [batch, fails, echo] = await Promise.all(
+      ['batch', 'fails', 'identity_string'].map((name) => open(t, engine, name)),
+    )
+    const text = 'x'.repeat(3000)
+    const { signal } = new AbortController()
+    await assertFlat(
+      [
+        async (method) =>
+          assert.equal((await batch[method]({ x: row }, { signal })).y.data[767], 3),
+        (method) => batch[method](wide, { outputs: { y: wide.slice() } }),
+        (method) => echo[method]({ x: [text] }),
+        async (method) => assert.equal((await fails[method]([1, [5, 6, 7, 8]])).y.data[0], 6),
+      ],
+      [
+        (method) => fails[method]({ x: { data: row, shape: [768] }, index: 0.5 }),
+        (method) => fails[method]({ x: { data: row, shape: [768] }, index: 0 }),
+        (method) => fails[method]({ x: [1, 2, 3, 4], index: -100 }),
+        (method) => batch[method](wide, { outputs: { y: wide.slice(3) } }),
+      ],
+    )
+  })
+}
+
+test('sequences leave memory flat, whole or half made', async (t) => {
+  const model = await open(t, 'onnx', 'sequence')
+  await assertFlat(
+    [(method) => model[method]({ x: [row, wide], last: row })],
+    [(method) => model[method]({ x: [row, { data: row, shape: [1] }], last: row })],
+  )
+})
+
+test("dispose frees the queued runs' inputs, before the event loop turns", async () => {
+  const model = await open(null, 'tflite', 'slow')
+  const runs = Array.from({ length: 200 }, () => model.run({ steps: 100 }))
+  const queued = tenure.memory().tensors.now
+  model.dispose()
+  assert.ok(tenure.memory().tensors.now < queued / 2)
+  await Promise.allSettled(runs)
 })
 
 test('outputs are collected even while the event loop never turns', async (t) => {
@@ -216,19 +258,20 @@ test('a worker that ends while its output is being copied lets go of it', async 
   assert.equal(model.memory().tensors.now, before)
 })
 
-test('models dropped without dispose press on the collector', async () => {
-  const drop = async (name, count) => {
-    let most = 0
+for (const engine of ENGINES) {
+  test(`${engine}: models dropped without dispose press on the collector`, async () => {
     const before = resident()
-    await repeat(count, async (i) => {
-      await tenure.load(madeFor('tflite', name), { engine: 'tflite', threads: 1 })
-      if (i % Math.ceil(count / 20) === 0) most = Math.max(most, resident() - before)
+    let most = 0
+    await repeat(12, async () => {
+      await open(null, engine, 'big')
+      most = Math.max(most, resident() - before)
     })
-    return most
-  }
-  const large = await drop('big', 16)
-  assert.ok(large < 700, `held ${large} MiB`)
-  await drop('add', LONG ? 10_000 : 2000)
-  assert.ok(tenure.liveModels().length < 1500)
-  await until(async () => (await collect(), tenure.liveModels().length === 0))
-})
+    assert.ok(most < 8 * 64, `held ${most} MiB`)
+    // A small SavedModel takes many times as long to load as the others.
+    if (LONG || engine !== 'tensorflow') {
+      await repeat(LONG ? 10_000 : 2000, () => open(null, engine, 'add'))
+      assert.ok(tenure.liveModels().length < 1500)
+    }
+    await until(async () => (await collect(), tenure.liveModels().length === 0))
+  })
+}

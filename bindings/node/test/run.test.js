@@ -1,6 +1,7 @@
 'use strict'
 
 const assert = require('node:assert/strict')
+const { createHook } = require('node:async_hooks')
 const { getEventListeners } = require('node:events')
 const { describe, test } = require('node:test')
 const { TenureError, load, memory } = require('tenure')
@@ -39,6 +40,13 @@ for (const engine of ENGINES) {
           { data: a, shape: [2, 3] },
           { data: odd.subarray(1), dtype: 'float32' },
           [...a],
+          { data: a, dims: [2, 3], type: 'float32' },
+          { data: a, shape: [2, 3], stride: [3, 1], offset: 0 },
+          { data: floats(1, 4, 2, 5, 3, 6), shape: [2, 3], stride: [1, 2] },
+          { data: [1, 4, 2, 5, 3, 6], shape: [2, 3], strides: [1, 2] },
+          { data: a.toReversed(), shape: [2, 3], strides: [-3, -1], offset: 5 },
+          { data: floats(0, 1, 2, 3, 0, 4, 5, 6), shape: [2, 3], strides: [4, 1], offset: 1 },
+          { data: floats(...a, 7, 8, 9), shape: [2, 3], strides: [3, 1] },
           [
             [1, 2, 3],
             [4, 5, 6],
@@ -52,7 +60,7 @@ for (const engine of ENGINES) {
       test(`${method} names what is wrong with an input, and the model goes on`, async (t) => {
         const model = await open(t, engine, 'add')
         const cases = [
-          [{ a, b: new ArrayBuffer(23) }, /"b"/],
+          [{ a, b: new ArrayBuffer(23) }, /"b".*needs 6.*23 bytes/],
           [{ a, b: new ArrayBuffer(25) }, /"b".*(24.*25|25.*24)/],
           [{ a, b: new Float32Array(7) }, /"b".*7/],
           [{ a, b: { data: a, shape: [3, 2] } }, /"b".*3.*2/],
@@ -60,6 +68,19 @@ for (const engine of ENGINES) {
           [{ a, b: { data: a, shape: [2, -3] } }, /"b".*-3/],
           [{ a, b: { data: a, shape: [2 ** 52, 2 ** 52] } }, /"b"/],
           [{ a, b: new Int32Array(6) }, /"b".*(int32.*float32|float32.*int32)/],
+          [{ a, b: new Int16Array(12) }, /"b" was given int16 \[12\], but needs float32/],
+          [{ a, b: Buffer.from(a.buffer) }, /"b".*Uint8Array.*needs float32.*raw bytes.*convert/],
+          [{ a, b: { data: new Uint8Array(6), type: 'bool' } }, /"b" was given bool/],
+          [{ a, b: new Array(2 ** 32 - 1) }, /"b" has a hole/],
+          [
+            { a, b: { data: a, shape: [2, 3], strides: [4, 1] } },
+            /"b" reach elements 0 to 6.*has 6/,
+          ],
+          [{ a, b: { data: a, shape: [2, 3], strides: [-3, 1] } }, /"b" reach elements -3 to 2/],
+          [{ a, b: { data: a, shape: [2, 3], strides: [3, 1], offset: 2 ** 52 } }, /"b" reach/],
+          [{ a, b: { data: a, shape: [2, 3], strides: [1] } }, /"b".*each dimension's stride/],
+          [{ a, b: { data: a, strides: [3, 1] } }, /shape of "b"/],
+          [Object.assign([a, a], { c: a }), /"c"/],
           [{ a, b: { data: a, dtype: 'int32' } }, /"b".*Float32Array.*int32/],
           [
             {
@@ -99,7 +120,8 @@ for (const engine of ENGINES) {
         assert.equal(outputs.y.data, y)
         assert.deepEqual(outputs.y.shape, [2, 3])
         assert.deepEqual(whole, floats(0, 3, 5, 7, 9, 11, 13, 0))
-        for (const wrong of [new Float32Array(3), new Int32Array(6), [0, 0, 0, 0, 0, 0]]) {
+        const transposed = { data: y, shape: [2, 3], strides: [1, 2] }
+        for (const wrong of [new Float32Array(3), new Int32Array(6), [...y], transposed]) {
           await assert.rejects(async () => model[method](a, { outputs: { y: wrong } }), {
             code: 'TN_INVALID_ARGUMENT',
             message: /"y"/,
@@ -152,17 +174,17 @@ for (const engine of ENGINES) {
     test("an async run's inputs may be overwritten, resized or transferred at once", async (t) => {
       const model = await open(t, engine, 'batch')
       const length = 3 * 2 ** 16
-      const attacks = [
+      const changes = [
         (x) => x.fill(9),
         (x) => x.buffer.resize(0),
         (x) => new Float32Array(structuredClone(x.buffer, { transfer: [x.buffer] })).fill(9),
       ]
-      const runs = attacks.map((attack) => {
+      const runs = changes.map((change) => {
         const x = new Float32Array(new ArrayBuffer(4 * length, { maxByteLength: 4 * length })).fill(
           1,
         )
         const running = model.run({ x })
-        attack(x)
+        change(x)
         return running
       })
       globalThis.gc()
@@ -239,6 +261,21 @@ test('the event loop turns while a large output is copied, which dispose does no
   assert.deepEqual(await running, { y: { data: x, shape: [x.length], dtype: 'int32' } })
   assert.deepEqual(copied, { inputs: ['x'], outputs: ['y'] })
   assert.equal(memory().tensors.now, 0)
+})
+
+test('the event loop turns between short runs, and sleeps during a long one', async (t) => {
+  const model = await open(t, 'onnx', 'slow')
+  let fired = false
+  setTimeout(() => (fired = true), 20)
+  for (let runs = 0; !fired; runs++) {
+    assert.ok(runs < 1e5, 'The timer never had its turn')
+    await model.run({ steps: 0 })
+  }
+  let turns = 0
+  const hook = createHook({ init: (_, type) => (turns += type === 'Immediate') }).enable()
+  await model.run({ steps: 100 })
+  hook.disable()
+  assert.ok(turns < 100, `${turns} turns`)
 })
 
 test('copies are reported', async (t) => {

@@ -45,6 +45,10 @@ function resident() {
   return (field('RssAnon') + field('RssShmem')) / 1024
 }
 
+const firstCore = () =>
+  /Cpus_allowed_list:\s*(\d+)/.exec(fs.readFileSync('/proc/self/status', 'latin1'))[1]
+const threadCount = () => fs.readdirSync('/proc/self/task').length
+
 /** Finalizers run on a later turn of the loop than the collection. */
 async function collect() {
   for (let i = 0; i < 2; i++) {
@@ -87,12 +91,30 @@ function temporary(t) {
   return folder
 }
 
+/** XNNPACK's, and TensorFlow's on some processors. Neither can be turned off. */
+const GREETINGS =
+  /^.*(Created TensorFlow Lite XNNPACK|absl::InitializeLog|oneDNN custom operations).*\n/gm
+
 function execute(command, args, options) {
   return new Promise((resolve) => {
     execFile(command, args, { timeout: 600_000, ...options }, (error, stdout, stderr) =>
-      resolve({ status: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
+      resolve({
+        status: error ? (error.code ?? error.signal) : 0,
+        stdout,
+        stderr: stderr.replace(GREETINGS, ''),
+      }),
     )
   })
+}
+
+/** Builds a shared library from C text, for the length of the test. */
+async function compile(t, name, source, ...flags) {
+  const folder = temporary(t)
+  fs.writeFileSync(path.join(folder, 'source.c'), source)
+  const args = ['-shared', '-fPIC', '-o', name, 'source.c', ...flags]
+  const { status, stderr } = await execute('cc', args, { cwd: folder })
+  assert.equal(status, 0, stderr)
+  return path.join(folder, name)
 }
 
 /** A script that calls `body`, which can use nothing of the file that it is written in. */
@@ -109,8 +131,10 @@ const inWorker = (body, workerData) =>
     eval: true,
     workerData,
   })
-const inProcess = (body, data, flags = []) =>
-  execute(process.execPath, [...flags, '-e', scriptOf(body, JSON.stringify(data))])
+const inProcess = (body, data, flags = [], env = {}) =>
+  execute(process.execPath, [...flags, '-e', scriptOf(body, JSON.stringify(data))], {
+    env: { ...process.env, ...env },
+  })
 
 module.exports = {
   DEV,
@@ -121,7 +145,9 @@ module.exports = {
   ROOT,
   assertClose,
   collect,
+  compile,
   execute,
+  firstCore,
   floats,
   inProcess,
   inWorker,
@@ -134,6 +160,7 @@ module.exports = {
   resident,
   sleep,
   temporary,
+  threadCount,
   turn,
   until,
 }

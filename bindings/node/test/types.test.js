@@ -104,14 +104,12 @@ test('arrays from another realm are arrays too', async (t) => {
   }
 })
 
-for (const engine of ['tflite', 'litert']) {
+for (const engine of ['onnx', 'tflite', 'litert']) {
   test(`${engine}: quantized tensors carry their scale and zero point`, async (t) => {
     const model = await open(t, engine, 'quantized')
-    assert.deepEqual(model.inputs[0].quantization, {
-      scales: [0.5],
-      zeroPoints: [-1],
-      dimension: 0,
-    })
+    // In ONNX they are operands within the graph, and no part of a tensor's type.
+    const expected = engine === 'onnx' ? null : { scales: [0.5], zeroPoints: [-1], dimension: 0 }
+    assert.deepEqual(model.inputs[0].quantization, expected)
     assert.deepEqual(model.runSync(Int8Array.of(-4, 0, 1, 9)).y.data, Int8Array.of(0, 4, 5, 13))
   })
 }
