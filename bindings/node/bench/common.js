@@ -57,11 +57,10 @@ function row(measure, peer, value, spread = '', target = '') {
   console.log(['JavaScript', measure, peer, value, spread, target].join('\t'))
 }
 
-/** The median, with the interquartile range. */
+/** The median, and the quartiles as its spread. */
 function summary(values, digits) {
-  return [quantile(values, 0.5), quantile(values, 0.75) - quantile(values, 0.25)].map((value) =>
-    value.toFixed(digits),
-  )
+  const at = (share) => quantile(values, share).toFixed(digits)
+  return [at(0.5), `${at(0.25)}-${at(0.75)}`]
 }
 
 module.exports = { MODELS, PEER, SIDES, quantile, row, summary }

@@ -6,7 +6,7 @@
 const { execFileSync } = require('node:child_process')
 const path = require('node:path')
 const { STEADY } = require('../test/flips')
-const { DEV } = require('../test/support')
+const { DEV, firstCore } = require('../test/support')
 
 const packages = path.join(DEV, 'npm')
 const env = {
@@ -18,10 +18,12 @@ const JEMALLOC = { LD_PRELOAD: 'libjemalloc.so.2' }
 
 const MEASURES = [
   ['time', 'tiny'],
+  ['time', 'tiny', 'one-core'],
   ['time', 'ocr_cls'],
   ['time', 'ocr'],
   ['stall', 'tenure'],
   ['stall', 'peer'],
+  ['stall', 'control'],
   ['memory', 'tenure', 'OCR'],
   ['memory', 'peer', 'OCR'],
   ['memory', 'tenure', 'Pose'],
@@ -40,7 +42,9 @@ for (const [file, ...args] of MEASURES) {
   // A young generation that grows would pass for drift.
   const usual = file === 'flips' ? ['--expose-gc', '--max-semi-space-size=1'] : []
   const flags = args.includes('steady') ? STEADY : usual
-  execFileSync(process.execPath, [...flags, path.join(__dirname, file), ...args], {
+  const confine = args.includes('one-core') ? ['taskset', '-c', firstCore()] : []
+  const [command, ...words] = [...confine, process.execPath, ...flags]
+  execFileSync(command, [...words, path.join(__dirname, file), ...args], {
     env: args.includes('jemalloc') ? { ...env, ...JEMALLOC } : env,
     stdio: 'inherit',
   })

@@ -1,6 +1,7 @@
 'use strict'
 
-const { turn } = require('../test/support')
+const { once } = require('node:events')
+const { inWorker, turn } = require('../test/support')
 const { MODELS, PEER, SIDES, row, summary } = require('./common')
 
 /** The longest wait between two turns of the loop, from before the call to after its result. */
@@ -19,15 +20,29 @@ async function longestGap(run) {
   return longest
 }
 
+/** No model and no copy, only another busy thread: the stalls that are the machine's and V8's. */
+function busyWorker() {
+  const worker = inWorker(({ parentPort }) => {
+    parentPort.on('message', (ms) => {
+      for (const end = Date.now() + ms; Date.now() < end;);
+      parentPort.postMessage('done')
+    })
+  })
+  const run = () => (worker.postMessage(250), once(worker, 'message'))
+  return { run, dispose: () => worker.terminate() }
+}
+
 async function main(side) {
-  const { run } = await SIDES[side](MODELS.ocr())
+  const { run, dispose } = side === 'control' ? busyWorker() : await SIDES[side](MODELS.ocr())
   const gaps = []
   for (let i = 0; i < 35; i++) gaps.push(await longestGap(run))
   gaps.splice(0, 5)
-  const [peer, target] = side === 'peer' ? [PEER, ''] : ['', '< 5']
-  const whose = side === 'peer' ? ", the peer's" : ''
+  await dispose()
+  const peer = side === 'peer' ? PEER : ''
+  const target = side === 'tenure' ? '< 5' : ''
+  const whose = { tenure: '', peer: ", the peer's", control: ', control with no model' }[side]
   row(`OCR, longest stall of the loop in a run${whose}, ms`, peer, ...summary(gaps, 1), target)
-  row(`OCR, worst stall of 30 runs${whose}, ms`, peer, Math.max(...gaps).toFixed(1))
+  row(`OCR, worst stall of 30 runs${whose}, ms`, peer, Math.max(...gaps).toFixed(1), '', target)
 }
 
 main(process.argv[2])

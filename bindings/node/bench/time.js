@@ -9,9 +9,10 @@ const PLANS = {
   ocr: { calls: 1, pairs: 31, target: '<= 1.0' },
 }
 
-async function main(name) {
+async function main(name, oneCore) {
   const { calls, pairs, target } = PLANS[name]
   const subject = MODELS[name]()
+  const label = `${subject.label}${oneCore ? ' on one core' : ''}`
   const [peer, twin, ours] = [
     await SIDES.peer(subject),
     await SIDES.peer(subject),
@@ -47,11 +48,11 @@ async function main(name) {
       times[each].map((time, i) => time / times.peer[i]),
       3,
     )
-  row(`${subject.label}, runSync, time ratio`, PEER, ...ratios('runSync'), target)
-  row(`${subject.label}, await run, time ratio`, PEER, ...ratios('run'))
-  row(`${subject.label}, control, time ratio`, PEER, ...ratios('control'))
+  row(`${label}, runSync, time ratio`, PEER, ...ratios('runSync'), target)
+  row(`${label}, await run, time ratio`, PEER, ...ratios('run'))
+  row(`${label}, control, time ratio`, PEER, ...ratios('control'))
   const micros = (each) => `${each} ${((1000 * quantile(times[each], 0.5)) / calls).toFixed(1)} µs`
-  console.error(`${subject.label}: ${names.map(micros).join(', ')}`)
+  console.error(`${label}: ${names.map(micros).join(', ')}`)
 }
 
-main(process.argv[2])
+main(...process.argv.slice(2))
