@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <stdlib.h>
 
+typedef const char *(*version_call)(void);
 typedef int (*mallctl_call)(const char *, void *, size_t *, void *, size_t);
 
 static bool same_library(void *address, const char *symbol) {
@@ -23,13 +25,15 @@ static void *allocator_symbol(const char *symbol) {
   return same ? address : NULL;
 }
 
-static _Atomic bool known, glibcs;
+static _Atomic bool known;
+static const char *_Atomic glibc_version;
 static _Atomic mallctl_call mallctl;
 
 /* Threads that race here find the same. */
 static void look(void) {
   if (!known) {
-    glibcs = allocator_symbol("gnu_get_libc_version") != NULL;
+    version_call version = (version_call)allocator_symbol("gnu_get_libc_version");
+    glibc_version = version ? version() : NULL;
     mallctl = (mallctl_call)allocator_symbol("mallctl");
     known = true;
   }
@@ -37,7 +41,15 @@ static void look(void) {
 
 bool tn__malloc_is_glibcs(void) {
   look();
-  return glibcs;
+  return glibc_version != NULL;
+}
+
+size_t tn__glibc_cache_depth(void) {
+  if (!tn__malloc_is_glibcs()) {
+    return 0;
+  }
+  char *minor = NULL;
+  return strtol(glibc_version, &minor, 10) > 2 || strtol(minor + 1, NULL, 10) >= 43 ? 16 : 7;
 }
 
 bool tn__jemalloc_do(const char *command) {

@@ -3,15 +3,15 @@
 #ifndef TN_HEAP_CACHE_H
 #define TN_HEAP_CACHE_H
 
-/* glibc's defaults. With others this is harmless, and does less good. */
-enum { TN_CACHE_SIZES = 64, TN_CACHE_DEPTH = 7 };
+/* The most by glibc's defaults. With other settings this is harmless, and does less good. */
+enum { TN_CACHE_SIZES = 64, TN_CACHE_DEPTH = 16 };
 
 typedef struct {
   void *blocks[TN_CACHE_SIZES][TN_CACHE_DEPTH];
 } tn_heap_cache;
 
 /* Put these around such work, on one thread. Afterwards its cache holds only blocks from before,
- * up to 240 KiB of them. Together they take tens of microseconds. */
+ * up to 540 KiB of them. Together they take tens of microseconds. */
 void tn__heap_cache_set_aside(tn_heap_cache *cache);
 void tn__heap_cache_put_back(tn_heap_cache *cache);
 

@@ -1,5 +1,6 @@
 /* TensorFlow, through its C API. */
 #include "engines/tensorflow/model.h"
+#include "os/heap_ahead.h"
 #include "os/heap_cache.h"
 
 static tn_status create(const tn_build *build, void **instance, tn_error *error) {
@@ -51,6 +52,7 @@ static void destroy(void *instance) {
     tn__tf.DeleteGraph(model->graph);
   }
   tn__tf_leave();
+  tn__heap_note_next_threads(model->arena_count); /* those arenas are free again */
   tn__arena_free(&model->arena);
   tn__free(model);
   tn__heap_cache_put_back(&cache);

@@ -107,7 +107,8 @@ static tn_status load(const loader *l) {
   /* A session starts its two pools, and then a third that reads the variables into memory.
    * A few more of TensorFlow's threads come and go meanwhile, and take arenas too. */
   uint32_t threads = l->build->threads;
-  tn__heap_note_next_threads(2 * threads + tn__tf_inter_threads(options, threads) + 4);
+  l->model->arena_count = 2 * threads + tn__tf_inter_threads(options, threads) + 4;
+  tn__heap_note_next_threads(l->model->arena_count);
   TN_TRY(l->build->format == TN_FORMAT_SAVED_MODEL ? load_saved_model(l, graph_def, &graph_def)
                                                    : load_frozen_graph(l, graph_def));
   TN_TRY(tn__tf_connect(l->model, graph_def, l->build->description, l->error));

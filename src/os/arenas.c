@@ -1,0 +1,185 @@
+#include "os/arenas.h"
+
+#include <stdlib.h>
+
+#include "os/allocator.h"
+#include "os/os.h"
+
+#ifdef __GLIBC__
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+  HEAP_SHIFT = 26,     /* an arena's heaps are aligned to 64 MiB */
+  ANCHOR_BYTES = 1100, /* too large for a thread's cache, which mixes blocks of all arenas */
+  SEED_BYTES = 136,    /* small enough for it, and with its header a whole chunk of 144 */
+  SEED_CHUNK = 144,
+  CACHE_DEPTH = 8,
+  FULL_STOCK = 1024, /* 32 KiB; a release uses about fifty */
+  MOST_ARENAS = 256
+};
+
+typedef struct {
+  void *anchor; /* a block that the arena's own thread allocated */
+  void *stock;  /* seeds, each of which points to the next */
+  _Atomic size_t stocked;
+} arena;
+
+static tn_mutex lock = TN_MUTEX_INIT;
+static arena arenas[MOST_ARENAS];
+static size_t arena_count;
+static bool needs_stock;
+static _Thread_local bool thread_noted;
+static _Thread_local arena *own_stock;
+
+void tn__block_resize(void **block, size_t bytes) {
+  void *resized = realloc(*block, bytes);
+  *block = resized ? resized : *block;
+}
+
+static void empty_cache(void *volatile cached[CACHE_DEPTH]) {
+  for (size_t i = 0; i < CACHE_DEPTH; i++) {
+    cached[i] = malloc(SEED_BYTES);
+  }
+}
+
+static void refill_cache(void *volatile cached[CACHE_DEPTH]) {
+  for (size_t i = 0; i < CACHE_DEPTH; i++) {
+    free(cached[i]);
+  }
+}
+
+/* ---- Seeds cut from the anchor, up to glibc 2.41 --------------------------------------------- */
+
+static void cut_tail(void **anchor) {
+  /* Growing may give a few bytes too many, and shrinking never does. */
+  tn__block_resize(anchor, 3 * ANCHOR_BYTES);
+  tn__block_resize(anchor, ANCHOR_BYTES + SEED_CHUNK);
+  tn__block_resize(anchor, ANCHOR_BYTES);
+}
+
+/* Whether the tail that realloc cuts off goes to this thread's cache, where malloc finds it. The
+ * block then cannot grow back where it is. */
+static bool tails_are_cached(void **block) {
+  void *volatile cached[CACHE_DEPTH];
+  empty_cache(cached);
+  cut_tail(block);
+  uintptr_t before = (uintptr_t)*block;
+  tn__block_resize(block, ANCHOR_BYTES + SEED_CHUNK);
+  refill_cache(cached);
+  return (uintptr_t)*block != before;
+}
+
+static void use_anchor(arena *place, size_t (*use)(void **, size_t)) {
+  void *volatile cached[CACHE_DEPTH];
+  void *seeds[TN_MOST_SEEDS];
+  empty_cache(cached);
+  for (size_t i = 0; i < TN_MOST_SEEDS; i++) {
+    cut_tail(&place->anchor);
+    seeds[i] = malloc(SEED_BYTES);
+  }
+  use(seeds, TN_MOST_SEEDS);
+  refill_cache(cached); /* first, so that no seed stays there and pins a page */
+  for (size_t i = 0; i < TN_MOST_SEEDS; i++) {
+    free(seeds[i]);
+  }
+}
+
+/* ---- Otherwise, seeds that the arena's own thread lays in whenever it comes by ----------------
+ */
+
+static void put_in_stock(arena *place, void *seed) {
+  *(void **)seed = place->stock;
+  place->stock = seed;
+  place->stocked++;
+}
+
+static void fill_stock(arena *place) {
+  for (void *seed; place->stocked < FULL_STOCK && (seed = malloc(ANCHOR_BYTES));) {
+    tn__block_resize(&seed, sizeof(void *));
+    put_in_stock(place, seed);
+  }
+}
+
+static void use_stock(arena *place, size_t (*use)(void **, size_t)) {
+  void *seeds[TN_MOST_SEEDS];
+  size_t count = 0;
+  for (; count < TN_MOST_SEEDS && place->stock; count++, place->stocked--) {
+    seeds[count] = place->stock;
+    place->stock = *(void **)place->stock;
+  }
+  size_t used = use(seeds, count);
+  while (count > used) {
+    put_in_stock(place, seeds[--count]);
+  }
+  while (count > 0) {
+    free(seeds[--count]);
+  }
+}
+
+/* ---- The arenas ------------------------------------------------------------------------------ */
+
+/* Takes the anchor. NULL if there is no room for another arena. */
+static arena *arena_of(void *anchor) {
+  arena *found = arenas;
+  while (found < arenas + arena_count &&
+         (uintptr_t)found->anchor >> HEAP_SHIFT != (uintptr_t)anchor >> HEAP_SHIFT) {
+    found++;
+  }
+  if (found < arenas + arena_count || arena_count == MOST_ARENAS) {
+    free(anchor);
+    return found < arenas + arena_count ? found : NULL;
+  }
+  if (arena_count++ == 0) {
+    needs_stock = !tails_are_cached(&anchor);
+  }
+  *found = (arena){.anchor = anchor};
+  return found;
+}
+
+void tn__heap_note_thread(void) {
+  if (thread_noted && (!own_stock || own_stock->stocked == FULL_STOCK)) {
+    return;
+  }
+  /* malloc_trim reaches all of the main thread's arena by itself. */
+  bool is_new = !thread_noted && tn__malloc_is_glibcs() && syscall(SYS_gettid) != getpid();
+  void *anchor = is_new ? malloc(ANCHOR_BYTES) : NULL;
+  thread_noted = true;
+  /* A run never waits for a release, which is what would be using the stock. */
+  if (anchor) {
+    tn__lock(&lock);
+    arena *own = arena_of(anchor);
+    own_stock = needs_stock ? own : NULL;
+  } else if (!own_stock || pthread_mutex_trylock(&lock) != 0) {
+    return;
+  }
+  if (own_stock) {
+    fill_stock(own_stock);
+  }
+  tn__unlock(&lock);
+}
+
+void tn__arenas_visit(size_t (*use)(void **seeds, size_t count)) {
+  tn__lock(&lock);
+  for (size_t i = 0; i < arena_count; i++) {
+    (needs_stock ? use_stock : use_anchor)(&arenas[i], use);
+  }
+  tn__unlock(&lock);
+}
+
+void tn__heap_after_fork(void) {
+  /* A block may have been in the middle of a move. */
+  if (pthread_mutex_trylock(&lock) != 0) {
+    arena_count = 0;
+    own_stock = NULL;
+    thread_noted = false;
+  }
+  tn__mutex_init(&lock);
+}
+
+#else
+
+void tn__heap_note_thread(void) {}
+void tn__heap_after_fork(void) {}
+
+#endif
