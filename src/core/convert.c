@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/minifloat.h"
 #include "core/value.h"
 
 /* Any element. `real` is the nearest double even for an integer. */
@@ -18,40 +19,15 @@ typedef struct {
 
 #define TWO_TO_THE_64 18446744073709551616.0
 
-static bool is_signed(tn_dtype dtype) { return dtype >= TN_INT8 && dtype <= TN_INT64; }
-static bool is_integer(tn_dtype dtype) { return dtype >= TN_INT8 && dtype <= TN_BOOL; }
-static bool is_convertible(tn_dtype dtype) { return dtype >= TN_FLOAT32 && dtype <= TN_COMPLEX128; }
-
-/* float16 and bfloat16 differ only in how they split their 15 bits. */
-static int fraction_bits(tn_dtype dtype) { return dtype == TN_FLOAT16 ? 10 : 7; }
-static int exponent_bias(tn_dtype dtype) { return dtype == TN_FLOAT16 ? 15 : 127; }
-
-static double from_half(tn_dtype dtype, uint16_t bits) {
-  int width = fraction_bits(dtype);
-  int bias = exponent_bias(dtype);
-  int exponent = (bits & 0x7FFF) >> width;
-  int fraction = bits & ((1 << width) - 1);
-  double size = exponent == 0 ? ldexp(fraction, 1 - bias - width)
-                              : ldexp(fraction + (1 << width), exponent - bias - width);
-  if (exponent == 2 * bias + 1) {
-    size = fraction ? NAN : INFINITY;
-  }
-  return bits & 0x8000 ? -size : size;
+static bool is_signed(tn_dtype dtype) {
+  return (dtype >= TN_INT8 && dtype <= TN_INT64) || dtype == TN_INT4 || dtype == TN_INT2;
 }
 
-static uint16_t to_half(tn_dtype dtype, double value) {
-  int width = fraction_bits(dtype);
-  int bias = exponent_bias(dtype);
-  int infinity = (2 * bias + 1) << width;
-  int bits = isnan(value) ? infinity | 1 << (width - 1) : infinity;
-  if (isfinite(value)) {
-    int exponent = value == 0 || ilogb(value) < 1 - bias ? 1 - bias : ilogb(value);
-    /* A fraction that rounds up to two carries into the exponent, as it should. */
-    bits = ((exponent + bias - 1) << width) + (int)nearbyint(ldexp(fabs(value), width - exponent));
-    bits = bits > infinity ? infinity : bits;
-  }
-  return (uint16_t)(signbit(value) ? bits | 0x8000 : bits);
+static bool is_integer(tn_dtype dtype) {
+  return (dtype >= TN_INT8 && dtype <= TN_BOOL) || (dtype >= TN_INT4 && dtype <= TN_UINT2);
 }
+
+static bool is_convertible(tn_dtype dtype) { return dtype != TN_STRING && tn_dtype_bits(dtype); }
 
 /* Memory that the caller lent may be at any address, so elements go through this. */
 typedef union {
@@ -65,7 +41,7 @@ typedef union {
 
 static number decode(tn_dtype dtype, size_t bits, const element *in) {
   if (is_integer(dtype)) {
-    uint64_t raw = bits == 8 ? in->u8 : bits == 16 ? in->u16 : bits == 32 ? in->u32 : in->u64;
+    uint64_t raw = bits <= 8 ? in->u8 : bits == 16 ? in->u16 : bits == 32 ? in->u32 : in->u64;
     bool negative = is_signed(dtype) && raw >> (bits - 1);
     uint64_t magnitude = negative ? -raw & (UINT64_MAX >> (64 - bits)) : raw;
     magnitude = dtype == TN_BOOL ? raw != 0 : magnitude;
@@ -81,7 +57,7 @@ static number decode(tn_dtype dtype, size_t bits, const element *in) {
     case TN_COMPLEX128:
       return (number){.real = in->f64[0], .imaginary = in->f64[1]};
     default:
-      return (number){.real = from_half(dtype, in->u16)};
+      return (number){.real = tn__minifloat_value(dtype, bits == 16 ? in->u16 : in->u8)};
   }
 }
 
@@ -96,13 +72,9 @@ static bool make_whole(number *value) {
   return true;
 }
 
-static bool encode_integer(tn_dtype dtype, size_t bits, number value, element *out) {
-  if (!value.is_integer && (value.imaginary != 0 || !make_whole(&value))) {
-    return false;
-  }
-  uint64_t raw = value.negative ? -value.magnitude : value.magnitude;
-  if (bits == 8) {
-    out->u8 = (uint8_t)raw;
+static void put_bits(element *out, size_t bits, uint64_t raw) {
+  if (bits <= 8) {
+    out->u8 = (uint8_t)(raw & ((1U << bits) - 1));
   } else if (bits == 16) {
     out->u16 = (uint16_t)raw;
   } else if (bits == 32) {
@@ -110,6 +82,13 @@ static bool encode_integer(tn_dtype dtype, size_t bits, number value, element *o
   } else {
     out->u64 = raw;
   }
+}
+
+static bool encode_integer(tn_dtype dtype, size_t bits, number value, element *out) {
+  if (!value.is_integer && (value.imaginary != 0 || !make_whole(&value))) {
+    return false;
+  }
+  put_bits(out, bits, value.negative ? -value.magnitude : value.magnitude);
   uint64_t most = dtype == TN_BOOL ? 1 : UINT64_MAX >> (64 - bits);
   return is_signed(dtype) ? value.magnitude <= most / 2 + value.negative
                           : !value.negative && value.magnitude <= most;
@@ -121,7 +100,11 @@ static bool encode_float(tn_dtype dtype, size_t bits, number value, element *out
   } else if (dtype == TN_FLOAT64 || dtype == TN_COMPLEX128) {
     *out = (element){.f64 = {value.real, value.imaginary}};
   } else {
-    out->u16 = to_half(dtype, value.real);
+    unsigned raw = 0;
+    if (!tn__minifloat_bits(dtype, value.real, &raw)) {
+      return false;
+    }
+    put_bits(out, bits, raw);
   }
   number stored = decode(dtype, bits, out);
   if (value.is_integer) {
@@ -151,18 +134,38 @@ static tn_status refuse(const tn_datum *tensor, size_t index, number value, tn_d
                   tn__shape_text((int32_t)tensor->rank, place).text, text, tn_dtype_name(dtype));
 }
 
+static element load(const uint8_t *data, size_t bits, size_t index) {
+  element in = {.f64 = {0, 0}};
+  if (bits < 8) {
+    put_bits(&in, bits, data[index * bits / 8] >> (index * bits % 8));
+  } else {
+    memcpy(&in, data + index * (bits / 8), bits / 8);
+  }
+  return in;
+}
+
+/* In order, since the first element of a byte clears the rest of it. */
+static void store(uint8_t *data, size_t bits, size_t index, const element *out) {
+  if (bits < 8) {
+    uint8_t *byte = data + index * bits / 8;
+    size_t shift = index * bits % 8;
+    *byte = (uint8_t)((shift ? *byte : 0) | out->u8 << shift);
+  } else {
+    memcpy(data + index * (bits / 8), out, bits / 8);
+  }
+}
+
 static tn_status convert_elements(const tn_datum *from, tn_datum *to, tn_error *error) {
   size_t from_bits = tn_dtype_bits(from->dtype);
   size_t to_bits = tn_dtype_bits(to->dtype);
   for (size_t i = 0; i < from->count; i++) {
-    element in = {.f64 = {0, 0}};
+    element in = load(from->data, from_bits, i);
     element out;
-    memcpy(&in, (const char *)from->data + i * (from_bits / 8), from_bits / 8);
     number value = decode(from->dtype, from_bits, &in);
     if (!(is_integer(to->dtype) ? encode_integer : encode_float)(to->dtype, to_bits, value, &out)) {
       return refuse(from, i, value, to->dtype, error);
     }
-    memcpy((char *)to->data + i * (to_bits / 8), &out, to_bits / 8);
+    store(to->data, to_bits, i, &out);
   }
   return TN_OK;
 }

@@ -94,7 +94,11 @@ TEST(each_integer_dtype_takes_its_whole_range_and_no_more) {
                 {TN_INT32, {INT32_MIN, INT32_MAX}},
                 {TN_UINT8, {0, UINT8_MAX}},
                 {TN_UINT16, {0, UINT16_MAX}},
-                {TN_UINT32, {0, UINT32_MAX}}};
+                {TN_UINT32, {0, UINT32_MAX}},
+                {TN_INT4, {-8, 7}},
+                {TN_UINT4, {0, 15}},
+                {TN_INT2, {-2, 1}},
+                {TN_UINT2, {0, 3}}};
   for (size_t i = 0; i < TN_COUNT(ranges); i++) {
     tn_dtype dtype = ranges[i].dtype;
     const int64_t *ends = ranges[i].ends;
@@ -121,11 +125,52 @@ TEST(an_imaginary_part_is_kept_or_the_conversion_fails) {
   assert_refused(convert(TN_COMPLEX64, (float[]){1, 2}, 1, TN_INT32, out), "1+2j");
 }
 
-TEST(strings_and_raw_bits_convert_only_to_themselves) {
-  uint8_t out[1];
+TEST(types_under_a_byte_are_packed_from_the_lowest_bits) {
+  uint8_t out[3] = {0};
   assert_ok(convert(TN_INT4, (uint8_t[]){0x2F}, 2, TN_INT4, out));
   assert_int_equal(out[0], 0x2F);
-  assert_refused(convert(TN_INT4, out, 2, TN_INT8, out), "int4 was given");
+  assert_ok(convert(TN_INT4, (uint8_t[]){0x2F, 0xF7}, 3, TN_INT8, out));
+  assert_memory_equal(out, ((int8_t[]){-1, 2, 7}), 3);
+  assert_ok(convert(TN_INT8, (int8_t[]){1, -2, 0, -1, 1}, 5, TN_INT2, out));
+  assert_memory_equal(out, ((uint8_t[]){0xC9, 0x01}), 2);
+  assert_ok(convert(TN_FLOAT32, (float[]){0.5F, -6}, 2, TN_FLOAT4_E2M1FN, out));
+  assert_int_equal(out[0], 0xF1);
+}
+
+TEST(each_small_float_has_its_own_range_and_special_values) {
+  static const struct {
+    tn_dtype dtype;
+    double least, most;
+    bool infinite;
+  } types[] = {
+      {TN_FLOAT8_E4M3FN, 0x1p-9, 448, false},        {TN_FLOAT8_E4M3FNUZ, 0x1p-10, 240, false},
+      {TN_FLOAT8_E5M2, 0x1p-16, 57344, true},        {TN_FLOAT8_E5M2FNUZ, 0x1p-17, 57344, false},
+      {TN_FLOAT8_E8M0FNU, 0x1p-127, 0x1p127, false}, {TN_FLOAT4_E2M1FN, 0.5, 6, false}};
+  for (size_t i = 0; i < TN_COUNT(types); i++) {
+    tn_dtype dtype = types[i].dtype;
+    double least = INFINITY, most = 0;
+    uint8_t back = 0;
+    for (unsigned bits = 0; bits < 1U << tn_dtype_bits(dtype); bits++) {
+      double value = 0;
+      assert_ok(convert(dtype, &(uint8_t){(uint8_t)bits}, 1, TN_FLOAT64, &value));
+      assert_ok(convert(TN_FLOAT64, &value, 1, dtype, &back));
+      assert_true(back == bits || (isnan(value) && dtype == TN_FLOAT8_E5M2));
+      least = value > 0 ? fmin(least, value) : least;
+      most = isfinite(value) ? fmax(most, value) : most;
+    }
+    assert_true(least == types[i].least && most == types[i].most);
+    assert_refused(convert(TN_FLOAT64, &(double){1.6 * most}, 1, dtype, &back), "cannot hold");
+    assert_true((convert(TN_FLOAT64, &(double){INFINITY}, 1, dtype, &back) == TN_OK) ==
+                types[i].infinite);
+  }
+  uint8_t out[1];
+  assert_refused(convert(TN_FLOAT64, &(double){NAN}, 1, TN_FLOAT4_E2M1FN, out), "nan");
+  assert_refused(convert(TN_FLOAT64, &(double){0}, 1, TN_FLOAT8_E8M0FNU, out), "is 0");
+  assert_refused(convert(TN_FLOAT64, &(double){-1}, 1, TN_FLOAT8_E8M0FNU, out), "is -1");
+}
+
+TEST(strings_convert_only_to_themselves) {
+  uint8_t out[1] = {0};
   assert_refused(convert(TN_INT8, out, 1, TN_DTYPE_UNKNOWN, out), "to unknown");
 
   tn_value text = make_tensor(TN_STRING, SHAPE(1), &(tn_string){"12", 2});
@@ -148,7 +193,9 @@ int main(void) {
       fake_test(each_integer_dtype_takes_its_whole_range_and_no_more),
       fake_test(any_byte_but_zero_is_true),
       fake_test(an_imaginary_part_is_kept_or_the_conversion_fails),
-      fake_test(strings_and_raw_bits_convert_only_to_themselves),
+      fake_test(types_under_a_byte_are_packed_from_the_lowest_bits),
+      fake_test(each_small_float_has_its_own_range_and_special_values),
+      fake_test(strings_convert_only_to_themselves),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
