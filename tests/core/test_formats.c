@@ -1,7 +1,7 @@
 /* Paths that lead to no model, or to one for another engine. */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "core/fake.h"
 
@@ -74,12 +74,26 @@ TEST(the_wrong_engine_is_told_what_the_model_is) {
   }
 }
 
+TEST(a_huge_file_is_judged_without_being_read) {
+  static const char *const cases[][2] = {
+      {"GGUF", "a GGUF file"}, {"\x08\x09", "over 2 GiB"}, {"....TFL3", "budget"}};
+  test_path path = scratch_path("huge");
+  assert_ok(tn_set_budget(1 << 20, 0, E)); /* which stops the one that may be so large */
+  for (size_t i = 0; i < TN_COUNT(cases); i++) {
+    write_file(path.text, cases[i][0], strlen(cases[i][0]));
+    assert_int_equal(truncate(path.text, 3LL << 30), 0);
+    assert_fails(load_path(path.text, NULL, &(tn_model){0}), i < 2 ? TN_BAD_MODEL : TN_OVER_BUDGET,
+                 cases[i][1]);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       fake_test(a_file_that_is_no_model_is_told_what_it_is),
       fake_test(a_path_that_is_no_file_is_told_why),
       fake_test(a_large_file_is_judged_by_its_ends),
       fake_test(the_wrong_engine_is_told_what_the_model_is),
+      fake_test(a_huge_file_is_judged_without_being_read),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -87,6 +87,26 @@ TEST(a_large_model_is_abandoned_on_the_callers_thread) {
   }
 }
 
+TEST(the_idle_time_starts_again_with_the_next_run) {
+  tn_load_options options = fake_options("");
+  options.idle_ms = 1;
+  /* A load's last request is for the timer's thread, and the next is for the one that suspends. */
+  for (long nth = 1, loads = 0; loads < 2; nth++) {
+    wait_for_threads_to_end();
+    tn__fault_arm(nth, true);
+    bool loaded = tn_model_load(&options, &model, NULL) == TN_OK;
+    wait_for_threads_to_end();
+    assert_true(tn__fault_disarm());
+    if (loaded) {
+      loads++;
+      assert_int_equal(memory_of(model).state, TN_STATE_READY);
+      assert_ok(run_once(model));
+      wait_until(memory_of(model).state == TN_STATE_SUSPENDED);
+      tn_model_dispose(model, 0);
+    }
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       fake_test(a_run_is_refused_and_the_model_stays_usable),
@@ -94,6 +114,7 @@ int main(void) {
       fake_test(an_action_is_refused_and_the_model_stays_usable),
       fake_test(a_dispose_is_refused_but_frees_all_the_same),
       fake_test(a_large_model_is_abandoned_on_the_callers_thread),
+      fake_test(the_idle_time_starts_again_with_the_next_run),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

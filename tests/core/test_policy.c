@@ -232,9 +232,8 @@ TEST(a_suspend_that_is_refused_late_leaves_no_hold) {
   fake.stall_create = false;
   assert_int_equal(finish_call(&run), TN_OK);
   assert_int_equal(finish_call(&suspension), TN_STATEFUL);
-  tn_status next = run_once(model);
+  assert_ok(run_once(model));
   tn_model_dispose(model, 0);
-  assert_int_equal(next, TN_OK);
 }
 
 TEST(resuming_all_goes_on_past_a_failure_and_names_the_first) {

@@ -14,6 +14,7 @@ typedef struct shared_model {
   struct shared_model *older;
   tn_model model;
   _Atomic bool closing, closed, ever_held;
+  _Atomic int freed; /* releases of its bytes, which go last */
 } shared_model;
 
 static shared_model *_Atomic shared[SHARED];
@@ -34,8 +35,7 @@ typedef struct {
 
 static unsigned pick(actor *self, unsigned choices) { return next_random(&self->seed) % choices; }
 
-static tn_model load_any(actor *self, const char *traits) {
-  tn_load_options options = fake_options(traits);
+static tn_model load_any(actor *self, tn_load_options options) {
   options.delegates = &(tn_delegate){.name = "gpu"};
   options.delegate_count = pick(self, 4) == 0;
   options.idle_ms = pick(self, 3);
@@ -44,16 +44,33 @@ static tn_model load_any(actor *self, const char *traits) {
   return model;
 }
 
+/* So that other disposers come meanwhile. */
+static void free_slowly(void *freed) {
+  tn__yield();
+  count_call(freed);
+}
+
+static void close_shared(actor *self, shared_model *subject) {
+  bool waits = pick(self, 2);
+  subject->closing = true;
+  (waits ? tn_model_dispose : tn_model_abandon)(subject->model, pick(self, 2));
+  require(!waits || subject->freed == 1);
+  subject->closed = true;
+}
+
 static void replace_shared(actor *self, unsigned slot) {
   shared_model *fresh = calloc(1, sizeof *fresh);
-  fresh->model = load_any(self, pick(self, 2) ? "parallel" : "heavy");
+  static _Alignas(16) const char traits[2][16] = {"parallel", "heavy"};
+  tn_load_options options = fake_options(traits[pick(self, 2)]);
+  options.bytes.owner = TN_OWNER_ADOPTED;
+  options.bytes.release = free_slowly;
+  options.bytes.context = &fresh->freed;
+  fresh->model = load_any(self, options);
   fresh->older = self->made;
   self->made = fresh;
   shared_model *old = atomic_exchange(&shared[slot], fresh);
   if (old) {
-    old->closing = true;
-    (pick(self, 2) ? tn_model_dispose : tn_model_abandon)(old->model, pick(self, 2));
-    old->closed = true;
+    close_shared(self, old);
   }
 }
 
@@ -121,6 +138,9 @@ static void step_shared(actor *self) {
   tn_status status = TN_OK;
   switch (pick(self, 12)) {
     case 0:
+      if (pick(self, 2)) {
+        close_shared(self, subject); /* while others can still find it, and close it too */
+      }
       replace_shared(self, slot);
       return;
     case 1:
@@ -159,7 +179,7 @@ static void step_own(actor *self) {
   switch (pick(self, 10)) {
     case 0:
       tn_model_dispose(self->model, 0);
-      self->model = pick(self, 4) ? load_any(self, "stateful") : (tn_model){0};
+      self->model = pick(self, 4) ? load_any(self, fake_options("stateful")) : (tn_model){0};
       self->alive = self->loaded = self->model.id;
       self->model.id =
           self->alive ? self->model.id : next_random(&self->seed) | 1ULL << 60 | 1ULL << 55;
@@ -264,7 +284,10 @@ TEST(random_calls_agree_with_the_model) {
     tn_queue_detach(actors[i].queue);
     for (shared_model *made = actors[i].made, *older; made; made = older) {
       older = made->older;
-      tn_model_dispose(made->model, 0);
+      if (!made->closed) {
+        tn_model_dispose(made->model, 0);
+      }
+      wait_until(made->freed == 1);
       free(made);
     }
   }

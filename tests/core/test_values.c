@@ -73,6 +73,21 @@ TEST(strings_are_copied_whole) {
   tn_value_release(tensor);
 }
 
+TEST(adopted_strings_are_copied_and_released_at_once) {
+  _Atomic int releases = 0;
+  char text[] = "ab";
+  tn_string strings[] = {{text, 1}, {text + 1, 1}};
+  tn_tensor_options options =
+      pair_of(TN_STRING,
+              (tn_buffer){strings, sizeof strings, TN_OWNER_ADOPTED, count_call, &releases, {0}});
+  tn_value tensor;
+  assert_ok(tn_tensor_create(&options, &tensor, E));
+  assert_int_equal(releases, 1);
+  text[1] = '-';
+  assert_string_equal(((tn_string *)look_at(tensor).data)[1].data, "b");
+  tn_value_release(tensor);
+}
+
 TEST(containers_hold_their_items_and_limit_nesting) {
   tn_value items[] = {make_tensor(TN_INT64, SHAPE(2), NULL), make_tensor(TN_BOOL, SHAPE(2), NULL)};
   tn_value value;
@@ -168,6 +183,7 @@ int main(void) {
       fake_test(a_refused_buffer_is_named_and_still_released),
       fake_test(strided_and_swapped_sources_are_put_in_order),
       fake_test(strings_are_copied_whole),
+      fake_test(adopted_strings_are_copied_and_released_at_once),
       fake_test(containers_hold_their_items_and_limit_nesting),
       fake_test(a_map_needs_two_vectors_of_one_length),
       fake_test(a_slice_of_rows_is_gathered),
