@@ -67,7 +67,8 @@ foreach (string engine in Every.Split(' '))
 static string HeavyName(string engine) =>
     $"{engine switch { "onnx" => "OCR", "tensorflow" => "64 MiB", _ => "Pose" }} on {engine}";
 
-static void Row(params string[] columns) => Console.WriteLine(".NET\t" + string.Join('\t', columns));
+static void Row(string measure, string peer, string value, string spread, string target) =>
+    Console.WriteLine(string.Join('\t', ".NET", measure, peer, value, spread, target));
 
 static void Compare(string measure, Action<int> ours, Action<int> theirs, int times, int pairs, string target)
 {

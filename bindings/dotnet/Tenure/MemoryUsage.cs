@@ -3,7 +3,7 @@ using Tenure.Interop;
 namespace Tenure;
 
 /// <summary>What a model, or all of tenure, holds.</summary>
-public readonly struct MemoryUsage
+public readonly record struct MemoryUsage
 {
     private readonly TnMemory memory;
 

@@ -59,7 +59,7 @@ public sealed partial class Model
             TnError error;
             ulong id;
             Native.tn_model_load(&options, &id, &error).Check(&error);
-            return new Model(id, loaded: true);
+            return new Model(id);
         }
         finally
         {
@@ -87,7 +87,7 @@ public sealed partial class Model
                 scratch.Dispose();
             }
         },
-        result => new Model(result->Model, loaded: true));
+        result => new Model(result->Model));
 
     private static async Task<Model> Unless(Task<Model> loading, CancellationToken cancellation)
     {

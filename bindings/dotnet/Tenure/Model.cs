@@ -1,3 +1,4 @@
+using System.Collections.Concurrent;
 using Tenure.Interop;
 
 namespace Tenure;
@@ -5,7 +6,7 @@ namespace Tenure;
 /// <summary>
 /// A loaded model, safe to use from any number of threads. Disposing it gives its memory back to the operating system.
 /// </summary>
-/// <remarks>Two objects for one model, as <see cref="Runtime.Models"/> makes, are equal.</remarks>
+/// <remarks>Two objects for one model are equal.</remarks>
 public sealed partial class Model : IDisposable, IAsyncDisposable
 {
     private const long WeighEveryMs = 100;
@@ -13,25 +14,27 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
     // An engine's threads and small blocks, which no figure shows.
     private const long SmallestPressure = 64 * 1024;
 
-    private readonly bool loaded;
+    // Listing a model must not add a hold each time, or watching the list would keep a dropped model for ever.
+    private static readonly ConcurrentDictionary<ulong, WeakReference<Model>> ById = [];
+
+    private readonly WeakReference<Model> entry;
     private long pressure;
     private long nextWeighing;
     private volatile bool disposed;
 
-    /// <summary>Only the object that loaded a model holds it, and tells the collector what it weighs.</summary>
-    internal Model(ulong id, bool loaded)
+    /// <summary>Takes over one hold.</summary>
+    private Model(ulong id)
     {
         Id = id;
-        this.loaded = loaded;
+        ById[id] = entry = new(this);
         Weigh();
     }
 
     /// <summary>Lets go of a model that was never disposed, without waiting for its runs.</summary>
     ~Model()
     {
-        if (loaded)
-            Native.tn_model_release(Id);
-        SetPressure(0);
+        Native.tn_model_release(Id);
+        Forget();
     }
 
     /// <summary>Its <c>tn_model</c> in the C API, and its name in a <see cref="MemoryEvent"/>.</summary>
@@ -93,6 +96,11 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
     /// <inheritdoc/>
     public override int GetHashCode() => Id.GetHashCode();
 
+    /// <summary>The object for a model that anyone loaded; null if it has gone.</summary>
+    internal static unsafe Model? Find(ulong id) =>
+        ById.TryGetValue(id, out WeakReference<Model>? known) && known.TryGetTarget(out Model? model) ? model
+        : Native.tn_model_retain(id, null) == Status.Ok ? new Model(id) : null;
+
     internal static uint SuspendFlags(bool hold, bool dropState) =>
         (hold ? TnFlags.SuspendHold : 0) | (dropState ? TnFlags.SuspendDropState : 0);
 
@@ -129,7 +137,7 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
     {
         disposed = true;
         Native.tn_model_dispose(Id, flags);
-        SetPressure(0);
+        Forget();
 #pragma warning disable CA1816 // every way to dispose ends here
         GC.SuppressFinalize(this);
 #pragma warning restore CA1816
@@ -147,6 +155,12 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
             // Already gone, or the library has no thread to give. Either way the call below settles it.
         }
         Free(flags);
+    }
+
+    private void Forget()
+    {
+        ById.TryRemove(KeyValuePair.Create(Id, entry));
+        SetPressure(0);
     }
 
     private unsafe MemoryUsage? Measure()
@@ -169,7 +183,7 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
 
     private void Weigh()
     {
-        if (loaded && Measure() is { } usage)
+        if (Measure() is { } usage)
             SetPressure(Math.Max(usage.Weights.Now + usage.Scratch.Now, SmallestPressure));
         if (disposed)
             SetPressure(0);

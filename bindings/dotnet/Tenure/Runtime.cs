@@ -47,7 +47,7 @@ public static class Runtime
     }
 
     /// <summary>The live models, oldest first. Disposing one of these disposes the model for everyone.</summary>
-    /// <remarks>These objects keep no model alive, so watching the list never holds back a finalizer.</remarks>
+    /// <remarks>Each keeps its model loaded for as long as it is reachable, as one from a load does.</remarks>
     public static unsafe IReadOnlyList<Model> Models
     {
         get
@@ -61,7 +61,7 @@ public static class Runtime
                 fixed (ulong* first = ids)
                     count = (int)Native.tn_model_list(first, (nuint)ids.Length);
             }
-            return [.. ids[..count].Select(id => new Model(id, loaded: false))];
+            return [.. ids[..count].Select(Model.Find).OfType<Model>()];
         }
     }
 
@@ -71,12 +71,16 @@ public static class Runtime
     /// </summary>
     public static void SetBudget(long? bytes)
     {
-        ArgumentOutOfRangeException.ThrowIfNegative(bytes ?? 0, nameof(bytes));
+        ArgumentOutOfRangeException.ThrowIfNegativeOrZero(bytes ?? 1, nameof(bytes));
         SetBudget((ulong)(bytes ?? 0), 0);
     }
 
     /// <summary>Sets the budget to a share, up to 1, of the container's limit or the machine's memory.</summary>
-    public static void SetBudgetShare(double share) => SetBudget(0, share);
+    public static void SetBudgetShare(double share)
+    {
+        ArgumentOutOfRangeException.ThrowIfNegativeOrZero(share);
+        SetBudget(0, share);
+    }
 
     /// <summary>Whether giving memory back also asks the C library for its free pages. On by default.</summary>
     public static void SetHeapTrim(bool enabled)

@@ -1,4 +1,3 @@
-using System.Buffers;
 using System.Runtime.InteropServices;
 using System.Text;
 using Tenure.Interop;
@@ -48,31 +47,13 @@ public sealed unsafe partial class Tensor : Value
 
     private bool Weighs => bytes >= SmallestPressure && allocation is AllocationType.Engine or AllocationType.Marshal;
 
-    /// <summary>The elements, in place. The span is valid until <see cref="Value.Dispose"/>.</summary>
-    /// <remarks>
-    /// A span cannot keep its tensor alive, so once one is taken the finalizer no longer frees native memory: only
-    /// <see cref="Value.Dispose"/> does. To read while another thread may dispose, take the span from a
-    /// <see cref="Share"/>.
-    /// </remarks>
+    /// <summary>The elements, in place.</summary>
     /// <exception cref="InvalidCastException"><typeparamref name="T"/> is not the type of the elements.</exception>
-    public Span<T> AsSpan<T>() where T : unmanaged => new(Lend(writable: true), LengthAs<T>());
+    public TensorView<T> AsView<T>() where T : unmanaged => new(this, data, LengthAs<T>());
 
-    /// <summary>Like <see cref="AsSpan"/>, and allowed on a tensor over read-only memory too.</summary>
-    public ReadOnlySpan<T> AsReadOnlySpan<T>() where T : unmanaged => new(Lend(writable: false), LengthAs<T>());
-
-    /// <summary>The raw bytes of any dtype but strings, under the rules of <see cref="AsSpan"/>.</summary>
-    public Span<byte> AsBytes() => DType != DType.String ? new(Lend(writable: true), checked((int)bytes))
+    /// <summary>The raw bytes of any dtype but strings, in place.</summary>
+    public TensorView<byte> AsBytes() => DType != DType.String ? new(this, data, bytes)
         : throw new InvalidCastException("Strings are not one run of bytes. Use ToArray<byte[]>().");
-
-    /// <summary>
-    /// The elements, in place, as a view that keeps this tensor reachable and throws once it is disposed. Pinning the
-    /// view holds the memory even then.
-    /// </summary>
-    public Memory<T> AsMemory<T>() where T : unmanaged
-    {
-        RequireWritable();
-        return new View<T>(this).First(LengthAs<T>());
-    }
 
     /// <summary>A flat managed copy. Strings come as <see cref="string"/>, or as arrays of bytes.</summary>
     /// <exception cref="InvalidCastException"><typeparamref name="T"/> is not the type of the elements.</exception>
@@ -145,6 +126,15 @@ public sealed unsafe partial class Tensor : Value
         }
     }
 
+    /// <summary>For a span, which the finalizer cannot see.</summary>
+    internal void ForbidCollection() => spanned = Live(true);
+
+    internal void RequireWritable()
+    {
+        if (Live(readOnly))
+            throw new InvalidOperationException("This tensor's memory is read-only. Use Read, CopyTo or ToArray.");
+    }
+
     private protected override void Release(ulong taken)
     {
         Lease? ending = lease;
@@ -170,24 +160,10 @@ public sealed unsafe partial class Tensor : Value
             GC.RemoveMemoryPressure(bytes);
     }
 
-    private void* Lend(bool writable)
-    {
-        if (writable)
-            RequireWritable();
-        spanned = Live(true);
-        return data;
-    }
-
-    private void RequireWritable()
-    {
-        if (Live(readOnly))
-            throw new InvalidOperationException("This tensor's memory is read-only. Use AsReadOnlySpan or ToArray.");
-    }
-
-    private int LengthAs<T>()
+    private long LengthAs<T>()
     {
         if (Elements.DTypeOf<T>() == DType)
-            return checked((int)count);
+            return count;
         string fix = Elements.TypeOf(dtype) is { } type ? $"Ask for {type.Name}, or use ConvertTo" : "Use ConvertTo";
         throw new InvalidCastException($"This tensor holds {dtype.Name()}, not {typeof(T).Name}. {fix}.");
     }
@@ -199,29 +175,5 @@ public sealed unsafe partial class Tensor : Value
         IReadOnlyList<long> lengths = [.. new ReadOnlySpan<long>(info.Shape, (int)info.Rank)];
         Native.tn_value_release(held);
         return lengths;
-    }
-
-    private sealed class View<T>(Tensor tensor) : MemoryManager<T> where T : unmanaged
-    {
-        public Memory<T> First(int length) => CreateMemory(length);
-
-        public override Span<T> GetSpan() => tensor.AsSpan<T>();
-
-        public override MemoryHandle Pin(int elementIndex = 0) =>
-            new((T*)tensor.data + elementIndex, default, new Hold(tensor.Retain()));
-
-        public override void Unpin() { }
-
-        protected override void Dispose(bool disposing) { }
-    }
-
-    // A MemoryHandle is a struct, and each copy of one may be disposed.
-    private sealed class Hold(ulong id) : IPinnable
-    {
-        private ulong id = id;
-
-        public MemoryHandle Pin(int elementIndex) => throw new NotSupportedException();
-
-        public void Unpin() => Native.tn_value_release(Interlocked.Exchange(ref id, 0));
     }
 }

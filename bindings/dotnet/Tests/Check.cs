@@ -52,6 +52,8 @@ static class Check
     public static void Fails(Status status, Action action, params string[] words) =>
         Equal(status, Throws<TenureException>(action, words).Status);
 
+    public static void Works(Model batch) => Same([3f, 5, 7], batch.First<float>(Floats(1, 2, 3)));
+
     public static void Eventually(Func<bool> condition, [CallerArgumentExpression(nameof(condition))] string what = "")
     {
         long deadline = Environment.TickCount64 + 30_000;

@@ -74,11 +74,40 @@ static class CollectorTests
             Same([30f], outputs[0].ToArray<float>());
             outputs.Dispose();
         }
-        Eventually(() =>
+        Eventually(() => IsCollected(id));
+    }
+
+    [Test(Every)]
+    public static void AListedModelIsHeldUntilItIsDropped(string engine)
+    {
+        ulong id = Apart(() =>
         {
+            Model listed = Apart(() =>
+            {
+                Model loaded = Load("batch", engine);
+                return Runtime.Models.Single(loaded.Equals);
+            });
             Collect();
-            return Apart(() => Runtime.Models.All(model => model.Id != id));
+            Works(listed);
+            return listed.Id;
         });
+        Eventually(() => IsCollected(id));
+    }
+
+    [Test(Every)]
+    public static void AViewKeepsItsTensorAndLetsItBeCollected(string engine)
+    {
+        using Model model = Load("batch", engine);
+        Apart(() =>
+        {
+            TensorView<float> view = Apart(() => model.Run(Floats(1, 2, 3))[0].AsView<float>());
+            Collect();
+            Equal(7, view[2]);
+            True(model.Memory.Tensors.Now > 0);
+            return 0;
+        });
+        Collect();
+        Equal(0, model.Memory.Tensors.Now);
     }
 
     [Test(Every)]
@@ -101,20 +130,21 @@ static class CollectorTests
         Collect();
     }
 
-    [Test(Alone = true)]
-    public static void DroppedModelsAndTensorsPressTheCollector()
+    [Test(Every, Alone = true)]
+    public static void DroppedModelsAndTensorsPressTheCollector(string engine)
     {
-        Load("batch", "tflite").Dispose();
+        Load("batch", engine).Dispose();
         double before = Resident(), peak = 0;
-        // Without the collector, each of the first two loops would hold over 1 GiB.
-        for (int i = 0; i < 300; i++, peak = Math.Max(peak, Resident() - before))
+        // Without the collector, each of the first two loops would hold over 600 MiB. The first needs no engine.
+        for (int i = 0; engine == "tflite" && i < 300; i++, peak = Math.Max(peak, Resident() - before))
             Tensor.FromSpan<byte>(Large);
-        for (int i = 0; i < 16; i++, peak = Math.Max(peak, Resident() - before))
-            Load("big", "tflite");
-        for (int i = 0; i < 10_000; i++, peak = i % 500 == 0 ? Math.Max(peak, Resident() - before) : peak)
-            Load("batch", "tflite");
+        for (int i = 0; i < 10; i++, peak = Math.Max(peak, Resident() - before))
+            Load("big", engine);
+        int small = Long || engine == "tflite" ? 10_000 : engine == "tensorflow" ? 20 : 300;
+        for (int i = 0; i < small; i++, peak = i % 50 == 0 ? Math.Max(peak, Resident() - before) : peak)
+            Load("batch", engine);
         Console.WriteLine($"     peak {peak:F0} MiB");
-        AtMost(700, peak);
+        AtMost(500, peak);
         Eventually(() => Settled() - before < 30);
     }
 
@@ -125,6 +155,6 @@ static class CollectorTests
     {
         Tensor tensor = make();
         weak.Target = tensor;
-        return tensor.AsSpan<float>();
+        return tensor.AsView<float>().DangerousGetSpan();
     }
 }

@@ -18,7 +18,8 @@ static class ExitTests
     }
 
     // Engines' greetings, which have no off switch.
-    static bool IsComplaint(string line) => !line.StartsWith("INFO: ");
+    static bool IsComplaint(string line) => !line.StartsWith("INFO: ")
+        && !line.Contains("before absl::InitializeLog()") && !line.Contains("oneDNN custom operations are on");
 
     public static int Child(string how, string engine)
     {

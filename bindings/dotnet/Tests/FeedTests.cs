@@ -42,7 +42,7 @@ static class FeedTests
             RoundTrip(engine, "complex128", values);
         using Model model = Load("identity_complex64", engine);
         using Outputs many = model.Run(values), one = model.Run(("x", values[0]));
-        Same([1f, -2, 0.5f, 3], MemoryMarshal.Cast<byte, float>(many[0].AsBytes()).ToArray());
+        Same([1f, -2, 0.5f, 3], many[0].AsBytes().Read(bytes => MemoryMarshal.Cast<byte, float>(bytes).ToArray()));
         Same(["x"], many.CopiedInputs);
         using Tensor wide = one[0].ConvertTo(DType.Complex128);
         Same(values[..1], wide.ToArray<Complex>());
@@ -57,6 +57,15 @@ static class FeedTests
         Throws<InvalidCastException>(outputs[0].ToArray<float>, "bfloat16", "ConvertTo");
         using Tensor back = outputs[0].ConvertTo(DType.Float32);
         Same([1.5f, -256], back.ToArray<float>());
+    }
+
+    [Test("onnx tflite litert")]
+    public static void QuantizedTensorsCrossAsTheirIntegers(string engine)
+    {
+        using Model model = Load("quantized", engine);
+        Same<sbyte>([5, 6, 7, 8], model.First<sbyte>(new sbyte[] { 1, 2, 3, 4 }));
+        // ONNX keeps its scales in its operators.
+        Equal(engine != "onnx", model.Inputs[0].Quantization is { Scales: [0.5f], ZeroPoints: [-1] });
     }
 
     [Test(Every)]
@@ -94,8 +103,6 @@ static class FeedTests
             Same([3f, 5, 7, 9, 11, 13], later["y"].ToArray<float>());
         }
         Marshal.FreeHGlobal(block);
-        Throws<InvalidOperationException>(() => readOnly.AsSpan<float>().Length, "read-only");
-        Same(flat, readOnly.AsReadOnlySpan<float>().ToArray());
     }
 
     [Test("onnx tensorflow")]

@@ -75,6 +75,12 @@ static class Fixtures
         return !reference.IsAlive;
     }
 
+    public static bool IsCollected(ulong model)
+    {
+        Collect();
+        return Apart(() => Runtime.Models.All(each => each.Id != model));
+    }
+
     public static long PinnedObjects()
     {
         Collect();
@@ -111,14 +117,14 @@ static class Fixtures
     public static void OnNewThread(Action action) =>
         Task.Factory.StartNew(action, TaskCreationOptions.LongRunning).GetAwaiter().GetResult();
 
-    /// <summary>The MiB that a heavy model holds after runs and at most, and that are left as Dispose returns.</summary>
+    /// <summary>The MiB that a heavy model holds after runs and at most, and leaves as Dispose returns.</summary>
     public static (double Held, double Peak, double Left, int Collections) HeldAndLeft(string engine, bool threeThreads)
     {
         Action<Action> step = threeThreads ? OnNewThread : action => action();
         (double, double, double, int) Cycle(string path, long[] shape)
         {
             using var input = Tensor.Zeros(DType.Float32, shape);
-            input.AsSpan<float>().Fill(0.5f);
+            input.AsView<float>().Write(span => span.Fill(0.5f));
             Model model = null;
             double before = Resident();
             step(() => model = Model.Load(path, On(engine)));

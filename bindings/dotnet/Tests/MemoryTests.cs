@@ -15,7 +15,7 @@ static class MemoryTests
         work(rounds);
         double grown = Settled() - memory;
         AtMost(files, OpenFiles());
-        Console.WriteLine($"     {rounds} rounds: {grown:+0.0;-0.0} MiB, {ThreadCount() - threads} threads");
+        Console.WriteLine($"     {rounds} rounds: {grown:F1} MiB, {ThreadCount() - threads} threads");
         AtMost(slackMiB, grown);
         AtMost(threads + Environment.ProcessorCount, ThreadCount()); // pools may start their last threads late
     }
@@ -36,7 +36,7 @@ static class MemoryTests
     public static void AndSoItDoesAcrossThreeThreads(string engine) => GivesBack(engine, true);
 
     [Test(Every, Alone = true)]
-    public static void LargeModelsAndFailuresLeaveNothing(string engine)
+    public static void LargeModelsFailuresAndListsLeaveNothing(string engine)
     {
         StaysFlat(Long ? 10 : 2, rounds =>
         {
@@ -56,18 +56,15 @@ static class MemoryTests
                 Throws<TenureException>(() => model.Run(("x", x), ("index", 0.5)));
                 Throws<TenureException>(() => model.Run(("x", new float[4]), ("index", new long[1])));
                 Throws<TenureException>(() => model.Run(("x", x), ("index", -100)));
+                Throws<TenureException>(() => model.RunAsync(("x", x), ("index", -100)));
                 Same([3f], model.First<float>(("x", x), ("index", 2)));
             }
         });
-    }
 
-    [Test(Alone = true)]
-    public static void ConvertedInputsLeaveNothing()
-    {
-        using Model numbers = Load("identity_float32", "onnx"), strings = Load("identity_string", "onnx");
-        List<float> list = [.. new float[16]];
+        using Model numbers = Load("identity_float32", engine), strings = Load("identity_string", engine);
+        List<float> list = [.. new float[256]];
         string[] words = [new('x', 5000)];
-        StaysFlat(Long ? 1_000_000 : 20_000, rounds =>
+        StaysFlat(Long ? 1_000_000 : 5000, rounds =>
         {
             for (int i = 0; i < rounds; i++)
             {
@@ -75,6 +72,26 @@ static class MemoryTests
                 strings.Run(words).Dispose();
             }
         });
+    }
+
+    [Test(Every, Alone = true)]
+    public static void OnlyWhatIsStillInUseIsHeld(string engine)
+    {
+        Load("batch", engine).Dispose();
+        using Model scratch = Load("scratch", engine);
+        float[] large = new float[30_000];
+        Same([1023f], scratch.First<float>(new float[1]));
+        double before = Settled();
+        scratch.Run(large).Dispose();
+        for (int i = 0; i < 3; i++)
+            Same([1023f], scratch.First<float>(new float[1]));
+        AtMost(8, Settled() - before); // of 117 MiB
+
+        Model big = Load("big", engine);
+        using Outputs kept = big.Run(Enumerable.Repeat(1f, 512).ToArray());
+        big.Dispose();
+        AtMost(8, Settled() - before); // of 64 MiB
+        Equal(512, kept[0].ToArray<float>().Sum());
     }
 
     [Test(Every, Alone = true)]

@@ -7,8 +7,6 @@ namespace Tenure.Tests;
 
 static class ModelTests
 {
-    static void Works(Model batch) => Same([3f, 5, 7], batch.First<float>(Floats(1, 2, 3)));
-
     [Test(Every)]
     public static void AModelDescribesItself(string engine)
     {
@@ -24,34 +22,16 @@ static class ModelTests
     }
 
     [Test("tflite litert")]
-    public static void QuantizationAndBinaryMetadataCross(string engine)
+    public static void BinaryMetadataCrosses(string engine)
     {
-        using Model model = Load("quantized", engine), described = Load("metadata", engine);
-        True(model.Inputs[0].Quantization is { Scales: [0.5f], ZeroPoints: [-1] });
-        Same<sbyte>([5, 6, 7, 8], model.First<sbyte>(new sbyte[] { 1, 2, 3, 4 }));
+        using Model described = Load("metadata", engine);
         Same<byte>([0, 1, 255], described.Metadata.Single(entry => entry.Key == "blob").Bytes.ToArray());
-    }
-
-    [Test("onnx tflite litert")]
-    public static async Task BytesAreCopiedAndMayLieAnywhere(string engine)
-    {
-        byte[] bytes = [0, .. File.ReadAllBytes(Made("batch", engine))];
-        using var model = Model.Load(bytes.AsSpan(1), On(engine) with { Name = "größe" });
-        Task<Model> loading = Model.LoadAsync(bytes.AsMemory(1), On(engine));
-        Array.Clear(bytes);
-        using Model later = await loading, again = Model.FromRecipe(model.GetRecipe());
-        model.Suspend();
-        Array.ForEach([model, later, again], Works);
-        Equal(("größe", null), (again.Name, again.Path));
     }
 
     [Test]
     public static void AFailedLoadSaysWhy()
     {
         using var folder = new TemporaryFolder();
-        File.WriteAllText(folder["page.onnx"], "<!DOCTYPE html><html></html>");
-        Fails(Status.BadModel, () => Model.Load(folder["page.onnx"]), "page");
-        Fails(Status.BadModel, () => Model.Load([]), "empty");
         Fails(Status.NotFound, () => Model.LoadAsync(folder["gone.onnx"]), folder["gone.onnx"]);
         Throws<ArgumentException>(() => Model.Load(Made("add.onnx") + "\0.txt"), "NUL");
         Throws<ArgumentOutOfRangeException>(() => Model.Load(Made("add.onnx"), new() { Threads = -1 }));
@@ -68,10 +48,6 @@ static class ModelTests
     [Test]
     public static void FilesAreFoundAndCheckedAgain()
     {
-        using var external = Model.Load(
-            File.ReadAllBytes(Made("external/model.onnx")), new() { Folder = Made("external") });
-        Equal(255f, external.First<float>(new float[256])[^1]);
-
         using var folder = new TemporaryFolder();
         File.Copy(Made("batch.tflite"), folder["modèle 1"]);
         using Model model = Model.Load(folder["modèle 1"]),
@@ -93,7 +69,6 @@ static class ModelTests
         using var model = Model.Load(Made("add.tflite"), On("tflite") with { Delegates = ["gpu", "xnnpack"] });
         Same(["xnnpack"], model.Delegates);
         static Model With(ModelDelegate one) => Model.Load(Made("add.tflite"), On("tflite") with { Delegates = [one] });
-        Throws<TenureException>(() => With(new("gpu", Required: true)), "gpu");
         ModelDelegate unknown = new("xnnpack", true, new Dictionary<string, string> { ["nonsense"] = "1" });
         Throws<TenureException>(() => With(unknown), "nonsense");
     }
@@ -203,6 +178,8 @@ static class ModelTests
         Fails(Status.OverBudget, () => models[0].Resume());
         Runtime.SetBudgetShare(0.9);
         True(Runtime.Memory.Limit > 170 << 20);
+        Throws<ArgumentOutOfRangeException>(() => Runtime.SetBudget(0));
+        Throws<ArgumentOutOfRangeException>(() => Runtime.SetBudgetShare(0));
         Runtime.SetBudget(null);
         Runtime.SetHeapTrim(false);
         Equal(null, Runtime.Memory.Limit);

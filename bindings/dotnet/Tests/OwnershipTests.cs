@@ -263,6 +263,59 @@ static class OwnershipTests
         Runtime.Logged -= logs.Enqueue;
     }
 
+    [Test(Every)]
+    public static void AViewStaysValidOrThrows(string engine)
+    {
+        // Large enough for pages of its own, which fault once they are freed.
+        float[] x = [.. Enumerable.Range(0, 300_000).Select(i => (float)i)];
+        using Model model = Load("identity_float32", engine);
+        Outputs read = model.Run(x), written = model.Run(x);
+        TensorView<float> view = read[0].AsView<float>();
+        True(view.Read(span =>
+        {
+            OnNewThread(read.Dispose);
+            return span.SequenceEqual(x);
+        }));
+        written[0].AsView<float>().Write(span =>
+        {
+            written.Dispose();
+            span.Clear();
+        });
+        Equal(0, model.Memory.Tensors.Now);
+        Action[] uses =
+        [
+            () => _ = view[0], () => view[0] = 1, () => view.Read(_ => { }), () => view.Write(_ => { }),
+            () => view.CopyTo(x), () => view.CopyFrom(x), () => view.DangerousGetSpan(),
+            () => view.DangerousGetMemory(),
+        ];
+        Array.ForEach(uses, use => Throws<ObjectDisposedException>(use, "Tensor was disposed!"));
+    }
+
+    [Test]
+    public static void AViewChecksItsBoundsAndLetsGoWhenItThrows()
+    {
+        float[] array = new float[3];
+        long before = PinnedObjects();
+        Tensor tensor = Tensor.Pin(array), readOnly = Tensor.Pin(new ReadOnlyMemory<float>(array));
+        TensorView<float> view = tensor.AsView<float>(), fixedView = readOnly.AsView<float>();
+        view.CopyFrom(X);
+        view[0] = 9;
+        Same([9f, 2, 3], fixedView.Read(span => span.ToArray()));
+        Throws<IndexOutOfRangeException>(() => view[3]);
+        Throws<ArgumentException>(() => view.CopyTo(new float[2]));
+        Throws<ArgumentException>(() => view.CopyFrom(new float[2]));
+        Throws<IOException>(() => view.Write(_ => throw new IOException()));
+        Action[] writes =
+        [
+            () => fixedView[0] = 1, () => fixedView.Write(_ => { }), () => fixedView.CopyFrom(X),
+            () => fixedView.DangerousGetSpan(), () => fixedView.DangerousGetMemory(),
+        ];
+        Array.ForEach(writes, write => Throws<InvalidOperationException>(write, "read-only"));
+        tensor.Dispose();
+        readOnly.Dispose();
+        Equal(before, PinnedObjects());
+    }
+
     [Test]
     public static unsafe void SharesPinsAndExportsEachHoldTheMemory()
     {
@@ -272,7 +325,7 @@ static class OwnershipTests
             Marshal.FreeHGlobal(block);
             frees++;
         });
-        Memory<float> view = tensor.AsMemory<float>()[1..];
+        Memory<float> view = tensor.AsView<float>().DangerousGetMemory()[1..];
         Same([2f, 3f], view.ToArray());
         MemoryHandle pin = view.Pin(), sameHandle = pin;
         Tensor share = tensor.Share();
@@ -314,8 +367,8 @@ static class OwnershipTests
             Throws<ObjectDisposedException>(use, "Model was disposed!");
         Func<object>[] onValues =
         [
-            () => outputs[0], () => outputs["y"], () => outputs.Count, () => y.AsSpan<float>().Length, () => y.Shape,
-            () => y.AsBytes().Length, () => y.AsMemory<float>(), y.ToArray<float>, y.Share, () => y.ToDLPack(),
+            () => outputs[0], () => outputs["y"], () => outputs.Count, () => y.AsView<float>(), () => y.Shape,
+            () => y.AsBytes(), y.ToArray<float>, y.Share, () => y.ToDLPack(),
             () => y.ConvertTo(DType.Float64), () => Sequence.Of(y),
         ];
         foreach (Func<object> use in onValues)

@@ -37,12 +37,12 @@ static class RunTests
         Same([.. Enumerable.Range(0, 12).Select(i => $"output_{i}")], all.Select(pair => pair.Key));
         for (int i = 0; i < all.Count; i++)
         {
-            Equal(100f + i, all[i].AsSpan<float>()[0]);
+            Equal(100f + i, all[i].AsView<float>()[0]);
             True(all[i] == all[$"output_{i}"] && all[i] == all[model.Outputs[i].TensorName]);
         }
         Throws<KeyNotFoundException>(() => all["scores"], "scores", "output_11");
         Throws<ArgumentOutOfRangeException>(() => all[12]);
-        Throws<InvalidCastException>(() => all[0].AsSpan<int>().Length, "float32");
+        Throws<InvalidCastException>(() => all[0].AsView<int>().Length, "float32");
 
         using Outputs some = model.Run([Floats(0, 0)], new() { Outputs = ["output_10", "output_2"] });
         Same([110f, 102], some.Select(pair => ((Tensor)pair.Value).ToArray<float>()[0]));
@@ -95,6 +95,8 @@ static class RunTests
             {
                 model.RunInto([("a", a), ("b", a)], [("sum", into)]);
                 model.RunInto([a, a], [into], options);
+                into.AsView<float>().CopyTo(loose);
+                into.AsView<float>().Read(static span => span[0]);
             }
             return GC.GetAllocatedBytesForCurrentThread() - before;
         }
@@ -132,7 +134,8 @@ static class RunTests
         bool stops = engine == "onnx";
         Feed[] slow = [Steps(stops ? 1_000_000 : 150)];
         using var source = new CancellationTokenSource();
-        Task<Outputs>[] runs = [.. Enumerable.Range(0, stops ? 1 : Crowd).Select(_ => model.RunAsync(slow, source.Token))];
+        Task<Outputs>[] runs =
+            [.. Enumerable.Range(0, stops ? 1 : Crowd).Select(_ => model.RunAsync(slow, source.Token))];
         source.CancelAfter(20);
         Equal(source.Token, Throws<OperationCanceledException>(() => runs[^1]).CancellationToken);
         True(runs[^1].IsCanceled);

@@ -64,6 +64,7 @@ internal static unsafe class Native
     [DllImport(Name)] public static extern Status tn_model_end_profiling(ulong model, byte** path, TnError* error);
 
     [DllImport(Name)] public static extern void tn_model_dispose(ulong model, uint flags);
+    [DllImport(Name)] public static extern Status tn_model_retain(ulong model, TnError* error);
     [DllImport(Name)] public static extern void tn_model_release(ulong model);
     [DllImport(Name)] public static extern Status tn_model_trim(ulong model, TnError* error);
     [DllImport(Name)] public static extern Status tn_model_suspend(ulong model, uint flags, TnError* error);

@@ -1,0 +1,139 @@
+using System.Buffers;
+using Tenure.Interop;
+
+namespace Tenure;
+
+/// <summary>
+/// A tensor's elements, in place and in row-major order. Each access holds the memory for as long as it takes, and
+/// throws <see cref="ObjectDisposedException"/> if the tensor was disposed before it began.
+/// </summary>
+/// <remarks>Only the members named <c>Dangerous</c> can reach memory that was freed.</remarks>
+public readonly unsafe struct TensorView<T> where T : unmanaged
+{
+    private readonly Tensor tensor;
+    private readonly T* first;
+
+    internal TensorView(Tensor tensor, void* first, long length)
+    {
+        if (length > int.MaxValue)
+            throw new NotSupportedException($"A span cannot hold {length} elements. Use ToDLPack.");
+        this.tensor = tensor;
+        this.first = (T*)first;
+        Length = (int)length;
+    }
+
+    /// <summary>The number of elements.</summary>
+    public int Length { get; }
+
+    /// <summary>One element. For many, <see cref="Read"/> and <see cref="Write"/> are faster.</summary>
+    public T this[int index]
+    {
+        get
+        {
+            using var held = new Held(this);
+            return held.Span[index];
+        }
+        set
+        {
+            tensor.RequireWritable();
+            using var held = new Held(this);
+            held.Span[index] = value;
+        }
+    }
+
+    /// <summary>Lends the elements to <paramref name="read"/>, for which they stay valid whoever disposes.</summary>
+    public void Read(Action<ReadOnlySpan<T>> read)
+    {
+        ArgumentNullException.ThrowIfNull(read);
+        using var held = new Held(this);
+        read(held.Span);
+    }
+
+    /// <inheritdoc cref="Read"/>
+    public TResult Read<TResult>(Func<ReadOnlySpan<T>, TResult> read)
+    {
+        ArgumentNullException.ThrowIfNull(read);
+        using var held = new Held(this);
+        return read(held.Span);
+    }
+
+    /// <summary>Lends the elements to <paramref name="write"/>, for which they stay valid whoever disposes.</summary>
+    public void Write(Action<Span<T>> write)
+    {
+        ArgumentNullException.ThrowIfNull(write);
+        tensor.RequireWritable();
+        using var held = new Held(this);
+        write(held.Span);
+    }
+
+    /// <summary>Copies every element to the start of <paramref name="destination"/>.</summary>
+    public void CopyTo(Span<T> destination)
+    {
+        using var held = new Held(this);
+        held.Span.CopyTo(destination);
+    }
+
+    /// <summary>Replaces every element, from a span of the same length.</summary>
+    public void CopyFrom(ReadOnlySpan<T> source)
+    {
+        ArgumentOutOfRangeException.ThrowIfNotEqual(source.Length, Length);
+        tensor.RequireWritable();
+        using var held = new Held(this);
+        source.CopyTo(held.Span);
+    }
+
+    /// <summary>A span that <b>must not be used after the tensor is disposed</b>.</summary>
+    /// <remarks>
+    /// A span cannot keep its tensor alive, so once one is taken the finalizer no longer frees native memory: only
+    /// <see cref="Value.Dispose"/> does.
+    /// </remarks>
+    public Span<T> DangerousGetSpan()
+    {
+        tensor.RequireWritable();
+        tensor.ForbidCollection();
+        return new(first, Length);
+    }
+
+    /// <summary>
+    /// Memory, for streams and the like. Taking its span is <see cref="DangerousGetSpan"/>. Pinning it holds the
+    /// memory, even once the tensor is disposed.
+    /// </summary>
+    public Memory<T> DangerousGetMemory()
+    {
+        tensor.RequireWritable();
+        return new Manager(this).Memory;
+    }
+
+    private readonly ref struct Held(TensorView<T> view)
+    {
+        private readonly ulong id = view.tensor.Retain();
+
+        public Span<T> Span { get; } = new(view.first, view.Length);
+
+        public void Dispose() => Native.tn_value_release(id);
+    }
+
+    private sealed class Manager(TensorView<T> view) : MemoryManager<T>
+    {
+        public override Memory<T> Memory => CreateMemory(view.Length);
+
+        public override Span<T> GetSpan() => view.DangerousGetSpan();
+
+        public override MemoryHandle Pin(int elementIndex = 0) =>
+            new(view.first + elementIndex, default, new Pinning(view.tensor.Retain()));
+
+        public override void Unpin() { }
+
+        protected override void Dispose(bool disposing) { }
+    }
+
+    // A MemoryHandle is a struct, and each copy of one may be disposed.
+    private sealed class Pinning(ulong id) : IPinnable
+    {
+        private ulong id = id;
+
+        public MemoryHandle Pin(int elementIndex) => throw new NotSupportedException();
+
+        public void Unpin() => Native.tn_value_release(Interlocked.Exchange(ref id, 0));
+    }
+}
