@@ -156,7 +156,7 @@ static tn_model load_sum_of(int count) {
   }
   at += sprintf(graph + at, "\x12\x01g\x62\x09\x0A\x01y" FLOAT32);
   at = sprintf(bytes, "%s\x3A%c%c%s", head, at | 0x80, at >> 7, graph);
-  tn_load_options options = {.size = sizeof options, .bytes = {bytes, (size_t)at}};
+  tn_load_options options = {.size = sizeof options, .bytes = {.data = bytes, .bytes = (size_t)at}};
   tn_model model;
   assert_ok(tn_model_load(&options, &model, E));
   return model;

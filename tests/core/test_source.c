@@ -63,8 +63,9 @@ TEST(no_name_or_link_leads_out_of_the_models_folder) {
   make_link("m/in", "w");
   test_path file = scratch_path("m/saved_model.pb");
   test_path folder = scratch_path("m");
-  const tn_load_options ways[] = {
-      {.path = file.text}, {.path = folder.text}, {.bytes = {"model", 5}, .folder = folder.text}};
+  const tn_load_options ways[] = {{.path = file.text},
+                                  {.path = folder.text},
+                                  {.bytes = {.data = "model", .bytes = 5}, .folder = folder.text}};
   for (size_t way = 0; way < TN_COUNT(ways); way++) {
     open_with(ways[way]);
     for (size_t i = 0; i < TN_COUNT(inside); i++) {
@@ -133,7 +134,8 @@ TEST(only_the_very_file_that_was_read_is_lent) {
   test_path path = scratch_path("lent");
   put("lent", "model");
   put("weights", "data");
-  open_with((tn_load_options){.bytes = {"model", 5}, .folder = scratch_path("").text});
+  open_with(
+      (tn_load_options){.bytes = {.data = "model", .bytes = 5}, .folder = scratch_path("").text});
   assert_false(tn__source_lend(&source, &loan));
   assert_ok(read_beside("weights"));
   assert_false(tn__source_lend(&source, &loan));
