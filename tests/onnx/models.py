@@ -90,6 +90,15 @@ def weighted(**entries):
     return model
 
 
+def dotted():
+    """y = x + 7, from one file that is spelled in three ways."""
+    model = parse(f"(float[{WIDTH}] x) => (float[{WIDTH}] y) {{ y = Sum(x, w0, w1, w2) }}")
+    for i, location in enumerate(["./ü ü.bin", "ü ü.bin", ".//./ü ü.bin"]):
+        weights = np.full(WIDTH, 2**i, np.float32)
+        model.graph.initializer.append(outside(f"w{i}", weights, "ü ü.bin", location=location))
+    return model
+
+
 def mistyped_location():
     """The engine ignores a second data_location that is a string, so the first one holds."""
     model = weighted(location="absent.bin")
@@ -129,6 +138,7 @@ save(parse("(int16[2] x) => (int16[2] y) { y = Sign(x) }", opset=99), "future_op
 save(parse("(bfloat16[2] x) => (bfloat16[2] y) { y = Erf(x) }"), "no_kernel")
 save(everywhere("branch.bin"), "everywhere")
 save(everywhere("../onnx_outside.bin"), "branch_escapes")
+save(dotted(), "dotted")
 save(weighted(offset=2**40), "past_the_end")
 save(weighted(offset=-1), "negative_offset")
 save(weighted(location="absent.bin"), "absent")

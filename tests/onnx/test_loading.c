@@ -39,6 +39,15 @@ static void external_data_may_be_anywhere_in_the_model(void **state) {
   free(data);
 }
 
+static void an_external_files_name_may_start_with_a_dot(void **state) {
+  (void)state;
+  tn_model model = load("dotted");
+  tn_value y = run_one(model, make_tensor(TN_FLOAT32, SHAPE(2048), NULL));
+  assert_true(((float *)look_at(y).data)[2047] == 7);
+  tn_value_release(y);
+  tn_model_dispose(model, 0);
+}
+
 static void bad_external_data_is_named(void **state) {
   (void)state;
   tn_model model;
@@ -168,6 +177,7 @@ static void a_model_cut_short_is_an_error(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(external_data_may_be_anywhere_in_the_model),
+      cmocka_unit_test(an_external_files_name_may_start_with_a_dot),
       cmocka_unit_test(bad_external_data_is_named),
       cmocka_unit_test(external_files_are_let_go_and_fingerprinted),
       cmocka_unit_test(a_large_model_that_changes_as_it_loads_is_not_used),

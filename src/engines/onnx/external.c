@@ -8,6 +8,7 @@
 #define SMALL_BYTES 4096 /* shape inference may need to read a tensor this small */
 #define MOST_DEPTH 100   /* protobuf's own limit */
 #define LENGTH_BYTES 5
+#define HEADER_BYTES (2 * LENGTH_BYTES)
 
 typedef enum {
   NOTHING,
@@ -70,7 +71,7 @@ static void write_varint(uint8_t into[LENGTH_BYTES], uint64_t value) {
 }
 
 static void put_header(walk *w, uint32_t number, uint64_t length) {
-  uint8_t bytes[2 * LENGTH_BYTES];
+  uint8_t bytes[HEADER_BYTES];
   write_varint(bytes, (uint64_t)number << 3 | TN_WIRE_BYTES);
   write_varint(bytes + LENGTH_BYTES, length);
   put(w, bytes, sizeof bytes);
@@ -119,6 +120,33 @@ static uint64_t length_by_shape(tn_proto tensor) {
   return overflow ? UINT64_MAX : total / 8 + (total % 8 != 0);
 }
 
+/* The engine drops a leading "./" from the names of the files that it is handed, and only newer
+ * versions drop it from the model's too. */
+static tn_proto without_leading_dots(tn_proto name) {
+  while (name.left >= 2 && memcmp(name.at, "./", 2) == 0) {
+    do {
+      name.at++, name.left--;
+    } while (name.left > 0 && *name.at == '/');
+  }
+  return name;
+}
+
+static void put_renamed(walk *w, tn_proto tensor, tn_proto name) {
+  static const char key[] = "location";
+  const uint8_t *start = tensor.at;
+  for (tn_field field; tn__proto_next(&tensor, &field); start = tensor.at) {
+    if (field.number != TENSOR_ENTRY || !tn__proto_is(tn__proto_get(field.bytes, 1).bytes, key)) {
+      put(w, start, (size_t)(tensor.at - start));
+    }
+  }
+  put_header(w, TENSOR_ENTRY, 2 * HEADER_BYTES + strlen(key) + name.left);
+  put_header(w, 1, strlen(key));
+  put(w, key, strlen(key));
+  put_header(w, 2, name.left);
+  put(w, name.at, name.left);
+  w->changed = true;
+}
+
 static tn_status open_file(walk *w, tn_proto name, tn_ort_file **found) {
   if (name.left == 0 || memchr(name.at, '\0', name.left)) {
     return damaged(w, "a tensor's external data has no proper file name");
@@ -165,7 +193,9 @@ static tn_status walk_tensor(walk *w, tn_proto tensor, kind which) {
   }
   length = length ? length : length_by_shape(tensor);
   tn_ort_file *file = NULL;
-  TN_TRY(open_file(w, entry(tensor, "location"), &file));
+  tn_proto location = entry(tensor, "location");
+  tn_proto name = without_leading_dots(location);
+  TN_TRY(open_file(w, name, &file));
   if (offset > file->bytes.bytes || length > file->bytes.bytes - offset) {
     return tn__fail(w->error, TN_BAD_MODEL,
                     "The external data file \"%s\" is cut short: it has %zu bytes, and the model "
@@ -175,7 +205,11 @@ static tn_status walk_tensor(walk *w, tn_proto tensor, kind which) {
   }
   if (which == WEIGHT && length > SMALL_BYTES) {
     file->handed_over = true;
-    put(w, tensor.at, tensor.left);
+    if (name.left == location.left) {
+      put(w, tensor.at, tensor.left);
+    } else {
+      put_renamed(w, tensor, name);
+    }
     return TN_OK;
   }
   const uint8_t *start = tensor.at;
