@@ -189,8 +189,9 @@ static tn_status make_graphs(tn_litert *t, tn_error *error) {
                       "lacks. Use the tflite engine.");
     }
     size_t slots = entry->input_count + entry->slot_count;
-    t->graphs[entry->subgraph].bindings = tn__arena_alloc(arena, slots, sizeof(tn_binding));
-    t->graphs[entry->subgraph].buffers = tn__arena_alloc(arena, slots, sizeof(lrt_buffer *));
+    tn_graph *graph = &t->graphs[entry->subgraph];
+    graph->bindings = tn__arena_alloc(arena, slots, sizeof(tn_binding));
+    graph->buffers = graph->bindings ? tn__arena_alloc(arena, slots, sizeof(lrt_buffer *)) : NULL;
   }
   return arena->failed ? tn__no_memory(error) : TN_OK;
 }
