@@ -152,6 +152,18 @@ static const tn_engine fake_engine = {.name = "fake",
                                       .trim = trim,
                                       .destroy = destroy};
 
+static int first_threads;
+
+__attribute__((constructor)) static void count_first_threads(void) {
+#ifdef __SANITIZE_THREAD__
+  first_threads = 2; /* its own starts later */
+#else
+  first_threads = thread_count();
+#endif
+}
+
+bool threads_have_ended(void) { return thread_count() <= first_threads; }
+
 static long blocks_before;
 
 int fake_setup(void **state) {

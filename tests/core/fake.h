@@ -47,11 +47,8 @@ int fake_teardown(void **state);
 #define E (&last_error)
 #define assert_refused(call, words) assert_fails(call, TN_INVALID_ARGUMENT, words)
 
-#ifdef __SANITIZE_THREAD__
-#define SANITIZER_THREADS 1
-#else
-#define SANITIZER_THREADS 0
-#endif
+/* Whether the only threads are the main one, and a sanitizer's or an emulator's. */
+bool threads_have_ended(void);
 
 /* Fails the test after ten seconds. */
 #define wait_until(condition)                        \

@@ -343,7 +343,7 @@ TEST(dispose_takes_the_idle_timer_with_it) {
   tn_model model;
   assert_ok(tn_model_load(&options, &model, E));
   tn_model_dispose(model, 0);
-  wait_until(thread_count() <= 1 + SANITIZER_THREADS);
+  wait_until(threads_have_ended());
 }
 
 int main(void) {

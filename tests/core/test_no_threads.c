@@ -9,7 +9,7 @@ static uint64_t timeout_ms;
 static tn_token token;
 static tn_action action;
 
-static void wait_for_threads_to_end(void) { wait_until(thread_count() <= 1 + SANITIZER_THREADS); }
+static void wait_for_threads_to_end(void) { wait_until(threads_have_ended()); }
 
 /* Fails each request in turn, up to the one for the last thread that the call needs. */
 static void refuse_thread_to(tn_status (*call)(void), int threads_needed) {

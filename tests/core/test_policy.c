@@ -7,8 +7,6 @@
 
 enum { MEBI = 1 << 20 };
 
-static int first_threads; /* an emulator has one of its own */
-
 static void note_event(void *context, const tn_event *event) {
   char *notes = context;
   const char *kind = event->kind == TN_EVENT_TRIMMED     ? "trimmed"
@@ -211,11 +209,11 @@ TEST(an_idle_model_is_suspended_and_then_no_thread_is_left) {
     wait_until(memory_of(stateful).scratch.now == 0);
     assert_int_equal(memory_of(stateful).state, TN_STATE_READY);
   }
-  wait_until(thread_count() <= first_threads + SANITIZER_THREADS);
+  wait_until(threads_have_ended());
   assert_ok(run_once(model));
   tn_model_dispose(model, 0);
   tn_model_dispose(stateful, 0);
-  wait_until(thread_count() <= first_threads + SANITIZER_THREADS);
+  wait_until(threads_have_ended());
 }
 
 static tn_status hold_it(tn_model model) { return tn_model_suspend(model, TN_SUSPEND_HOLD, NULL); }
@@ -279,7 +277,6 @@ TEST(the_longest_idle_time_never_comes) {
 }
 
 int main(void) {
-  first_threads = thread_count();
   const struct CMUnitTest tests[] = {
       fake_test(each_step_is_counted_and_announced),
       fake_test(a_held_model_refuses_runs_until_it_is_resumed),

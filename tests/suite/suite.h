@@ -43,7 +43,7 @@ typedef struct {
   const char *single_file;    /* under made/: one file that computes as `batch` does */
   const char *real_models[4]; /* NULL-terminated */
   const char *memory_model;   /* under $TENURE_DEV */
-  const char *greetings[3];   /* parts of the lines that it cannot be stopped from printing */
+  const char *greetings[4];   /* parts of the lines that it cannot be stopped from printing */
   double returned_share;      /* of what a model took, by dispose */
   double residue_mib;         /* that the C heap may keep around blocks that outlive a model */
   int load_cost;              /* divides the rounds of tests that load again and again */
