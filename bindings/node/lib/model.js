@@ -48,7 +48,7 @@ function makeDisposable(prototype) {
 }
 
 /** What a model can do with its memory, whichever surface it is run through. */
-class Resident extends Steering {
+class BaseModel extends Steering {
   #handle
 
   /** @param {Handle} handle */
@@ -88,9 +88,9 @@ class Resident extends Steering {
     return actAsync(this.#handle, ACTIONS.dispose, options)
   }
 }
-makeDisposable(Resident.prototype)
+makeDisposable(BaseModel.prototype)
 
-class Model extends Resident {
+class Model extends BaseModel {
   #handle
   #id
   /** @type {Description | undefined} */
@@ -211,7 +211,7 @@ class Model extends Resident {
   }
 }
 
-/** @typedef {Pick<api.Resident, typeof Symbol.dispose | typeof Symbol.asyncDispose>} Disposable */
+/** @typedef {Pick<api.BaseModel, typeof Symbol.dispose | typeof Symbol.asyncDispose>} Disposable */
 
 /**
  * @param {Handle} handle
@@ -227,4 +227,4 @@ const load = async (source, options) => toModel(await loadHandle(source, options
 /** @type {typeof api.attach} */
 const attach = (token) => toModel(native.attach(fromToken(token)))
 
-module.exports = { Resident, attach, load, toModel }
+module.exports = { BaseModel, attach, load, toModel }

@@ -1,4 +1,4 @@
-import type { DType, LoadOptions, Resident, RunOptions, TensorInput } from './index.js'
+import type { BaseModel, DType, LoadOptions, RunOptions, TensorInput } from './index.js'
 
 export { followAppState, TenureError } from './index.js'
 
@@ -22,7 +22,7 @@ export type TfliteRunOptions = Pick<RunOptions, 'signal' | 'timeout'>
 export type TfliteLoadOptions = Omit<LoadOptions, 'delegates' | 'order'>
 
 /** Inputs and outputs are in the graph's order. */
-export interface TfliteModel extends Resident {
+export interface TfliteModel extends BaseModel {
   /** Those asked for that are in use. */
   readonly delegates: TensorflowModelDelegate[]
   readonly inputs: Tensor[]

@@ -250,7 +250,7 @@ export interface Steerable {
 }
 
 /** What every kind of model in this package can do with its memory. */
-export interface Resident extends Steerable {
+export interface BaseModel extends Steerable {
   /** `attach` takes this on any thread of the process, for as long as the model lives. */
   readonly token: string
   readonly disposed: boolean
@@ -265,7 +265,7 @@ export interface Resident extends Steerable {
   [Symbol.asyncDispose](): Promise<void>
 }
 
-export interface Model extends Resident {
+export interface Model extends BaseModel {
   readonly name: string
   readonly path: string | null
   readonly engine: EngineName

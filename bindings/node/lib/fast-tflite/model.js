@@ -4,7 +4,7 @@ const { put } = require('../decode')
 const { typeNamed } = require('../dtypes')
 const { TenureError, invalid, show } = require('../errors')
 const { LOAD_OPTIONS, loadHandle } = require('../loading')
-const { Resident, toModel } = require('../model')
+const { BaseModel, toModel } = require('../model')
 const { native } = require('../native')
 const { checkArray, checkOptions, toBytes } = require('../options')
 const { fromToken } = require('../tokens')
@@ -73,7 +73,7 @@ function withUsualShape(input, spec) {
   return fits ? { data: /** @type {ArrayBuffer} */ (input), shape } : input
 }
 
-class TfliteModel extends Resident {
+class TfliteModel extends BaseModel {
   #model
   #asked
   /** @type {number | undefined} */
