@@ -44,6 +44,16 @@ static PyObject *act(PyObject *Py_UNUSED(module), PyObject *args) {
   return job_submitted(acting, status, &error);
 }
 
+static PyObject *abandon(PyObject *Py_UNUSED(module), PyObject *args) {
+  unsigned long long id;
+  unsigned flags;
+  if (!PyArg_ParseTuple(args, "KI", &id, &flags)) {
+    return NULL;
+  }
+  WITHOUT_GIL(tn_model_abandon((tn_model){id}, flags));
+  Py_RETURN_NONE;
+}
+
 static PyObject *recipe_of(PyObject *Py_UNUSED(module), PyObject *id) {
   tn_model model = {PyLong_AsUnsignedLongLongMask(id)};
   void *recipe;
@@ -139,6 +149,7 @@ static int add_constants(PyObject *module) {
 PyMODINIT_FUNC PyInit__native(void) {
   static PyMethodDef functions[] = {
       {"act", act, METH_VARARGS, NULL},
+      {"abandon", abandon, METH_VARARGS, NULL},
       {"recipe", recipe_of, METH_O, NULL},
       {"end_profiling", end_profiling, METH_O, NULL},
       {"engine_cache", engine_cache, METH_NOARGS, NULL},

@@ -30,7 +30,7 @@ from ._model import Model
 from ._native import Token
 from ._options import Delegate, LoadOptions
 from ._process import memory, models, resume_all, set_budget, set_heap_trim, suspend_all, trim_all
-from ._records import Engine, Figure, Memory, Outputs, Quantization, Signature, Spec
+from ._records import Engine, Figure, Memory, Metadata, Outputs, Quantization, Signature, Spec
 from ._values import zeros
 
 __version__: str = _native.VERSION
@@ -52,6 +52,7 @@ __all__ = [
     "Listener",
     "LoadOptions",
     "Memory",
+    "Metadata",
     "Model",
     "ModelChangedError",
     "NoEngineError",

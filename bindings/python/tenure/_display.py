@@ -2,7 +2,7 @@
 
 from html import escape
 
-from ._records import Info, Memory, Spec
+from ._records import Info, Memory, Spec, State
 
 
 def _shape(spec: Spec) -> str:
@@ -16,8 +16,8 @@ def _row(tag: str, *cells: str) -> str:
     return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
 
-def as_html(info: Info, memory: Memory) -> str:
-    facts = [f"{info.engine} {info.engine_version}", *info.delegates, str(memory.state)]
+def as_html(info: Info, memory: Memory, state: State) -> str:
+    facts = [f"{info.engine} {info.engine_version}", *info.delegates, state]
     caption = f"{info.name}: {', '.join(facts)}, {memory.total.now / 2**20:.1f} MiB"
     signed = any(info.signatures)
     rows = [_row("th", *["signature"] * signed, "", "name", "type", "shape")]

@@ -13,7 +13,18 @@ from weakref import WeakValueDictionary
 from . import _display, _mailbox, _native, _options, _values
 from ._engines import offer_packages
 from ._errors import DisposedError, InvalidArgumentError
-from ._records import Info, Memory, Outputs, Signature, Spec, State, info_from, memory_from
+from ._records import (
+    Info,
+    Memory,
+    Metadata,
+    Outputs,
+    Signature,
+    Spec,
+    State,
+    info_from,
+    memory_from,
+    state_from,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -63,14 +74,8 @@ class Model(_native.Handle):
         return self._info().signatures
 
     @property
-    def metadata(self) -> Mapping[str, str | bytes]:
-        """The author's own entries. Those that are not text are bytes."""
+    def metadata(self) -> Metadata:
         return self._info().metadata
-
-    @property
-    def details(self) -> Mapping[str, str | bytes]:
-        """The format's own fields, such as description, producer and version."""
-        return self._info().details
 
     @property
     def name(self) -> str:
@@ -155,19 +160,18 @@ class Model(_native.Handle):
 
     @property
     def memory(self) -> Memory:
-        return memory_from(_native.memory(self._loaded_id()), of_model=True)
+        return memory_from(_native.memory(self._loaded_id()))
 
     @property
-    def state(self) -> State | None:
-        """One of "ready", "suspended" and "held", or None once disposed."""
+    def state(self) -> State:
         try:
-            return "suspended" if self._pending else self.memory.state
+            return "suspended" if self._pending else state_from(_native.memory(self._id))
         except DisposedError:
-            return None
+            return "disposed"
 
     @property
     def disposed(self) -> bool:
-        return self.state is None
+        return self.state == "disposed"
 
     def trim(self) -> None:
         """Give back scratch memory. Weights and state stay."""
@@ -175,35 +179,39 @@ class Model(_native.Handle):
 
     def suspend(self, *, hold: bool = False, drop_state: bool = False) -> None:
         """Give back everything but the recipe. Unless it is held, the next run resumes it."""
-        _native.act(self._loaded_id(), _native.ACTION_SUSPEND, suspend_flags(hold, drop_state))
+        flags = _options.suspend_flags(hold, drop_state)
+        _native.act(self._loaded_id(), _native.ACTION_SUSPEND, flags)
 
     def resume(self, *, lazy: bool = False) -> None:
         """Load the model again. With `lazy`, only lift a hold, and leave that to the next run."""
-        _native.act(self._loaded_id(), _native.ACTION_RESUME, _native.RESUME_LAZY if lazy else 0)
+        _native.act(self._loaded_id(), _native.ACTION_RESUME, _options.resume_flags(lazy))
 
     def dispose(self, *, cancel: bool = False, wait: bool = True) -> None:
         """Refuse new runs, wait for those in progress or `cancel` them, and free the model.
 
         Safe twice, and from any thread. With `wait=False` the memory is freed in the background.
         """
-        arguments = self._disposal(cancel)
+        flags = self._begin_disposal(cancel)
         if wait:
-            _native.act(*arguments)
+            _native.act(self._id, _native.ACTION_DISPOSE, flags)
         else:
-            _mailbox.ensure_open()
-            _native.act(*arguments, lambda result, error: None)
+            _native.abandon(self._id, flags)
 
     async def dispose_async(self, *, cancel: bool = False) -> None:
         """`dispose` without blocking the event loop."""
-        await _mailbox.completion(lambda done: _native.act(*self._disposal(cancel), done))
+        flags = self._begin_disposal(cancel)
+        await _mailbox.completion(
+            lambda done: _native.act(self._id, _native.ACTION_DISPOSE, flags, done)
+        )
 
-    def _disposal(self, cancel: bool) -> tuple[int, int, int]:
+    def _begin_disposal(self, cancel: bool) -> int:
+        """Forgets how to load a model that came by pickle, and gives the flags."""
         if self._pending:
             with _loading:
                 self._pending = None
         if received.get(self._key) is self:
             received.pop(self._key, None)
-        return self._id, _native.ACTION_DISPOSE, _native.DISPOSE_CANCEL if cancel else 0
+        return _native.DISPOSE_CANCEL if cancel else 0
 
     def __enter__(self) -> Self:
         return self
@@ -268,7 +276,7 @@ class Model(_native.Handle):
         return f"<tenure.Model {self.name!r} on {self.engine}, {self.state}>"
 
     def _repr_html_(self) -> str | None:
-        return None if self.disposed else _display.as_html(self._info(), self.memory)
+        return None if self.disposed else _display.as_html(self._info(), self.memory, self.state)
 
     # ---- For the extension, which hands over whatever is not a plain array ----
 
@@ -311,10 +319,6 @@ class Model(_native.Handle):
             raise InvalidArgumentError("into must be a dict of outputs' names and arrays")
         wanted = names if outputs is None else [outputs] if isinstance(outputs, str) else outputs
         return tuple({**dict.fromkeys(wanted), **(into or {})}.items())
-
-
-def suspend_flags(hold: bool, drop_state: bool) -> int:
-    return (_native.SUSPEND_HOLD if hold else 0) | (_native.SUSPEND_DROP_STATE if drop_state else 0)
 
 
 def _state_is_the_parents(model: Model) -> bool:

@@ -1,10 +1,10 @@
-"""The options of a load, checked and flattened for the extension."""
+"""Options, checked and flattened for the extension."""
 
 from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     Source = str | os.PathLike[str] | ReadableBuffer | SupportsRead[bytes]
 
 Path = str | os.PathLike[str]
-Settings = Mapping[str, str | int | float | bool | os.PathLike[str]]
+Setting = str | int | float | bool | os.PathLike[str]
+Settings = Mapping[str, Setting | Sequence[Setting] | None]
 Order = Literal["name", "graph"]
 
 
@@ -47,28 +48,55 @@ class LoadOptions(TypedDict, total=False):
     folder: Path | None
     isolate: bool
     pinned: bool
-    mmap: bool
+    map: bool
     memory_cap: int | None
     idle_timeout: float | None
 
 
 def flatten(settings: Settings | None) -> tuple[str, ...]:
+    """Keys and values in turn. A list repeats its key, and None leaves it out."""
     if not isinstance(settings, Mapping | None):
         raise InvalidArgumentError(f"settings must be a dict, not {settings!r}")
     return tuple(
         text
-        for key, value in (settings or {}).items()
-        for text in (key, str(int(value) if isinstance(value, bool) else value))
+        for key, given in (settings or {}).items()
+        for value in (given if isinstance(given, list | tuple) else [given])
+        if value is not None
+        for text in (key, _setting_text(value))
     )
 
 
-def whole(what: str, number: object, bits: int = 64) -> int:
-    """A count that is above zero, or 0 for None."""
+def _setting_text(value: object) -> str:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+def positive(what: str, number: object, limit: int = 2**64) -> float:
+    """A number above zero, or else 0, the core's word for the default, for None."""
     if number is None:
         return 0
-    if not isinstance(number, Real) or isinstance(number, bool) or not 0 < float(number) < 2**bits:
-        raise InvalidArgumentError(f"{what} must be None or a number above 0, not {number!r}")
-    return int(math.ceil(number))
+    if not isinstance(number, Real) or isinstance(number, bool) or not 0 < float(number) < limit:
+        raise InvalidArgumentError(
+            f"{what} must be None, or a number above 0 and below {limit}, not {number!r}"
+        )
+    return float(number)
+
+
+def whole(what: str, number: object) -> int:
+    """The same for a count."""
+    count = positive(what, number, 2**31)
+    if count != int(count):
+        raise InvalidArgumentError(f"{what} must be a whole number, not {number!r}")
+    return int(count)
+
+
+def suspend_flags(hold: bool, drop_state: bool) -> int:
+    return (_native.SUSPEND_HOLD if hold else 0) | (_native.SUSPEND_DROP_STATE if drop_state else 0)
+
+
+def resume_flags(lazy: bool) -> int:
+    return _native.RESUME_LAZY if lazy else 0
 
 
 def encode(what: str, text: object) -> bytes | None:
@@ -114,19 +142,17 @@ def native_options(
     order = options.get("order", "name")
     if order not in get_args(Order):
         raise InvalidArgumentError(f"order must be 'name' or 'graph', not {order!r}")
-    idle = options.get("idle_timeout")
-    whole("idle_timeout", idle, bits=32)
     return (
         *_path_and_bytes(source),
         recipe,
         *(encode(key, options.get(key)) for key in ("folder", "name", "engine", "engine_library")),
         _delegates(options.get("delegates")),
         flatten(options.get("settings")),
-        whole("threads", options.get("threads"), bits=31),
+        whole("threads", options.get("threads")),
         get_args(Order).index(order),
         _native.LOAD_ISOLATE * bool(options.get("isolate"))
         | _native.LOAD_PINNED * bool(options.get("pinned"))
-        | _native.LOAD_MAP * bool(options.get("mmap")),
-        whole("memory_cap", options.get("memory_cap")),
-        math.ceil(1000 * (idle or 0)),
+        | _native.LOAD_MAP * bool(options.get("map")),
+        math.ceil(positive("memory_cap", options.get("memory_cap"))),
+        math.ceil(1000 * positive("idle_timeout", options.get("idle_timeout"), 2**32)),
     )

@@ -1,17 +1,18 @@
 """What concerns every model in the process."""
 
+import math
 from contextlib import suppress
 
 from . import _native
 from ._errors import DisposedError
-from ._model import Model, by_id, suspend_flags
-from ._options import whole
+from ._model import Model, by_id
+from ._options import positive, resume_flags, suspend_flags
 from ._records import Memory, memory_from
 
 
 def memory() -> Memory:
     """What all models hold together, and the process's resident memory."""
-    return memory_from(_native.memory(None), of_model=False)
+    return memory_from(_native.memory(None))
 
 
 def models() -> list[Model]:
@@ -31,8 +32,7 @@ def set_budget(bytes: int | None = None, *, share: float | None = None) -> None:
 
     Idle models are trimmed, then suspended, least recently used first. None lifts the limit.
     """
-    whole("share", share)
-    _native.set_budget(whole("The budget", bytes), share or 0)
+    _native.set_budget(math.ceil(positive("The budget", bytes)), positive("share", share))
 
 
 def set_heap_trim(enabled: bool) -> None:
@@ -52,4 +52,4 @@ def suspend_all(*, hold: bool = False, drop_state: bool = False) -> None:
 
 def resume_all(*, lazy: bool = False) -> None:
     """`Model.resume` on every model."""
-    _native.act(_native.ALL_MODELS, _native.ACTION_RESUME, _native.RESUME_LAZY if lazy else 0)
+    _native.act(_native.ALL_MODELS, _native.ACTION_RESUME, resume_flags(lazy))

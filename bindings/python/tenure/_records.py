@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, get_args
@@ -12,7 +12,7 @@ import numpy as np
 
 Kind = Literal["tensor", "sequence", "map", "none"]
 Basis = Literal["counted", "estimated", "measured"]
-State = Literal["ready", "suspended", "held"]
+State = Literal["ready", "suspended", "held", "disposed"]
 
 
 @cache
@@ -85,6 +85,19 @@ class Signature:
 
 
 @dataclass(frozen=True, slots=True)
+class Metadata:
+    """The author's own entries, as bytes where they are not text, and the format's fields."""
+
+    custom: Mapping[str, str | bytes]
+    description: str | None = None
+    producer: str | None = None
+    version: str | None = None
+    domain: str | None = None
+    graph_name: str | None = None
+    graph_description: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Figure:
     """Bytes now and at their peak, and how they are known."""
 
@@ -95,7 +108,7 @@ class Figure:
 
 @dataclass(frozen=True, slots=True)
 class Memory:
-    """What a model or the process holds. `resident` is the process's, and `state` a model's."""
+    """What a model or the process holds. Only the process has `resident`."""
 
     total: Figure
     weights: Figure
@@ -103,7 +116,6 @@ class Memory:
     tensors: Figure
     resident: Figure | None
     limit: int | None
-    state: State | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,8 +134,7 @@ class Info(NamedTuple):
     engine: str
     engine_version: str
     signatures: Mapping[str, Signature]
-    metadata: Mapping[str, str | bytes]
-    details: Mapping[str, str | bytes]
+    metadata: Metadata
     delegates: tuple[str, ...]
     threads: int
     stateful: bool
@@ -155,27 +166,39 @@ def _text_or_bytes(value: bytes) -> str | bytes:
         return value
 
 
+def _metadata_from(entries: tuple[tuple[str, bytes, bool], ...]) -> Metadata:
+    known = {each.name for each in fields(Metadata)}  # a newer library may have more
+    return Metadata(
+        MappingProxyType({key: _text_or_bytes(value) for key, value, custom in entries if custom}),
+        **{
+            key: value.decode(errors="surrogateescape")
+            for key, value, custom in entries
+            if not custom and key in known
+        },
+    )
+
+
 def info_from(raw: tuple[Any, ...]) -> Info:
     name, path, engine, version, raw_signatures, entries, *rest = raw
     signatures = {
         key: Signature(key, tuple(map(_spec_from, inputs)), tuple(map(_spec_from, outputs)))
         for key, inputs, outputs in raw_signatures
     }
-    metadata, details = (
-        MappingProxyType(
-            {key: _text_or_bytes(value) for key, value, custom in entries if custom is wanted}
-        )
-        for wanted in (True, False)
-    )
-    return Info(name, path, engine, version, MappingProxyType(signatures), metadata, details, *rest)
+    metadata = _metadata_from(entries)
+    return Info(name, path, engine, version, MappingProxyType(signatures), metadata, *rest)
 
 
-def memory_from(raw: tuple[Any, ...], *, of_model: bool) -> Memory:
-    figures, limit, state = raw
+def memory_from(raw: tuple[Any, ...]) -> Memory:
+    figures, limit, _ = raw
     bases = get_args(Basis)
     total, weights, scratch, tensors, resident = (
         Figure(now, peak, bases[basis]) for now, peak, basis in figures
     )
-    if of_model:
-        return Memory(total, weights, scratch, tensors, None, limit or None, get_args(State)[state])
-    return Memory(total, weights, scratch, tensors, resident, limit or None, None)
+    return Memory(
+        total, weights, scratch, tensors, resident if resident.now else None, limit or None
+    )
+
+
+def state_from(raw: tuple[Any, ...]) -> State:
+    state: State = get_args(State)[raw[-1]]
+    return state

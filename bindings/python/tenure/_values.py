@@ -88,7 +88,7 @@ def pack(
     if array.dtype.kind in "OSUT":
         return _from_objects(array, spec), True
     if array.dtype.name in _PACKED_BITS:
-        return _from_narrow(array), True
+        return _to_core(array, array.dtype.name), True
     if array.dtype.kind in "mM" or array.dtype.char in "gG" or array.dtype.type is np.void:
         raise InvalidArgumentError(f"{spec.type} is needed, not {array.dtype}")
     return array, copied
@@ -149,14 +149,13 @@ def _from_objects(
         raise InvalidArgumentError(f"{spec._element} numbers are needed, but it holds {found}")
     if array.dtype.kind == "f" and spec.dtype.kind in "iu" and (np.abs(array) >= 2**53).any():
         array = _exact_integers(given, array, spec)
-    if spec._element in _PACKED_BITS:
-        narrow = array.astype(spec.dtype)
-        if "int" in spec._element and (narrow.astype(array.dtype) != array).any():
-            raise InvalidArgumentError(f"it holds a number that is not an {spec._element}")
-        return _from_narrow(shaped(narrow))
-    if spec._element.startswith("float8"):
-        array = array.astype(spec.dtype)
-    return _native.tensor(shaped(array), spec._element)
+    return _to_core(shaped(array), spec._element)
+
+
+def _to_core(array: Array, dtype: str) -> _native.Value:
+    """A checked copy. The core packs what ml_dtypes has spread over whole bytes."""
+    spread = array.dtype.name in _PACKED_BITS
+    return _native.tensor(array.astype(np.float32) if spread else array, dtype)
 
 
 def _exact_integers(given: Any, rounded: Array, spec: Spec) -> Array:
@@ -176,15 +175,3 @@ def _encode(text: object) -> bytes:
     if isinstance(text, (bytes, bytearray)):
         return bytes(text)
     raise InvalidArgumentError(f"strings are needed, but it holds {type(text).__name__}")
-
-
-def _from_narrow(array: Array) -> _native.Value:
-    bits = _PACKED_BITS[array.dtype.name]
-    value = _native.zeros(array.dtype.name, array.shape, False)
-    assert isinstance(value, _native.Value)
-    data = value.bytes()
-    elements = array.ravel().view(np.uint8) & np.uint8(2**bits - 1)
-    for index, shift in enumerate(range(0, 8, bits)):
-        part = elements[index :: 8 // bits]
-        data[: part.size] |= part << np.uint8(shift)
-    return value

@@ -61,6 +61,13 @@ def recorded(name):
     return values["input"], values["output"]
 
 
+def compiled(source, folder, *flags):
+    """A shared library, from one of the C tests' sources."""
+    library = folder / f"{Path(source).stem}.so"
+    command("cc", "-shared", "-fPIC", *flags, ROOT / "tests" / source, "-o", library)
+    return library
+
+
 def cluster(workers=2, **options):
     from distributed import LocalCluster
 
@@ -88,8 +95,14 @@ def command(*arguments, status=0, timeout=280, **options):
     return done
 
 
+def complaints(done):
+    """A process's standard error, without the greeting that has no off switch."""
+    return [line for line in done.stderr.splitlines() if "XNNPACK delegate for CPU" not in line]
+
+
 def script(code, *flags, **options):
     """Run code in a process of its own, with tenure, NumPy and this module's names."""
     prelude = f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n"
     prelude += "from support import *\nimport tenure\n"
+    options.setdefault("env", {**os.environ, "TF_ENABLE_ONEDNN_OPTS": "0"})  # or it says so
     return command(sys.executable, *flags, "-c", prelude + textwrap.dedent(code), **options)

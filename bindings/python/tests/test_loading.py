@@ -4,11 +4,12 @@ import io
 import json
 import os
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
 import tenure
-from support import BATCH, MADE, REAL, floats, made, path_of, script
+from support import BATCH, DEV, MADE, REAL, compiled, complaints, floats, made, path_of, script
 
 
 def test_a_model_describes_itself(engine):
@@ -27,11 +28,13 @@ def test_a_model_describes_itself(engine):
 
 def test_metadata(engine):
     with made("metadata", engine) as model:
-        assert model.metadata["author"] == "tenure tests"
+        assert model.metadata.custom["author"] == "tenure tests"
         if engine in ("tflite", "litert"):
-            assert model.metadata["blob"] == b"\0\1\xff"
+            assert model.metadata.custom["blob"] == b"\0\1\xff"
         if engine != "tensorflow":
-            assert model.details["description"] == "Adds one."
+            assert model.metadata.description == "Adds one."
+        if engine == "onnx":
+            assert (model.metadata.graph_name, model.metadata.version) == ("plus_one", "7")
 
 
 @pytest.mark.parametrize("engine", ["onnx", "tflite", "litert"])
@@ -40,6 +43,7 @@ def test_quantized_tensors_keep_their_scale(engine):
         assert model.run([[-5, 0, 1, 9]])["y"].tolist() == [[-1, 4, 5, 13]]
         if engine != "onnx":
             assert model.inputs[0].quantization == tenure.Quantization((0.5,), (-1,), 0)
+            assert model.outputs[0].quantization == tenure.Quantization((1,), (3,), 0)
 
 
 @pytest.mark.parametrize("engine", ["litert", "tensorflow"])  # TFLite 2.9 runs only the first
@@ -79,10 +83,10 @@ def test_from_a_file_object():
         assert model.run(1)["y"] == 2
 
 
-def test_paths_with_spaces_and_any_bytes(tmp_path):
+def test_paths_with_spaces_and_any_bytes(tmp_path, engine):
     path = tmp_path / os.fsdecode("my modèle ".encode() + b"\xff")
-    shutil.copy(path_of("scalar"), path)
-    with tenure.load(path) as model:
+    (shutil.copytree if engine == "tensorflow" else shutil.copy)(path_of("scalar", engine), path)
+    with tenure.load(path, engine=engine) as model:
         assert model.path == str(path) and model.run(1)["y"] == 2
 
 
@@ -100,6 +104,13 @@ def test_external_data(monkeypatch, tmp_path):
         tenure.load(MADE / "external/escape.onnx")
 
 
+def zipped(member):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr(member, "weights")
+    return data.getvalue()
+
+
 @pytest.mark.parametrize(
     "data, says",
     [
@@ -108,14 +119,28 @@ def test_external_data(monkeypatch, tmp_path):
         (b"<!DOCTYPE html><html></html>", "(?i)html|web page"),
         (gzip.compress(b"model"), "gzip"),
         (b"\x89HDF\r\n\x1a\n" + bytes(64), "Keras"),
+        (zipped("model.onnx"), "zip"),
+        (zipped("model.weights.h5"), "Keras"),
+        (zipped("archive/data.pkl"), "PyTorch"),
     ],
-    ids=["empty", "lfs", "html", "gzip", "keras"],
+    ids=["empty", "lfs", "html", "gzip", "hdf5", "zip", "keras", "pytorch"],
 )
 def test_what_is_not_a_model_is_named(tmp_path, data, says):
     (tmp_path / "model.onnx").write_bytes(data)
     for source in (tmp_path / "model.onnx", data):
         with pytest.raises(tenure.BadModelError, match=says):
             tenure.load(source)
+
+
+def test_a_truncated_file_is_named(tmp_path, engine):
+    path = file = tmp_path / "model"
+    if engine == "tensorflow":
+        file = shutil.copytree(path_of("twelve", engine), path) / "saved_model.pb"
+    else:
+        shutil.copy(path_of("twelve", engine), path)
+    os.truncate(file, file.stat().st_size // 2)
+    with pytest.raises(tenure.BadModelError, match="truncated|cut short"):
+        tenure.load(path, engine=engine)
 
 
 def test_a_missing_file_is_also_pythons_own_error(tmp_path):
@@ -134,6 +159,8 @@ def test_a_missing_operator_is_named(engine):
     [
         ({"threads": -1}, "threads"),
         ({"threads": "2"}, "threads"),
+        ({"threads": 0}, "threads"),
+        ({"threads": 1.5}, "whole"),
         ({"threads": 2**40}, "threads"),
         ({"order": "random"}, "order"),
         ({"engine": "torch"}, "torch"),
@@ -163,6 +190,7 @@ def test_wrong_calls():
 
 def test_settings_reach_the_engine(tmp_path):
     settings = {"onnx.dimension.batch": 4, "onnx.arena": False, "onnx.profile": tmp_path / "p"}
+    settings |= {"onnx.optimization": ["basic"], "onnx.execution": None}
     with made("batch", settings=settings) as model:
         assert model.inputs[0].shape == (4, 3)
         model.run(BATCH)
@@ -181,6 +209,39 @@ def test_delegates():
         assert model.delegates == ()
     with pytest.raises(tenure.Error, match="(?i)cuda"):
         made("add", delegates=[tenure.Delegate("cuda", {"device_id": 0}, required=True)])
+
+
+def test_a_delegate_that_cannot_be_used_is_left_out_and_deleted_once(tmp_path):
+    headers = DEV / "npm/tfjs-tflite-node/cc_deps/include"
+    plugin = compiled("tflite/plugin/plugin.c", tmp_path, f"-I{headers}")
+    # A letter each: the delegate Created and Deleted; its kernel made, run and freed.
+    journal = (ctypes.c_char * 256).in_dll(ctypes.CDLL(plugin), "journal")
+    for mode, events in {"": "CkrfD", "absent": "", "refuse": "CD", "bad_kernel": "CkfD"}.items():
+        journal.raw = bytes(256)
+        delegate = tenure.Delegate(plugin, {"mode": mode})
+        with made("metadata", "tflite", delegates=delegate) as model:
+            assert model.delegates == (() if mode else (str(plugin),))
+            assert model.run([1, 2])["y"].tolist() == ([2, 3] if mode else [1002, 1003])
+        assert journal.value.decode() == events
+    journal.raw = bytes(256)
+    with pytest.raises(tenure.UnsupportedError):
+        made("missing_op", "tflite", delegates=tenure.Delegate(plugin))
+    assert journal.value == b"CD"
+
+
+def test_an_engine_that_is_too_old_or_a_second_one_names_both(tmp_path):
+    old = compiled("onnx/libraries/too_old.c", tmp_path)
+    code = f"""
+        for library in ({str(old)!r}, None, {str(old)!r}):
+            try:
+                made("add", engine_library=library).dispose()
+                print("loaded")
+            except tenure.NoEngineError as error:
+                print(repr(error))
+    """
+    too_old, usual, second = script(code).stdout.splitlines()
+    assert "1.17.3" in too_old and "1.18" in too_old and usual == "loaded"
+    assert str(old) in second and tenure.start_engine("onnx").version in second
 
 
 def test_engines():
@@ -206,10 +267,11 @@ def test_a_missing_engine_names_the_fix_and_a_folder_cures_it(tmp_path):
 def test_the_default_thread_count_follows_the_cores_allowed():
     done = script("""
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-        with made("scalar", threads=None) as model:
-            print(model.threads, model.run(1)["y"])
+        for engine in ENGINES:
+            with made("scalar", engine, threads=None) as model:
+                print(model.threads, model.run(1)["y"])
     """)
-    assert (done.stdout, done.stderr) == ("1 2.0\n", "")
+    assert (done.stdout, complaints(done)) == ("1 2.0\n" * 4, [])
 
 
 def test_models_that_another_language_loaded_are_listed():

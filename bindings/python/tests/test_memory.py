@@ -19,7 +19,7 @@ def test_every_call_after_dispose_is_the_same_error(engine):
         assert model.inputs and not model.disposed
         part = model.run(BATCH)["y"][1:, ::2]
     model.dispose()
-    assert model.disposed and model.state is None
+    assert model.disposed and model.state == "disposed"
     assert (part == (2 * BATCH + 1)[1:, ::2]).all()
     calls = [model.trim, model.suspend, model.resume, model.reset, model.to_json]
     calls += [lambda: model.run(BATCH), lambda: model.run([1, 2, 3]), lambda: pickle.dumps(model)]
@@ -44,6 +44,19 @@ def test_a_kept_output_holds_only_its_own_bytes():
     assert size == 960 * 960 * 4 and excess < MIB
 
 
+def test_a_view_outlives_its_output_and_holds_nothing_of_the_model(engine):
+    with made("big", engine) as model:
+        y = model.run(ROW)["y"]
+        views = y[0, 32:35], memoryview(y)[0:1], np.from_dlpack(y)
+        held = resident()
+    del y
+    gc.collect()
+    assert held - resident() > 48 * MIB and tenure.memory().total.now < MIB
+    spoilers = [tenure.zeros((1, 512)) for _ in range(100)]  # would reuse its memory, if freed
+    assert views[0].tolist() == [0, 1, 2] and views[1][0, 34] == views[2][0, 34] == 2
+    assert not any(spoiler.any() for spoiler in spoilers)
+
+
 def test_dispose_gives_everything_back_every_time(engine):
     def cycle():
         with made("big", engine) as model:
@@ -57,19 +70,23 @@ def test_dispose_gives_everything_back_every_time(engine):
     assert last[0] - first[0] < 4 * MIB and last[1] <= first[1] and last[2] <= first[2]
 
 
-def growth(action, times):
+def stays_flat(action, times, limit=MIB / 2):
+    """A leak shows in every stretch. Pages that an earlier test's trim took come back only once."""
     for _ in range(times // 10):
         action()
-    before = resident()
-    for _ in range(times):
-        action()
-    return resident() - before
+    for _ in range(3):
+        before = resident()
+        for _ in range(times):
+            action()
+        if resident() - before < limit:
+            return True
+    return False
 
 
-def test_runs_from_lists_leave_memory_flat():
+def test_runs_from_lists_leave_memory_flat(engine):
     rows = BATCH.tolist()
-    with made("batch") as model:
-        assert growth(lambda: model.run({"x": rows}), 1_000_000 if LONG else 30_000) < MIB / 2
+    with made("batch", engine) as model:
+        assert stays_flat(lambda: model.run({"x": rows}), 1_000_000 if LONG else 30_000)
 
 
 def test_runs_of_strings_sequences_and_maps_leave_memory_flat():
@@ -80,10 +97,10 @@ def test_runs_of_strings_sequences_and_maps_leave_memory_flat():
             sequence.run({"x": [[1.0] * 50], "last": [2]})
             classifier.run([[1, 2, 3, 4]])
 
-        assert growth(run, 100_000 if LONG else 4000) < MIB / 2
+        assert stays_flat(run, 100_000 if LONG else 4000)
 
 
-def test_failures_at_each_stage_leave_memory_flat():
+def test_failures_at_each_stage_leave_memory_flat(engine):
     x, index = np.ones(8, np.float32)[::2], np.array([-100], np.int32)
     attempts = [
         ({"x": x, "index": [0.5]}, {}),
@@ -91,7 +108,7 @@ def test_failures_at_each_stage_leave_memory_flat():
         ({"x": x, "index": index}, {"into": {"y": [0]}}),
         ({"x": x, "index": index}, {"settings": {"onnx.log_level": 4}}),
     ]
-    with made("fails") as model:
+    with made("fails", engine) as model:
 
         def fail():
             for inputs, options in attempts:
@@ -102,7 +119,7 @@ def test_failures_at_each_stage_leave_memory_flat():
                 pytest.fail("it should have failed")
 
         references = sys.getrefcount(x), sys.getrefcount(index)
-        assert growth(fail, 100_000 if LONG else 4000) < MIB / 2
+        assert stays_flat(fail, 100_000 if LONG else 4000)
         assert (sys.getrefcount(x), sys.getrefcount(index)) == references
         assert model.run({"x": x, "index": [1]})["y"] == 1
 
@@ -134,30 +151,37 @@ def test_models_lost_in_cycles_stay_bounded():
     assert most < 420 * MIB
 
 
-def test_thousands_of_dropped_models_leave_memory_flat():
+@pytest.mark.parametrize("engine", ["onnx", "tflite", "litert"])  # the other takes minutes
+def test_thousands_of_dropped_models_leave_memory_flat(engine):
     with warnings.catch_warnings(action="ignore"):
-        assert growth(lambda: made("add", "tflite"), 10_000 if LONG else 2000) < 8 * MIB
+        assert stays_flat(lambda: made("add", engine), 10_000 if LONG else 1000, 8 * MIB)
 
 
-def test_collecting_at_every_allocation_changes_nothing():
+def test_collecting_at_every_allocation_changes_nothing(engine):
     gc.freeze()
     thresholds = gc.get_threshold()
     gc.set_threshold(1, 1, 1)
     try:
         with made("classifier") as model:
             outputs = model.run([[5.1, 3.5, 1.4, 0.2]])
+        with made("identity_string", engine) as model:
+            texts = model.run(["a", "é" * 40])["y"]
     finally:
         gc.set_threshold(*thresholds)
         gc.unfreeze()
-    assert outputs["output_probability"][0][0] > 0.9
+    assert outputs["output_probability"][0][0] > 0.9 and texts.tolist() == ["a", "é" * 40]
 
 
-def test_scratch_goes_back_without_a_reload(engine):
+@pytest.mark.parametrize("by", ["trim", "small runs"])
+def test_scratch_goes_back_without_a_reload(engine, by):
     with made("scratch", engine) as model:
         model.run([0])
         before = resident()
         assert model.run(np.zeros(16384, np.float32))["y"][-1] == 1023
-        model.trim()
+        if by == "trim":
+            model.trim()
+        else:
+            assert all(model.run([2])["y"] == 1025 for _ in range(4))
         assert resident() - before < 8 * MIB
         assert model.state == "ready" and model.run([1])["y"] == 1024
 

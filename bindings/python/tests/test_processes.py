@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 import tenure
-from support import BATCH, made, path_of, script
+from support import BATCH, complaints, made, path_of, script
 
 
 def task(model, n):
@@ -87,12 +87,12 @@ def test_a_forked_child_runs_disposes_or_just_exits():
     assert done.stdout.split() == ["forked", "7", "7", "7"], done.stderr
 
 
-def test_exit_with_live_models_and_runs_in_flight():
-    code = """
+def test_exit_with_live_models_and_runs_in_flight(engine):
+    code = f"""
         import atexit
         atexit.register(lambda: print(idle.run(1)["y"]))
         import asyncio, threading
-        idle, slow = made("scalar"), made("slow")
+        idle, slow = made("scalar", {engine!r}), made("slow", {engine!r})
         kept = idle.run(1)
         def spin():
             while True:
@@ -104,7 +104,7 @@ def test_exit_with_live_models_and_runs_in_flight():
         sys.exit(3)
     """
     done = script(code, "-Werror", status=3)
-    assert (done.stdout, done.stderr) == ("2.0\n", "")
+    assert (done.stdout, complaints(done)) == ("2.0\n", [])
 
 
 WITHOUT_VARIABLES = {

@@ -204,8 +204,8 @@ def test_buffers_and_lists(engine):
         ({f"x{n}": A for n in range(40)}, []),
     ],
 )
-def test_wrong_inputs_are_named_and_the_model_goes_on(inputs, says):
-    with made("add") as model:
+def test_wrong_inputs_are_named_and_the_model_goes_on(inputs, says, engine):
+    with made("add", engine) as model:
         with pytest.raises(tenure.InvalidArgumentError) as caught:
             model.run(inputs)
         assert all(word in str(caught.value) for word in says), caught.value
@@ -303,12 +303,35 @@ def test_scalars(engine):
 def test_types_narrower_than_a_byte():
     values = [-8, 7, -1, 0, 3]
     with tenure.load(MADE / "rare.pb") as model:
-        for x in (values, np.array(values, ml_dtypes.int4)):
+        narrow = np.array(values, ml_dtypes.int4)
+        for x in (values, narrow, list(narrow)):
             assert model.run({"int4:0": x, "qint8:0": [1]}, "widened:0")[0].tolist() == values
-        with pytest.raises(tenure.InvalidArgumentError, match="int4"):
+        with pytest.raises(tenure.InvalidArgumentError, match="'int4:0'.* 8, which int4"):
             model.run({"int4:0": [8]}, "widened:0")
-    packed = tenure._values._from_narrow(np.array(values, ml_dtypes.int4))
-    assert tenure._values.unpack(packed).astype(int).tolist() == values
+
+
+def from_list(numbers, dtype):
+    """What a model with an input of this dtype would be fed."""
+    spec = types.SimpleNamespace(kind="tensor", _element=dtype.name, dtype=dtype)
+    return tenure._values.unpack(tenure._values.pack(numbers, spec)[0])
+
+
+@pytest.mark.parametrize(
+    "name",
+    "bfloat16 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float4_e2m1fn".split(),
+)
+def test_lists_round_to_narrow_floats_as_ml_dtypes_does_and_never_overflow(name):
+    dtype = np.dtype(getattr(ml_dtypes, name))
+    bits = ml_dtypes.finfo(dtype).bits
+    every = np.arange(2 ** (bits - 1), dtype=f"u{dtype.itemsize}").view(dtype).astype(np.float32)
+    exact = every[np.isfinite(every)].astype(float)
+    between = [exact[:-1] + np.diff(exact) * share for share in (0.25, 0.5, 0.75)]
+    numbers = np.concatenate([exact, *between])
+    for signed in (numbers, -numbers):
+        assert from_list(signed.tolist(), dtype).tobytes() == signed.astype(dtype).tobytes()
+    for past in (1.25 * exact[-1], -1e300):
+        with pytest.raises(tenure.InvalidArgumentError, match=f"{name} cannot hold"):
+            from_list([1.0, past], dtype)
 
 
 def test_sequences_maps_and_optionals():

@@ -1,4 +1,5 @@
 import asyncio
+import ctypes
 import gc
 import os
 import signal
@@ -10,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import tenure
-from support import BATCH, FOREVER, LONG, MIB, eventually, made, path_of, resident
+from support import BATCH, FOREVER, LONG, MIB, eventually, made, path_of, resident, script
 
 
 def test_threads_share_a_model(engine):
@@ -52,6 +53,25 @@ def until_running():
     """Until the process has burnt more time than only the `slow` model would."""
     start = time.process_time()
     eventually(lambda: time.process_time() - start > 0.1)
+
+
+def test_a_thread_that_is_terminated_mid_run_leaves_no_model(engine):
+    idents = []
+
+    def work():
+        with made("slow", engine) as own:
+            idents.append(threading.get_ident())
+            while True:
+                own.run([50])
+
+    with made("slow", engine) as other, ThreadPoolExecutor(1) as pool:
+        working = pool.submit(work)
+        eventually(lambda: idents)
+        until_running()
+        terminate = ctypes.pythonapi.PyThreadState_SetAsyncExc
+        assert terminate(ctypes.c_ulong(idents[0]), ctypes.py_object(SystemExit)) == 1
+        assert isinstance(working.exception(), SystemExit)
+        assert tenure.models() == [other] and other.run([2])["y"] == 2
 
 
 def others_ran_during(call, other=lambda: None):
@@ -182,8 +202,8 @@ def test_awaited_runs(engine):
         assert (outputs["y"] == 2 * (BATCH + n) + 1).all()
 
 
-def test_an_awaited_runs_input_may_change_right_after_the_call():
-    with made("batch") as model:
+def test_an_awaited_runs_input_may_change_right_after_the_call(engine):
+    with made("batch", engine) as model:
         x, data = BATCH.copy(), bytearray(BATCH)
         runs = [model.run_async(x), model.run_async(data), model.run_async(x + 0, copy=False)]
         x[:] = -1
@@ -192,7 +212,18 @@ def test_an_awaited_runs_input_may_change_right_after_the_call():
         gc.collect()
         results = [asyncio.run(run) for run in runs]
     assert all((outputs["y"] == 2 * BATCH + 1).all() for outputs in results)
-    assert ["x" in outputs.copied for outputs in results] == [True, True, False]
+    assert all("x" in outputs.copied for outputs in results[:2])
+    assert engine != "onnx" or "x" not in results[2].copied
+
+
+def test_an_input_that_is_read_in_place_cannot_be_resized_until_the_run_ends():
+    with made("batch") as model:
+        data = bytearray(BATCH)
+        run = model.run_async(data, copy=False)
+        with pytest.raises(BufferError):
+            data.clear()
+        assert (asyncio.run(run)["y"] == 2 * BATCH + 1).all()
+        data.clear()
 
 
 def test_the_loop_turns_during_load_run_and_dispose():
@@ -253,6 +284,18 @@ def test_dispose_without_waiting():
         assert model.disposed
         token.cancel()
         assert isinstance(running.exception(), tenure.CancelledError | tenure.DisposedError)
+
+
+def test_dispose_without_waiting_frees_and_starts_no_python_thread():
+    done = script("""
+        import threading
+        model = made("big")
+        held = resident()
+        model.dispose(wait=False)
+        eventually(lambda: held - resident() > 48 * MIB)
+        print(model.state, threading.active_count())
+    """)
+    assert done.stdout == "disposed 1\n"
 
 
 def test_reading_delegates_does_not_disturb_another_threads_run():
