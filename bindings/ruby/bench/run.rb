@@ -15,14 +15,13 @@ $LOADED_FEATURES.reject! { |feature| feature.start_with?("onnxruntime") }
 module Bench
   extend Fixtures
 
-  PAIRS = 30
+  PAIRS = 31
   GEM = "onnxruntime gem"
 
   module_function
 
   def row(measure, peer, value, spread = nil, target = nil)
-    figures = [value, spread].map { |figure| figure && format("%.3f", figure) }
-    puts ["ruby", measure, peer, *figures, target].join("\t")
+    puts ["Ruby", measure, peer, format("%.3f", value), spread, target].join("\t")
   end
 
   def seconds(&)
@@ -37,12 +36,13 @@ module Bench
     Array.new(PAIRS) { |n| n.even? ? [ours.call, theirs.call] : [theirs.call, ours.call].reverse }
   end
 
-  # The median and the interquartile range of the ratios.
+  # The median and the quartiles of the ratios.
   def ratio(ours, theirs)
     times = pairs(ours, theirs)
     warn "  medians in seconds: #{times.transpose.map { |side| side.sort[PAIRS / 2].round(5) }}"
     ratios = times.map { |a, b| a / b }.sort
-    [ratios[PAIRS / 2], ratios[PAIRS * 3 / 4] - ratios[PAIRS / 4]]
+    low, median, high = ratios.values_at(PAIRS / 4, PAIRS / 2, PAIRS * 3 / 4)
+    [median, format("%<low>.3f-%<high>.3f", low:, high:)]
   end
 
   def timer(model, feed, calls) = -> { seconds { calls.times { model.predict(feed) } } }
@@ -95,9 +95,8 @@ module Bench
   end
 
   def memory_of(label, *arguments, env: {}, target: ">= 0.99")
-    held, peak, left = JSON.parse(IO.popen(
-                                    [env, RbConfig.ruby, "#{__dir__}/memory.rb", *arguments], &:read
-                                  ))
+    command = [env, RbConfig.ruby, "#{__dir__}/memory.rb", *arguments]
+    held, peak, left = JSON.parse(IO.popen(command, &:read))
     row("#{label}, MiB held", nil, held)
     row("#{label}, MiB at peak", nil, peak)
     row("#{label}, share back at close", nil, 1 - (left / held), nil, target)

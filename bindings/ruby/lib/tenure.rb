@@ -13,7 +13,7 @@ require_relative "tenure/token"
 
 # Runs TFLite, LiteRT, ONNX Runtime and TensorFlow models, and gives the memory back.
 module Tenure
-  private_constant :Native, :EngineFolders, :Events, :NumoBridge, :Options
+  private_constant :Native, :EngineFolders, :Events, :Info, :NumoBridge, :Options
 
   class << self
     # The Logger that is given the engines' messages, which otherwise go nowhere.
@@ -35,20 +35,22 @@ module Tenure
     def models = Native.model_ids.filter_map { |id| Native.find(id) }
 
     # Trims every live model.
-    def trim = Native.act(nil, Native::ACTION_TRIM, 0)
+    def trim_all = Native.act(nil, Native::ACTION_TRIM, 0)
 
     # Suspends every live model. One with state is trimmed instead, unless +drop_state+.
-    def suspend(hold: false, drop_state: false)
+    def suspend_all(hold: false, drop_state: false)
       Native.act(nil, Native::ACTION_SUSPEND, Options.suspend_flags(hold, drop_state))
     end
 
     # Resumes every live model.
-    def resume(lazy: false) = Native.act(nil, Native::ACTION_RESUME, Options.resume_flags(lazy))
+    def resume_all(lazy: false)
+      Native.act(nil, Native::ACTION_RESUME, Options.resume_flags(lazy))
+    end
 
     # Limits what all models hold together, in bytes or as a share of the container's memory.
     # With neither, it lifts the limit.
     def set_budget(bytes = nil, share: nil)
-      Native.set_budget(Options.count(:bytes, bytes) || 0, share || 0)
+      Native.set_budget(Options.count("The budget", bytes) || 0, Options.share(share) || 0)
     end
 
     # Calls the block, on a thread of its own, with each Event of these kinds, or of all.
@@ -70,7 +72,7 @@ module Tenure
     def add_engine_folder(folder) = Native.add_engine_folder(File.expand_path(folder))
 
     # Finds and starts an engine as a load would, and describes it.
-    def engine(name, library: nil)
+    def start_engine(name, library: nil)
       EngineFolders.add_defaults
       Engine.new(*Native.start_engine(name, Options.path(library)))
     end

@@ -29,6 +29,17 @@ class ConversionTest < TenureTest
     assert_equal({ "y" => 3.0 }, model_of("scalar", engine).predict({ x: 2 }))
   end
 
+  def test_narrow_types
+    { int4: [-8, 7, 3], uint4: [0, 15, 1], int2: [-2, 1, 0], uint2: [3, 0, 1],
+      float4_e2m1fn: [-6, 0.5, 0], float8_e4m3fn: [448, -0.5], float8_e5m2: [57_344, -0.5],
+      float8_e8m0fnu: [2.0**127, 0.25] }.each do |dtype, values|
+      assert_equal values, Tensor.new(values, dtype:).to_a
+      assert_refused("[1]", dtype.to_s) { Tensor.new([1, (values.max * 2) + 16], dtype:) }
+    end
+    inputs = { "int4:0": [-8, 7, 3], "qint8:0": [1] }
+    assert_equal [-8, 7, 3], keep(Tenure.load(made("rare.pb"))).predict(inputs)["widened:0"]
+  end
+
   def test_integers_one_past_each_end_are_refused
     INTEGERS.each do |dtype, (lowest, highest)|
       [lowest - 1, highest + 1, 2**200, -(2**200)].each do |value|
@@ -50,11 +61,8 @@ class ConversionTest < TenureTest
     end
     assert_refused("BasicObject") { model.predict({ x: BasicObject.new }) }
     assert_refused("contains itself") { model.predict({ x: [].tap { _1 << _1 } }) }
-    assert_refused("more elements") do
-      model.predict({ x: (1..9).reduce(0) do |row, _|
-                           [row] * 999
-                         end })
-    end
+    vast = (1..9).reduce(0) { |row, _| [row] * 999 }
+    assert_refused("more elements") { model.predict({ x: vast }) }
     assert_refused("[1]", "2.5") { Tensor.new([2.0, 2.5], dtype: :int32) }
     assert_refused("NaN") { Tensor.new([Float::NAN], dtype: :int32) }
     assert_refused("true or false") { Tensor.new([2], dtype: :bool) }
@@ -123,8 +131,8 @@ class ConversionTest < TenureTest
     assert_refused('"x"', "13 bytes") { model.predict({ x: "\0".b * 13 }) }
   end
 
-  def test_views_give_the_answer_of_their_contiguous_copy
-    model = model_of("batch")
+  on_engines :views_give_the_answer_of_their_contiguous_copy do |engine|
+    model = model_of("batch", engine)
     values = (1..6).to_a
     [Strided.new(values, "f", [2, 3], [12, 4]), Strided.new(values, "g", [2, 3], [12, 4]),
      Strided.new(values, "e", [6], [4]), Strided.new([1, 4, 2, 5, 3, 6], "f", [2, 3], [4, 8]),

@@ -73,11 +73,12 @@ class DropInTest < TenureTest
         profile_file_prefix: "#{folder}/trace", providers: ["CPUExecutionProvider"],
         session_config_entries: { "session.intra_op.allow_spinning" => 0 }
       )
-      assert_equal [[2, 3], 3], [tuned.inputs[0][:shape], tuned.to_tenure.info.threads]
+      assert_equal [[2, 3], 3], [tuned.inputs[0][:shape], tuned.to_tenure.threads]
       assert_equal [[[3, 5, 7]] * 2], tuned.run(nil, { x: [[1, 2, 3]] * 2 })
       assert_match %r{/trace.*\.json\z}, tuned.end_profiling
       assert_path_exists "#{folder}/fast.onnx"
     end
+    assert_equal SUM.values, session("add", intra_op_num_threads: 0).run(nil, ADD)
     assert_refused("execution mode", error: ArgumentError) { session("add", execution_mode: :fast) }
     assert_refused("threads", error: ArgumentError) { session("add", threads: 1) }
   end
@@ -154,7 +155,7 @@ class DropInTest < TenureTest
       assert_equal [false, File.realpath(library), true], in_process(<<~RUBY, env:)
         require "tenure/onnxruntime"
         gem "onnxruntime"
-        report(require("onnxruntime"), File.realpath(Tenure.engine(:onnx).library),
+        report(require("onnxruntime"), File.realpath(Tenure.start_engine(:onnx).library),
                OnnxRuntime::Model.new(made("add", :onnx)).predict(ADD) == SUM)
       RUBY
       assert_equal [false], in_process(<<~RUBY, env:)
@@ -170,7 +171,7 @@ class DropInTest < TenureTest
   end
 
   def test_ffi_lib
-    library = Tenure.engine(:onnx).library
+    library = Tenure.start_engine(:onnx).library
     assert_equal [OnnxRuntime.lib_version],
                  in_process(<<~RUBY, env: { "TENURE_ONNXRUNTIME" => nil })
                    require "tenure/onnxruntime"
@@ -181,10 +182,8 @@ class DropInTest < TenureTest
 
   private
 
-  def session(name,
-              **options)
-    keep_session(OnnxRuntime::InferenceSession.new(made(name, :onnx),
-                                                   **options))
+  def session(name, **options)
+    keep_session(OnnxRuntime::InferenceSession.new(made(name, :onnx), **options))
   end
 
   def keep_session(session) = session.tap { keep(session.to_tenure) }
@@ -196,6 +195,6 @@ class DropInTest < TenureTest
     File.write("#{root}/lib/onnxruntime.rb", "module OnnxRuntime; InferenceSession = 1; end")
     File.write("#{home}/specifications/onnxruntime-0.11.2.gemspec",
                Gem::Specification.new("onnxruntime", "0.11.2").to_ruby)
-    "#{root}/vendor/libonnxruntime.so".tap { File.symlink(Tenure.engine(:onnx).library, _1) }
+    "#{root}/vendor/libonnxruntime.so".tap { File.symlink(Tenure.start_engine(:onnx).library, _1) }
   end
 end

@@ -27,13 +27,19 @@ class LifetimeTest < TenureTest
     assert_equal %i[suspended ready], [model.resume(lazy: true).state, model.resume.state]
   end
 
+  def test_every_status_has_its_error
+    statuses = File.read("#{ROOT}/include/tenure.h")[/enum tn_status \{(.*?)\}/m, 1]
+    codes = statuses.scan(/^ +(TN_\w+) =/).flatten - ["TN_OK"]
+    assert_equal codes.sort, Tenure.const_get(:Native)::ERRORS.keys.sort
+  end
+
   def test_every_model_at_once
     models = [model_of("add"), model_of("add", :tflite)]
     assert_equal models, Tenure.models & models
-    Tenure.trim
-    Tenure.suspend(hold: true)
+    Tenure.trim_all
+    Tenure.suspend_all(hold: true)
     assert_equal %i[held held], models.map(&:state)
-    Tenure.resume
+    Tenure.resume_all
     assert_equal %i[ready ready], models.map(&:state)
     models.each(&:dispose)
     assert_empty Tenure.models & models
@@ -81,7 +87,7 @@ class LifetimeTest < TenureTest
   end
 
   def test_an_idle_model_suspends
-    model = model_of("add", idle_time: 0.01)
+    model = model_of("add", idle_timeout: 0.01)
     wait_until { model.state == :suspended }
     assert_equal SUM, model.predict(ADD)
   end

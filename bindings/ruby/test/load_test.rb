@@ -37,10 +37,12 @@ class LoadTest < TenureTest
     assert_equal SUM, model.suspend.predict(ADD)
   end
 
-  def test_a_path_with_spaces_and_letters_beyond_ascii
+  on_engines :a_path_with_spaces_and_letters_beyond_ascii do |engine|
     Dir.mktmpdir do |folder|
-      FileUtils.cp(made("add", :onnx), path = File.join(folder, "größe 模型.bin"))
-      assert_equal [path, SUM], Tenure.load(path) { |model| [model.info.path, model.predict(ADD)] }
+      FileUtils.cp_r(made("add", engine), path = File.join(folder, "größe 模型.bin"))
+      assert_equal [path, SUM], Tenure.load(path, engine:) { |model|
+                                  [model.path, model.predict(ADD)]
+                                }
     end
   end
 
@@ -59,10 +61,27 @@ class LoadTest < TenureTest
   end
 
   def test_what_is_not_a_model_is_named
-    { "" => /empty/i, Zlib.gzip("model") => /gzip/i, "<!DOCTYPE html>\n<html>" => /web page|html/i,
-      "version https://git-lfs.github.com/spec/v1\noid sha256:0\n" => /LFS/ }.each do |bytes, name|
+    zip = "PK\x03\x04#{"\0" * 26}"
+    files = { "" => /empty/, Zlib.gzip("model") => /gzip/, "<!DOCTYPE html>\n<html>" => /web page/,
+              "version https://git-lfs.github.com/spec/v1\noid sha256:0\n" => /LFS/,
+              "#{zip}model.onnx" => /zip/, "#{zip}archive/data.pkl" => /PyTorch/,
+              "#{zip}model.weights.h5" => /Keras/, "\x89HDF\r\n\x1A\n" => /Keras/ }
+    files.each do |bytes, name|
       assert_match name, assert_raises(Tenure::BadModelError) { Tenure.load(bytes) }.message
     end
+  end
+
+  on_engines :a_truncated_file_is_named do |engine|
+    Dir.mktmpdir do |folder|
+      FileUtils.cp_r(made("twelve", engine), path = "#{folder}/model")
+      file = File.directory?(path) ? "#{path}/saved_model.pb" : path
+      File.truncate(file, File.size(file) / 2)
+      error = assert_raises(Tenure::BadModelError) { Tenure.load(path, engine:) }
+      assert_match(/truncated|cut short/, error.message)
+    end
+  end
+
+  def test_a_missing_file_is_named
     error = assert_raises(Tenure::NotFoundError) { Tenure.load("no/such.onnx") }
     assert_equal "TN_NOT_FOUND", error.code
     assert_includes error.message, "no/such.onnx"
@@ -77,8 +96,11 @@ class LoadTest < TenureTest
   def test_wrong_options
     assert_refused("Integer") { Tenure.load(42) }
     assert_refused("threads", "-1") { load_made("add", threads: -1) }
+    assert_refused("memory_cap", "nil") { load_made("add", memory_cap: 0) }
+    assert_refused("budget", "nil") { Tenure.set_budget(0) }
+    assert_refused("share", "nil") { Tenure.set_budget(share: 0) }
     assert_refused("memory_cap") { load_made("add", memory_cap: "1G") }
-    assert_refused("idle_time") { load_made("add", idle_time: Float::NAN) }
+    assert_refused("idle_timeout") { load_made("add", idle_timeout: Float::NAN) }
     assert_refused(":graph") { load_made("add", order: :random) }
     assert_refused("onnx.nope") { load_made("add", settings: { onnx: { nope: 1 } }) }
     assert_refused("thread", error: ArgumentError) { load_made("add", thread: 1) }
@@ -91,18 +113,10 @@ class LoadTest < TenureTest
     end
   end
 
-  def test_delegates
-    assert_equal ["xnnpack"], model_of("add", :tflite, delegates: %i[gpu xnnpack]).delegates
-    assert_empty model_of("add", :tflite, delegates: :cpu).delegates
-    assert_refused("gpu", error: Tenure::Error) do
-      load_made("add", :tflite, delegates: [{ name: :gpu, required: true }])
-    end
-  end
-
   on_engines :description do |engine|
     model = model_of("batch", engine, name: "mine")
     assert_equal ["mine", engine, 1, false],
-                 [model.name, model.engine, model.info.threads, model.stateful?]
+                 [model.name, model.engine, model.threads, model.stateful?]
     assert_equal [["x", :tensor, :float32, [-1, 3]]],
                  model.inputs.map { [_1.name, _1.kind, _1.dtype, _1.shape] }
     assert_equal ["y"], model.outputs.map(&:name)
@@ -110,8 +124,16 @@ class LoadTest < TenureTest
     assert_match(/"mine" #{engine} ready/, model.inspect)
   end
 
-  def test_quantization_and_binary_metadata
-    assert_equal [[0.5], [-1]], model_of("quantized", :tflite).inputs[0].quantization.to_a.first(2)
+  on_engines :quantized_tensors, %i[onnx tflite litert] do |engine|
+    model = model_of("quantized", engine)
+    assert_equal [[-1, 4, 5, 13]], model.predict({ x: [[-5, 0, 1, 9]] })["y"]
+    next if engine == :onnx # whose graph has them as operators
+
+    assert_equal [[[0.5], [-1], 0], [[1], [3], 0]],
+                 (model.inputs + model.outputs).map { _1.quantization.to_a }
+  end
+
+  def test_binary_metadata
     assert_equal "\x00\x01\xFF".b, model_of("metadata", :tflite).metadata[:custom]["blob"]
   end
 
@@ -123,14 +145,5 @@ class LoadTest < TenureTest
     model.close
     assert_predicate twin, :closed?
     assert_equal ["sent", SUM], [again.name, again.predict(ADD)]
-  end
-
-  def test_engines
-    assert_empty ENGINES - Tenure.engines
-    engine = Tenure.engine(:onnx)
-    assert_equal engine.version, model_of("add").info.engine_version
-    assert_path_exists engine.library
-    assert_match(%r{\A/.*tenure}, Tenure.engine_cache)
-    assert_refused("torch", error: Tenure::Error) { Tenure.engine(:torch) }
   end
 end

@@ -57,6 +57,6 @@ class ManualTest < TenureTest
     end
     actual = real.public_instance_methods(false)
     actual = real < Struct ? actual.grep_v(/=\z/) : actual + real.singleton_methods(false)
-    assert_equal (actual - %i[watch new]).sort, (names - [:initialize]).sort, real.name
+    assert_equal (actual - [:new]).sort, (names - [:initialize]).sort, real.name
   end
 end

@@ -29,32 +29,32 @@ class MemoryTest < TenureTest
     end
   end
 
-  on_engines :ten_cycles_end_where_the_first_did, %i[onnx tflite] do |engine|
-    first, tenth = in_process(<<~RUBY)
+  on_engines :cycles_end_where_the_first_did do |engine|
+    first, last = in_process(<<~RUBY)
       GC.disable
-      figures = Array.new(10) do
+      figures = Array.new(#{rounds(engine, 10, 4)}) do
         load_made("big", :#{engine}, threads: 2) { _1.predict({ x: [[0] * 512] }) }
         [resident, status("Threads"), Dir.children("/proc/self/fd").size]
       end
-      report(*figures.values_at(0, 9))
+      report(*figures.values_at(0, -1))
     RUBY
-    assert_in_delta first[0], tenth[0], 2
-    assert_in_delta first[1], tenth[1], 2, "tenure's own threads come and go"
-    assert_equal first[2], tenth[2]
+    assert_in_delta first[0], last[0], 2
+    assert_in_delta first[1], last[1], 2, "tenure's own threads come and go"
+    assert_equal first[2], last[2]
   end
 
-  on_engines :flat_over_many_predictions, LONG ? ENGINES : %i[onnx tflite] do |engine|
+  on_engines :flat_over_many_predictions do |engine|
     assert_operator in_process(<<~RUBY)[0], :<, 1
       #{GROWTH}
       model = load_made("add", :#{engine})
-      report(growth(LONG ? 1_000_000 : 200_000) { model.predict(ADD) == SUM or abort "wrong" })
+      report(growth(LONG ? 1_000_000 : #{rounds(engine, 200_000, 60_000)}) { model.predict(ADD) == SUM or abort "wrong" })
     RUBY
   end
 
-  def test_flat_over_failures_at_every_stage
+  on_engines :flat_over_failures_at_every_stage do |engine|
     grown, answer = in_process(<<~RUBY)
       #{GROWTH}
-      model = load_made("fails")
+      model = load_made("fails", :#{engine})
       x = [1, 2, 3, 4]
       raising = Class.new(Numeric) { def to_f = raise(KeyError) }.new
       throwing = Class.new(Numeric) { def to_f = throw(:out) }.new
@@ -63,7 +63,7 @@ class MemoryTest < TenureTest
                   [{ index: [0], x: [[1], []] }], [{ x:, index: [2**40] }], [{ x:, nope: 1 }], [{ x: }],
                   [{ index: [0], x: "\\0".b * 70_000 }], [{ index: [-100], x: }],
                   [{ index: [0], x: }, { token: cancelled }], [{ index: [0], x: }, { copied: [].freeze, into: { y: 1 } }]]
-      grown = growth(100_000) do |n|
+      grown = growth(#{rounds(engine, 100_000, 25_000)}) do |n|
         inputs, options = failures[n % failures.size]
         catch(:out) { abort "ran" if model.predict(inputs, **options.to_h) }
       rescue Tenure::Error, KeyError
@@ -127,10 +127,10 @@ class MemoryTest < TenureTest
     assert_operator peak, :<, 64 * 5
   end
 
-  def test_replacing_the_model_that_four_threads_are_running
+  on_engines :replacing_the_model_that_four_threads_are_running do |engine|
     grown, answers = in_process(<<~RUBY)
       #{GROWTH}
-      model = load_made("add")
+      model = load_made("add", :#{engine})
       answers = {}
       4.times do
         Thread.new do
@@ -141,26 +141,32 @@ class MemoryTest < TenureTest
           end
         end
       end
-      report(growth(1000) { model.tap { model = load_made("add") }.dispose }, answers.keys)
+      report(growth(#{rounds(engine, 1000, engine == :tensorflow ? 20 : 250)}) { model.tap { model = load_made("add", :#{engine}) }.dispose }, answers.keys)
     RUBY
     assert_equal [true], answers
     assert_operator grown, :<, 4
   end
 
-  def test_a_large_runs_scratch_and_a_kept_outputs_model_go_back
+  on_engines :a_large_runs_scratch_and_a_kept_outputs_model_go_back do |engine|
     large, small, kept, value = in_process(<<~RUBY)
-      load_made("scratch") { _1.predict({ x: [0] }) }
+      load_made("scratch", :#{engine}) { _1.predict({ x: [0] }) }
       before = resident
-      model = load_made("scratch")
+      model = load_made("scratch", :#{engine})
       y = model.predict({ x: [1] * 20_000 }, as: :tensor)["y"]
       large = resident - before
-      small = model.trim.predict({ x: [0] }) && (resident - before)
+      4.times { model.predict({ x: [0] }) }
+      small = resident - before
       model.predict({ x: [1] * 20_000 }, as: :tensor)
       model.dispose
       report(large, small, resident - before, y.to_a.uniq)
     RUBY
-    assert_operator large, :>, 60
+    assert_operator large, :>, 60 unless engine == :tensorflow # which keeps none between runs
     assert_operator [small, kept].max, :<, 4
     assert_equal [1024], value
   end
+
+  private
+
+  # The gem's own code is the same on every engine, so one of them has the full count.
+  def rounds(engine, full, fewer) = LONG || engine == :onnx ? full : fewer
 end

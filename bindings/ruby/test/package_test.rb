@@ -12,7 +12,7 @@ class PackageTest < TenureTest
     require "tenure/onnxruntime"
     model = OnnxRuntime::Model.new(OnnxRuntime::Datasets.example("mul_1.onnx"))
     p model.predict({ X: [[2, 2]] * 3 })["Y"].flatten.sum
-    puts Process.uid, Tenure.engine(:onnx).library, File.read("/proc/self/maps")[%r{/.*libtenure.so}]
+    puts Process.uid, Tenure.start_engine(:onnx).library, File.read("/proc/self/maps")[%r{/.*libtenure.so}]
     Tenure.load(OnnxRuntime::Datasets.example("mul_1.onnx"), isolate: true).close
   RUBY
 

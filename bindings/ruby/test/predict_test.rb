@@ -71,6 +71,7 @@ class PredictTest < TenureTest
     assert_refused("Hash") { model.predict(nil) }
     assert_refused("Hash") { model.predict([1, 2, 3]) }
     assert_refused("String or a Symbol") { model.predict({ 1 => 2 }) }
+    assert_refused("Tenure::Token") { model.predict(ADD, token: 1) }
     assert_refused(":tensor") { model.predict(ADD, as: :numpy) }
     assert_equal SUM, model.predict(ADD)
   end

@@ -61,6 +61,7 @@ class ProcessTest < TenureTest
         borrowed = Tenure::Tensor.borrow([1, 2, 3].pack("f*"), shape: [1, 3])
         GC.verify_compaction_references(double_heap: false, toward: :empty)
         [Tenure.load(File.binread(made("batch", :tflite)), threads: 1) { _1.predict({ x: borrowed }) },
+         %i[litert tensorflow].map { |engine| load_made("identity_string", engine) { _1.predict({ x: ["é" * 40] }) } },
          load_made("exclaim") { [_1.inputs, _1.predict({ x: ["a", "é" * 40] }, settings: { onnx: { log_id: "x" } })] },
          load_made("classifier") { _1.predict({ x: [[5.1, 3.5, 1e-300, 1/5r]] }) },
          load_made("sequence") { _1.predict({ x: [[1]], last: [2] }, as: :tensor)["y"].map(&:to_a) },
@@ -124,7 +125,22 @@ class ProcessTest < TenureTest
 
   def test_the_default_thread_count_follows_the_cores
     core = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(\d+)/, 1]
-    assert_equal [1], in_process('report(Tenure.load(made("add", :onnx)).info.threads)',
-                                 prefix: ["taskset", "-c", core])
+    assert_equal [1] * 4, in_process(<<~RUBY, prefix: ["taskset", "-c", core])
+      report(*EXTENSIONS.keys.map do |engine|
+        load_made("add", engine, threads: nil) { _1.threads if _1.predict(ADD) == SUM }
+      end)
+    RUBY
+  end
+
+  def test_another_ractor_is_refused_and_the_main_one_goes_on
+    assert_equal [true, true], in_process(<<~RUBY)
+      Warning[:experimental] = false
+      refused = Ractor.new do
+        Tenure.memory
+      rescue Ractor::UnsafeError
+        true
+      end
+      report(refused.take, load_made("add") { _1.predict(ADD) == SUM })
+    RUBY
   end
 end

@@ -47,6 +47,14 @@ class TenureTest < Minitest::Test
     [out, err.gsub(GREETING, ""), status]
   end
 
+  # A shared library, from one of the C tests' sources.
+  def compiled(source, folder, *flags)
+    library = File.join(folder, "#{File.basename(source, '.c')}.so")
+    system("cc", "-shared", "-fPIC", *flags, "#{ROOT}/tests/#{source}", "-o", library,
+           exception: true)
+    library
+  end
+
   # Runs code in a fresh process, which must end quietly with `status`. Returns what it reports.
   def in_process(code, status: 0, env: {}, prefix: [])
     prelude = 'require "tenure"; include Fixtures; def report(*all) = puts(JSON.generate(all))'

@@ -27,6 +27,21 @@ class ThreadTest < TenureTest
     assert_equal [2], model.predict({ steps: [2] })["y"]
   end
 
+  on_engines :a_killed_threads_own_model_is_freed do |engine|
+    other = model_of("add", engine)
+    loaded = Queue.new
+    thread = Thread.new do
+      load_made("slow", engine) do |model|
+        loaded << model
+        loop { model.predict({ steps: [100] }) }
+      end
+    end
+    own = loaded.pop
+    Thread.pass while thread.status == "run"
+    thread.kill.join
+    assert_equal [:disposed, SUM], [own.state, other.predict(ADD)]
+  end
+
   # Disposing waits for the run, so it returns only if the run was really stopped.
   def test_an_interrupt_stops_the_engine_whichever_thread_runs_it
     [0, 20].each do |quick_runs|
@@ -93,8 +108,8 @@ class ThreadTest < TenureTest
     assert(wait_until { Tenure.models.none? { |model| model.inspect.include?("killed") } })
   end
 
-  def test_an_input_changed_during_its_run
-    model = model_of("scratch")
+  on_engines :an_input_changed_during_its_run do |engine|
+    model = model_of("scratch", engine)
     x = [1].pack("f") * 20_000
     thread = running { model.predict({ x: })["y"].uniq }
     x.replace("gone")

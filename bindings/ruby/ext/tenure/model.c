@@ -278,7 +278,7 @@ void tnr_init_model(void) {
   rb_define_private_method(model_class, "signature_key", signature_key, 1);
   rb_define_private_method(model_class, "recipe", recipe, 0);
   rb_define_method(model_class, "id", id, 0);
-  rb_define_method(model_class, "info", info, 0);
+  rb_define_private_method(model_class, "info", info, 0);
   rb_define_method(model_class, "memory", memory, 0);
   rb_define_method(model_class, "state", state, 0);
   rb_define_method(model_class, "end_profiling", end_profiling, 0);

@@ -120,7 +120,7 @@ static VALUE shut_down(RB_BLOCK_CALL_FUNC_ARGLIST(object_id, unused)) {
 void tnr_init_process(void) {
   rb_define_singleton_method(tnr_module, "heap_trim=", set_heap_trim, 1);
   rb_define_singleton_method(tnr_module, "memory", memory, 0);
-  rb_define_singleton_method(tnr_module, "engines", engine_names, 0);
+  rb_define_singleton_method(tnr_module, "engine_names", engine_names, 0);
   rb_define_singleton_method(tnr_module, "engine_cache", engine_cache, 0);
   rb_define_singleton_method(tnr_native, "set_budget", set_budget, 2);
   rb_define_singleton_method(tnr_native, "model_ids", model_ids, 0);

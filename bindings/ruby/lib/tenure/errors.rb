@@ -19,7 +19,7 @@ module Tenure
   class UnsupportedError < Error; end
   class NoEngineError < Error; end
   class EngineFailedError < Error; end
-  class OutOfMemoryError < Error; end
+  class NoMemoryError < Error; end
   class OverBudgetError < Error; end
   class CancelledError < Error; end
   class TimedOutError < Error; end
@@ -29,21 +29,16 @@ module Tenure
   class ModelChangedError < Error; end
   class ForkedError < Error; end
   class CrashedError < Error; end
+  class BusyError < Error; end
   class ShutDownError < Error; end
 
   # The extension's own methods, and what it calls back.
   module Native
-    ERRORS = {
-      "TN_DISPOSED" => DisposedError, "TN_INVALID_ARGUMENT" => InvalidArgumentError,
-      "TN_NOT_FOUND" => NotFoundError, "TN_BAD_MODEL" => BadModelError,
-      "TN_UNSUPPORTED" => UnsupportedError, "TN_NO_ENGINE" => NoEngineError,
-      "TN_ENGINE_FAILED" => EngineFailedError, "TN_NO_MEMORY" => OutOfMemoryError,
-      "TN_OVER_BUDGET" => OverBudgetError, "TN_CANCELLED" => CancelledError,
-      "TN_TIMED_OUT" => TimedOutError, "TN_SUSPENDED" => SuspendedError,
-      "TN_STATEFUL" => StatefulError, "TN_STATE_LOST" => StateLostError,
-      "TN_MODEL_CHANGED" => ModelChangedError, "TN_FORKED" => ForkedError,
-      "TN_CRASHED" => CrashedError, "TN_SHUT_DOWN" => ShutDownError
-    }.freeze
+    # "TN_TIMED_OUT" is a TimedOutError. A newer library may have a status with no class here.
+    ERRORS = Error.subclasses.to_h do |error|
+      words = error.name.delete_prefix("Tenure::").delete_suffix("Error").scan(/[A-Z][a-z]*/)
+      ["TN_#{words.join('_').upcase}", error]
+    end.freeze
 
     def self.error(code, message) = ERRORS.fetch(code, Error).new(message, code)
   end

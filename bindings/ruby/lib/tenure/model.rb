@@ -18,7 +18,9 @@ module Tenure
       arguments = [inputs, outputs && Array(outputs), signature, tensors?(as), into&.to_hash&.to_a,
                    timeout && Options.milliseconds(:timeout, timeout),
                    settings && Options.settings(settings), copied]
-      token ? token.watch { |watcher| run(*arguments, watcher) } : run(*arguments, nil)
+      return run(*arguments, nil) unless token
+
+      Options.token(token).__send__(:watch) { |watcher| run(*arguments, watcher) }
     end
     alias call predict
 
@@ -30,7 +32,10 @@ module Tenure
     def metadata = info.metadata
     def delegates = info.delegates
     def name = info.name
+    def path = info.path
     def engine = info.engine
+    def engine_version = info.engine_version
+    def threads = info.threads
     def stateful? = info.stateful
     def isolated? = info.isolated
     def disposed? = state == :disposed

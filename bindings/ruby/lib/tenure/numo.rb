@@ -29,12 +29,9 @@ module Tenure
         return from_tensor(tensor.convert(:float32)) unless name
 
         type = ::Numo.const_get(name)
-        if tensor.size.zero?
-          type.new(*tensor.shape)
-        else
-          type.from_binary(tensor.to_binary,
-                           tensor.shape)
-        end
+        return type.new(*tensor.shape) if tensor.size.zero?
+
+        type.from_binary(tensor.to_binary, tensor.shape)
       end
 
       private

@@ -23,13 +23,13 @@ module Tenure
 
       def load(engine: nil, engine_library: nil, threads: nil, delegates: nil, settings: nil,
                order: :name, isolate: false, pinned: false, map: false, memory_cap: nil,
-               idle_time: nil, name: nil, folder: nil)
+               idle_timeout: nil, name: nil, folder: nil)
         { engine:, isolate:, pinned:, map:, name:,
           engine_library: path(engine_library), folder: path(folder),
           threads: count(:threads, threads, 2**32), memory_cap: count(:memory_cap, memory_cap),
           delegates: delegates && delegates(delegates), settings: settings && settings(settings),
           order: ORDERS.fetch(order) { invalid("order must be :name or :graph") },
-          idle_ms: idle_time && milliseconds(:idle_time, idle_time) }
+          idle_ms: idle_timeout && milliseconds(:idle_timeout, idle_timeout) }
       end
 
       # { onnx: { a: 1 } } and { "onnx.a" => 1 } are both [["onnx.a", "1"]]. A list repeats its key.
@@ -50,10 +50,21 @@ module Tenure
         (seconds * 1000).clamp(1, 2**42).ceil
       end
 
+      # Never zero, which the core reads as the default or no limit.
       def count(name, value, limit = 2**64)
-        return value if value.nil? || (value.is_a?(Integer) && value.between?(0, limit - 1))
+        return value if value.nil? || (value.is_a?(Integer) && value.between?(1, limit - 1))
 
-        invalid("#{name} must be an Integer from 0 to #{limit - 1}, not #{value.inspect}")
+        invalid("#{name} must be nil or an Integer from 1 to #{limit - 1}, not #{value.inspect}")
+      end
+
+      def share(value)
+        return value if value.nil? || (value.is_a?(Numeric) && value.real? && value.positive?)
+
+        invalid("share must be nil or a number above 0, not #{value.inspect}")
+      end
+
+      def token(token)
+        token.is_a?(Token) ? token : invalid("token must be a Tenure::Token, not #{token.class}")
       end
 
       def path(path) = path && File.path(path)

@@ -16,9 +16,11 @@ module Tenure
 
     def cancelled? = @cancelled
 
+    private
+
     # For Model#predict. Each run has a token of the core's to itself, since an interrupt must
     # stop that run alone; the lambda links it to this one.
-    def watch # :nodoc:
+    def watch
       run = nil
       yield(lambda do |id|
         @runs[run = id] = true

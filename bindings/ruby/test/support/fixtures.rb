@@ -13,8 +13,7 @@ module Fixtures
 
   def real(name) = File.join(DEV, "models", name)
 
-  def made(name,
-           engine = nil)
+  def made(name, engine = nil)
     File.join(DEV, "made", [name, EXTENSIONS[engine]].compact.join("."))
   end
 

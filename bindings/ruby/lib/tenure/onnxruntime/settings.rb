@@ -32,14 +32,14 @@ module OnnxRuntime
         end
         onnx = rename(options, SESSION)
         onnx[:profile] = profile_file_prefix || "onnxruntime_profile_" if enable_profiling
-        { engine: :onnx, engine_library: library, threads: intra_op_num_threads,
+        { engine: :onnx, engine_library: library, threads: intra_op_num_threads&.nonzero?,
           delegates: delegates(providers), settings: { onnx: } }
       end
 
       def run(**options) = { onnx: rename(options, RUN) }
 
       def engine
-        Tenure.engine(:onnx, library:)
+        Tenure.start_engine(:onnx, library:)
       rescue Tenure::NoEngineError => e
         raise LoadError, e.message
       end
