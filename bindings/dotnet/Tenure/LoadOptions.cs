@@ -36,7 +36,7 @@ public sealed record LoadOptions
     public long? MemoryCap { get; init; }
 
     /// <summary>Suspend it after this long without a run.</summary>
-    public TimeSpan? IdleTime { get; init; }
+    public TimeSpan? IdleTimeout { get; init; }
 
     /// <summary>Its name in messages; by default, its path.</summary>
     public string? Name { get; init; }
@@ -60,7 +60,7 @@ public sealed record LoadOptions
             Flags = (Isolate ? TnFlags.LoadIsolate : 0) | (Pinned ? TnFlags.LoadPinned : 0)
                 | (MapFiles ? TnFlags.LoadMap : 0),
             MemoryCap = (ulong)(MemoryCap ?? 0),
-            IdleMs = Translate.Milliseconds(IdleTime, nameof(IdleTime)),
+            IdleMs = Translate.Milliseconds(IdleTimeout, nameof(IdleTimeout)),
         };
         native.Settings = scratch.Settings(Settings, out native.SettingCount);
         ModelDelegate[] delegates = [.. Delegates ?? []];

@@ -47,7 +47,15 @@ public sealed unsafe partial class Tensor : Value
 
     private bool Weighs => bytes >= SmallestPressure && allocation is AllocationType.Engine or AllocationType.Marshal;
 
-    /// <summary>The elements, in place.</summary>
+    /// <summary>The elements, in place. The span <b>must not be used after the tensor is disposed</b>.</summary>
+    /// <remarks>
+    /// A span cannot keep its tensor alive, so once one is taken the finalizer no longer frees native memory: only
+    /// <see cref="Value.Dispose"/> does. <see cref="AsView"/> has neither drawback.
+    /// </remarks>
+    /// <exception cref="InvalidCastException"><typeparamref name="T"/> is not the type of the elements.</exception>
+    public Span<T> AsSpan<T>() where T : unmanaged => AsView<T>().UnheldSpan();
+
+    /// <summary>The elements, in place, through a view that stays valid or throws.</summary>
     /// <exception cref="InvalidCastException"><typeparamref name="T"/> is not the type of the elements.</exception>
     public TensorView<T> AsView<T>() where T : unmanaged => new(this, data, LengthAs<T>());
 

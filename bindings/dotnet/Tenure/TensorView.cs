@@ -7,7 +7,7 @@ namespace Tenure;
 /// A tensor's elements, in place and in row-major order. Each access holds the memory for as long as it takes, and
 /// throws <see cref="ObjectDisposedException"/> if the tensor was disposed before it began.
 /// </summary>
-/// <remarks>Only the members named <c>Dangerous</c> can reach memory that was freed.</remarks>
+/// <remarks>Only <see cref="DangerousGetMemory"/> can reach memory that was freed.</remarks>
 public readonly unsafe struct TensorView<T> where T : unmanaged
 {
     private readonly Tensor tensor;
@@ -82,12 +82,7 @@ public readonly unsafe struct TensorView<T> where T : unmanaged
         source.CopyTo(held.Span);
     }
 
-    /// <summary>A span that <b>must not be used after the tensor is disposed</b>.</summary>
-    /// <remarks>
-    /// A span cannot keep its tensor alive, so once one is taken the finalizer no longer frees native memory: only
-    /// <see cref="Value.Dispose"/> does.
-    /// </remarks>
-    public Span<T> DangerousGetSpan()
+    internal Span<T> UnheldSpan()
     {
         tensor.RequireWritable();
         tensor.ForbidCollection();
@@ -95,7 +90,7 @@ public readonly unsafe struct TensorView<T> where T : unmanaged
     }
 
     /// <summary>
-    /// Memory, for streams and the like. Taking its span is <see cref="DangerousGetSpan"/>. Pinning it holds the
+    /// Memory, for streams and the like. Taking its span is <see cref="Tensor.AsSpan"/>. Pinning it holds the
     /// memory, even once the tensor is disposed.
     /// </summary>
     public Memory<T> DangerousGetMemory()
@@ -117,7 +112,7 @@ public readonly unsafe struct TensorView<T> where T : unmanaged
     {
         public override Memory<T> Memory => CreateMemory(view.Length);
 
-        public override Span<T> GetSpan() => view.DangerousGetSpan();
+        public override Span<T> GetSpan() => view.UnheldSpan();
 
         public override MemoryHandle Pin(int elementIndex = 0) =>
             new(view.first + elementIndex, default, new Pinning(view.tensor.Retain()));

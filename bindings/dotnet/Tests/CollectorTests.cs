@@ -155,6 +155,6 @@ static class CollectorTests
     {
         Tensor tensor = make();
         weak.Target = tensor;
-        return tensor.AsView<float>().DangerousGetSpan();
+        return tensor.AsSpan<float>();
     }
 }

@@ -150,7 +150,7 @@ static class ModelTests
     [Test]
     public static void AnIdleModelIsSuspendedAndAHandlerMayDisposeIt()
     {
-        LoadOptions idle = On("onnx") with { IdleTime = TimeSpan.FromMilliseconds(30) };
+        LoadOptions idle = On("onnx") with { IdleTimeout = TimeSpan.FromMilliseconds(30) };
         using Model pinned = Model.Load(Made("batch.onnx"), idle with { Pinned = true }),
             model = Model.Load(Made("batch.onnx"), idle);
         void DisposeIdle(MemoryEvent happened)

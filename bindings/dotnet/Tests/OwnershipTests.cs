@@ -270,7 +270,8 @@ static class OwnershipTests
         float[] x = [.. Enumerable.Range(0, 300_000).Select(i => (float)i)];
         using Model model = Load("identity_float32", engine);
         Outputs read = model.Run(x), written = model.Run(x);
-        TensorView<float> view = read[0].AsView<float>();
+        Tensor tensor = read[0];
+        TensorView<float> view = tensor.AsView<float>();
         True(view.Read(span =>
         {
             OnNewThread(read.Dispose);
@@ -285,7 +286,7 @@ static class OwnershipTests
         Action[] uses =
         [
             () => _ = view[0], () => view[0] = 1, () => view.Read(_ => { }), () => view.Write(_ => { }),
-            () => view.CopyTo(x), () => view.CopyFrom(x), () => view.DangerousGetSpan(),
+            () => view.CopyTo(x), () => view.CopyFrom(x), () => tensor.AsSpan<float>(),
             () => view.DangerousGetMemory(),
         ];
         Array.ForEach(uses, use => Throws<ObjectDisposedException>(use, "Tensor was disposed!"));
@@ -308,7 +309,7 @@ static class OwnershipTests
         Action[] writes =
         [
             () => fixedView[0] = 1, () => fixedView.Write(_ => { }), () => fixedView.CopyFrom(X),
-            () => fixedView.DangerousGetSpan(), () => fixedView.DangerousGetMemory(),
+            () => readOnly.AsSpan<float>(), () => fixedView.DangerousGetMemory(),
         ];
         Array.ForEach(writes, write => Throws<InvalidOperationException>(write, "read-only"));
         tensor.Dispose();
