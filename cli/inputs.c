@@ -172,7 +172,7 @@ static bool random_tensor(const tn_spec *spec, shape wanted, uint64_t seed, tn_v
   for (; !wanted.known && (int32_t)wanted.rank < spec->rank; wanted.rank++) {
     wanted.sizes[wanted.rank] = spec->shape[wanted.rank] < 0 ? 1 : spec->shape[wanted.rank];
   }
-  /* Strings are left empty, and the types that cross as raw bits are left zero. */
+  /* Strings are left empty, and the types narrower than NumPy's are left zero. */
   tn_dtype made = spec->dtype;
   if (made < TN_STRING && made != TN_INT8 && made != TN_UINT8) {
     made = made >= TN_INT8 && made <= TN_BOOL ? TN_INT32 : TN_FLOAT32;

@@ -61,8 +61,7 @@ void npy_write(FILE *file, const tn_value_info *tensor) {
     write_strings(file, tensor);
     return;
   }
-  char kind = npy_kind(tensor->dtype);
-  write_header(file, tensor, (char)(kind ? kind : 'V'), tn_dtype_bits(tensor->dtype) / 8);
+  write_header(file, tensor, npy_kind(tensor->dtype), tn_dtype_bits(tensor->dtype) / 8);
   if (tensor->bytes) {
     fwrite(tensor->data, 1, tensor->bytes, file);
   }

@@ -17,38 +17,17 @@ tn_value_info look_at(tn_value value) {
   return info;
 }
 
-static bool unpack(const tn_value_info *packed, tn_value *wide, tn_error *error) {
-  bool is_signed = packed->dtype == TN_INT4 || packed->dtype == TN_INT2;
-  tn_tensor_options options = {.size = sizeof options,
-                               .dtype = is_signed ? TN_INT8 : TN_UINT8,
-                               .rank = packed->rank,
-                               .shape = packed->shape,
-                               .buffer = {.bytes = packed->count}};
-  if (tn_tensor_create(&options, wide, error) != TN_OK) {
-    return false;
-  }
-  const uint8_t *from = packed->data;
-  int8_t *to = look_at(*wide).data;
-  size_t bits = tn_dtype_bits(packed->dtype);
-  int range = 1 << bits;
-  for (size_t i = 0; i < packed->count; i++) {
-    int value = from[i * bits / 8] >> (i * bits % 8) & (range - 1);
-    to[i] = (int8_t)(is_signed && value >= range / 2 ? value - range : value);
-  }
-  return true;
-}
-
 bool widen(tn_value tensor, tn_value *wide, tn_error *error) {
-  tn_value_info info = look_at(tensor);
-  if (info.dtype == TN_BFLOAT16) {
-    return tn_tensor_convert(tensor, TN_FLOAT32, wide, error) == TN_OK;
+  tn_dtype dtype = look_at(tensor).dtype;
+  if (dtype <= TN_STRING && dtype != TN_BFLOAT16) {
+    tn_value_retain(tensor);
+    *wide = tensor;
+    return true;
   }
-  if (info.dtype != TN_STRING && tn_dtype_bits(info.dtype) < 8) {
-    return unpack(&info, wide, error);
-  }
-  tn_value_retain(tensor);
-  *wide = tensor;
-  return true;
+  tn_dtype wider = dtype == TN_INT4 || dtype == TN_INT2     ? TN_INT8
+                   : dtype == TN_UINT4 || dtype == TN_UINT2 ? TN_UINT8
+                                                            : TN_FLOAT32;
+  return tn_tensor_convert(tensor, wider, wide, error) == TN_OK;
 }
 
 /* JSON gets digits enough to read back the same number, and strings where it has no number. */

@@ -7,8 +7,8 @@
 /* `value` is one that the caller holds. */
 tn_value_info look_at(tn_value value);
 
-/* A new reference to the same numbers in a type that NumPy has: bfloat16 becomes float32, and
- * types under a byte get a byte each. The 8-bit floats stay as their bits. */
+/* A new reference to the same numbers in a type that NumPy has: other floats become float32, and
+ * integers under a byte get a byte each. */
 bool widen(tn_value tensor, tn_value *wide, tn_error *error);
 
 /* The type, the shape and the first and last few elements. */

@@ -138,7 +138,7 @@ typedef enum tn_dtype {
   TN_COMPLEX64 = 14,
   TN_COMPLEX128 = 15,
   TN_STRING = 16, /* the elements are tn_string */
-  /* These cross as raw bits. Types under a byte are packed, the first in the lowest bits. */
+  /* tn_tensor_convert reads and writes these. Under a byte they are packed, the first lowest. */
   TN_FLOAT8_E4M3FN = 17,
   TN_FLOAT8_E4M3FNUZ = 18,
   TN_FLOAT8_E5M2 = 19,

@@ -3,7 +3,7 @@ import os
 import numpy as np
 import onnx
 import pytest
-from command import DEV, MADE, as_json, failure, outputs, tenure
+from command import BUILD, DEV, MADE, as_json, failure, outputs, tenure
 
 HOSTILE = ["../up", "/root", "..", "a/b", "a:b", "A_b", 'q"\\\n\x1b[2J', "é" * 300, "x@0", "-rf"]
 
@@ -118,3 +118,15 @@ def test_a_real_model_agrees_with_its_engines_python_package(model):
 )
 def test_every_engine_runs(model, engine):
     assert outputs(f"batch.{model}", "x=1,2,3", "--engine", engine)[0]["data"] == [3, 5, 7]
+
+
+@pytest.mark.parametrize(
+    "model, numbers, dtype, saved_as",
+    [("float8", [1.5, -2, 0.25], "float8_e5m2", "float32"), ("int4", [1, 7, 0], "uint4", "uint8")],
+)
+def test_narrow_types_come_out_as_numbers(tmp_path, model, numbers, dtype, saved_as):
+    path = BUILD / "tests/onnx_models" / f"{model}.onnx"
+    _, y = outputs(path, f"x={numbers}", "--save", tmp_path)
+    assert (y["dtype"], y["data"]) == (dtype, numbers)
+    saved = np.load(y["files"][0])
+    assert (saved.dtype, saved.tolist()) == (saved_as, numbers)
