@@ -156,8 +156,8 @@ static bool take_item(parser *p, int depth) {
     return fail(p->error, "Item %zu, \"%.40s\", %s, and %s is needed.", p->count, text, problem,
                 tn_dtype_name(p->dtype));
   }
-  bool rounds = p->dtype <= TN_BFLOAT16 || p->dtype == TN_COMPLEX64 || p->dtype == TN_COMPLEX128;
-  if (rounds && changes_integer(text, p->dtype)) {
+  tn_dtype wide = widest_dtype(p->dtype);
+  if ((wide == TN_FLOAT64 || wide == TN_COMPLEX128) && changes_integer(text, p->dtype)) {
     return fail(p->error, "Item %zu, \"%.40s\", would change as %s. Add .0 to have it rounded.",
                 p->count, text, tn_dtype_name(p->dtype));
   }

@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from command import MADE, failure, outputs
+from command import BUILD, MADE, failure, outputs
 
 GRID = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -186,6 +186,12 @@ def test_typed_values_are_exact(dtype, text, data):
 def test_a_bad_or_ambiguous_list_gets_its_cause(dtype, text, words):
     message = failure("run", MADE / f"identity_{dtype}.tflite", f"x={text}")
     assert 'Input "x"' in message and words in message
+
+
+def test_a_typed_integer_is_not_rounded_to_an_8_bit_float():
+    path = BUILD / "tests/onnx_models/float8.onnx"
+    assert '"17", would change as float8_e4m3fn' in failure("run", path, "x=16,17")
+    assert outputs(path, "x=18,17.0")[0]["data"] == [18, 16]
 
 
 def test_shapes():
