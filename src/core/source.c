@@ -121,7 +121,6 @@ static void drop(tn_source *source, source_file *file) {
   tn__free(file);
 }
 
-/* A wrong file of many gigabytes would fill the memory before it could be told what it is. */
 static tn_status check_huge_model(const char *path, const char *name, tn_error *error) {
   uint8_t start[1024];
   tn_file file;
@@ -133,6 +132,17 @@ static tn_status check_huge_model(const char *path, const char *name, tn_error *
                          : cut_short(path, error);
   tn__file_close(&file);
   return status;
+}
+
+/* A wrong file of many gigabytes would fill the memory before it could be told what it is. */
+static tn_status check_size(const tn_recipe *recipe, const char *name, const char *path,
+                            uint64_t bytes, tn_error *error) {
+  if (recipe->sealed) {
+    const tn_fingerprint *known = fingerprint_of(recipe, name);
+    return known && known->bytes == bytes ? TN_OK : changed(path, error);
+  }
+  bool huge = !*name && bytes > TN_LARGEST_PROTOBUF;
+  return huge ? check_huge_model(path, recipe->options.name, error) : TN_OK;
 }
 
 static tn_status read_whole(tn_source *source, const char *name, const char *path, tn_bytes *bytes,
@@ -147,8 +157,7 @@ static tn_status read_whole(tn_source *source, const char *name, const char *pat
   if (!tn__file_open(path, &file)) {
     return unreadable(path, error);
   }
-  bool huge = !*name && !source->recipe->sealed && file.bytes > TN_LARGEST_PROTOBUF;
-  tn_status status = huge ? check_huge_model(path, source->recipe->options.name, error) : TN_OK;
+  tn_status status = check_size(source->recipe, name, path, file.bytes, error);
   source_file *kept = status == TN_OK ? tn__alloc(1, sizeof *kept + strlen(name) + 1) : NULL;
   if (!kept) {
     tn__file_close(&file);

@@ -185,6 +185,24 @@ TEST(a_file_larger_than_the_budget_is_not_read) {
   assert_int_equal(fake.created, 0);
 }
 
+TEST(a_file_that_has_grown_is_called_changed_without_being_read) {
+  tn_bytes bytes;
+  put("grown", "model");
+  put("weights", "data");
+  open_source("grown");
+  assert_ok(read_beside("weights"));
+  recipe.sealed = true;
+  tn__source_close(&source);
+  put("grown", "more than eight bytes");
+  put("weights", "more than eight bytes");
+  put("unknown", "more than eight bytes");
+  assert_ok(tn_set_budget(8, 0, E));
+  assert_fails(tn__source_model(&source, &bytes, E), TN_MODEL_CHANGED, "grown");
+  assert_fails(read_beside("weights"), TN_MODEL_CHANGED, "weights");
+  assert_fails(read_beside("unknown"), TN_MODEL_CHANGED, "unknown");
+  close_source();
+}
+
 TEST(an_empty_file_is_called_empty_even_when_it_is_to_be_mapped) {
   test_path path = scratch_path("empty");
   tn_load_options options = {.size = sizeof options, .path = path.text, .flags = TN_LOAD_MAP};
@@ -201,6 +219,7 @@ int main(void) {
       fake_test(only_the_very_file_that_was_read_is_lent),
       fake_test(a_change_during_a_loan_is_noticed),
       fake_test(a_file_larger_than_the_budget_is_not_read),
+      fake_test(a_file_that_has_grown_is_called_changed_without_being_read),
       fake_test(an_empty_file_is_called_empty_even_when_it_is_to_be_mapped),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
