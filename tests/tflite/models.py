@@ -30,6 +30,16 @@ def running_sum():
     return graph.finish([x], [y])
 
 
+def halves(stated):
+    """The two halves of x, by an operator that says it makes `stated` parts."""
+    graph = Graph()
+    x, low, high = graph.tensor("x", [4]), graph.tensor("low", [2]), graph.tensor("high", [2])
+    graph.apply(OPS.SPLIT, [graph.constant(np.int32(0)), x], low, "SplitOptions")
+    graph.graph.operators[-1].outputs = [low, high]
+    options(graph, numSplits=stated)
+    return graph.finish([x], [low, high])
+
+
 def odd_outputs():
     """The input itself, a constant, and x + 1 twice."""
     graph = Graph()
@@ -177,6 +187,8 @@ def main(folder):
         "strided": strided(),
         "set_once": set_once(),
         "calls_itself": set_once(callee=0),
+        "halves": halves(2),
+        "miscounted_halves": halves(3),
         "remembers_one": remembers([1]),
         "remembers_any_length": remembers([-1]),
         "remembers_any_rank": remembers([]),

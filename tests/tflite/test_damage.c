@@ -51,6 +51,14 @@ static void a_subgraph_that_calls_itself_is_refused(void **engine) {
                "calls itself");
 }
 
+static void a_split_must_count_its_outputs(void **engine) {
+  tn_model model;
+  assert_ok(try_load(*engine, "halves", (tn_load_options){0}, &model));
+  tn_model_dispose(model, 0);
+  assert_fails(try_load(*engine, "miscounted_halves", (tn_load_options){0}, &model), TN_BAD_MODEL,
+               "miscounts");
+}
+
 static void changed_bytes_do_not_crash_a_load(void **engine) {
   const char *const names[] = {"add",      "batch",    "counter",     "signatures", "positives",
                                "metadata", "set_once", "running_sum", "odd_outputs"};
@@ -80,6 +88,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_file_cut_short_is_refused),
       ON_BOTH(a_subgraph_that_calls_itself_is_refused),
+      ON_BOTH(a_split_must_count_its_outputs),
       ON_BOTH(changed_bytes_do_not_crash_a_load),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -57,6 +57,7 @@ enum { TENSOR_MAP_NAME = 0, TENSOR_MAP_TENSOR = 1 };
 
 enum {
   OP_CUSTOM = 32,
+  OP_SPLIT = 49,
   OP_IF = 118,
   OP_WHILE = 119,
   OP_CALL_ONCE = 129,
@@ -70,12 +71,14 @@ enum {
   OPTIONS_CONV = 1,
   OPTIONS_DEPTHWISE_CONV = 2,
   OPTIONS_POOL = 5,
+  OPTIONS_SPLIT = 35,
   OPTIONS_TRANSPOSE_CONV = 49,
   OPTIONS_IF = 92,
   OPTIONS_WHILE = 93,
   OPTIONS_CALL_ONCE = 103
 };
-enum { OPTIONS_STRIDE_W = 1, OPTIONS_STRIDE_H = 2 }; /* in the first four of those */
+enum { OPTIONS_STRIDE_W = 1, OPTIONS_STRIDE_H = 2 }; /* of convolutions and pools */
+enum { SPLIT_COUNT = 0 };
 
 /* TN_DTYPE_UNKNOWN for a resource, a variant, or a type that is newer than we are. */
 tn_dtype tn__tflite_dtype(tn_table tensor);

@@ -196,6 +196,15 @@ static bool has_free_size(const verifier *v, tn_table tensor) {
          tn__flat_vector(tensor, TENSOR_SHAPE, 4).count == 0;
 }
 
+/* LiteRT crashes as it tries to report this. */
+static void check_split(tn_table op) {
+  uint32_t stated = tn__flat_u32(tn__flat_table(op, OPERATOR_OPTIONS), SPLIT_COUNT);
+  tn__flat_expect(op.flat,
+                  tn__flat_u8(op, OPERATOR_OPTIONS_TYPE) == OPTIONS_SPLIT &&
+                      stated == tn__flat_vector(op, OPERATOR_OUTPUTS, 4).count,
+                  "a split miscounts its outputs");
+}
+
 static void check_operator(verifier *v, subgraph_note *note, tn_table op, tn_vector tensors) {
   tn_flat *flat = v->flat;
   tn__flat_check(op, "4ii1tb1bi881t4");
@@ -216,6 +225,9 @@ static void check_operator(verifier *v, subgraph_note *note, tn_table op, tn_vec
   tn__flat_expect(flat, code < v->codes.count, "an operator has no code");
   int32_t builtin = tn__tflite_builtin(tn__flat_table_at(v->codes, code));
   tn__flat_expect(flat, has_operands(op, builtin), "an operator has no input or no output");
+  if (builtin == OP_SPLIT) {
+    check_split(op);
+  }
   note->writes |= builtin == OP_ASSIGN_VARIABLE || builtin == OP_HASHTABLE_IMPORT;
   if (builtin == OP_ASSIGN_VARIABLE && !flat->damage) {
     int32_t value = tn__flat_int_at(tn__flat_vector(op, OPERATOR_INPUTS, 4), 1);
