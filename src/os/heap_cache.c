@@ -25,7 +25,7 @@ void tn__heap_cache_set_aside(tn_heap_cache *cache) {
 void tn__heap_cache_put_back(tn_heap_cache *cache) {
   tn__jemalloc_do("thread.tcache.flush");
   for (size_t size = 0; size < TN_CACHE_SIZES; size++) {
-    void *volatile scattered[TN_CACHE_DEPTH];
+    void *volatile scattered[TN_CACHE_DEPTH] = {0};
     take_all(scattered, size);
     free_all(cache->blocks[size]);
     free_all(scattered); /* past the cache, which is full */
