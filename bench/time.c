@@ -1,4 +1,5 @@
 /* Time, as ratios of interleaved samples. */
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -94,7 +95,7 @@ void bench_time(void) {
   }
 }
 
-static void compare_with_in_process(const char *name) {
+static void compare_with_in_process(const char *name, const char *where) {
   if (!is_wanted(name)) {
     return;
   }
@@ -116,19 +117,29 @@ static void compare_with_in_process(const char *name) {
         1e6 * (quantile(taken.seconds[0], PAIRS, 0.5) - quantile(taken.seconds[1], PAIRS, 0.5)), "",
         "<= 40", "%s, isolated: microseconds more per call", name);
   } else {
-    snprintf(title, sizeof title, "%s, isolated: time", name);
+    snprintf(title, sizeof title, "%s, isolated%s: time", name, where);
     ratio_row(&taken, 0, "in process", "<= 1.03", title);
     ratio_row(&taken, 2, "in process", "", title);
   }
-  row("in process", 1e3 * (loads[0] - loads[2]), "", "", "%s, isolated: ms more to load", name);
+  row("in process", 1e3 * (loads[0] - loads[2]), "", "", "%s, isolated%s: ms more to load", name,
+      where);
   for (int i = 0; i < SIDES; i++) {
     session_end(&sessions[i]);
   }
 }
 
 void bench_isolation(void) {
-  compare_with_in_process("Tiny");
-  compare_with_in_process("OCR");
-  compare_with_in_process("Pose");
-  compare_with_in_process("Tiny on TensorFlow");
+  compare_with_in_process("Tiny", "");
+  compare_with_in_process("OCR", "");
+  compare_with_in_process("Pose", "");
+  compare_with_in_process("Tiny on TensorFlow", "");
+
+  /* A worker tends to get another core than its host, and cores that are shared differ in speed. */
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  if (sched_setaffinity(0, sizeof one, &one) == 0) {
+    compare_with_in_process("OCR", " on the host's core");
+    compare_with_in_process("Pose", " on the host's core");
+  }
 }

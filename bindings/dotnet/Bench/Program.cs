@@ -89,7 +89,7 @@ static void Compare(string measure, Action<int> ours, Action<int> theirs, int ti
         samples.Add(i % 2 == 0 ? (first, second) : (second, first));
     }
     double[] ratios = [.. samples.Select(sample => sample.Ours / sample.Theirs).Order()];
-    Row(measure, Peer, $"{ratios[pairs / 2]:F2}", $"{ratios[pairs * 3 / 4] - ratios[pairs / 4]:F2}", target);
+    Row(measure, Peer, $"{ratios[pairs / 2]:F2}", $"{ratios[pairs / 4]:F2}-{ratios[pairs * 3 / 4]:F2}", target);
     Console.Error.WriteLine(
         $"{measure}: {samples.Min(each => each.Ours):F2} µs at best, against {samples.Min(each => each.Theirs):F2}");
 }
