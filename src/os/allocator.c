@@ -26,31 +26,30 @@ static void *allocator_symbol(const char *symbol) {
 }
 
 static _Atomic bool known;
-static const char *_Atomic glibc_version;
+static _Atomic size_t cache_depth; /* zero unless the allocator is glibc's */
 static _Atomic mallctl_call mallctl;
+
+static size_t cache_depth_of(const char *glibc_version) {
+  char *minor = NULL;
+  return strtol(glibc_version, &minor, 10) > 2 || strtol(minor + 1, NULL, 10) >= 43 ? 16 : 7;
+}
 
 /* Threads that race here find the same. */
 static void look(void) {
   if (!known) {
     version_call version = (version_call)allocator_symbol("gnu_get_libc_version");
-    glibc_version = version ? version() : NULL;
+    cache_depth = version ? cache_depth_of(version()) : 0;
     mallctl = (mallctl_call)allocator_symbol("mallctl");
     known = true;
   }
 }
 
-bool tn__malloc_is_glibcs(void) {
+size_t tn__glibc_cache_depth(void) {
   look();
-  return glibc_version != NULL;
+  return cache_depth;
 }
 
-size_t tn__glibc_cache_depth(void) {
-  if (!tn__malloc_is_glibcs()) {
-    return 0;
-  }
-  char *minor = NULL;
-  return strtol(glibc_version, &minor, 10) > 2 || strtol(minor + 1, NULL, 10) >= 43 ? 16 : 7;
-}
+bool tn__malloc_is_glibcs(void) { return tn__glibc_cache_depth() > 0; }
 
 bool tn__jemalloc_do(const char *command) {
   look();
