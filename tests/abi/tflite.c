@@ -1,6 +1,7 @@
 /* Compiles only if our declarations agree with TFLite's own headers. */
 #include "engines/tflite/runtime.h"
 #include "tensorflow/lite/c/c_api.h"
+#include "tensorflow/lite/c/c_api_experimental.h"
 #include "tensorflow/lite/c/common.h"
 
 #define SAME_FIELD(ours, our_field, theirs, their_field)                               \
@@ -50,14 +51,18 @@ SAME_FIELD(tfl_context, tensor_count, TfLiteContext, tensors_size);
 SAME_FIELD(tfl_context, get_execution_plan, TfLiteContext, GetExecutionPlan);
 SAME_FIELD(tfl_context, tensors, TfLiteContext, tensors);
 SAME_FIELD(tfl_context, get_node, TfLiteContext, GetNodeAndRegistration);
-/* What later versions added begins where this header's struct ends. */
-SAME_VALUE(offsetof(tfl_context, acquire_subgraph), sizeof(TfLiteContext));
+SAME_FIELD(tfl_context, acquire_subgraph, TfLiteContext, AcquireSubgraphContext);
+SAME_FIELD(tfl_context, release_subgraph, TfLiteContext, ReleaseSubgraphContext);
 
 /* With the structs shown equal, each call is compared with theirs in the place of ours. */
 #define tfl_tensor TfLiteTensor
 #define tfl_delegate TfLiteDelegate
 #define tfl_status TfLiteStatus
 #include "engines/tflite/api.h"
+
+/* Theirs returns a status, which our declaration leaves unread. */
+#define TfLiteTensorRealloc realloc_without_status
+void realloc_without_status(size_t bytes, TfLiteTensor *tensor);
 
 #define SAME_CALL(result, name, parameters)                                         \
   _Static_assert(__builtin_types_compatible_p(__typeof__(name), result parameters), \
