@@ -27,10 +27,8 @@ static phrase phrase_needed(const tn_spec *spec) {
   return out;
 }
 
-static bool tensor_fits(const tn_spec *spec, const tn_datum *tensor) {
-  bool fits = spec->kind == TN_KIND_TENSOR && tensor->kind == TN_KIND_TENSOR &&
-              spec->dtype == tensor->dtype &&
-              (spec->rank < 0 || spec->rank == (int32_t)tensor->rank);
+static bool shape_fits(const tn_spec *spec, const tn_datum *tensor) {
+  bool fits = spec->rank < 0 || spec->rank == (int32_t)tensor->rank;
   for (int32_t i = 0; fits && i < spec->rank; i++) {
     fits = spec->shape[i] < 0 || spec->shape[i] == tensor->shape[i];
   }
@@ -38,13 +36,20 @@ static bool tensor_fits(const tn_spec *spec, const tn_datum *tensor) {
 }
 
 /* Its message lacks the start, which says whose value it is. */
-static tn_status check_value(const tn_spec *spec, const tn_datum *value, tn_error *error) {
-  if (tensor_fits(spec, value) || (value->kind == TN_KIND_NONE && spec->optional)) {
+static tn_status check_value(const tn_description *rules, const tn_spec *spec, bool is_item,
+                             const tn_datum *value, tn_error *error) {
+  bool right_dtype =
+      spec->kind == TN_KIND_TENSOR && value->kind == TN_KIND_TENSOR && spec->dtype == value->dtype;
+  if (right_dtype && (shape_fits(spec, value) || rules->any_input_shape ||
+                      (rules->any_scalar_or_item_shape && (is_item || spec->rank == 0)))) {
+    return TN_OK;
+  }
+  if (value->kind == TN_KIND_NONE && spec->optional) {
     return TN_OK;
   }
   if (spec->kind == TN_KIND_SEQUENCE && value->kind == TN_KIND_SEQUENCE) {
     for (size_t i = 0; spec->item && i < value->count; i++) {
-      if (check_value(spec->item, value->items[i], error) != TN_OK) {
+      if (check_value(rules, spec->item, true, value->items[i], error) != TN_OK) {
         return tn__fail(error, TN_INVALID_ARGUMENT, "at item %zu %s", i,
                         error ? error->message : "");
       }
@@ -59,8 +64,9 @@ static tn_status check_value(const tn_spec *spec, const tn_datum *value, tn_erro
     return tn__fail(error, TN_INVALID_ARGUMENT, "was given map<%s,%s>, but needs %s.",
                     tn_dtype_name(value->dtype), tn_dtype_name(values), spec->type);
   }
-  return tn__fail(error, TN_INVALID_ARGUMENT, "was given %s, but needs %s.", phrase_for(value).text,
-                  phrase_needed(spec).text);
+  const char *advice = right_dtype && rules->shape_advice ? rules->shape_advice : "";
+  return tn__fail(error, TN_INVALID_ARGUMENT, "was given %s, but needs %s.%s%s",
+                  phrase_for(value).text, phrase_needed(spec).text, *advice ? " " : "", advice);
 }
 
 static uint64_t bytes_in(const tn_datum *value) {
@@ -103,13 +109,13 @@ static tn_status find_spec(const tn_signature *signature, bool output, const cha
   return TN_OK;
 }
 
-static tn_status pin_checked(const char *side, const tn_spec *spec, tn_value handle,
-                             tn_datum **value, tn_error *error) {
+static tn_status pin_checked(const tn_request *request, const char *side, const tn_spec *spec,
+                             tn_value handle, tn_datum **value, tn_error *error) {
   *value = tn__datum_pin(handle);
   if (!*value) {
     return tn__fail(error, TN_DISPOSED, "%s \"%s\": Tensor was disposed!", side, spec->name);
   }
-  if (check_value(spec, *value, error) != TN_OK) {
+  if (check_value(request->description, spec, false, *value, error) != TN_OK) {
     return tn__fail(error, TN_INVALID_ARGUMENT, "%s \"%s\" %s", side, spec->name,
                     error ? error->message : "");
   }
@@ -128,7 +134,7 @@ static tn_status bind_inputs(tn_request *request, const tn_run *run, tn_error *e
       return tn__fail(error, TN_INVALID_ARGUMENT, "Input \"%s\" was given twice.", spec->name);
     }
     if (run->inputs[i].value.id) {
-      TN_TRY(pin_checked("Input", spec, run->inputs[i].value, &feeds[index].value, error));
+      TN_TRY(pin_checked(request, "Input", spec, run->inputs[i].value, &feeds[index].value, error));
       request->input_bytes += bytes_in(feeds[index].value);
     }
   }
@@ -189,7 +195,7 @@ static tn_status bind_outputs(tn_request *request, const tn_run *run, tn_error *
     /* Its shape is checked after the run, as files often declare outputs of the wrong size. */
     tn_spec any_shape = *spec;
     any_shape.rank = -1;
-    TN_TRY(pin_checked("Output", &any_shape, run->outputs[i].value, &fetch->into, error));
+    TN_TRY(pin_checked(request, "Output", &any_shape, run->outputs[i].value, &fetch->into, error));
     TN_TRY(check_destination(call, spec, error));
   }
   return TN_OK;
@@ -221,6 +227,7 @@ static tn_status make_room(tn_request *request, const tn_run *run, tn_error *err
 tn_status tn__request_begin(tn_request *request, const tn_info *info,
                             const tn_description *description, const tn_run *run, tn_error *error) {
   request->call = (tn_call){.settings = run->settings, .setting_count = run->setting_count};
+  request->description = description;
   request->input_bytes = 0;
   request->spill = NULL;
   if ((run->input_count && !run->inputs) || (run->output_count && !run->outputs)) {

@@ -9,6 +9,7 @@ enum { TN_USUAL_COUNT = 16 }; /* with no more inputs or outputs, a run allocates
 /* Points into itself, so it does not move. */
 typedef struct {
   tn_call call;
+  const tn_description *description;
   const tn_ordered_signature *signature;
   uint64_t input_bytes;
   size_t *feed_of; /* for each of the user's inputs, its index in the call */

@@ -44,6 +44,11 @@ typedef struct {
   size_t delegate_count;
   const char *engine; /* these two only where another engine does the work */
   const char *engine_version;
+  const char *shape_advice; /* NULL, or a sentence for the error about an input's wrong shape */
+  /* The core checks an input's dtype, but not its shape: of any input; or of a scalar and a
+   * sequence's items. A flat list still takes the declared shape. */
+  bool any_input_shape;
+  bool any_scalar_or_item_shape;
   bool stateful;
   bool parallel;    /* `run` may be entered by several threads at once */
   bool keeps_files; /* the instance goes on reading what the source gave it */

@@ -249,6 +249,7 @@ static tn_status create(const tn_build *build, void **made, tn_error *error) {
   tn__region_trim(&instance->weights); /* optimizing leaves holes */
 
   tn_description *description = build->description;
+  description->any_scalar_or_item_shape = true; /* as in the engine's own check */
   description->parallel = true;
   description->keeps_files = instance->choices.borrows_files;
   description->basis = instance->choices.region ? TN_BASIS_COUNTED : TN_BASIS_ESTIMATED;

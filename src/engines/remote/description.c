@@ -49,9 +49,13 @@ static void put_fingerprints(tn_writer *out, const tn_fingerprint *files) {
   tn__free(listed);
 }
 
-void tn__put_description(tn_writer *out, const tn_info *info, const tn_fingerprint *files) {
+void tn__put_description(tn_writer *out, const tn_info *info, const tn_description *description,
+                         const tn_fingerprint *files) {
   tn__put_text(out, info->engine);
   tn__put_text(out, info->engine_version);
+  tn__put_text(out, description->shape_advice ? description->shape_advice : "");
+  tn__put_number(out, description->any_input_shape);
+  tn__put_number(out, description->any_scalar_or_item_shape);
   tn__put_number(out, info->stateful);
   tn__put_number(out, info->signature_count);
   for (size_t i = 0; i < info->signature_count; i++) {
@@ -134,6 +138,9 @@ tn_status tn__get_description(tn_reader *in, tn_description *description, tn_rec
   tn_arena *arena = &description->arena;
   description->engine = keep_text(in, arena);
   description->engine_version = keep_text(in, arena);
+  description->shape_advice = keep_text(in, arena);
+  description->any_input_shape = tn__get_number(in, true);
+  description->any_scalar_or_item_shape = tn__get_number(in, true);
   description->stateful = tn__get_number(in, true);
   description->signatures =
       get_list(in, arena, sizeof(tn_raw_signature), &description->signature_count);
