@@ -1,4 +1,6 @@
 /* Choosing an engine, and making its instance: at the first load, and at each resume. */
+#include <string.h>
+
 #include "core/format.h"
 #include "core/tenant.h"
 #include "engines/registry.h"
@@ -11,8 +13,8 @@ typedef struct {
   uint64_t freed; /* by attempts that failed */
 } creation;
 
-static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, bool whole_or_nothing,
-                         creation *making, tn_error *error) {
+static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *making,
+                         tn_error *error) {
   const tn_load_options *options = &tenant->recipe.options;
   TN_TRY(tn__engine_ready(engine, options->engine_library, &making->version, error));
   if (engine->needs_own_thread && engine->needs_own_thread(options) &&
@@ -25,7 +27,6 @@ static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, bool whole_
                     .source = &tenant->source,
                     .ledger = tenant->ledger,
                     .stop = making->stop,
-                    .whole_or_nothing = whole_or_nothing,
                     .description = making->description};
   if (!tenant->serial) {
     tenant->engine = engine;
@@ -52,49 +53,32 @@ static bool another_might_run_it(tn_status status) {
          status == TN_ENGINE_FAILED;
 }
 
-static const tn_engine *engine_after(const tn_engine *previous, tn_format format) {
+/* The first engine that takes the model. An engine's load refuses what it could not run. */
+static tn_status choose_engine(tn_tenant *tenant, creation *making, tn_error *error) {
+  tn_error reasons = {.status = TN_NO_ENGINE};
   const tn_engine *engine = NULL;
   for (size_t i = 0; (engine = tn__engine_at(i)); i++) {
-    if (!previous && (engine->formats & format)) {
-      break;
+    if (!(engine->formats & tenant->format)) {
+      continue;
     }
-    previous = engine == previous ? NULL : previous;
+    tn_error reason = {0};
+    tn_status status = attempt(tenant, engine, making, &reason);
+    if (!another_might_run_it(status)) {
+      return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", reason.message);
+    }
+    if (!strstr(reasons.message, reason.message)) { /* a damaged file is told once */
+      tn__error_add(&reasons, "%s%s", reasons.message[0] ? "\n" : "", reason.message);
+    }
+    reasons.status = reasons.status == TN_NO_ENGINE ? status : reasons.status;
   }
-  return engine;
-}
-
-/* The first engine that runs the whole model, or else the first of all if it runs part of it. */
-static tn_status choose_engine(tn_tenant *tenant, creation *making, tn_error *error) {
-  const tn_engine *first = engine_after(NULL, tenant->format);
-  const tn_engine *second = engine_after(first, tenant->format);
-  tn_status status = attempt(tenant, first, second != NULL, making, error);
-  if (!second || !another_might_run_it(status)) {
-    return status;
-  }
-  tn_error second_error;
-  tn_status second_status = attempt(tenant, second, false, making, &second_error);
-  if (second_status == TN_OK) {
-    return TN_OK;
-  }
-  if (!another_might_run_it(second_status) ||
-      (status == TN_NO_ENGINE && second_status != TN_NO_ENGINE)) {
-    return tn__fail(error, second_status, "%s", second_error.message);
-  }
-  if (status == TN_UNSUPPORTED) {
-    status = attempt(tenant, first, false, making, error);
-  }
-  if (second_status == TN_NO_ENGINE && (status == TN_UNSUPPORTED || status == TN_NO_ENGINE)) {
-    tn__error_add(error, "\n%s may run it too: `tenure engines install %s`.", second->title,
-                  second->name);
-  }
-  return status;
+  return tn__fail(error, reasons.status, "%s", reasons.message);
 }
 
 static tn_status create_first(tn_tenant *tenant, creation *making, tn_error *error) {
   const tn_load_options *options = &tenant->recipe.options;
   const tn_engine *named = NULL;
   if (options->flags & TN_LOAD_ISOLATE) {
-    return attempt(tenant, tn__engine_for_isolation(), false, making, error);
+    return attempt(tenant, tn__engine_for_isolation(), making, error);
   }
   tn_bytes model;
   TN_TRY(tn__source_model(&tenant->source, &model, error));
@@ -113,7 +97,7 @@ static tn_status create_first(tn_tenant *tenant, creation *making, tn_error *err
   uint64_t reserved =
       tn__budget_reserve(tenant, tn__budget_guess(2 * model.bytes, 7 * model.bytes));
   tn_status status =
-      named ? attempt(tenant, named, false, making, error) : choose_engine(tenant, making, error);
+      named ? attempt(tenant, named, making, error) : choose_engine(tenant, making, error);
   tn__budget_unreserve(reserved);
   return status;
 }
@@ -123,7 +107,7 @@ static tn_status create_again(tn_tenant *tenant, creation *making, tn_error *err
   /* Only half stays reserved: the files and an engine's counted bytes come onto the ledger. */
   tn__budget_make_room(tenant, usage->loading_peak);
   uint64_t reserved = tn__budget_reserve(tenant, usage->loading_peak / 2);
-  tn_status status = attempt(tenant, tenant->engine, false, making, error);
+  tn_status status = attempt(tenant, tenant->engine, making, error);
   tn__budget_unreserve(reserved);
   return status;
 }

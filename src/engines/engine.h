@@ -66,9 +66,6 @@ typedef struct {
   tn_source *source;
   tn_ledger *ledger;
   tn_stop *stop;
-  /* Another engine may still be tried: fail with TN_UNSUPPORTED rather than load a model of which
-   * only some signatures could run. */
-  bool whole_or_nothing;
   tn_description *description; /* to fill in */
 } tn_build;
 

@@ -19,29 +19,25 @@ typedef union {
 } tfl_delegate_options;
 
 /* Each is X(result, name, parameters). */
-#define TN_TFLITE_NEEDED(X)                                                                   \
-  X(const char *, TfLiteVersion, (void))                                                      \
-  X(tfl_model *, TfLiteModelCreate, (const void *, size_t))                                   \
-  X(void, TfLiteModelDelete, (tfl_model *))                                                   \
-  X(tfl_options *, TfLiteInterpreterOptionsCreate, (void))                                    \
-  X(void, TfLiteInterpreterOptionsDelete, (tfl_options *))                                    \
-  X(void, TfLiteInterpreterOptionsSetNumThreads, (tfl_options *, int32_t))                    \
-  X(void, TfLiteInterpreterOptionsSetErrorReporter, (tfl_options *, tfl_reporter, void *))    \
-  X(tfl_interpreter *, TfLiteInterpreterCreate, (const tfl_model *, const tfl_options *))     \
-  X(void, TfLiteInterpreterDelete, (tfl_interpreter *))                                       \
-  X(tfl_tensor *, TfLiteInterpreterGetInputTensor, (const tfl_interpreter *, int32_t))        \
-  X(const tfl_tensor *, TfLiteInterpreterGetOutputTensor, (const tfl_interpreter *, int32_t)) \
-  X(tfl_status, TfLiteInterpreterResizeInputTensor,                                           \
-    (tfl_interpreter *, int32_t, const int *, int32_t))                                       \
-  X(tfl_status, TfLiteInterpreterAllocateTensors, (tfl_interpreter *))                        \
-  X(tfl_status, TfLiteInterpreterInvoke, (tfl_interpreter *))                                 \
-  X(void, TfLiteTensorRealloc, (size_t, tfl_tensor *))
-
-/* In every build, but declared in a header that the oldest package leaves out. */
-#define TN_TFLITE_EXPERIMENTAL(X) \
-  X(tfl_status, TfLiteInterpreterModifyGraphWithDelegate, (const tfl_interpreter *, tfl_delegate *))
-
-#define TN_TFLITE_RUNNER(X)                                                                       \
+#define TN_TFLITE_NEEDED(X)                                                                       \
+  X(const char *, TfLiteVersion, (void))                                                          \
+  X(tfl_model *, TfLiteModelCreate, (const void *, size_t))                                       \
+  X(void, TfLiteModelDelete, (tfl_model *))                                                       \
+  X(tfl_options *, TfLiteInterpreterOptionsCreate, (void))                                        \
+  X(void, TfLiteInterpreterOptionsDelete, (tfl_options *))                                        \
+  X(void, TfLiteInterpreterOptionsSetNumThreads, (tfl_options *, int32_t))                        \
+  X(void, TfLiteInterpreterOptionsSetErrorReporter, (tfl_options *, tfl_reporter, void *))        \
+  X(tfl_interpreter *, TfLiteInterpreterCreate, (const tfl_model *, const tfl_options *))         \
+  X(void, TfLiteInterpreterDelete, (tfl_interpreter *))                                           \
+  X(tfl_tensor *, TfLiteInterpreterGetInputTensor, (const tfl_interpreter *, int32_t))            \
+  X(const tfl_tensor *, TfLiteInterpreterGetOutputTensor, (const tfl_interpreter *, int32_t))     \
+  X(tfl_status, TfLiteInterpreterResizeInputTensor,                                               \
+    (tfl_interpreter *, int32_t, const int *, int32_t))                                           \
+  X(tfl_status, TfLiteInterpreterAllocateTensors, (tfl_interpreter *))                            \
+  X(tfl_status, TfLiteInterpreterInvoke, (tfl_interpreter *))                                     \
+  X(tfl_status, TfLiteTensorRealloc, (size_t, tfl_tensor *))                                      \
+  X(tfl_status, TfLiteInterpreterModifyGraphWithDelegate,                                         \
+    (const tfl_interpreter *, tfl_delegate *))                                                    \
   X(tfl_runner *, TfLiteInterpreterGetSignatureRunner, (const tfl_interpreter *, const char *))   \
   X(void, TfLiteSignatureRunnerDelete, (tfl_runner *))                                            \
   X(tfl_tensor *, TfLiteSignatureRunnerGetInputTensor, (tfl_runner *, const char *))              \
@@ -49,21 +45,14 @@ typedef union {
   X(tfl_status, TfLiteSignatureRunnerResizeInputTensor,                                           \
     (tfl_runner *, const char *, const int *, int32_t))                                           \
   X(tfl_status, TfLiteSignatureRunnerAllocateTensors, (tfl_runner *))                             \
-  X(tfl_status, TfLiteSignatureRunnerInvoke, (tfl_runner *))
-
-#define TN_TFLITE_CANCEL(X)                                                        \
-  X(tfl_status, TfLiteInterpreterOptionsEnableCancellation, (tfl_options *, bool)) \
+  X(tfl_status, TfLiteSignatureRunnerInvoke, (tfl_runner *))                                      \
+  X(tfl_status, TfLiteInterpreterOptionsEnableCancellation, (tfl_options *, bool))                \
   X(tfl_status, TfLiteInterpreterCancel, (const tfl_interpreter *))
 
 typedef struct {
   TN_TFLITE_NEEDED(TFL_MEMBER)
-  TN_TFLITE_EXPERIMENTAL(TFL_MEMBER)
-  TN_TFLITE_RUNNER(TFL_MEMBER)
-  TN_TFLITE_CANCEL(TFL_MEMBER)
-  bool has_runner;
-  bool has_cancel;
   int minor_version; /* of 2.x */
-  char title[80];    /* "TFLite 2.9.0" */
+  char title[80];    /* "TFLite 2.16.1" */
 } tn_tflite_api;
 
 /* Written once, by the engine's `start`. */

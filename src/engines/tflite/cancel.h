@@ -1,4 +1,4 @@
-/* Stopping a run on a library that can. */
+/* Stopping a run that has begun. */
 #ifndef TN_TFLITE_CANCEL_H
 #define TN_TFLITE_CANCEL_H
 

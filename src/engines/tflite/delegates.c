@@ -73,22 +73,8 @@ static tfl_delegate *make_built_in(const delegate_calls *calls, uint32_t threads
   if (!calls->defaults) {
     return calls->create(NULL);
   }
-  /* Until 2.12, XNNPACK's options were small enough to come back in registers. */
-  typedef struct {
-    int32_t threads;
-    uint32_t flags;
-    void *weights_cache;
-  } small_options;
-  bool xnnpack = calls == find_built_in("xnnpack");
-  tfl_delegate_options options = {0};
-  if (xnnpack && tn__tfl.minor_version < 12) {
-    small_options small = ((small_options(*)(void))calls->defaults)();
-    small.weights_cache = NULL;
-    memcpy(&options, &small, sizeof small);
-  } else {
-    options = ((tfl_delegate_options(*)(void))calls->defaults)();
-  }
-  if (xnnpack) {
+  tfl_delegate_options options = ((tfl_delegate_options(*)(void))calls->defaults)();
+  if (calls == find_built_in("xnnpack")) {
     options.threads = (int32_t)threads;
   }
   return calls->create(&options);

@@ -6,8 +6,7 @@
 #include "engines/tflite/cancel.h"
 #include "engines/tflite/tensors.h"
 
-#define OLDEST_MINOR_VERSION 9
-#define FIRST_WITH_APPENDED_WEIGHTS 15
+#define OLDEST_MINOR_VERSION 16
 
 tn_tflite_api tn__tfl;
 
@@ -17,37 +16,24 @@ static tn_status start(const tn_symbols *symbols, tn_library *library, tn_error 
   tn__tfl.name = symbols->find(symbols->context, #name); \
   lacking = tn__tfl.name || lacking ? lacking : #name;
   TN_TFLITE_NEEDED(FIND)
-  TN_TFLITE_EXPERIMENTAL(FIND)
-  if (lacking) {
-    return tn__fail(error, TN_NO_ENGINE, "it lacks %s, so it is not TFLite's C library", lacking);
-  }
-  TN_TFLITE_RUNNER(FIND)
-  tn__tfl.has_runner = !lacking;
-  lacking = NULL;
-  TN_TFLITE_CANCEL(FIND)
-  tn__tfl.has_cancel = !lacking;
 #undef FIND
-
+  if (!tn__tfl.TfLiteVersion) {
+    return tn__fail(error, TN_NO_ENGINE, "it lacks TfLiteVersion, so it is not TFLite's C library");
+  }
   const char *version = tn__tfl.TfLiteVersion();
   tn__tfl.minor_version = strncmp(version, "2.", 2) == 0 ? (int)strtol(version + 2, NULL, 10) : 0;
   if (tn__tfl.minor_version < OLDEST_MINOR_VERSION) {
     return tn__fail(error, TN_NO_ENGINE, "it is TFLite %s, and tenure needs 2.%d or a later 2.x",
                     version, OLDEST_MINOR_VERSION);
   }
+  if (lacking) {
+    return tn__fail(error, TN_NO_ENGINE, "it is a build of TFLite %s that lacks %s", version,
+                    lacking);
+  }
   snprintf(library->version, sizeof library->version, "%s", version);
   snprintf(tn__tfl.title, sizeof tn__tfl.title, "TFLite %s", library->version);
   tn__tflite_delegates_start(symbols, library);
   return TN_OK;
-}
-
-static tn_status check_signature(const tn_tflite_entry *entry, tn_error *error) {
-  if (entry->subgraph == 0 || tn__tfl.has_runner) {
-    return TN_OK;
-  }
-  return tn__fail(error, TN_UNSUPPORTED,
-                  "%s can run only a model's first signature, and not '%s'. Install LiteRT "
-                  "(tenure engines install litert) and load the model with that engine.",
-                  tn__tfl.title, entry->key);
 }
 
 static tn_status choose_delegates(tn_tflite *t, const tn_load_options *options, tn_error *error) {
@@ -91,14 +77,6 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   t->account.ledger = build->ledger;
   t->threads = build->threads;
   TN_TRY(tn__tflite_open("tflite", build, &t->file, error));
-  if (t->file.appended_weights && tn__tfl.minor_version < FIRST_WITH_APPENDED_WEIGHTS) {
-    return tn__fail(error, TN_UNSUPPORTED,
-                    "%s cannot read a model whose weights follow its graph. Use LiteRT.",
-                    tn__tfl.title);
-  }
-  for (size_t i = 0; build->whole_or_nothing && i < t->file.entry_count; i++) {
-    TN_TRY(check_signature(&t->file.entries[i], error));
-  }
   TN_TRY(choose_delegates(t, build->options, error));
   TN_TRY(tn__census_init(&t->census, &t->file, error));
   tn_bytes bytes = t->file.bytes;
@@ -126,7 +104,6 @@ static bool is_ready(const tn_tflite *t, const tn_call *call) {
 }
 
 static tn_status get_ready(tn_tflite *t, const tn_call *call, tn_error *error) {
-  TN_TRY(check_signature(&t->file.entries[call->signature], error));
   uint64_t admitted = t->entries[call->signature].admitted;
   TN_TRY(tn__tflite_admit(&t->file, call, &t->account, !t->interpreter, &admitted, error));
   tn_status status = TN_ENGINE_FAILED;
@@ -179,18 +156,13 @@ static tn_status feed(tfl_tensor *tensor, const tn_tflite_port *port, tn_feed *i
 
 static tn_status invoke(tn_tflite *t, tfl_runner *runner, const tn_call *call, tn_error *error) {
   tn_tflite_canceller canceller;
-  bool can_cancel = tn__tfl.has_cancel;
-  if (can_cancel) {
-    tn__tflite_cancel_begin(&canceller, t, call);
-  }
+  tn__tflite_cancel_begin(&canceller, t, call);
   t->said_length = 0;
   t->holds_state = t->file.stateful;
   bool ran = tn__stop_reason(call->stop) == TN_OK && !tn__fault() &&
              (runner ? tn__tfl.TfLiteSignatureRunnerInvoke(runner)
                      : tn__tfl.TfLiteInterpreterInvoke(t->interpreter)) == TFL_OK;
-  if (can_cancel) {
-    tn__tflite_cancel_end(&canceller);
-  }
+  tn__tflite_cancel_end(&canceller);
   return ran ? TN_OK : tn__tflite_failure(t, TN_ENGINE_FAILED, "run the model", error);
 }
 
@@ -237,8 +209,9 @@ static void destroy(void *instance) {
   tn__free(t);
 }
 
-static const char *const libraries[] = {"libtensorflowlite_c.so", "libtensorflowlite_c.dylib",
-                                        NULL};
+/* The makers' only current build for a desktop is inside their library for language models. */
+static const char *const libraries[] = {"liblitert-lm.so", "libtensorflowlite_c.so",
+                                        "libtensorflowlite_c.dylib", NULL};
 
 const tn_engine tn__engine_tflite = {
     .name = "tflite",
@@ -246,7 +219,7 @@ const tn_engine tn__engine_tflite = {
     .formats = TN_FORMAT_TFLITE,
     .variable = "TENURE_TFLITE",
     .libraries = libraries,
-    .packages = (const char *const[]){"tfjs-tflite-node/cc_deps/linux_*", NULL},
+    .packages = (const char *const[]){"litert_lm", NULL},
     .system_libraries = libraries,
     .own_symbol = "TfLiteInterpreterCreate",
     .survives_fork = true,

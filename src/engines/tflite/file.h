@@ -37,7 +37,6 @@ typedef struct {
   uint64_t largest_tensor; /* bytes, at the shapes in the file, constants aside */
   bool stateful;
   bool resizes_variable;    /* it assigns one a value whose size the file does not fix */
-  bool appended_weights;    /* after the flatbuffer, as in files of over 2 GiB */
   const char *rare_feature; /* one that LiteRT's loader refuses; NULL if there is none */
 } tn_tflite_file;
 

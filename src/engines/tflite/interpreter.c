@@ -6,8 +6,6 @@
 
 #include "engines/tflite/tensors.h"
 
-#define LAST_WITHOUT_XNNPACK_VARIABLES 9
-
 static void TN_PRINTF(2, 0) listen(void *context, const char *format, va_list arguments) {
   tn_tflite *t = context;
   char line[sizeof t->said];
@@ -76,9 +74,7 @@ static tn_status create_interpreter(tn_tflite *t, tn_error *error) {
   }
   tn__tfl.TfLiteInterpreterOptionsSetNumThreads(options, (int32_t)t->threads);
   tn__tfl.TfLiteInterpreterOptionsSetErrorReporter(options, listen, t);
-  if (tn__tfl.has_cancel) {
-    tn__tfl.TfLiteInterpreterOptionsEnableCancellation(options, true);
-  }
+  tn__tfl.TfLiteInterpreterOptionsEnableCancellation(options, true);
   t->said_length = 0;
   t->interpreter = tn__fault() ? NULL : tn__tfl.TfLiteInterpreterCreate(t->model, options);
   tn__tfl.TfLiteInterpreterOptionsDelete(options);
@@ -172,8 +168,7 @@ static bool has_free_dimension(const tn_tflite_file *file) {
 }
 
 static tn_status make_delegate(const tn_tflite *t, tn_delegate_slot *slot, tn_error *error) {
-  if (t->file.resizes_variable && tn__tfl.minor_version > LAST_WITHOUT_XNNPACK_VARIABLES &&
-      strcmp(slot->wanted->name, "xnnpack") == 0) {
+  if (t->file.resizes_variable && strcmp(slot->wanted->name, "xnnpack") == 0) {
     snprintf(slot->why, sizeof slot->why, TN_XNNPACK_FIXES_VARIABLES);
     return TN_OK;
   }

@@ -324,7 +324,7 @@ static bool check_signature(verifier *v, tn_table signature) {
   return note && note->writes;
 }
 
-static void check_lists(verifier *v, tn_table model, tn_tflite_file *file) {
+static void check_lists(verifier *v, tn_table model) {
   tn_flat *flat = v->flat;
   for (size_t i = 0; i < v->codes.count && !flat->damage; i++) {
     tn_table code = tn__flat_table_at(v->codes, i);
@@ -336,9 +336,7 @@ static void check_lists(verifier *v, tn_table model, tn_tflite_file *file) {
         "an operator has no name");
   }
   for (size_t i = 0; i < v->buffers.count && !flat->damage; i++) {
-    tn_table buffer = tn__flat_table_at(v->buffers, i);
-    bool appended = tn__flat_scalar(buffer, BUFFER_OFFSET, 8, 0) > 1;
-    file->appended_weights |= tn__tflite_buffer(buffer).length > 0 && appended;
+    tn__tflite_buffer(tn__flat_table_at(v->buffers, i));
   }
   tn_vector metadata = tn__flat_vector(model, MODEL_METADATA, 4);
   for (size_t i = 0; i < metadata.count && !flat->damage; i++) {
@@ -367,7 +365,7 @@ tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *erro
   if (!v.notes) {
     return tn__no_memory(error);
   }
-  check_lists(&v, model, file);
+  check_lists(&v, model);
   for (size_t i = 0; i < v.subgraphs.count && !flat->damage; i++) {
     check_subgraph(&v, (uint32_t)i);
   }
