@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/tenant.h"
 #include "engines/remote/inbox.h"
+#include "model/tenant.h"
 #include "os/child.h"
 #include "worker.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engines/protobuf.h"
+#include "base/protobuf.h"
 #include "engines/tensorflow/api.h"
 #include "raw.h"
 

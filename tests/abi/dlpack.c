@@ -1,5 +1,5 @@
 /* Our declaration of DLPack, against its real header. This only has to compile. */
-#include "core/dlpack.h"
+#include "value/dlpack.h"
 
 #include <dlpack/dlpack.h>
 #include <stddef.h>

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/tenant.h"
-#include "engines/registry.h"
+#include "model/registry.h"
+#include "model/tenant.h"
 
 fake_state fake;
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "core/fake.h"
-#include "core/pool.h"
+#include "sched/pool.h"
 
 TEST(every_call_on_a_dead_handle_is_an_error) {
   tn_model model = load_fake("");

@@ -1,8 +1,8 @@
 /* Tensors to and from other libraries. */
 #include <string.h>
 
-#include "core/dlpack.h"
 #include "core/fake.h"
+#include "value/dlpack.h"
 
 TEST(dlpack_shares_memory_and_copies_only_what_is_strided) {
   tn_value tensor = make_tensor(TN_INT32, SHAPE(2, 2), (int32_t[]){1, 2, 3, 4});

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/dlpack.h"
 #include "core/fake.h"
-#include "core/names.h"
-#include "core/pool.h"
+#include "describe/names.h"
+#include "sched/pool.h"
+#include "value/dlpack.h"
 
 typedef struct {
   tn_load_options options;

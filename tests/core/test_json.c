@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "core/fake.h"
-#include "core/names.h"
-#include "core/snapshot.h"
+#include "describe/names.h"
+#include "describe/snapshot.h"
 
 TEST(a_snapshot_stands_alone_and_its_json_keeps_text_as_text) {
   tn_spec item = {.dtype = TN_INT8, .rank = 1, .shape = (int64_t[]){-1}, .scale_count = 1};

@@ -1,5 +1,5 @@
 /* Hearing of events, and ceasing to. */
-#include "core/events.h"
+#include "base/events.h"
 #include "core/fake.h"
 
 static void count_event(void *counter, const tn_event *event) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/fake.h"
-#include "core/names.h"
+#include "describe/names.h"
 
 static const char *order_of(bool keyed, tn_order order) {
   static char text[128];

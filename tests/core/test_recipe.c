@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "core/fake.h"
-#include "core/recipe.h"
+#include "source/recipe.h"
 
 static tn_status load_recipe(const void *recipe, size_t bytes, const char *path, tn_model *model) {
   tn_load_options options = {.size = sizeof options, .recipe = recipe, .recipe_bytes = bytes};

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "core/fake.h"
-#include "core/source.h"
+#include "source/source.h"
 
 static tn_recipe recipe;
 static tn_source source;

@@ -1,6 +1,6 @@
 /* The reader of .tflite files. */
-#include "core/names.h"
-#include "core/snapshot.h"
+#include "describe/names.h"
+#include "describe/snapshot.h"
 #include "engines/tflite/file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

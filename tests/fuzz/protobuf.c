@@ -2,10 +2,10 @@
  * TensorFlow's signatures and graphs. */
 #include <stdlib.h>
 
-#include "core/format.h"
 #include "engines/onnx/external.h"
 #include "engines/tensorflow/saved_model.h"
 #include "engines/tensorflow/survey.h"
+#include "source/format.h"
 
 static void read_recipe(const uint8_t *data, size_t size) {
   tn_recipe recipe;

@@ -1,7 +1,7 @@
 /* Everything that a host reads from a worker: the messages, a description, and a run's results.
  * The input is what arrives on the socket. */
-#include "core/names.h"
-#include "core/snapshot.h"
+#include "describe/names.h"
+#include "describe/snapshot.h"
 #include "engines/remote/worker.h"
 
 static void read_description(tn_reader in) {

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "engines/onnx/region.h"
 #include "helpers.h"
+#include "memory/region.h"
 
 enum { SLOTS = 64, STEPS = 2500, THREADS = 4 };
 

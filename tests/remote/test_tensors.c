@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "core/sharing.h"
 #include "engines/remote/values.h"
 #include "remote/remote.h"
+#include "value/sharing.h"
 
 enum { LARGE = TN_OWN_PAGES_FROM / sizeof(float) };
 

@@ -7,7 +7,7 @@
 #define TN_ONNX_ALLOCATOR_H
 
 #include "engines/onnx/library.h"
-#include "engines/onnx/region.h"
+#include "memory/region.h"
 
 typedef struct {
   tn_region *region;

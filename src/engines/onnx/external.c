@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "engines/protobuf.h"
+#include "base/protobuf.h"
 
 #define SMALL_BYTES 4096 /* shape inference may need to read a tensor this small */
 #define MOST_DEPTH 100   /* protobuf's own limit */

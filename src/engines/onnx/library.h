@@ -2,7 +2,7 @@
 #ifndef TN_ONNX_LIBRARY_H
 #define TN_ONNX_LIBRARY_H
 
-#include "engines/engine.h"
+#include "engine/engine.h"
 #include "engines/onnx/api.h"
 
 /* Written by tn__onnx_start, and only read afterwards. */

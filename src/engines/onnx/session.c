@@ -1,11 +1,11 @@
 #include <string.h>
 
-#include "core/own_thread.h"
 #include "engines/onnx/crew.h"
 #include "engines/onnx/describe.h"
 #include "engines/onnx/external.h"
 #include "engines/onnx/instance.h"
 #include "engines/onnx/providers.h"
+#include "sched/own_thread.h"
 
 #define HEAVY_BYTES (256 << 10)
 #define LEND_BYTES (8 << 20) /* below this, a second copy is not worth a second reading */

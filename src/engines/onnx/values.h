@@ -3,7 +3,7 @@
 #define TN_ONNX_VALUES_H
 
 #include "engines/onnx/library.h"
-#include "engines/onnx/region.h"
+#include "memory/region.h"
 
 tn_dtype tn__ort_dtype(unsigned element);
 

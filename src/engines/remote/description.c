@@ -1,6 +1,6 @@
 /* What a worker tells its host about the model that it loaded. */
-#include "engines/registry.h"
 #include "engines/remote/wire.h"
+#include "model/registry.h"
 
 static void put_spec(tn_writer *out, const tn_spec *spec) {
   tn__put_text(out, spec->name);

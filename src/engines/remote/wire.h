@@ -3,8 +3,8 @@
 #ifndef TN_WIRE_H
 #define TN_WIRE_H
 
-#include "core/writer.h"
-#include "engines/engine.h"
+#include "base/writer.h"
+#include "engine/engine.h"
 #include "os/shared.h"
 
 /* The worker's first argument. Change the last part with any change to the messages. */

@@ -3,7 +3,7 @@
 #ifndef TN_TENSORFLOW_API_H
 #define TN_TENSORFLOW_API_H
 
-#include "engines/engine.h"
+#include "engine/engine.h"
 
 #define TN_TF_FRAMEWORK "libtensorflow_framework.so.2" /* which the C library needs */
 

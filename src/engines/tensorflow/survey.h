@@ -2,7 +2,7 @@
 #ifndef TN_TENSORFLOW_SURVEY_H
 #define TN_TENSORFLOW_SURVEY_H
 
-#include "engines/protobuf.h"
+#include "base/protobuf.h"
 #include "engines/tensorflow/api.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef TN_TFLITE_FILE_H
 #define TN_TFLITE_FILE_H
 
-#include "engines/engine.h"
+#include "engine/engine.h"
 #include "engines/tflite/schema.h"
 
 /* One input or output of a signature. Names point into the file. */

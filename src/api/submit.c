@@ -1,0 +1,230 @@
+/* Loads, runs and actions on the pool's threads. */
+#include "api/process.h"
+#include "model/tenant.h"
+
+enum { LOADS_AT_ONCE = 4 }; /* they take much memory while they last */
+static tn_lane loads = {.width = LOADS_AT_ONCE};
+
+typedef struct {
+  tn_task task;
+  tn_completion done;
+  void *context;
+  tn_model model;
+  tn_tenant *tenant; /* pinned, which keeps its lane alive */
+  bool in_lane;
+  tn_arena arena;
+  union {
+    struct {
+      tn_run run;
+      tn_flight flight;
+      tn_alarm escape; /* rings when the run is stopped while it waits in its lane */
+    };
+    tn_recipe recipe;
+    struct {
+      tn_action action;
+      uint32_t flags;
+    };
+  };
+} job;
+
+static job *job_of(tn_task *task) { return TN_CONTAINER(task, job, task); }
+
+static void free_job(tn_task *task) {
+  job *ended = job_of(task);
+  if (ended->tenant) {
+    tn__tenant_unpin(ended->tenant);
+  }
+  tn__arena_free(&ended->arena);
+  tn__free(ended);
+}
+
+static tn_status new_job(void (*work)(tn_task *), tn_model model, tn_completion done, void *context,
+                         job **made, tn_error *error) {
+  if (!done) {
+    return tn__missing(error, "done");
+  }
+  *made = tn__alloc(1, sizeof **made);
+  if (!*made) {
+    return tn__no_memory(error);
+  }
+  (*made)->task = (tn_task){.work = work, .finish = free_job};
+  (*made)->done = done;
+  (*made)->context = context;
+  (*made)->model = model;
+  (*made)->tenant = tn__tenant_pin(model);
+  return TN_OK;
+}
+
+static tn_status no_thread(tn_error *error) {
+  return tn__fail(error, TN_NO_MEMORY, "The system refused a thread. Make the blocking call.");
+}
+
+static bool add_to_lane(job *made) {
+  tn_tenant *tenant = made->tenant;
+  made->in_lane = true;
+  tn__gate_job_submitted(tenant);
+  if (tn__pool_add(&tenant->lane, &made->task)) {
+    return true;
+  }
+  tn__gate_job_finished(tenant);
+  return false;
+}
+
+static void complete(const job *ended, tn_result result, const tn_error *error) {
+  if (ended->in_lane) {
+    tn__gate_job_finished(ended->tenant);
+  }
+  result.model = ended->model;
+  result.message = result.status == TN_OK ? "" : error->message;
+  ended->done(ended->context, &result);
+}
+
+/* ---- Runs -------------------------------------------------------------------------------------
+ */
+
+static void leave_lane(tn_alarm *alarm) {
+  tn__pool_expedite(&TN_CONTAINER(alarm, job, escape)->task);
+}
+
+static void hurry(void *alarm) { tn__alarm_hurry(alarm); }
+
+static void stop_watching(job *run) {
+  if (run->escape.ring) {
+    tn__stop_unhook(&run->flight.turn.stop);
+    tn__alarm_clear(&run->escape);
+  }
+}
+
+static void run_job(tn_task *task) {
+  job *run = job_of(task);
+  tn_error error;
+  stop_watching(run);
+  tn_status status = tn__flight_fly(&run->flight, run->tenant, &run->run, &error);
+  tn__flight_end(&run->flight);
+  complete(run,
+           (tn_result){.status = status,
+                       .inputs = run->run.inputs,
+                       .input_count = run->run.input_count,
+                       .outputs = run->run.outputs,
+                       .output_count = run->run.output_count},
+           &error);
+}
+
+static tn_io *copy_ios(tn_arena *arena, const tn_io *ios, size_t count) {
+  tn_io *copies = tn__arena_copy(arena, ios, count, sizeof *ios);
+  for (size_t i = 0; copies && i < count; i++) {
+    copies[i].name = tn__arena_string(arena, ios[i].name);
+    copies[i].copied = false;
+  }
+  return copies;
+}
+
+static tn_status enqueue_run(job *run, tn_error *error) {
+  tn_run *ours = &run->run;
+  TN_TRY(tn__flight_begin(&run->flight, run->tenant, ours, error));
+  ours->inputs = copy_ios(&run->arena, ours->inputs, ours->input_count);
+  ours->outputs = copy_ios(&run->arena, ours->outputs, ours->output_count);
+  run->flight.request.call.settings =
+      tn__settings_copy(&run->arena, ours->settings, ours->setting_count);
+  if (run->arena.failed) {
+    return tn__no_memory(error);
+  }
+  if (ours->token.id || ours->timeout_ms) {
+    run->escape.ring = leave_lane;
+    if (!tn__alarm_set(&run->escape, TN_NEVER)) {
+      return no_thread(error);
+    }
+    tn__stop_hook(&run->flight.turn.stop, hurry, &run->escape);
+  }
+  return add_to_lane(run) ? TN_OK : no_thread(error);
+}
+
+tn_status tn_model_submit(tn_model model, const tn_run *run, tn_completion done, void *context,
+                          tn_error *error) {
+  job *made = NULL;
+  TN_TRY(new_job(run_job, model, done, context, &made, error));
+  tn_status status = made->tenant
+                         ? tn__read_sized(&made->run, sizeof made->run, run, "tn_run", error)
+                         : tn__model_disposed(error);
+  if (status == TN_OK && (status = enqueue_run(made, error)) != TN_OK) {
+    stop_watching(made);
+    tn__flight_end(&made->flight);
+  }
+  if (status != TN_OK) {
+    free_job(&made->task);
+  }
+  return status;
+}
+
+/* ---- Loads ------------------------------------------------------------------------------------
+ */
+
+static void load_job(tn_task *task) {
+  job *load = job_of(task);
+  tn_error error;
+  complete(load, (tn_result){.status = tn__tenant_load(&load->recipe, &load->model, &error)},
+           &error);
+}
+
+tn_status tn_model_submit_load(const tn_load_options *options, tn_completion done, void *context,
+                               tn_error *error) {
+  tn_recipe recipe;
+  job *made = NULL;
+  tn_status status = tn__recipe_init(&recipe, options, error);
+  if (status == TN_OK) {
+    status = tn__is_shut_down() ? tn__was_shut_down(error)
+                                : new_job(load_job, (tn_model){0}, done, context, &made, error);
+  }
+  if (status == TN_OK) {
+    made->recipe = recipe;
+    if (tn__pool_add(&loads, &made->task)) {
+      return TN_OK;
+    }
+    free_job(&made->task);
+    status = no_thread(error);
+  }
+  tn__recipe_free(&recipe);
+  return status;
+}
+
+void tn__loads_after_fork(void) { loads = (tn_lane){.width = LOADS_AT_ONCE}; }
+
+/* ---- Actions ----------------------------------------------------------------------------------
+ */
+
+static void action_job(tn_task *task) {
+  job *asked = job_of(task);
+  tn_error error;
+  tn_status status = TN_OK;
+  if (asked->action != TN_ACTION_DISPOSE) {
+    status = tn__action_finish(asked->model, asked->action, asked->flags, &error);
+  } else if (asked->tenant) {
+    tn__gate_finish_closing(asked->tenant, TN_NEVER);
+  }
+  complete(asked, (tn_result){.status = status}, &error);
+}
+
+tn_status tn_model_submit_action(tn_model model, tn_action action, uint32_t flags,
+                                 tn_completion done, void *context, tn_error *error) {
+  job *made = NULL;
+  TN_TRY(new_job(action_job, model, done, context, &made, error));
+  made->action = action;
+  made->flags = flags;
+  tn_tenant *tenant = made->tenant;
+  bool disposes = action == TN_ACTION_DISPOSE;
+  tn_status status = disposes ? TN_OK : tn__action_begin(model, action, flags, error);
+  if (disposes && tenant) {
+    tn__gate_close(tenant, flags & TN_DISPOSE_CANCEL);
+  }
+  if (status == TN_OK &&
+      !(tenant && !disposes ? add_to_lane(made) : tn__pool_add(NULL, &made->task))) {
+    status = no_thread(error);
+    if (disposes && tenant) {
+      tn__gate_finish_closing(tenant, 0);
+    }
+  }
+  if (status != TN_OK) {
+    free_job(&made->task);
+  }
+  return status;
+}

@@ -1,0 +1,121 @@
+#include "base/ledger.h"
+
+#include "os/os.h"
+
+struct tn_ledger {
+  _Atomic int64_t now[TN_PART_COUNT];
+  _Atomic int64_t estimated[TN_PART_COUNT]; /* a share of `now` */
+  _Atomic int64_t peak[TN_PART_COUNT];
+  _Atomic int64_t peak_total;
+  _Atomic int64_t elsewhere;
+  _Atomic size_t references;
+  uint64_t cap;
+};
+
+static tn_ledger process;
+
+static const tn_ledger *or_process(const tn_ledger *ledger) { return ledger ? ledger : &process; }
+
+static uint64_t at_least_zero(int64_t bytes) { return bytes > 0 ? (uint64_t)bytes : 0; }
+
+tn_ledger *tn__ledger_new(uint64_t cap) {
+  tn_ledger *ledger = tn__alloc(1, sizeof *ledger);
+  if (ledger) {
+    ledger->references = 1;
+    ledger->cap = cap;
+  }
+  return ledger;
+}
+
+tn_ledger *tn__ledger_retain(tn_ledger *ledger) {
+  ledger->references++;
+  return ledger;
+}
+
+void tn__ledger_release(tn_ledger *ledger) {
+  if (ledger && --ledger->references == 0) {
+    tn__free(ledger);
+  }
+}
+
+static void raise_peak(_Atomic int64_t *peak, int64_t now) {
+  for (int64_t seen = *peak; now > seen && !atomic_compare_exchange_weak(peak, &seen, now);) {
+  }
+}
+
+static void record(tn_ledger *ledger, tn_part part, int64_t bytes) {
+  int64_t now = atomic_fetch_add(&ledger->now[part], bytes) + bytes;
+  if (bytes > 0) {
+    raise_peak(&ledger->peak[part], now);
+    raise_peak(&ledger->peak_total, (int64_t)tn__ledger_total(ledger));
+  }
+}
+
+void tn__ledger_add(tn_ledger *ledger, tn_part part, int64_t bytes) {
+  record(&process, part, bytes);
+  if (ledger) {
+    record(ledger, part, bytes);
+  }
+}
+
+void tn__ledger_claim(tn_ledger *ledger, tn_part part, uint64_t bytes) {
+  record(ledger, part, (int64_t)bytes);
+}
+
+void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes) {
+  int64_t change = (int64_t)bytes - atomic_exchange(&ledger->estimated[part], (int64_t)bytes);
+  process.estimated[part] += change;
+  tn__ledger_add(ledger, part, change);
+}
+
+void tn__ledger_set_elsewhere(tn_ledger *ledger, uint64_t bytes) {
+  process.elsewhere += (int64_t)bytes - atomic_exchange(&ledger->elsewhere, (int64_t)bytes);
+}
+
+uint64_t tn__ledger_elsewhere(void) { return at_least_zero(process.elsewhere); }
+
+void tn__ledger_write_off(tn_ledger *ledger, uint64_t kept) {
+  tn__ledger_set_elsewhere(ledger, 0);
+  tn__ledger_estimate(ledger, TN_SCRATCH, 0);
+  tn__ledger_estimate(ledger, TN_WEIGHTS, 0);
+  tn__ledger_add(ledger, TN_SCRATCH, -ledger->now[TN_SCRATCH]);
+  tn__ledger_add(ledger, TN_WEIGHTS, (int64_t)kept - ledger->now[TN_WEIGHTS]);
+}
+
+uint64_t tn__ledger_now(const tn_ledger *ledger, tn_part part) {
+  return at_least_zero(or_process(ledger)->now[part]);
+}
+
+uint64_t tn__ledger_estimated(const tn_ledger *ledger, tn_part part) {
+  return at_least_zero(or_process(ledger)->estimated[part]);
+}
+
+uint64_t tn__ledger_held(const tn_ledger *ledger) {
+  return tn__ledger_now(ledger, TN_WEIGHTS) + tn__ledger_now(ledger, TN_SCRATCH);
+}
+
+uint64_t tn__ledger_total(const tn_ledger *ledger) {
+  return tn__ledger_held(ledger) + tn__ledger_now(ledger, TN_TENSORS);
+}
+
+uint64_t tn__ledger_cap(const tn_ledger *ledger) { return or_process(ledger)->cap; }
+
+static tn_figure figure(uint64_t now, int64_t peak, bool estimated) {
+  return (tn_figure){.now = now,
+                     .peak = now > at_least_zero(peak) ? now : at_least_zero(peak),
+                     .basis = estimated ? TN_BASIS_ESTIMATED : TN_BASIS_COUNTED};
+}
+
+void tn__ledger_report(const tn_ledger *ledger, tn_memory *memory) {
+  ledger = or_process(ledger);
+  tn_figure *parts[] = {&memory->weights, &memory->scratch, &memory->tensors};
+  uint64_t total = 0;
+  bool estimated = false;
+  for (tn_part part = 0; part < TN_PART_COUNT; part++) {
+    *parts[part] =
+        figure(tn__ledger_now(ledger, part), ledger->peak[part], ledger->estimated[part] > 0);
+    total += parts[part]->now;
+    estimated |= parts[part]->basis == TN_BASIS_ESTIMATED;
+  }
+  memory->total = figure(total, ledger->peak_total, estimated);
+}

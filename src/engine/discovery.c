@@ -1,0 +1,181 @@
+#include "engine/discovery.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "model/registry.h"
+#include "os/loaded.h"
+
+typedef struct search {
+  const tn_engine *engine;
+  bool (*accepts)(struct search *search, const char *path);
+  bool done;
+  size_t candidates;
+  tn_library *library;
+  char *path;
+  tn_error tried;
+} search;
+
+static bool visit(void *context, const char *path) {
+  search *state = context;
+  state->candidates++;
+  state->done = state->accepts(state, path);
+  return !state->done;
+}
+
+static void look_under(search *state, const char *folder, const char *subfolder) {
+  for (const char *const *file = state->engine->libraries; *file && !state->done; file++) {
+    char pattern[TN_PATH_MAX];
+    if (tn__path_join(pattern, subfolder, *file)) {
+      tn__glob(folder, pattern, visit, state);
+    }
+  }
+}
+
+static void look_in(search *state, const char *place, const char *what) {
+  char absolute[TN_PATH_MAX];
+  if (state->done || !tn__path_absolute(place, absolute)) {
+    return;
+  }
+  tn_file_kind kind = tn__file_kind(absolute);
+  state->candidates = 0;
+  if (kind == TN_FILE_REGULAR) {
+    visit(state, absolute);
+  } else if (kind == TN_FILE_FOLDER) {
+    look_under(state, absolute, "");
+    look_under(state, absolute, state->engine->name);
+    for (const char *const *package = state->engine->packages; package && *package; package++) {
+      look_under(state, absolute, *package);
+    }
+  }
+  if (state->candidates == 0) {
+    tn__error_add(&state->tried, "\n  %s (%s): %s", absolute, what,
+                  kind == TN_FILE_MISSING ? "does not exist" : "not there");
+  }
+}
+
+static void *find_symbol(void *library, const char *name) {
+  return tn__library_symbol(library, name);
+}
+
+/* Whether `resolved` is the file that `path`'s own folder has under `name`. */
+static bool is_beside(const char *path, const char *name, const char *resolved) {
+  char beside[TN_PATH_MAX];
+  char file[TN_PATH_MAX];
+  const char *slash = strrchr(path, '/');
+  return slash &&
+         snprintf(beside, sizeof beside, "%.*s/%s", (int)(slash - path), path, name) <
+             (int)sizeof beside &&
+         tn__path_resolve(beside, file) && strcmp(file, resolved) == 0;
+}
+
+/* Asked before the library is opened, since that alone can harm the `other` copy. */
+static bool would_mix(const tn_engine *engine, const char *path, char other[TN_PATH_MAX]) {
+  char loaded[TN_PATH_MAX];
+  bool is_loaded = tn__library_is_loaded(path, loaded);
+  if (engine->own_symbol && tn__library_exporting(engine->own_symbol, other)) {
+    return !is_loaded || strcmp(loaded, other) != 0;
+  }
+  return engine->companion && !is_loaded && tn__library_is_loaded(engine->companion, other) &&
+         !is_beside(path, engine->companion, other);
+}
+
+static bool starts(search *state, const char *path) {
+  char other[TN_PATH_MAX];
+  if (would_mix(state->engine, path, other)) {
+    tn__error_add(&state->tried,
+                  "\n  %s: it would mix with %s, of another copy that this process has. Use that "
+                  "copy, or isolate the model.",
+                  path, other);
+    return false;
+  }
+  tn_error why;
+  void *library = tn__library_open(path, why.message, sizeof why.message);
+  if (!library) {
+    bool absent = path[0] != '/' && strstr(why.message, "No such file");
+    bool old_runtime = strstr(why.message, "CXXABI_") || strstr(why.message, "GLIBCXX_");
+    tn__error_add(
+        &state->tried, "\n  %s%s: %s%s", path, path[0] == '/' ? "" : " (the system)",
+        absent ? "not there" : why.message,
+        old_runtime ? ". This build needs a newer libstdc++ than the one in the process" : "");
+    return false;
+  }
+  if (!tn__library_file(library, state->path)) {
+    snprintf(state->path, TN_PATH_MAX, "%s", path);
+  }
+  tn_symbols symbols = {.find = find_symbol, .context = library, .path = state->path};
+  *state->library = (tn_library){0};
+  tn_status status = state->engine->start(&symbols, state->library, &why);
+  if (status != TN_OK) {
+    tn__error_add(&state->tried, "\n  %s: %s", path, why.message);
+    state->tried.status = status;
+  }
+  return status == TN_OK;
+}
+
+static void look_everywhere(search *state) {
+  char *cache = NULL;
+  for (size_t i = 0; tn__engine_folder(i); i++) {
+    look_in(state, tn__engine_folder(i), "packages");
+  }
+  if (tn_engine_cache(&cache, NULL) == TN_OK) {
+    look_in(state, cache, "the user's cache");
+    tn__free(cache);
+  }
+  for (const char *const *name = state->engine->system_libraries; name && *name && !state->done;
+       name++) {
+    visit(state, *name);
+  }
+}
+
+tn_status tn__discover(const tn_engine *engine, const char *chosen, tn_library *library,
+                       char path[TN_PATH_MAX], tn_error *error) {
+  search state = {.engine = engine, .accepts = starts, .library = library, .path = path};
+  const char *variable = tn__env(engine->variable);
+  if (engine->before_open) {
+    engine->before_open();
+  }
+  /* Whoever names a library means that one, so the search ends there. */
+  const char *naming = chosen ? "the engine_library option" : variable ? engine->variable : NULL;
+  if (naming) {
+    look_in(&state, chosen ? chosen : variable, naming);
+  } else {
+    tn__error_add(&state.tried, "\n  %s: not set", engine->variable);
+    look_everywhere(&state);
+  }
+  if (state.done) {
+    return TN_OK;
+  }
+  if (state.tried.status == TN_NO_MEMORY) {
+    return tn__no_memory(error);
+  }
+  return tn__fail(error, TN_NO_ENGINE,
+                  "%s was not found. %s%s%s `tenure engines install %s`. Tried:%s", engine->title,
+                  naming ? "Correct " : "", naming ? naming : "",
+                  naming ? ", or drop it and run" : "Run", engine->name, state.tried.message);
+}
+
+static bool is_the_one(search *state, const char *path) {
+  char resolved[TN_PATH_MAX];
+  return tn__path_resolve(path, resolved) && strcmp(resolved, state->path) == 0;
+}
+
+bool tn__place_offers(const tn_engine *engine, const char *place, const char *path) {
+  search state = {.engine = engine, .accepts = is_the_one, .path = (char *)path};
+  look_in(&state, place, "");
+  return state.done;
+}
+
+tn_status tn_engine_cache(char **folder, tn_error *error) {
+  char cache[TN_PATH_MAX];
+  char engines[TN_PATH_MAX];
+  if (!folder) {
+    return tn__missing(error, "folder");
+  }
+  *folder = NULL;
+  if (!tn__user_cache(cache) || !tn__path_join(engines, cache, "tenure/engines")) {
+    return tn__fail(error, TN_NOT_FOUND, "This user has no cache. Set HOME or XDG_CACHE_HOME.");
+  }
+  *folder = tn__strdup(engines);
+  return *folder ? TN_OK : tn__no_memory(error);
+}

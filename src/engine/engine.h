@@ -1,0 +1,183 @@
+/* What an engine gives the core. The core does the rest once, for all of them: handles, waiting,
+ * names and order, checking inputs, suspend, fork, the budget, and returning freed pages. */
+#ifndef TN_ENGINE_H
+#define TN_ENGINE_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/events.h"
+#include "base/ledger.h"
+#include "sched/stop.h"
+#include "source/source.h"
+#include "value/value.h"
+
+typedef enum {
+  TN_FORMAT_ONNX = 1,
+  TN_FORMAT_ORT = 2, /* ONNX Runtime's own flatbuffer */
+  TN_FORMAT_TFLITE = 4,
+  TN_FORMAT_SAVED_MODEL = 8,
+  TN_FORMAT_FROZEN_GRAPH = 16
+} tn_format;
+
+/* ---- Describing a model -----------------------------------------------------------------------
+ */
+
+/* Inputs and outputs in the engine's raw order, which is what tn_call's indices refer to. In each
+ * tn_spec the core fills in `type`, and a `tensor_name` or `dim_names` left NULL. */
+typedef struct {
+  const char *key;
+  tn_spec *inputs;
+  size_t input_count;
+  tn_spec *outputs;
+  size_t output_count;
+  bool keyed; /* the names are a signature's keys, so TN_ORDER_NAME sorts them */
+} tn_raw_signature;
+
+/* Everything here lives in `arena`, or is static. The core checks `arena.failed`. */
+typedef struct {
+  tn_arena arena;
+  tn_raw_signature *signatures; /* at least one */
+  size_t signature_count;
+  tn_metadata *metadata;
+  size_t metadata_count;
+  const char **delegates; /* only those in use */
+  size_t delegate_count;
+  const char *engine; /* these two only where another engine does the work */
+  const char *engine_version;
+  const char *shape_advice; /* NULL, or a sentence for the error about an input's wrong shape */
+  /* The core checks an input's dtype, but not its shape: of any input; or of a scalar and a
+   * sequence's items. A flat list still takes the declared shape. */
+  bool any_input_shape;
+  bool any_scalar_or_item_shape;
+  bool stateful;
+  bool parallel;    /* `run` may be entered by several threads at once */
+  bool keeps_files; /* the instance goes on reading what the source gave it */
+  /* ESTIMATED: the core watches the process grow, and the engine records nothing. COUNTED: the
+   * engine records its scratch and what weights it can, and the core estimates the other weights.
+   * MEASURED: the engine records everything. */
+  tn_basis basis;
+} tn_description;
+
+/* Valid during `create`, except `options` and `ledger`, which outlive the instance. */
+typedef struct {
+  const tn_load_options *options;
+  uint32_t threads; /* never zero */
+  tn_format format;
+  tn_source *source;
+  tn_ledger *ledger;
+  tn_stop *stop;
+  tn_description *description; /* to fill in */
+} tn_build;
+
+/* ---- One run --------------------------------------------------------------------------------- */
+
+typedef struct {
+  tn_datum *value; /* checked against the spec; NULL for an optional that was left out or empty */
+  bool copied;     /* the engine sets it */
+} tn_feed;
+
+typedef struct {
+  size_t index;     /* among the signature's outputs; no two are the same */
+  tn_datum *into;   /* the caller's own tensor, or NULL; never strings, and overlaps no input */
+  tn_datum *result; /* the engine's one reference for the core, which releases it on failure too */
+  bool copied;      /* the engine sets it */
+} tn_fetch;
+
+/* A result is `into`, retained, if the engine filled that; any other is copied there by the core.
+ * It must stay valid without the instance, keep only its own bytes alive, and alias neither the
+ * model's state nor an input. */
+typedef struct {
+  size_t signature;
+  tn_feed *inputs; /* one for each of the signature's inputs */
+  size_t input_count;
+  tn_fetch *outputs; /* those that were asked for; perhaps none */
+  size_t output_count;
+  const tn_setting *settings;
+  size_t setting_count;
+  tn_stop *stop; /* if it has a reason, the core reports that in place of the engine's failure */
+  uint64_t deadline; /* or TN_NEVER; the stop is requested then, so few engines need it */
+} tn_call;
+
+/* Sets `fetch->result` to a tensor for the engine to fill: `into` if that has this dtype and shape,
+ * and otherwise a new one. Not for strings. */
+tn_status tn__fetch_tensor(tn_fetch *fetch, tn_dtype dtype, uint32_t rank, const int64_t *shape,
+                           tn_error *error);
+/* For a worker: where those new tensors go. The lender gives aligned and padded room that lasts as
+ * long as they do, or NULL. */
+void tn__fetch_into(void *(*lender)(size_t bytes));
+
+/* ---- The engine ------------------------------------------------------------------------------ */
+
+typedef struct {
+  void *(*find)(void *context, const char *symbol);
+  void *context;
+  const char *path; /* of the library; NULL if the symbols were registered */
+} tn_symbols;
+
+/* What `start` learns about its library. The delegates' names are static or never freed. */
+typedef struct {
+  char version[64];
+  const char *delegates[32];
+  size_t delegate_count;
+} tn_library;
+
+typedef struct tn_engine {
+  const char *name;
+  const char *title; /* for messages */
+  unsigned formats;
+  const char *variable;         /* in the environment */
+  const char *const *libraries; /* NULL-terminated file patterns, the best first */
+  const char *const *packages;  /* NULL-terminated patterns of folders in the makers' packages */
+  const char *const *system_libraries; /* NULL-terminated names for the system's loader */
+  /* Optional, for a library that would mix with another copy of itself: a symbol by which one that
+   * the host has linked is known, and the name of a second library that all copies would share. */
+  const char *own_symbol;
+  const char *companion;
+  bool survives_fork; /* new instances work in the child of a process that used it */
+
+  /* Optional. Before the library is opened: for the environment that it reads as it starts. */
+  void (*before_open)(void);
+  /* Once per process, under a lock. After a failure it may be called with another library. */
+  tn_status (*start)(const tn_symbols *symbols, tn_library *library, tn_error *error);
+  /* Optional. From tn_shutdown, when no instance is left. Outputs may still be alive. */
+  void (*stop)(void);
+  /* Optional. In a forked child, with one thread: reclaim your locks. Old instances are never
+   * used or destroyed there. */
+  void (*after_fork)(void);
+
+  /* Optional. If true, every call below for this model comes on one thread of the core's. */
+  bool (*needs_own_thread)(const tn_load_options *options);
+
+  /* Set `*instance` as soon as there is something to free: `destroy` follows a failure too. */
+  tn_status (*create)(const tn_build *build, void **instance, tn_error *error);
+  /* A failure leaves the instance usable. */
+  tn_status (*run)(void *instance, tn_call *call, tn_error *error);
+  /* No run is in progress during these three. */
+  void (*destroy)(void *instance);
+  /* Optional. Frees scratch memory, and never state. It may leave work for the next run. */
+  void (*trim)(void *instance);
+  /* Optional. `*path` is from tn__alloc. */
+  tn_status (*end_profiling)(void *instance, char **path, tn_error *error);
+  /* Optional, and not for parallel instances. Whether it has died, and is only to be destroyed. */
+  bool (*is_lost)(void *instance);
+} tn_engine;
+
+/* ---- Settings -------------------------------------------------------------------------------- */
+
+/* The rest of the key if it starts with "<engine>.", and otherwise NULL. The core has already
+ * refused keys that start with no engine's name. */
+const char *tn__setting_for(const char *engine, const tn_setting *setting);
+tn_status tn__setting_int(const tn_setting *setting, int64_t least, int64_t most, int64_t *value,
+                          tn_error *error);
+tn_status tn__setting_bool(const tn_setting *setting, bool *value, tn_error *error);
+/* The value's position among the NULL-terminated `choices`. */
+tn_status tn__setting_choice(const tn_setting *setting, const char *const *choices, int *position,
+                             tn_error *error);
+/* `known` is the list of keys for the message. */
+tn_status tn__setting_unknown(const tn_setting *setting, const char *known, tn_error *error);
+
+/* The one rule for a delegate that cannot be used: an error if it is required, and otherwise a
+ * warning and TN_OK. */
+tn_status tn__delegate_skipped(const tn_delegate *delegate, const char *why, tn_error *error);
+
+#endif

@@ -1,0 +1,159 @@
+/* Trim, suspend, resume and reset, as the user asks for them. */
+#include "model/tenant.h"
+
+static tn_status check(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
+  static const uint32_t allowed[] = {[TN_ACTION_SUSPEND] = TN_SUSPEND_HOLD | TN_SUSPEND_DROP_STATE,
+                                     [TN_ACTION_RESUME] = TN_RESUME_LAZY,
+                                     [TN_ACTION_RESET] = 0};
+  if (action < TN_ACTION_TRIM || action > TN_ACTION_RESET || (flags & ~allowed[action])) {
+    return tn__fail(error, TN_INVALID_ARGUMENT, "The action (%d) or its flags (%#x) are unknown.",
+                    action, flags);
+  }
+  if (action == TN_ACTION_RESET && model.id == TN_ALL_MODELS_ID) {
+    return tn__fail(error, TN_INVALID_ARGUMENT, "Reset one model at a time.");
+  }
+  return TN_OK;
+}
+
+typedef struct {
+  tn_action action;
+  uint32_t flags;
+  bool for_all;
+} order;
+
+static bool would_lose_state(const tn_tenant *tenant, order asked) {
+  return asked.action == TN_ACTION_SUSPEND && tenant->description.stateful && tenant->loaded &&
+         !(asked.flags & TN_SUSPEND_DROP_STATE);
+}
+
+static tn_status refuse_to_lose_state(tn_error *error) {
+  return tn__fail(error, TN_STATEFUL,
+                  "The model is stateful, and suspending it would lose its state. Trim it instead, "
+                  "or accept the loss with the option to drop its state.");
+}
+
+static tn_status begin(tn_tenant *tenant, order asked, tn_error *error) {
+  if (tenant->phase != TN_OPEN) {
+    return tn__model_disposed(error);
+  }
+  if (!asked.for_all && would_lose_state(tenant, asked)) {
+    return refuse_to_lose_state(error);
+  }
+  if (asked.action == TN_ACTION_RESUME || (asked.flags & TN_SUSPEND_HOLD)) {
+    tenant->held = asked.action == TN_ACTION_SUSPEND;
+  }
+  return TN_OK;
+}
+
+static tn_status perform(tn_tenant *tenant, order asked, tn_stop *stop, tn_error *error) {
+  tn__instance_drop_if_lost(tenant);
+  if (would_lose_state(tenant, asked) && !asked.for_all) {
+    /* It was being resumed as the call began, so the hold was granted too early. */
+    if (asked.flags & TN_SUSPEND_HOLD) {
+      tenant->held = false;
+    }
+    return refuse_to_lose_state(error);
+  }
+  if (asked.action == TN_ACTION_TRIM || would_lose_state(tenant, asked)) {
+    tn__instance_trim(tenant, "request");
+  } else if (asked.action == TN_ACTION_SUSPEND) {
+    tn__instance_suspend(tenant, "request");
+    tenant->state_lost = asked.flags & TN_SUSPEND_DROP_STATE ? TN_OK : tenant->state_lost;
+  } else if (asked.action == TN_ACTION_RESUME && !tenant->loaded && !tenant->held) {
+    return tn__instance_resume(tenant, stop, "request", error);
+  } else if (asked.action == TN_ACTION_RESET) {
+    tenant->state_lost = TN_OK;
+    tenant->crashes = 0;
+    /* An isolated model is also started afresh, which is how to be rid of an engine's leak. */
+    if (tenant->loaded && (tenant->description.stateful || tenant->info.isolated)) {
+      tn__return_pages(tn__instance_destroy(tenant));
+      return tn__instance_create(tenant, stop, error);
+    }
+  }
+  return TN_OK;
+}
+
+static tn_status finish(tn_tenant *tenant, order asked, tn_error *error) {
+  if (asked.flags & TN_RESUME_LAZY) {
+    return TN_OK;
+  }
+  tn_turn turn = {.alone = true};
+  TN_TRY(tn__gate_enter(tenant, &turn, true, error));
+  tn_status status = perform(tenant, asked, &turn.stop, error);
+  tn__gate_leave(tenant, &turn);
+  return status;
+}
+
+/* For all models, it goes on past a failure and reports the first. */
+static tn_status apply(tn_status (*step)(tn_tenant *, order, tn_error *), tn_model model,
+                       tn_action action, uint32_t flags, tn_error *error) {
+  order asked = {action, flags, model.id == TN_ALL_MODELS_ID};
+  tn_status status = TN_OK;
+  if (!asked.for_all) {
+    tn_tenant *tenant = tn__tenant_pin(model);
+    if (!tenant) {
+      return tn__model_disposed(error);
+    }
+    status = step(tenant, asked, error);
+    tn__tenant_unpin(tenant);
+    return status;
+  }
+  uint32_t cursor = 0;
+  for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
+    tn_error own;
+    tn_status result = tn__tenant_is_live(tenant) ? step(tenant, asked, &own) : TN_OK;
+    if (status == TN_OK && result != TN_OK && result != TN_DISPOSED) {
+      status = tn__fail(error, result, "\"%s\": %s", tenant->info.name, own.message);
+    }
+  }
+  return status;
+}
+
+tn_status tn__action_begin(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
+  TN_TRY(check(model, action, flags, error));
+  return apply(begin, model, action, flags, error);
+}
+
+tn_status tn__action_finish(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
+  return apply(finish, model, action, flags, error);
+}
+
+static tn_status act(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
+  TN_TRY(tn__action_begin(model, action, flags, error));
+  return tn__action_finish(model, action, flags, error);
+}
+
+tn_status tn_model_trim(tn_model model, tn_error *error) {
+  return act(model, TN_ACTION_TRIM, 0, error);
+}
+
+tn_status tn_model_suspend(tn_model model, uint32_t flags, tn_error *error) {
+  return act(model, TN_ACTION_SUSPEND, flags, error);
+}
+
+tn_status tn_model_resume(tn_model model, uint32_t flags, tn_error *error) {
+  return act(model, TN_ACTION_RESUME, flags, error);
+}
+
+tn_status tn_model_reset(tn_model model, tn_error *error) {
+  return act(model, TN_ACTION_RESET, 0, error);
+}
+
+tn_status tn_model_end_profiling(tn_model model, char **path, tn_error *error) {
+  if (!path) {
+    return tn__missing(error, "path");
+  }
+  *path = NULL;
+  tn_tenant *tenant = tn__tenant_pin(model);
+  if (!tenant) {
+    return tn__model_disposed(error);
+  }
+  tn_turn turn = {.alone = true};
+  tn_status status = tn__gate_enter(tenant, &turn, true, error);
+  if (status == TN_OK) {
+    status = tn__instance_end_profiling(tenant, path, error);
+    tn__gate_leave(tenant, &turn);
+  }
+  tn__tenant_unpin(tenant);
+  return status;
+}

@@ -1,0 +1,137 @@
+/* Choosing an engine, and making its instance: at the first load, and at each resume. */
+#include <string.h>
+
+#include "model/registry.h"
+#include "model/tenant.h"
+#include "source/format.h"
+
+typedef struct {
+  tn_stop *stop;
+  tn_description *description;
+  const char *version;
+  tn_gauge gauge; /* open from an attempt that succeeds until its accounts are settled */
+  uint64_t freed; /* by attempts that failed */
+} creation;
+
+static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *making,
+                         tn_error *error) {
+  const tn_load_options *options = &tenant->recipe.options;
+  TN_TRY(tn__engine_ready(engine, options->engine_library, &making->version, error));
+  if (engine->needs_own_thread && engine->needs_own_thread(options) &&
+      !(tenant->thread = tn__own_thread_start())) {
+    return tn__fail(error, TN_NO_MEMORY, "The system refused a thread for the model's delegate.");
+  }
+  tn_build build = {.options = options,
+                    .threads = tenant->info.threads,
+                    .format = tenant->format,
+                    .source = &tenant->source,
+                    .ledger = tenant->ledger,
+                    .stop = making->stop,
+                    .description = making->description};
+  if (!tenant->serial) {
+    tenant->engine = engine;
+  }
+  tn__gauge_prepare(tenant);
+  making->gauge = tn__gauge_start();
+  tn_status status = tn__instance_build(tenant, &build, error);
+  if (status == TN_OK && making->description->arena.failed) {
+    status = tn__no_memory(error);
+  }
+  if (status != TN_OK) {
+    making->freed += tn__gauge_growth(&making->gauge);
+    making->freed += tn__instance_unbuild(tenant);
+    tn__gauge_end(&making->gauge, NULL, TN_WEIGHTS, NULL);
+    tn__ledger_write_off(tenant->ledger, tn__recipe_bytes(&tenant->recipe));
+    tn__arena_free(&making->description->arena);
+    *making->description = (tn_description){0};
+  }
+  return status;
+}
+
+static bool another_might_run_it(tn_status status) {
+  return status == TN_NO_ENGINE || status == TN_UNSUPPORTED || status == TN_BAD_MODEL ||
+         status == TN_ENGINE_FAILED;
+}
+
+/* The first engine that takes the model. An engine's load refuses what it could not run. */
+static tn_status choose_engine(tn_tenant *tenant, creation *making, tn_error *error) {
+  tn_error reasons = {.status = TN_NO_ENGINE};
+  const tn_engine *engine = NULL;
+  for (size_t i = 0; (engine = tn__engine_at(i)); i++) {
+    if (!(engine->formats & tenant->format)) {
+      continue;
+    }
+    tn_error reason = {0};
+    tn_status status = attempt(tenant, engine, making, &reason);
+    if (!another_might_run_it(status)) {
+      return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", reason.message);
+    }
+    if (!strstr(reasons.message, reason.message)) { /* a damaged file is told once */
+      tn__error_add(&reasons, "%s%s", reasons.message[0] ? "\n" : "", reason.message);
+    }
+    reasons.status = reasons.status == TN_NO_ENGINE ? status : reasons.status;
+  }
+  return tn__fail(error, reasons.status, "%s", reasons.message);
+}
+
+static tn_status create_first(tn_tenant *tenant, creation *making, tn_error *error) {
+  const tn_load_options *options = &tenant->recipe.options;
+  const tn_engine *named = NULL;
+  if (options->flags & TN_LOAD_ISOLATE) {
+    return attempt(tenant, tn__engine_for_isolation(), making, error);
+  }
+  tn_bytes model;
+  TN_TRY(tn__source_model(&tenant->source, &model, error));
+  if (options->engine) {
+    TN_TRY(tn__engine_named(options->engine, &named, error));
+  }
+  if (!named || named->formats) {
+    TN_TRY(tn__format_of(model, options->name, &tenant->format, error));
+  }
+  if (named && named->formats && !(named->formats & tenant->format)) {
+    return tn__fail(error, TN_UNSUPPORTED,
+                    "\"%s\" is %s, which the engine \"%s\" does not run. Leave the engine unnamed.",
+                    options->name, tn__format_title(tenant->format), named->name);
+  }
+  /* Engines hold the file, what they parse from it, and the weights in a form of their own. */
+  uint64_t reserved =
+      tn__budget_reserve(tenant, tn__budget_guess(2 * model.bytes, 7 * model.bytes));
+  tn_status status =
+      named ? attempt(tenant, named, making, error) : choose_engine(tenant, making, error);
+  tn__budget_unreserve(reserved);
+  return status;
+}
+
+static tn_status create_again(tn_tenant *tenant, creation *making, tn_error *error) {
+  const tn_usage *usage = &tenant->usage;
+  /* Only half stays reserved: the files and an engine's counted bytes come onto the ledger. */
+  tn__budget_make_room(tenant, usage->loading_peak);
+  uint64_t reserved = tn__budget_reserve(tenant, usage->loading_peak / 2);
+  tn_status status = attempt(tenant, tenant->engine, making, error);
+  tn__budget_unreserve(reserved);
+  return status;
+}
+
+tn_status tn__instance_create(tn_tenant *tenant, tn_stop *stop, tn_error *error) {
+  bool first = !tenant->serial;
+  tn_description latest = {0};
+  creation making = {.stop = stop, .description = first ? &tenant->description : &latest};
+  tn_status status = (first ? create_first : create_again)(tenant, &making, error);
+  if (status == TN_OK) {
+    tn__usage_settle_load(tenant, making.description, &making.gauge, making.freed);
+    status = first ? tn__info_fill(tenant, making.version, error)
+                   : tn__info_update_delegates(tenant, &latest, error);
+  }
+  tn__arena_free(&latest.arena);
+  if (status == TN_OK) {
+    status = tn__ledger_admit(tenant->ledger, 0, error);
+  }
+  if (status != TN_OK) {
+    tn__return_pages(making.freed + tn__instance_destroy(tenant));
+    return tn__stop_reason(stop) ? tn__stop_error(stop, error) : status;
+  }
+  tenant->loaded = true;
+  tenant->usage.last_used = tn__now();
+  tn__engine_was_used(tenant->engine);
+  return TN_OK;
+}

@@ -1,0 +1,61 @@
+/* What a model tells its users, from what its engine found. */
+#include "model/tenant.h"
+
+tn_status tn__info_fill(tn_tenant *tenant, const char *version, tn_error *error) {
+  tn_description *description = &tenant->description;
+  tn_recipe *recipe = &tenant->recipe;
+  tn_info *info = &tenant->info;
+  description->parallel = description->parallel && !tenant->thread;
+  recipe->options.engine = description->engine ? description->engine : tenant->engine->name;
+  recipe->sealed = true;
+
+  for (const tn_fingerprint *file = recipe->fingerprints; file; file = file->next) {
+    info->file_count++;
+  }
+  const char **files = tn__arena_alloc(&description->arena, info->file_count, sizeof *files);
+  const tn_metadata **metadata =
+      tn__arena_alloc(&description->arena, description->metadata_count, sizeof *metadata);
+  TN_TRY(tn__order_signatures(description, recipe->options.order, info, error));
+  size_t left = info->file_count;
+  for (const tn_fingerprint *file = recipe->fingerprints; file; file = file->next) {
+    files[--left] = file->name[0] || !recipe->file ? file->name : recipe->file;
+  }
+  for (size_t i = 0; i < description->metadata_count; i++) {
+    metadata[i] = &description->metadata[i];
+  }
+  info->name = recipe->options.name;
+  info->path = recipe->options.path;
+  info->folder = recipe->folder;
+  info->files = files;
+  info->engine = recipe->options.engine;
+  info->engine_version = description->engine_version ? description->engine_version : version;
+  info->metadata = metadata;
+  info->metadata_count = description->metadata_count;
+  info->delegates = description->delegates;
+  info->delegate_count = description->delegate_count;
+  info->stateful = description->stateful;
+  info->isolated = recipe->options.flags & TN_LOAD_ISOLATE;
+  tenant->lane.width = description->parallel ? tn__core_count() + 1 : 1;
+  return TN_OK;
+}
+
+tn_status tn__info_update_delegates(tn_tenant *tenant, const tn_description *latest,
+                                    tn_error *error) {
+  tn_arena arena = {0};
+  const char **names = tn__arena_alloc(&arena, latest->delegate_count, sizeof *names);
+  for (size_t i = 0; names && i < latest->delegate_count; i++) {
+    names[i] = tn__arena_string(&arena, latest->delegates[i]);
+  }
+  bool copied = !arena.failed;
+  if (copied) {
+    tn__lock(&tenant->lock);
+    tn_arena previous = tenant->delegates;
+    tenant->delegates = arena;
+    arena = previous;
+    tenant->info.delegates = names;
+    tenant->info.delegate_count = latest->delegate_count;
+    tn__unlock(&tenant->lock);
+  }
+  tn__arena_free(&arena);
+  return copied ? TN_OK : tn__no_memory(error);
+}

@@ -1,0 +1,161 @@
+#include <string.h>
+
+#include "api/process.h"
+#include "model/tenant.h"
+
+enum {
+  LEAST_GAIN = 128 << 10,
+  LEAST_GAIN_SHARE = 256, /* of the process, since the cost of the walk grows with its heap */
+  WATCHED_RUNS = 3,       /* an engine and the C heap settle within so many runs */
+  SMALL_SHARE = 8,
+  LEAST_EXCESS = 4 << 20,
+  FIRST_PATIENCE = 2,
+  MOST_PATIENCE = 64
+};
+
+typedef enum { AS_ENVIRONMENT_SAYS, ON, OFF } heap_trim_choice;
+static _Atomic heap_trim_choice heap_trim;
+static _Atomic uint64_t unreturned;
+
+void tn_set_heap_trim(bool enabled) { heap_trim = enabled ? ON : OFF; }
+
+static bool heap_trim_is_on(void) {
+  const char *variable = heap_trim == AS_ENVIRONMENT_SAYS ? tn__env("TENURE_HEAP_TRIM") : NULL;
+  return heap_trim != OFF && !(variable && strcmp(variable, "0") == 0) && !tn__is_shut_down();
+}
+
+void tn__return_pages(uint64_t freed) {
+  uint64_t gain = freed ? atomic_fetch_add(&unreturned, freed) + freed : 0;
+  if (gain >= LEAST_GAIN && heap_trim_is_on() && gain >= tn__resident_bytes() / LEAST_GAIN_SHARE) {
+    unreturned = 0;
+    tn__heap_release();
+  }
+}
+
+static _Atomic uint64_t gauges_started;
+static _Atomic uint32_t gauges_open;
+
+static int64_t unexplained_bytes(void) {
+  return (int64_t)(tn__resident_bytes() + tn__mapped_file_bytes() + tn__ledger_elsewhere()) -
+         (int64_t)tn__ledger_total(NULL);
+}
+
+void tn__gauge_prepare(const tn_tenant *tenant) {
+  const tn_recipe *recipe = &tenant->recipe;
+  if ((tn__budget() || recipe->options.memory_cap) && !(recipe->options.flags & TN_LOAD_ISOLATE)) {
+    tn__return_pages(recipe->options.bytes.bytes + tn__recipe_file_bytes(recipe));
+  }
+}
+
+tn_gauge tn__gauge_start(void) {
+  tn_gauge gauge = {.touched = tn__touched_bytes(), .gauges_before = gauges_started++};
+  gauge.alone = gauges_open++ == 0;
+  gauge.unexplained = unexplained_bytes();
+  return gauge;
+}
+
+uint64_t tn__gauge_growth(const tn_gauge *gauge) {
+  int64_t change = unexplained_bytes() - gauge->unexplained;
+  return change > 0 ? (uint64_t)change : 0;
+}
+
+static int64_t estimated(const tn_ledger *ledger) {
+  return (int64_t)(tn__ledger_estimated(ledger, TN_WEIGHTS) +
+                   tn__ledger_estimated(ledger, TN_SCRATCH));
+}
+
+void tn__gauge_end(const tn_gauge *gauge, tn_tenant *tenant, tn_part part,
+                   _Atomic uint64_t *undisturbed) {
+  int64_t change = tenant ? unexplained_bytes() - gauge->unexplained : 0;
+  bool alone = gauge->alone && gauges_started == gauge->gauges_before + 1;
+  gauges_open--;
+  if (!tenant) {
+    return;
+  }
+  if (!alone && undisturbed && *undisturbed) {
+    change = (int64_t)*undisturbed - estimated(tenant->ledger);
+  } else if (!alone && !tenant->thread) {
+    /* The others' growth is kept out by what this thread touched, taking the engine's own threads
+     * to have touched as much, and the files to have been read on any of them. */
+    uint64_t most = (tn__touched_bytes() - gauge->touched) * tenant->info.threads +
+                    (part == TN_WEIGHTS ? tn__recipe_file_bytes(&tenant->recipe) : 0);
+    change = change < (int64_t)most ? change : (int64_t)most;
+  }
+  /* What a trim frees beyond the scratch was weights, unpacked for a delegate. */
+  for (int at = (int)part; at >= TN_WEIGHTS && change != 0; at--) {
+    change += (int64_t)tn__ledger_estimated(tenant->ledger, at);
+    tn__ledger_estimate(tenant->ledger, at, change > 0 ? (uint64_t)change : 0);
+    change = change > 0 ? 0 : change;
+  }
+  if (alone && undisturbed) {
+    *undisturbed = (uint64_t)estimated(tenant->ledger);
+  }
+}
+
+void tn__gauges_after_fork(void) { gauges_open = 0; }
+
+void tn__usage_settle_load(tn_tenant *tenant, const tn_description *description,
+                           const tn_gauge *gauge, uint64_t freed) {
+  uint64_t uncounted = tn__gauge_growth(gauge);
+  tenant->usage.loading_peak = tn__source_bytes(&tenant->source) + uncounted +
+                               tn__ledger_held(tenant->ledger) - tn__recipe_bytes(&tenant->recipe);
+  if (description->keeps_files) {
+    tn__source_keep(&tenant->source, tenant->ledger);
+  } else {
+    tn__source_close(&tenant->source);
+  }
+  bool estimates = description->basis != TN_BASIS_MEASURED;
+  tn__return_pages(estimates ? freed + uncounted : 0);
+  tn__gauge_end(gauge, estimates ? tenant : NULL, TN_WEIGHTS, &tenant->usage.undisturbed_load);
+  /* Whatever the process's size seemed to say, the weights are somewhere. */
+  uint64_t weights = tn__ledger_now(tenant->ledger, TN_WEIGHTS);
+  uint64_t files = tn__recipe_file_bytes(&tenant->recipe);
+  if (estimates && weights < files) {
+    tn__ledger_estimate(tenant->ledger, TN_WEIGHTS,
+                        tn__ledger_estimated(tenant->ledger, TN_WEIGHTS) + files - weights);
+  }
+  tn__usage_restart(tenant);
+}
+
+bool tn__usage_has_excess(tn_tenant *tenant, uint64_t input_bytes) {
+  tn_usage *usage = &tenant->usage;
+  if (input_bytes >= usage->largest_input / SMALL_SHARE) {
+    if (usage->small_runs) {
+      usage->small_runs = 0;
+    }
+    return false;
+  }
+  uint32_t patience = usage->patience ? usage->patience : FIRST_PATIENCE;
+  if (++usage->small_runs < patience) {
+    return false;
+  }
+  usage->small_runs = 0;
+  if (tn__ledger_now(tenant->ledger, TN_SCRATCH) < LEAST_EXCESS) {
+    usage->largest_input = input_bytes; /* so that the next large one is watched again */
+    return false;
+  }
+  /* Each time takes longer, so that sizes which keep changing do not keep paying for a trim. */
+  usage->patience = patience < MOST_PATIENCE ? 2 * patience : patience;
+  return true;
+}
+
+bool tn__usage_may_grow(tn_tenant *tenant, uint64_t input_bytes) {
+  tn_usage *usage = &tenant->usage;
+  if (input_bytes > usage->largest_input) {
+    usage->largest_input = input_bytes;
+    usage->watched_runs = 0;
+  }
+  if (usage->watched_runs >= WATCHED_RUNS) {
+    return false;
+  }
+  usage->watched_runs++;
+  usage->trimmed = false;
+  return true;
+}
+
+void tn__usage_restart(tn_tenant *tenant) {
+  tenant->usage.largest_input = 0;
+  tenant->usage.watched_runs = 0;
+  tenant->usage.small_runs = 0;
+  tenant->usage.trimmed = false;
+}

@@ -1,0 +1,182 @@
+#include "source/format.h"
+
+#include <string.h>
+
+#include "base/protobuf.h"
+
+#define AT(offset, literal) offset, literal, sizeof(literal) - 1
+#define UNPACK "Unpack it, and load the model inside."
+#define EXPORT "Export it as ONNX, TFLite or a SavedModel."
+#define PICTURE "a picture", "Give the model first, and pictures as its inputs."
+
+static const struct {
+  size_t offset;
+  const char *mark;
+  size_t length;
+  const char *what;
+  const char *fix;
+} strangers[] = {
+    {AT(0, "version https://git-lfs"), "a Git LFS pointer", "Run `git lfs pull` to get the model."},
+    {AT(0, "\x1F\x8B"), "a gzip archive", UNPACK},
+    {AT(0, "\xFD\x37zXZ"), "an xz archive", UNPACK},
+    {AT(0, "\x28\xB5\x2F\xFD"), "a Zstandard archive", UNPACK},
+    {AT(0, "BZh"), "a bzip2 archive", UNPACK},
+    {AT(257, "ustar"), "a tar archive", UNPACK},
+    {AT(0, "\x89HDF"), "a Keras or other HDF5 file", EXPORT},
+    {AT(0, "\x80\x02\x8A\x0A"), "a PyTorch checkpoint", EXPORT},
+    {AT(0, "\x80\x02"), "a Python pickle, as PyTorch writes", EXPORT},
+    {AT(0, "\x80\x03"), "a Python pickle", EXPORT},
+    {AT(0, "\x80\x04"), "a Python pickle", EXPORT},
+    {AT(0, "\x80\x05"), "a Python pickle", EXPORT},
+    {AT(0, "GGUF"), "a GGUF file, for llama.cpp", EXPORT},
+    {AT(4, "\0\0\0\0{\""), "a safetensors file, which has weights but no graph", EXPORT},
+    {AT(4, "ET12"), "an ExecuTorch program", EXPORT},
+    {AT(0, "\x93NUMPY"), "a NumPy array", "Give the model first, and arrays as its inputs."},
+    {AT(0, "\x89PNG"), PICTURE},
+    {AT(0, "\xFF\xD8\xFF"), PICTURE},
+    {AT(0, "\177ELF"), "a program or a library", "Give the model's own file."},
+};
+
+static bool has_mark(tn_bytes file, size_t offset, const char *mark, size_t length) {
+  return file.bytes >= offset + length && memcmp(file.data + offset, mark, length) == 0;
+}
+
+/* A zip file lists its members' names at its end, and names the first at its start. */
+static bool zip_names(tn_bytes file, const char *name) {
+  enum { REACH = 256 << 10 };
+  for (size_t at = 0; at < file.bytes; at++) {
+    at = at == REACH && file.bytes > 2 * REACH ? file.bytes - REACH : at;
+    if (has_mark(file, at, name, strlen(name))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* The first visible character of a file that starts as text, and otherwise zero. */
+static char text_starts_with(tn_bytes file) {
+  char first = 0;
+  for (size_t at = has_mark(file, AT(0, "\xEF\xBB\xBF")) ? 3 : 0; at < file.bytes && at < 512;
+       at++) {
+    uint8_t byte = file.data[at];
+    if (byte < ' ' && byte != '\n' && byte != '\r' && byte != '\t') {
+      return 0;
+    }
+    first = (char)(!first && byte > ' ' ? byte : first);
+  }
+  return first;
+}
+
+static tn_status stranger(const char *name, const char *what, const char *fix, tn_error *error) {
+  return tn__fail(error, TN_BAD_MODEL, "\"%s\" is %s, not a model that tenure runs. %s", name, what,
+                  fix);
+}
+
+static tn_status refuse_known_stranger(tn_bytes file, const char *name, tn_error *error) {
+  for (size_t i = 0; i < TN_COUNT(strangers); i++) {
+    if (has_mark(file, strangers[i].offset, strangers[i].mark, strangers[i].length)) {
+      return stranger(name, strangers[i].what, strangers[i].fix, error);
+    }
+  }
+  if (has_mark(file, AT(0, "PK"))) {
+    if (zip_names(file, "data.pkl")) {
+      return stranger(name, "a PyTorch file (a zip archive)", EXPORT, error);
+    }
+    return zip_names(file, "model.weights.h5")
+               ? stranger(name, "a Keras file (a zip archive)", EXPORT, error)
+               : stranger(name, "a zip archive", UNPACK, error);
+  }
+  switch (text_starts_with(file)) {
+    case 0:
+      return TN_OK;
+    case '<':
+      return stranger(name, "a saved web page (HTML)",
+                      "Download the file itself, from the page's raw or download link.", error);
+    case '{':
+    case '[':
+      return stranger(name, "JSON text", "Give the model's own file.", error);
+    default:
+      return stranger(name, "plain text", "Give the model's own file.", error);
+  }
+}
+
+static tn_status identify_stranger(tn_bytes file, const char *name, tn_error *error) {
+  if (file.bytes == 0) {
+    return tn__fail(error, TN_BAD_MODEL, "\"%s\" is empty. Copy or download it again.", name);
+  }
+  TN_TRY(refuse_known_stranger(file, name, error));
+  if (file.data[0] == 0x08 || file.data[0] == 0x0A || file.bytes < 8) {
+    return tn__fail(error, TN_BAD_MODEL,
+                    "\"%s\" starts like a model, but is truncated or damaged (%zu bytes). Copy or "
+                    "download it again.",
+                    name, file.bytes);
+  }
+  return tn__fail(error, TN_BAD_MODEL,
+                  "\"%s\" is not an ONNX, TFLite or TensorFlow model, nor any file that tenure "
+                  "recognises.",
+                  name);
+}
+
+static bool is_message(tn_proto bytes) {
+  size_t fields = 0;
+  for (tn_field field; tn__proto_next(&bytes, &field);) {
+    fields++;
+  }
+  return fields > 0 && !bytes.malformed;
+}
+
+/* ModelProto has its graph in field 7, SavedModel its meta graphs in 2, GraphDef its nodes in 1. */
+static tn_format protobuf_format(tn_proto file) {
+  if (!is_message(file)) {
+    return 0;
+  }
+  if (is_message(tn__proto_get(file, 7).bytes)) {
+    return TN_FORMAT_ONNX;
+  }
+  tn_proto node = tn__proto_get(file, 1).bytes;
+  if (is_message(node) && tn__proto_get(node, 2).bytes.left > 0) {
+    return TN_FORMAT_FROZEN_GRAPH;
+  }
+  tn_proto meta_graph = tn__proto_get(file, 2).bytes;
+  return is_message(meta_graph) && is_message(tn__proto_get(meta_graph, 2).bytes)
+             ? TN_FORMAT_SAVED_MODEL
+             : 0;
+}
+
+static tn_format flatbuffer_format(tn_bytes file) {
+  return has_mark(file, AT(4, "TFL3"))   ? TN_FORMAT_TFLITE
+         : has_mark(file, AT(4, "ORTM")) ? TN_FORMAT_ORT
+                                         : 0;
+}
+
+tn_status tn__format_of(tn_bytes file, const char *name, tn_format *format, tn_error *error) {
+  *format = flatbuffer_format(file);
+  if (!*format) {
+    *format = protobuf_format(tn__proto(file.data, file.bytes));
+  }
+  return *format ? TN_OK : identify_stranger(file, name, error);
+}
+
+tn_status tn__format_check_huge(tn_bytes start, const char *name, tn_error *error) {
+  if (flatbuffer_format(start)) {
+    return TN_OK;
+  }
+  TN_TRY(refuse_known_stranger(start, name, error));
+  return tn__fail(error, TN_BAD_MODEL,
+                  "\"%s\" is over 2 GiB, the limit of an ONNX or TensorFlow file. If it is a "
+                  "model, export it with its weights in external data or variables.",
+                  name);
+}
+
+const char *tn__format_title(tn_format format) {
+  switch (format) {
+    case TN_FORMAT_TFLITE:
+      return "a TFLite model";
+    case TN_FORMAT_SAVED_MODEL:
+      return "a TensorFlow SavedModel";
+    case TN_FORMAT_FROZEN_GRAPH:
+      return "a frozen TensorFlow graph";
+    default:
+      return "an ONNX model";
+  }
+}

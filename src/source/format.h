@@ -1,0 +1,15 @@
+#ifndef TN_FORMAT_H
+#define TN_FORMAT_H
+
+#include "engine/engine.h"
+
+/* Recognises a model by its content. Anything else gets TN_BAD_MODEL, and is told what it is. */
+tn_status tn__format_of(tn_bytes file, const char *name, tn_format *format, tn_error *error);
+
+/* Only a flatbuffer can be larger than this. Refuses any other such file, from its start alone. */
+#define TN_LARGEST_PROTOBUF INT32_MAX
+tn_status tn__format_check_huge(tn_bytes start, const char *name, tn_error *error);
+
+const char *tn__format_title(tn_format format); /* "an ONNX model" */
+
+#endif

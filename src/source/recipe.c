@@ -1,0 +1,239 @@
+#include "source/recipe.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/queue.h"
+#include "model/registry.h"
+#include "value/value.h"
+
+enum { KNOWN_FLAGS = TN_LOAD_ISOLATE | TN_LOAD_PINNED | TN_LOAD_MAP, MAX_THREADS = 1024 };
+
+static bool has_bytes(const tn_load_options *options) {
+  return options->bytes.data || options->bytes.bytes;
+}
+
+static tn_status check_pairs(const tn_setting *settings, size_t count, tn_error *error) {
+  for (size_t i = 0; i < count; i++) {
+    if (!settings || !settings[i].key || !settings[i].value) {
+      return tn__fail(error, TN_INVALID_ARGUMENT, "Setting %zu lacks its key or its value.", i);
+    }
+  }
+  return TN_OK;
+}
+
+tn_status tn__settings_check(const tn_setting *settings, size_t count, tn_error *error) {
+  TN_TRY(check_pairs(settings, count, error));
+  for (size_t i = 0; i < count; i++) {
+    size_t engine = 0;
+    while (tn_engine_name(engine) && !tn__setting_for(tn_engine_name(engine), &settings[i])) {
+      engine++;
+    }
+    if (!tn_engine_name(engine)) {
+      return tn__fail(error, TN_INVALID_ARGUMENT,
+                      "The setting \"%s\" must start with its engine's name, as in "
+                      "\"onnx.optimization\".",
+                      settings[i].key);
+    }
+  }
+  return TN_OK;
+}
+
+const tn_setting *tn__settings_copy(tn_arena *arena, const tn_setting *settings, size_t count) {
+  tn_setting *copies = count ? tn__arena_alloc(arena, count, sizeof *copies) : NULL;
+  for (size_t i = 0; copies && i < count; i++) {
+    copies[i].key = tn__arena_string(arena, settings[i].key);
+    copies[i].value = tn__arena_string(arena, settings[i].value);
+  }
+  return copies;
+}
+
+static tn_status check(const tn_load_options *options, tn_error *error) {
+  TN_TRY(tn__buffer_check(&options->bytes, error));
+  if (!options->path && !options->bytes.bytes) {
+    return options->bytes.data
+               ? tn__fail(error, TN_BAD_MODEL, "The model's bytes are empty.")
+               : tn__fail(error, TN_INVALID_ARGUMENT,
+                          "The model is empty or missing. Give its path, its bytes or a recipe.");
+  }
+  if (options->path && has_bytes(options)) {
+    return tn__fail(error, TN_INVALID_ARGUMENT, "Give a model's path or its bytes, not both.");
+  }
+  if (!options->path && (!options->bytes.data || options->bytes.bytes > PTRDIFF_MAX)) {
+    return tn__missing(error, "bytes.data");
+  }
+  if ((unsigned)options->order > TN_ORDER_GRAPH || (options->flags & ~KNOWN_FLAGS)) {
+    return tn__fail(error, TN_INVALID_ARGUMENT, "The order (%d) or the flags (%#x) are unknown.",
+                    options->order, options->flags);
+  }
+  if (options->threads > MAX_THREADS) {
+    return tn__fail(error, TN_INVALID_ARGUMENT, "A model may have %d threads at most, not %u.",
+                    MAX_THREADS, options->threads);
+  }
+  for (size_t i = 0; i < options->delegate_count; i++) {
+    if (!options->delegates || !options->delegates[i].name) {
+      return tn__fail(error, TN_INVALID_ARGUMENT, "Delegate %zu has no name.", i);
+    }
+    TN_TRY(check_pairs(options->delegates[i].settings, options->delegates[i].setting_count, error));
+  }
+  if (options->engine) {
+    const tn_engine *engine = NULL;
+    TN_TRY(tn__engine_named(options->engine, &engine, error));
+  }
+  return tn__settings_check(options->settings, options->setting_count, error);
+}
+
+/* So that a resume does not depend on the working directory. */
+static const char *absolute(tn_arena *arena, const char *path) {
+  char whole[TN_PATH_MAX];
+  return tn__arena_string(arena, path && tn__path_absolute(path, whole) ? whole : path);
+}
+
+static void copy_options(tn_recipe *recipe) {
+  tn_load_options *options = &recipe->options;
+  tn_arena *arena = &recipe->arena;
+  char unnamed[64];
+  snprintf(unnamed, sizeof unnamed, "<%zu bytes>", options->bytes.bytes);
+  const char *name = options->name ? options->name : options->path;
+  options->name = tn__arena_string(arena, name ? name : unnamed);
+  options->engine = tn__arena_string(arena, options->engine);
+  options->engine_library = absolute(arena, options->engine_library);
+  options->settings = tn__settings_copy(arena, options->settings, options->setting_count);
+  tn_delegate *delegates =
+      tn__arena_copy(arena, options->delegates, options->delegate_count, sizeof *delegates);
+  for (size_t i = 0; delegates && i < options->delegate_count; i++) {
+    tn_delegate *delegate = &delegates[i];
+    delegate->name =
+        (strchr(delegate->name, '/') ? absolute : tn__arena_string)(arena, delegate->name);
+    delegate->settings = tn__settings_copy(arena, delegate->settings, delegate->setting_count);
+  }
+  options->delegates = options->delegate_count ? delegates : NULL;
+}
+
+static tn_status not_found(const char *path, tn_error *error) {
+  return tn__fail(error, TN_NOT_FOUND, "Cannot open \"%.1800s\": %s.%s", path, strerror(errno),
+                  strstr(path, "://") ? " tenure does not download: fetch the file first." : "");
+}
+
+/* Links in the folder are followed now. One to the file itself is kept, as caches link a model
+ * and its external data, side by side, to files with other names. */
+static tn_status locate(tn_recipe *recipe, tn_error *error) {
+  tn_load_options *options = &recipe->options;
+  const char *given = options->path ? options->path : options->folder;
+  char path[TN_PATH_MAX];
+  char folder[TN_PATH_MAX];
+  if (!given) {
+    return TN_OK;
+  }
+  if (!tn__path_resolve(given, folder) || !tn__path_absolute(given, path)) {
+    return not_found(given, error);
+  }
+  bool is_file = options->path && tn__file_kind(folder) != TN_FILE_FOLDER;
+  char *slash = strrchr(path, '/');
+  if (is_file) {
+    recipe->file = tn__arena_string(&recipe->arena, slash + 1);
+    slash[1] = '\0';
+    if (!tn__path_resolve(path, folder) || !tn__path_join(path, folder, recipe->file)) {
+      return not_found(given, error);
+    }
+  }
+  recipe->folder = tn__arena_string(&recipe->arena, folder);
+  if (options->path) {
+    recipe->file = is_file ? recipe->file : "saved_model.pb";
+    options->path = is_file ? tn__arena_string(&recipe->arena, path) : recipe->folder;
+  }
+  options->folder = options->path ? NULL : recipe->folder;
+  return TN_OK;
+}
+
+static tn_status keep_bytes(tn_recipe *recipe, tn_error *error) {
+  tn_buffer *bytes = &recipe->options.bytes;
+  bool aligned = (uintptr_t)bytes->data % 16 == 0;
+  if (!bytes->data || (bytes->owner != TN_OWNER_TENURE && aligned)) {
+    return TN_OK;
+  }
+  if (bytes->owner != TN_OWNER_TENURE) {
+    tn__log(TN_LOG_INFO, "The bytes of \"%s\" were copied, as they are not aligned to 16.",
+            recipe->options.name);
+  }
+  void *copy = tn__pages_map(bytes->bytes + TN_PADDING);
+  if (!copy) {
+    return tn__no_memory(error);
+  }
+  tn__pages_populate(copy, bytes->bytes);
+  recipe->mapped = bytes->bytes + TN_PADDING;
+  *bytes = (tn_buffer){.data = memcpy(copy, bytes->data, bytes->bytes), .bytes = bytes->bytes};
+  tn__release_send(recipe->release);
+  recipe->release = NULL;
+  return TN_OK;
+}
+
+static tn_status read_recipe(tn_recipe *recipe, const tn_load_options *given, tn_error *error) {
+  if (has_bytes(given)) {
+    return tn__fail(error, TN_INVALID_ARGUMENT, "Give a recipe or a model's bytes, not both.");
+  }
+  TN_TRY(tn__recipe_decode(recipe, given->recipe, given->recipe_bytes, error));
+  recipe->options.path = given->path ? given->path : recipe->options.path;
+  recipe->options.folder = given->folder ? given->folder : recipe->options.folder;
+  return TN_OK;
+}
+
+tn_status tn__recipe_init(tn_recipe *recipe, const tn_load_options *options, tn_error *error) {
+  tn_load_options given;
+  *recipe = (tn_recipe){0};
+  tn_status status = tn__read_sized(&given, sizeof given, options, "tn_load_options", error);
+  TN_TRY(tn__release_prepare(&given.bytes, &recipe->release, error));
+  TN_TRY(status);
+  if (given.recipe) {
+    TN_TRY(read_recipe(recipe, &given, error));
+  } else {
+    recipe->options = given;
+  }
+  recipe->options.size = sizeof given;
+  TN_TRY(check(&recipe->options, error));
+  copy_options(recipe);
+  TN_TRY(locate(recipe, error));
+  return recipe->arena.failed ? tn__no_memory(error) : keep_bytes(recipe, error);
+}
+
+bool tn__recipe_add_fingerprint(tn_recipe *recipe, const char *name, uint64_t bytes,
+                                uint64_t hash) {
+  tn_fingerprint *added = tn__arena_alloc(&recipe->arena, 1, sizeof *added);
+  const char *copy = tn__arena_string(&recipe->arena, name);
+  if (!added || recipe->arena.failed) {
+    return false;
+  }
+  *added = (tn_fingerprint){recipe->fingerprints, copy, bytes, hash};
+  recipe->fingerprints = added;
+  return true;
+}
+
+uint64_t tn__recipe_bytes(const tn_recipe *recipe) {
+  return recipe->mapped || recipe->release ? recipe->options.bytes.bytes : 0;
+}
+
+uint64_t tn__recipe_file_bytes(const tn_recipe *recipe) {
+  uint64_t bytes = 0;
+  for (const tn_fingerprint *file = recipe->fingerprints; file; file = file->next) {
+    bytes += file->bytes;
+  }
+  return bytes;
+}
+
+void tn__recipe_drop_bytes(tn_recipe *recipe) {
+  if (recipe->mapped) {
+    tn__pages_unmap((void *)recipe->options.bytes.data, recipe->mapped);
+  }
+  tn_post *release = recipe->release;
+  recipe->mapped = 0;
+  recipe->release = NULL;
+  recipe->options.bytes = (tn_buffer){0};
+  tn__release_send(release);
+}
+
+void tn__recipe_free(tn_recipe *recipe) {
+  tn__recipe_drop_bytes(recipe);
+  tn__arena_free(&recipe->arena);
+}

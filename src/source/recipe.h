@@ -1,0 +1,49 @@
+/* What it takes to load a model again. */
+#ifndef TN_RECIPE_H
+#define TN_RECIPE_H
+
+#include "base/arena.h"
+#include "os/os.h"
+#include "tenure.h"
+
+typedef struct tn_fingerprint {
+  struct tn_fingerprint *next;
+  const char
+      *name; /* relative to the model's folder; "" for the model itself, which may be renamed */
+  uint64_t bytes;
+  uint64_t hash;
+} tn_fingerprint;
+
+typedef struct tn_recipe {
+  /* A deep copy with absolute paths and a name, whose `bytes` are aligned and whose `recipe` is
+   * unset. The first load fills in `engine` and the fingerprints; then nothing changes. */
+  tn_load_options options;
+  const char *folder; /* of the model's other files; NULL for bytes that came with none */
+  const char *file;   /* the model itself, in `folder`; NULL for bytes */
+  tn_fingerprint *fingerprints;
+  bool sealed; /* the fingerprints are complete */
+  tn_arena arena;
+  size_t mapped;           /* bytes of our own copy of the model */
+  struct tn_post *release; /* of adopted bytes */
+} tn_recipe;
+
+/* Takes over adopted bytes whatever happens. Call tn__recipe_free on failure too. */
+tn_status tn__recipe_init(tn_recipe *recipe, const tn_load_options *options, tn_error *error);
+/* What the recipe's bytes take of this process's memory, as far as they are tenure's to free. */
+uint64_t tn__recipe_bytes(const tn_recipe *recipe);
+uint64_t tn__recipe_file_bytes(const tn_recipe *recipe);
+void tn__recipe_drop_bytes(tn_recipe *recipe);
+void tn__recipe_free(tn_recipe *recipe);
+bool tn__recipe_add_fingerprint(tn_recipe *recipe, const char *name, uint64_t bytes, uint64_t hash);
+
+/* Refuses a key that starts with no engine's name. */
+tn_status tn__settings_check(const tn_setting *settings, size_t count, tn_error *error);
+const tn_setting *tn__settings_copy(tn_arena *arena, const tn_setting *settings, size_t count);
+
+/* The portable form, described in docs/architecture.md. Free `*encoded` with tn__free. */
+tn_status tn__recipe_encode(const tn_recipe *recipe, void **encoded, size_t *bytes,
+                            tn_error *error);
+/* Into a zeroed recipe. The options then point into its arena, and model bytes into `encoded`. */
+tn_status tn__recipe_decode(tn_recipe *recipe, const void *encoded, size_t bytes, tn_error *error);
+
+#endif
