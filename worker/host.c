@@ -23,6 +23,7 @@ void tn__host_send(const void *message, size_t bytes, int descriptor) {
 }
 
 static void cancel_and_unlock(void) {
+  tn__assert_locked(&cancelling);
   if (current_run == cancelled_run) {
     tn_token_cancel(current_token);
   }

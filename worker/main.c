@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "engines/remote/inbox.h"
-#include "model/tenant.h"
+#include "model/lifetime.h"
 #include "os/child.h"
 #include "worker.h"
 
@@ -19,13 +19,13 @@ static tn_status load(tn_service *service, tn_reader *request, tn_error *error) 
   tn_load_options options = {
       .size = sizeof options, .recipe = encoded.data, .recipe_bytes = encoded.length};
   tn_recipe recipe;
-  tn_status status = tn__recipe_init(&recipe, &options, error);
+  tn_status status = tn__load_prepare(&recipe, &options, error);
   tn__inbox_relax(&inbox);
   if (status != TN_OK) {
     tn__recipe_free(&recipe);
     return status;
   }
-  TN_TRY(tn__tenant_load(&recipe, &service->model, error));
+  TN_TRY(tn__load(&recipe, &service->model, error));
   TN_TRY(tn_model_info(service->model, &service->info, error));
   tn_tenant *tenant = tn__tenant_pin(service->model);
   tn__put_description(&service->answer, service->info, &tenant->description,

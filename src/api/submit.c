@@ -1,6 +1,10 @@
-/* Loads, runs and actions on the pool's threads. */
+#include "api/submit.h"
+
 #include "api/process.h"
-#include "model/tenant.h"
+#include "base/shutdown.h"
+#include "model/actions.h"
+#include "model/lifetime.h"
+#include "model/run.h"
 
 enum { LOADS_AT_ONCE = 4 }; /* they take much memory while they last */
 static tn_lane loads = {.width = LOADS_AT_ONCE};
@@ -16,7 +20,7 @@ typedef struct {
   union {
     struct {
       tn_run run;
-      tn_flight flight;
+      tn_run_state state;
       tn_alarm escape; /* rings when the run is stopped while it waits in its lane */
     };
     tn_recipe recipe;
@@ -60,19 +64,13 @@ static tn_status no_thread(tn_error *error) {
 }
 
 static bool add_to_lane(job *made) {
-  tn_tenant *tenant = made->tenant;
   made->in_lane = true;
-  tn__gate_job_submitted(tenant);
-  if (tn__pool_add(&tenant->lane, &made->task)) {
-    return true;
-  }
-  tn__gate_job_finished(tenant);
-  return false;
+  return tn__gate_submit(&made->tenant->gate, &made->task);
 }
 
 static void complete(const job *ended, tn_result result, const tn_error *error) {
   if (ended->in_lane) {
-    tn__gate_job_finished(ended->tenant);
+    tn__gate_job_finished(&ended->tenant->gate);
   }
   result.model = ended->model;
   result.message = result.status == TN_OK ? "" : error->message;
@@ -90,7 +88,7 @@ static void hurry(void *alarm) { tn__alarm_hurry(alarm); }
 
 static void stop_watching(job *run) {
   if (run->escape.ring) {
-    tn__stop_unhook(&run->flight.turn.stop);
+    tn__stop_unhook(&run->state.turn.stop);
     tn__alarm_clear(&run->escape);
   }
 }
@@ -99,8 +97,8 @@ static void run_job(tn_task *task) {
   job *run = job_of(task);
   tn_error error;
   stop_watching(run);
-  tn_status status = tn__flight_fly(&run->flight, run->tenant, &run->run, &error);
-  tn__flight_end(&run->flight);
+  tn_status status = tn__run_perform(&run->state, run->tenant, &run->run, &error);
+  tn__run_end(&run->state);
   complete(run,
            (tn_result){.status = status,
                        .inputs = run->run.inputs,
@@ -121,10 +119,10 @@ static tn_io *copy_ios(tn_arena *arena, const tn_io *ios, size_t count) {
 
 static tn_status enqueue_run(job *run, tn_error *error) {
   tn_run *ours = &run->run;
-  TN_TRY(tn__flight_begin(&run->flight, run->tenant, ours, error));
+  TN_TRY(tn__run_begin(&run->state, run->tenant, ours, error));
   ours->inputs = copy_ios(&run->arena, ours->inputs, ours->input_count);
   ours->outputs = copy_ios(&run->arena, ours->outputs, ours->output_count);
-  run->flight.request.call.settings =
+  run->state.request.call.settings =
       tn__settings_copy(&run->arena, ours->settings, ours->setting_count);
   if (run->arena.failed) {
     return tn__no_memory(error);
@@ -134,7 +132,7 @@ static tn_status enqueue_run(job *run, tn_error *error) {
     if (!tn__alarm_set(&run->escape, TN_NEVER)) {
       return no_thread(error);
     }
-    tn__stop_hook(&run->flight.turn.stop, hurry, &run->escape);
+    tn__stop_hook(&run->state.turn.stop, hurry, &run->escape);
   }
   return add_to_lane(run) ? TN_OK : no_thread(error);
 }
@@ -148,7 +146,7 @@ tn_status tn_model_submit(tn_model model, const tn_run *run, tn_completion done,
                          : tn__model_disposed(error);
   if (status == TN_OK && (status = enqueue_run(made, error)) != TN_OK) {
     stop_watching(made);
-    tn__flight_end(&made->flight);
+    tn__run_end(&made->state);
   }
   if (status != TN_OK) {
     free_job(&made->task);
@@ -162,15 +160,15 @@ tn_status tn_model_submit(tn_model model, const tn_run *run, tn_completion done,
 static void load_job(tn_task *task) {
   job *load = job_of(task);
   tn_error error;
-  complete(load, (tn_result){.status = tn__tenant_load(&load->recipe, &load->model, &error)},
-           &error);
+  complete(load, (tn_result){.status = tn__load(&load->recipe, &load->model, &error)}, &error);
 }
 
 tn_status tn_model_submit_load(const tn_load_options *options, tn_completion done, void *context,
                                tn_error *error) {
+  tn__watch_process();
   tn_recipe recipe;
   job *made = NULL;
-  tn_status status = tn__recipe_init(&recipe, options, error);
+  tn_status status = tn__load_prepare(&recipe, options, error);
   if (status == TN_OK) {
     status = tn__is_shut_down() ? tn__was_shut_down(error)
                                 : new_job(load_job, (tn_model){0}, done, context, &made, error);
@@ -199,7 +197,7 @@ static void action_job(tn_task *task) {
   if (asked->action != TN_ACTION_DISPOSE) {
     status = tn__action_finish(asked->model, asked->action, asked->flags, &error);
   } else if (asked->tenant) {
-    tn__gate_finish_closing(asked->tenant, TN_NEVER);
+    tn__gate_finish_closing(&asked->tenant->gate, TN_NEVER);
   }
   complete(asked, (tn_result){.status = status}, &error);
 }
@@ -214,13 +212,13 @@ tn_status tn_model_submit_action(tn_model model, tn_action action, uint32_t flag
   bool disposes = action == TN_ACTION_DISPOSE;
   tn_status status = disposes ? TN_OK : tn__action_begin(model, action, flags, error);
   if (disposes && tenant) {
-    tn__gate_close(tenant, flags & TN_DISPOSE_CANCEL);
+    tn__gate_close(&tenant->gate, flags & TN_DISPOSE_CANCEL);
   }
   if (status == TN_OK &&
       !(tenant && !disposes ? add_to_lane(made) : tn__pool_add(NULL, &made->task))) {
     status = no_thread(error);
     if (disposes && tenant) {
-      tn__gate_finish_closing(tenant, 0);
+      tn__gate_finish_closing(&tenant->gate, 0);
     }
   }
   if (status != TN_OK) {

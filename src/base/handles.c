@@ -10,7 +10,7 @@ enum { LOW_BITS = 26, KIND_SHIFT = 60, CHUNK_SLOTS = 4096 };
 typedef struct {
   _Atomic uint64_t state;
   void *object;
-  _Atomic uint32_t holds;
+  _Atomic uint32_t users;
   _Atomic uint32_t next_free; /* a slot's number plus one */
 } slot;
 
@@ -111,20 +111,20 @@ bool tn__handle_unpin(uint64_t id) {
   return true;
 }
 
-void tn__handle_hold(uint64_t id) {
+void tn__handle_add_user(uint64_t id) {
   slot *found = slot_of(id);
-  /* Not the last pin: the holds, this one among them, have theirs. */
-  if (atomic_fetch_add(&found->holds, 1) > 0) {
+  /* Not the last pin: the users' references, this one among them, have theirs. */
+  if (atomic_fetch_add(&found->users, 1) > 0) {
     atomic_fetch_sub(&found->state, 1);
   }
 }
 
-void tn__handle_drop(uint64_t id) {
+void tn__handle_remove_user(uint64_t id) {
   slot *found = slot_of(id);
-  uint32_t holds = found->holds;
-  while (holds > 0 && !atomic_compare_exchange_weak(&found->holds, &holds, holds - 1)) {
+  uint32_t users = found->users;
+  while (users > 0 && !atomic_compare_exchange_weak(&found->users, &users, users - 1)) {
   }
-  if (holds == 1) {
+  if (users == 1) {
     atomic_fetch_sub(&found->state, 1);
   }
 }

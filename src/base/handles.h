@@ -26,9 +26,9 @@ bool tn__handle_unpin(uint64_t id);
  * cannot take away a pin that tenure holds. The caller of these two has a pin. */
 
 /* Turns the caller's pin into a user's reference. */
-void tn__handle_hold(uint64_t id);
+void tn__handle_add_user(uint64_t id);
 /* Takes back a user's reference, if there is one. The caller's pin stays. */
-void tn__handle_drop(uint64_t id);
+void tn__handle_remove_user(uint64_t id);
 
 /* Walks the live objects of a kind, from `*cursor` zero. Each comes pinned, with its id. */
 void *tn__handle_next(tn_handle_kind kind, uint32_t *cursor, uint64_t *id);

@@ -1,6 +1,8 @@
 #include "base/ledger.h"
 
-#include "os/os.h"
+#include <stdio.h>
+
+#include "base/error.h"
 
 struct tn_ledger {
   _Atomic int64_t now[TN_PART_COUNT];
@@ -90,12 +92,12 @@ uint64_t tn__ledger_estimated(const tn_ledger *ledger, tn_part part) {
   return at_least_zero(or_process(ledger)->estimated[part]);
 }
 
-uint64_t tn__ledger_held(const tn_ledger *ledger) {
+uint64_t tn__ledger_footprint(const tn_ledger *ledger) {
   return tn__ledger_now(ledger, TN_WEIGHTS) + tn__ledger_now(ledger, TN_SCRATCH);
 }
 
 uint64_t tn__ledger_total(const tn_ledger *ledger) {
-  return tn__ledger_held(ledger) + tn__ledger_now(ledger, TN_TENSORS);
+  return tn__ledger_footprint(ledger) + tn__ledger_now(ledger, TN_TENSORS);
 }
 
 uint64_t tn__ledger_cap(const tn_ledger *ledger) { return or_process(ledger)->cap; }
@@ -118,4 +120,64 @@ void tn__ledger_report(const tn_ledger *ledger, tn_memory *memory) {
     estimated |= parts[part]->basis == TN_BASIS_ESTIMATED;
   }
   memory->total = figure(total, ledger->peak_total, estimated);
+}
+
+/* ---- The cap and the budget ------------------------------------------------------------------ */
+
+static _Atomic uint64_t budget;
+static void (*_Atomic shed_for)(uint64_t bytes);
+
+void tn__ledger_set_budget(uint64_t bytes, void (*shed)(uint64_t bytes)) {
+  shed_for = shed;
+  budget = bytes;
+}
+
+uint64_t tn__ledger_budget(void) { return budget; }
+
+bool tn__ledger_fits(uint64_t bytes) {
+  uint64_t limit = budget;
+  return limit == 0 || (bytes <= limit && tn__ledger_total(NULL) <= limit - bytes);
+}
+
+typedef struct {
+  char text[32];
+} amount;
+
+static amount amount_of(uint64_t bytes) {
+  amount out;
+  unsigned long long tenths = (unsigned long long)((double)bytes / (1 << 20) * 10 + 0.5);
+  if (bytes < 1 << 20) {
+    snprintf(out.text, sizeof out.text, "%llu bytes", (unsigned long long)bytes);
+  } else {
+    snprintf(out.text, sizeof out.text, "%llu.%llu MiB", tenths / 10, tenths % 10);
+  }
+  return out;
+}
+
+tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error) {
+  uint64_t cap = tn__ledger_cap(ledger);
+  uint64_t limit = budget;
+  uint64_t needed = (ledger ? tn__ledger_footprint(ledger) : 0) + bytes;
+  needed = needed < bytes ? UINT64_MAX : needed;
+  if (cap && needed > cap) {
+    return tn__fail(error, TN_OVER_BUDGET,
+                    "The model needs at least %s, and its cap is %s. Use a smaller input, or raise "
+                    "its memory cap.",
+                    amount_of(needed).text, amount_of(cap).text);
+  }
+  if (limit == 0) {
+    return TN_OK;
+  }
+  if (needed <= limit) {
+    shed_for(bytes);
+  }
+  if (!tn__ledger_fits(bytes)) {
+    return tn__fail(error, TN_OVER_BUDGET,
+                    "The model needs at least %s, and all together %s, of a budget of %s. Nothing "
+                    "more can be trimmed or suspended. Dispose a model, release tensors, use a "
+                    "smaller input, or raise the budget.",
+                    amount_of(needed).text, amount_of(tn__ledger_total(NULL) + bytes).text,
+                    amount_of(limit).text);
+  }
+  return TN_OK;
 }

@@ -29,8 +29,8 @@ tn_ledger *tn__ledger_new(uint64_t cap);
 /* The part of a figure that nobody counted, and that is estimated from the process's growth. */
 void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes);
 uint64_t tn__ledger_estimated(const tn_ledger *ledger, tn_part part);
-uint64_t tn__ledger_held(const tn_ledger *ledger); /* weights and scratch */
-uint64_t tn__ledger_elsewhere(void);               /* in all workers */
+uint64_t tn__ledger_footprint(const tn_ledger *ledger); /* weights and scratch */
+uint64_t tn__ledger_elsewhere(void);                    /* in all workers */
 uint64_t tn__ledger_total(const tn_ledger *ledger);
 /* Puts on a model's ledger bytes that are already on the process's. */
 void tn__ledger_claim(tn_ledger *ledger, tn_part part, uint64_t bytes);
@@ -38,5 +38,11 @@ void tn__ledger_claim(tn_ledger *ledger, tn_part part, uint64_t bytes);
 void tn__ledger_write_off(tn_ledger *ledger, uint64_t kept);
 void tn__ledger_report(const tn_ledger *ledger, tn_memory *memory);
 uint64_t tn__ledger_cap(const tn_ledger *ledger);
+
+/* The limit on all ledgers together, or zero. An admission first calls `shed`, with no lock held,
+ * to make what room it can for so many bytes. */
+void tn__ledger_set_budget(uint64_t bytes, void (*shed)(uint64_t bytes));
+uint64_t tn__ledger_budget(void);
+bool tn__ledger_fits(uint64_t bytes); /* more, under the budget */
 
 #endif

@@ -2,7 +2,8 @@
 #ifndef TN_NAMES_H
 #define TN_NAMES_H
 
-#include "engine/engine.h"
+#include "base/error.h"
+#include "describe/description.h"
 
 /* A signature in the user's order. Its specs are the raw signature's own, so that subtracting
  * pointers gives an engine's index. */

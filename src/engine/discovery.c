@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "model/registry.h"
+#include "engine/folders.h"
 #include "os/loaded.h"
 
 typedef struct search {
@@ -164,18 +164,4 @@ bool tn__place_offers(const tn_engine *engine, const char *place, const char *pa
   search state = {.engine = engine, .accepts = is_the_one, .path = (char *)path};
   look_in(&state, place, "");
   return state.done;
-}
-
-tn_status tn_engine_cache(char **folder, tn_error *error) {
-  char cache[TN_PATH_MAX];
-  char engines[TN_PATH_MAX];
-  if (!folder) {
-    return tn__missing(error, "folder");
-  }
-  *folder = NULL;
-  if (!tn__user_cache(cache) || !tn__path_join(engines, cache, "tenure/engines")) {
-    return tn__fail(error, TN_NOT_FOUND, "This user has no cache. Set HOME or XDG_CACHE_HOME.");
-  }
-  *folder = tn__strdup(engines);
-  return *folder ? TN_OK : tn__no_memory(error);
 }

@@ -3,60 +3,14 @@
 #ifndef TN_ENGINE_H
 #define TN_ENGINE_H
 
-#include "base/arena.h"
 #include "base/error.h"
 #include "base/events.h"
 #include "base/ledger.h"
+#include "describe/description.h"
 #include "sched/stop.h"
+#include "source/format.h"
 #include "source/source.h"
 #include "value/value.h"
-
-typedef enum {
-  TN_FORMAT_ONNX = 1,
-  TN_FORMAT_ORT = 2, /* ONNX Runtime's own flatbuffer */
-  TN_FORMAT_TFLITE = 4,
-  TN_FORMAT_SAVED_MODEL = 8,
-  TN_FORMAT_FROZEN_GRAPH = 16
-} tn_format;
-
-/* ---- Describing a model -----------------------------------------------------------------------
- */
-
-/* Inputs and outputs in the engine's raw order, which is what tn_call's indices refer to. In each
- * tn_spec the core fills in `type`, and a `tensor_name` or `dim_names` left NULL. */
-typedef struct {
-  const char *key;
-  tn_spec *inputs;
-  size_t input_count;
-  tn_spec *outputs;
-  size_t output_count;
-  bool keyed; /* the names are a signature's keys, so TN_ORDER_NAME sorts them */
-} tn_raw_signature;
-
-/* Everything here lives in `arena`, or is static. The core checks `arena.failed`. */
-typedef struct {
-  tn_arena arena;
-  tn_raw_signature *signatures; /* at least one */
-  size_t signature_count;
-  tn_metadata *metadata;
-  size_t metadata_count;
-  const char **delegates; /* only those in use */
-  size_t delegate_count;
-  const char *engine; /* these two only where another engine does the work */
-  const char *engine_version;
-  const char *shape_advice; /* NULL, or a sentence for the error about an input's wrong shape */
-  /* The core checks an input's dtype, but not its shape: of any input; or of a scalar and a
-   * sequence's items. A flat list still takes the declared shape. */
-  bool any_input_shape;
-  bool any_scalar_or_item_shape;
-  bool stateful;
-  bool parallel;    /* `run` may be entered by several threads at once */
-  bool keeps_files; /* the instance goes on reading what the source gave it */
-  /* ESTIMATED: the core watches the process grow, and the engine records nothing. COUNTED: the
-   * engine records its scratch and what weights it can, and the core estimates the other weights.
-   * MEASURED: the engine records everything. */
-  tn_basis basis;
-} tn_description;
 
 /* Valid during `create`, except `options` and `ledger`, which outlive the instance. */
 typedef struct {

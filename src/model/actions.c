@@ -1,5 +1,7 @@
-/* Trim, suspend, resume and reset, as the user asks for them. */
-#include "model/tenant.h"
+#include "model/actions.h"
+
+#include "memory/heap_trim.h"
+#include "model/creation.h"
 
 static tn_status check(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
   static const uint32_t allowed[] = {[TN_ACTION_SUSPEND] = TN_SUSPEND_HOLD | TN_SUSPEND_DROP_STATE,
@@ -22,8 +24,8 @@ typedef struct {
 } order;
 
 static bool would_lose_state(const tn_tenant *tenant, order asked) {
-  return asked.action == TN_ACTION_SUSPEND && tenant->description.stateful && tenant->loaded &&
-         !(asked.flags & TN_SUSPEND_DROP_STATE);
+  return asked.action == TN_ACTION_SUSPEND && tenant->description.stateful &&
+         tenant->instance.loaded && !(asked.flags & TN_SUSPEND_DROP_STATE);
 }
 
 static tn_status refuse_to_lose_state(tn_error *error) {
@@ -33,7 +35,7 @@ static tn_status refuse_to_lose_state(tn_error *error) {
 }
 
 static tn_status begin(tn_tenant *tenant, order asked, tn_error *error) {
-  if (tenant->phase != TN_OPEN) {
+  if (!tn__gate_is_open(&tenant->gate)) {
     return tn__model_disposed(error);
   }
   if (!asked.for_all && would_lose_state(tenant, asked)) {
@@ -58,14 +60,15 @@ static tn_status perform(tn_tenant *tenant, order asked, tn_stop *stop, tn_error
     tn__instance_trim(tenant, "request");
   } else if (asked.action == TN_ACTION_SUSPEND) {
     tn__instance_suspend(tenant, "request");
-    tenant->state_lost = asked.flags & TN_SUSPEND_DROP_STATE ? TN_OK : tenant->state_lost;
-  } else if (asked.action == TN_ACTION_RESUME && !tenant->loaded && !tenant->held) {
+    tenant->instance.state_lost =
+        asked.flags & TN_SUSPEND_DROP_STATE ? TN_OK : tenant->instance.state_lost;
+  } else if (asked.action == TN_ACTION_RESUME && !tenant->instance.loaded && !tenant->held) {
     return tn__instance_resume(tenant, stop, "request", error);
   } else if (asked.action == TN_ACTION_RESET) {
-    tenant->state_lost = TN_OK;
-    tenant->crashes = 0;
+    tenant->instance.state_lost = TN_OK;
+    tenant->instance.crashes = 0;
     /* An isolated model is also started afresh, which is how to be rid of an engine's leak. */
-    if (tenant->loaded && (tenant->description.stateful || tenant->info.isolated)) {
+    if (tenant->instance.loaded && (tenant->description.stateful || tenant->info.isolated)) {
       tn__return_pages(tn__instance_destroy(tenant));
       return tn__instance_create(tenant, stop, error);
     }
@@ -78,9 +81,9 @@ static tn_status finish(tn_tenant *tenant, order asked, tn_error *error) {
     return TN_OK;
   }
   tn_turn turn = {.alone = true};
-  TN_TRY(tn__gate_enter(tenant, &turn, true, error));
+  TN_TRY(tn__gate_enter(&tenant->gate, &turn, true, error));
   tn_status status = perform(tenant, asked, &turn.stop, error);
-  tn__gate_leave(tenant, &turn);
+  tn__gate_leave(&tenant->gate, &turn);
   return status;
 }
 
@@ -116,44 +119,4 @@ tn_status tn__action_begin(tn_model model, tn_action action, uint32_t flags, tn_
 
 tn_status tn__action_finish(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
   return apply(finish, model, action, flags, error);
-}
-
-static tn_status act(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
-  TN_TRY(tn__action_begin(model, action, flags, error));
-  return tn__action_finish(model, action, flags, error);
-}
-
-tn_status tn_model_trim(tn_model model, tn_error *error) {
-  return act(model, TN_ACTION_TRIM, 0, error);
-}
-
-tn_status tn_model_suspend(tn_model model, uint32_t flags, tn_error *error) {
-  return act(model, TN_ACTION_SUSPEND, flags, error);
-}
-
-tn_status tn_model_resume(tn_model model, uint32_t flags, tn_error *error) {
-  return act(model, TN_ACTION_RESUME, flags, error);
-}
-
-tn_status tn_model_reset(tn_model model, tn_error *error) {
-  return act(model, TN_ACTION_RESET, 0, error);
-}
-
-tn_status tn_model_end_profiling(tn_model model, char **path, tn_error *error) {
-  if (!path) {
-    return tn__missing(error, "path");
-  }
-  *path = NULL;
-  tn_tenant *tenant = tn__tenant_pin(model);
-  if (!tenant) {
-    return tn__model_disposed(error);
-  }
-  tn_turn turn = {.alone = true};
-  tn_status status = tn__gate_enter(tenant, &turn, true, error);
-  if (status == TN_OK) {
-    status = tn__instance_end_profiling(tenant, path, error);
-    tn__gate_leave(tenant, &turn);
-  }
-  tn__tenant_unpin(tenant);
-  return status;
 }

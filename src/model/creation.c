@@ -1,14 +1,16 @@
-/* Choosing an engine, and making its instance: at the first load, and at each resume. */
+#include "model/creation.h"
+
 #include <string.h>
 
+#include "engine/startup.h"
+#include "memory/heap_trim.h"
+#include "model/info.h"
 #include "model/registry.h"
-#include "model/tenant.h"
-#include "source/format.h"
+#include "model/shedding.h"
 
 typedef struct {
   tn_stop *stop;
   tn_description *description;
-  const char *version;
   tn_gauge gauge; /* open from an attempt that succeeds until its accounts are settled */
   uint64_t freed; /* by attempts that failed */
 } creation;
@@ -16,31 +18,21 @@ typedef struct {
 static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *making,
                          tn_error *error) {
   const tn_load_options *options = &tenant->recipe.options;
-  TN_TRY(tn__engine_ready(engine, options->engine_library, &making->version, error));
-  if (engine->needs_own_thread && engine->needs_own_thread(options) &&
-      !(tenant->thread = tn__own_thread_start())) {
-    return tn__fail(error, TN_NO_MEMORY, "The system refused a thread for the model's delegate.");
-  }
+  TN_TRY(tn__engine_ready(engine, options->engine_library, error));
   tn_build build = {.options = options,
                     .threads = tenant->info.threads,
                     .format = tenant->format,
-                    .source = &tenant->source,
+                    .source = &tenant->instance.source,
                     .ledger = tenant->ledger,
                     .stop = making->stop,
                     .description = making->description};
-  if (!tenant->serial) {
-    tenant->engine = engine;
-  }
-  tn__gauge_prepare(tenant);
+  tn__usage_prepare_load(tenant);
   making->gauge = tn__gauge_start();
-  tn_status status = tn__instance_build(tenant, &build, error);
-  if (status == TN_OK && making->description->arena.failed) {
-    status = tn__no_memory(error);
-  }
+  tn_status status = tn__instance_build(tenant, engine, &build, error);
   if (status != TN_OK) {
     making->freed += tn__gauge_growth(&making->gauge);
     making->freed += tn__instance_unbuild(tenant);
-    tn__gauge_end(&making->gauge, NULL, TN_WEIGHTS, NULL);
+    tn__gauge_end(&making->gauge);
     tn__ledger_write_off(tenant->ledger, tn__recipe_bytes(&tenant->recipe));
     tn__arena_free(&making->description->arena);
     *making->description = (tn_description){0};
@@ -81,7 +73,7 @@ static tn_status create_first(tn_tenant *tenant, creation *making, tn_error *err
     return attempt(tenant, tn__engine_for_isolation(), making, error);
   }
   tn_bytes model;
-  TN_TRY(tn__source_model(&tenant->source, &model, error));
+  TN_TRY(tn__source_model(&tenant->instance.source, &model, error));
   if (options->engine) {
     TN_TRY(tn__engine_named(options->engine, &named, error));
   }
@@ -119,8 +111,8 @@ tn_status tn__instance_create(tn_tenant *tenant, tn_stop *stop, tn_error *error)
   tn_status status = (first ? create_first : create_again)(tenant, &making, error);
   if (status == TN_OK) {
     tn__usage_settle_load(tenant, making.description, &making.gauge, making.freed);
-    status = first ? tn__info_fill(tenant, making.version, error)
-                   : tn__info_update_delegates(tenant, &latest, error);
+    status =
+        first ? tn__info_fill(tenant, error) : tn__info_update_delegates(tenant, &latest, error);
   }
   tn__arena_free(&latest.arena);
   if (status == TN_OK) {
@@ -130,8 +122,35 @@ tn_status tn__instance_create(tn_tenant *tenant, tn_stop *stop, tn_error *error)
     tn__return_pages(making.freed + tn__instance_destroy(tenant));
     return tn__stop_reason(stop) ? tn__stop_error(stop, error) : status;
   }
-  tenant->loaded = true;
+  tn__instance_publish(tenant, making.description);
   tenant->usage.last_used = tn__now();
   tn__engine_was_used(tenant->engine);
+  return TN_OK;
+}
+
+tn_status tn__instance_resume(tn_tenant *tenant, tn_stop *stop, const char *cause,
+                              tn_error *error) {
+  enum { MOST_CRASHES = 5 };
+  if (tenant->instance.crashes >= MOST_CRASHES) {
+    return tn__fail(error, TN_CRASHED,
+                    "The model's worker has died %d times in a row, so no new one is started. "
+                    "Reset the model to try again.",
+                    MOST_CRASHES);
+  }
+  if (tenant->instance.state_lost == TN_STATE_LOST) {
+    return tn__fail(error, TN_STATE_LOST,
+                    "The model's state was lost with its worker. Reset the model to start afresh.");
+  }
+  if (tenant->instance.state_lost == TN_FORKED) {
+    return tn__fail(error, TN_FORKED,
+                    "The model's state stayed in the parent when this process forked. Reset the "
+                    "model to start afresh.");
+  }
+  uint64_t before = tn__ledger_footprint(tenant->ledger);
+  tn_status status = tn__instance_create(tenant, stop, error);
+  tenant->instance.crashes += status == TN_CRASHED;
+  TN_TRY(status);
+  tn__idle_restart(tenant);
+  tn__instance_announce(tenant, TN_EVENT_RESUMED, cause, before);
   return TN_OK;
 }

@@ -1,11 +1,18 @@
-/* What a model tells its users, from what its engine found. */
-#include "model/tenant.h"
+#include "model/info.h"
 
-tn_status tn__info_fill(tn_tenant *tenant, const char *version, tn_error *error) {
+#include "describe/names.h"
+#include "engine/startup.h"
+#include "model/registry.h"
+
+tn_status tn__info_fill(tn_tenant *tenant, tn_error *error) {
   tn_description *description = &tenant->description;
   tn_recipe *recipe = &tenant->recipe;
   tn_info *info = &tenant->info;
-  description->parallel = description->parallel && !tenant->thread;
+  const tn_engine *in_worker = NULL;
+  if (description->engine && tn__engine_named(description->engine, &in_worker, NULL) != TN_OK) {
+    return tn__fail(error, TN_CRASHED, "The model's worker named an engine that does not exist.");
+  }
+  tenant->engine = tenant->instance.engine;
   recipe->options.engine = description->engine ? description->engine : tenant->engine->name;
   recipe->sealed = true;
 
@@ -28,14 +35,14 @@ tn_status tn__info_fill(tn_tenant *tenant, const char *version, tn_error *error)
   info->folder = recipe->folder;
   info->files = files;
   info->engine = recipe->options.engine;
-  info->engine_version = description->engine_version ? description->engine_version : version;
+  info->engine_version = description->engine_version ? description->engine_version
+                                                     : tn__engine_info(tenant->engine).version;
   info->metadata = metadata;
   info->metadata_count = description->metadata_count;
   info->delegates = description->delegates;
   info->delegate_count = description->delegate_count;
   info->stateful = description->stateful;
   info->isolated = recipe->options.flags & TN_LOAD_ISOLATE;
-  tenant->lane.width = description->parallel ? tn__core_count() + 1 : 1;
   return TN_OK;
 }
 
@@ -48,13 +55,13 @@ tn_status tn__info_update_delegates(tn_tenant *tenant, const tn_description *lat
   }
   bool copied = !arena.failed;
   if (copied) {
-    tn__lock(&tenant->lock);
+    tn__lock(&tenant->gate.lock);
     tn_arena previous = tenant->delegates;
     tenant->delegates = arena;
     arena = previous;
     tenant->info.delegates = names;
     tenant->info.delegate_count = latest->delegate_count;
-    tn__unlock(&tenant->lock);
+    tn__unlock(&tenant->gate.lock);
   }
   tn__arena_free(&arena);
   return copied ? TN_OK : tn__no_memory(error);

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/registry.h"
+
 typedef struct {
   char text[320];
 } phrase;
@@ -243,30 +245,6 @@ tn_status tn__request_begin(tn_request *request, const tn_info *info,
   TN_TRY(make_room(request, run, error));
   TN_TRY(bind_inputs(request, run, error));
   return bind_outputs(request, run, error);
-}
-
-static void *(*lend)(size_t bytes);
-
-void tn__fetch_into(void *(*lender)(size_t bytes)) { lend = lender; }
-
-tn_status tn__fetch_tensor(tn_fetch *fetch, tn_dtype dtype, uint32_t rank, const int64_t *shape,
-                           tn_error *error) {
-  if (fetch->into && tn__tensor_is(fetch->into, dtype, rank, shape)) {
-    fetch->result = tn__datum_retain(fetch->into);
-    return TN_OK;
-  }
-  size_t count = 0;
-  size_t bytes = 0;
-  void *lent = lend && tn__tensor_size(dtype, rank, shape, &count, &bytes, NULL) == TN_OK
-                   ? lend(bytes)
-                   : NULL;
-  if (lent) {
-    return tn__tensor_around(dtype, rank, shape, lent, TN_OWNER_TENURE, NULL, &fetch->result,
-                             error);
-  }
-  TN_TRY(tn__tensor_new(dtype, rank, shape, &fetch->result, error));
-  tn__tensor_prefault(fetch->result);
-  return TN_OK;
 }
 
 static tn_status check_results(const tn_request *request, tn_error *error) {

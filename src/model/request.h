@@ -3,6 +3,7 @@
 #define TN_REQUEST_H
 
 #include "describe/names.h"
+#include "engine/engine.h"
 
 enum { TN_USUAL_COUNT = 16 }; /* with no more inputs or outputs, a run allocates nothing */
 

@@ -1,62 +1,22 @@
-#include <string.h>
+#include "model/usage.h"
 
-#include "api/process.h"
+#include "memory/heap_trim.h"
 #include "model/tenant.h"
 
 enum {
-  LEAST_GAIN = 128 << 10,
-  LEAST_GAIN_SHARE = 256, /* of the process, since the cost of the walk grows with its heap */
-  WATCHED_RUNS = 3,       /* an engine and the C heap settle within so many runs */
+  WATCHED_RUNS = 3, /* an engine and the C heap settle within so many runs */
   SMALL_SHARE = 8,
   LEAST_EXCESS = 4 << 20,
   FIRST_PATIENCE = 2,
   MOST_PATIENCE = 64
 };
 
-typedef enum { AS_ENVIRONMENT_SAYS, ON, OFF } heap_trim_choice;
-static _Atomic heap_trim_choice heap_trim;
-static _Atomic uint64_t unreturned;
-
-void tn_set_heap_trim(bool enabled) { heap_trim = enabled ? ON : OFF; }
-
-static bool heap_trim_is_on(void) {
-  const char *variable = heap_trim == AS_ENVIRONMENT_SAYS ? tn__env("TENURE_HEAP_TRIM") : NULL;
-  return heap_trim != OFF && !(variable && strcmp(variable, "0") == 0) && !tn__is_shut_down();
-}
-
-void tn__return_pages(uint64_t freed) {
-  uint64_t gain = freed ? atomic_fetch_add(&unreturned, freed) + freed : 0;
-  if (gain >= LEAST_GAIN && heap_trim_is_on() && gain >= tn__resident_bytes() / LEAST_GAIN_SHARE) {
-    unreturned = 0;
-    tn__heap_release();
-  }
-}
-
-static _Atomic uint64_t gauges_started;
-static _Atomic uint32_t gauges_open;
-
-static int64_t unexplained_bytes(void) {
-  return (int64_t)(tn__resident_bytes() + tn__mapped_file_bytes() + tn__ledger_elsewhere()) -
-         (int64_t)tn__ledger_total(NULL);
-}
-
-void tn__gauge_prepare(const tn_tenant *tenant) {
+void tn__usage_prepare_load(const tn_tenant *tenant) {
   const tn_recipe *recipe = &tenant->recipe;
-  if ((tn__budget() || recipe->options.memory_cap) && !(recipe->options.flags & TN_LOAD_ISOLATE)) {
+  if ((tn__ledger_budget() || recipe->options.memory_cap) &&
+      !(recipe->options.flags & TN_LOAD_ISOLATE)) {
     tn__return_pages(recipe->options.bytes.bytes + tn__recipe_file_bytes(recipe));
   }
-}
-
-tn_gauge tn__gauge_start(void) {
-  tn_gauge gauge = {.touched = tn__touched_bytes(), .gauges_before = gauges_started++};
-  gauge.alone = gauges_open++ == 0;
-  gauge.unexplained = unexplained_bytes();
-  return gauge;
-}
-
-uint64_t tn__gauge_growth(const tn_gauge *gauge) {
-  int64_t change = unexplained_bytes() - gauge->unexplained;
-  return change > 0 ? (uint64_t)change : 0;
 }
 
 static int64_t estimated(const tn_ledger *ledger) {
@@ -64,20 +24,16 @@ static int64_t estimated(const tn_ledger *ledger) {
                    tn__ledger_estimated(ledger, TN_SCRATCH));
 }
 
-void tn__gauge_end(const tn_gauge *gauge, tn_tenant *tenant, tn_part part,
-                   _Atomic uint64_t *undisturbed) {
-  int64_t change = tenant ? unexplained_bytes() - gauge->unexplained : 0;
-  bool alone = gauge->alone && gauges_started == gauge->gauges_before + 1;
-  gauges_open--;
-  if (!tenant) {
-    return;
-  }
+void tn__usage_charge(tn_tenant *tenant, const tn_gauge *gauge, tn_part part,
+                      _Atomic uint64_t *undisturbed) {
+  int64_t change = tn__gauge_change(gauge);
+  bool alone = tn__gauge_end(gauge);
   if (!alone && undisturbed && *undisturbed) {
     change = (int64_t)*undisturbed - estimated(tenant->ledger);
-  } else if (!alone && !tenant->thread) {
+  } else if (!alone && !tenant->instance.thread) {
     /* The others' growth is kept out by what this thread touched, taking the engine's own threads
      * to have touched as much, and the files to have been read on any of them. */
-    uint64_t most = (tn__touched_bytes() - gauge->touched) * tenant->info.threads +
+    uint64_t most = tn__gauge_touched(gauge) * tenant->info.threads +
                     (part == TN_WEIGHTS ? tn__recipe_file_bytes(&tenant->recipe) : 0);
     change = change < (int64_t)most ? change : (int64_t)most;
   }
@@ -92,29 +48,31 @@ void tn__gauge_end(const tn_gauge *gauge, tn_tenant *tenant, tn_part part,
   }
 }
 
-void tn__gauges_after_fork(void) { gauges_open = 0; }
-
 void tn__usage_settle_load(tn_tenant *tenant, const tn_description *description,
                            const tn_gauge *gauge, uint64_t freed) {
   uint64_t uncounted = tn__gauge_growth(gauge);
-  tenant->usage.loading_peak = tn__source_bytes(&tenant->source) + uncounted +
-                               tn__ledger_held(tenant->ledger) - tn__recipe_bytes(&tenant->recipe);
+  tenant->usage.loading_peak = tn__source_bytes(&tenant->instance.source) + uncounted +
+                               tn__ledger_footprint(tenant->ledger) -
+                               tn__recipe_bytes(&tenant->recipe);
   if (description->keeps_files) {
-    tn__source_keep(&tenant->source, tenant->ledger);
+    tn__source_keep(&tenant->instance.source, tenant->ledger);
   } else {
-    tn__source_close(&tenant->source);
+    tn__source_close(&tenant->instance.source);
   }
-  bool estimates = description->basis != TN_BASIS_MEASURED;
-  tn__return_pages(estimates ? freed + uncounted : 0);
-  tn__gauge_end(gauge, estimates ? tenant : NULL, TN_WEIGHTS, &tenant->usage.undisturbed_load);
+  tn__usage_restart(tenant);
+  if (description->basis == TN_BASIS_MEASURED) {
+    tn__gauge_end(gauge);
+    return;
+  }
+  tn__return_pages(freed + uncounted);
+  tn__usage_charge(tenant, gauge, TN_WEIGHTS, &tenant->usage.undisturbed_load);
   /* Whatever the process's size seemed to say, the weights are somewhere. */
   uint64_t weights = tn__ledger_now(tenant->ledger, TN_WEIGHTS);
   uint64_t files = tn__recipe_file_bytes(&tenant->recipe);
-  if (estimates && weights < files) {
+  if (weights < files) {
     tn__ledger_estimate(tenant->ledger, TN_WEIGHTS,
                         tn__ledger_estimated(tenant->ledger, TN_WEIGHTS) + files - weights);
   }
-  tn__usage_restart(tenant);
 }
 
 bool tn__usage_has_excess(tn_tenant *tenant, uint64_t input_bytes) {

@@ -72,6 +72,13 @@ static inline void tn__mutex_init(tn_mutex *mutex) { pthread_mutex_init(mutex, N
 static inline void tn__lock(tn_mutex *mutex) { pthread_mutex_lock(mutex); }
 static inline void tn__unlock(tn_mutex *mutex) { pthread_mutex_unlock(mutex); }
 
+/* Opens a function whose caller must hold the lock. Checked in the test build. */
+#ifdef TN_TESTING
+#define tn__assert_locked(mutex) (pthread_mutex_trylock(mutex) ? (void)0 : __builtin_trap())
+#else
+#define tn__assert_locked(mutex) ((void)(mutex))
+#endif
+
 #define TN_NEVER UINT64_MAX
 #define TN_MS 1000000ULL
 

@@ -18,11 +18,13 @@ static void wake_thread(void) {
 }
 
 static void take_out(tn_alarm *alarm) {
+  tn__assert_locked(&lock);
   tn__list_remove(alarm->when == TN_NEVER ? &untimed : &timed, &alarm->link);
   alarm->set = false;
 }
 
 static void ring_hurried(tn_list *alarms) {
+  tn__assert_locked(&lock);
   for (tn_link *link = alarms->first; link;) {
     tn_alarm *alarm = alarm_at(link);
     link = link->next;
@@ -34,6 +36,7 @@ static void ring_hurried(tn_list *alarms) {
 }
 
 static void ring_due(uint64_t now) {
+  tn__assert_locked(&lock);
   if (atomic_exchange(&any_hurried, false)) {
     ring_hurried(&timed);
     ring_hurried(&untimed);

@@ -15,9 +15,10 @@ static uint32_t misses; /* spins in a row that ended with nothing */
 static uint32_t rest;   /* chances to spin that are still to be skipped */
 static _Atomic uint32_t unfinished;
 static _Thread_local bool on_pool_thread;
-static _Thread_local bool holds_lane;
+static _Thread_local bool in_lane;
 
 static void update_readiness(tn_lane *lane) {
+  tn__assert_locked(&lock);
   bool ready = lane->waiting.first && lane->running < lane->width;
   if (ready && !lane->ready) {
     tn__list_insert(&ready_lanes, lane == &express ? NULL : ready_lanes.last, &lane->link);
@@ -28,12 +29,14 @@ static void update_readiness(tn_lane *lane) {
 }
 
 static void put_in(tn_lane *lane, tn_task *task) {
+  tn__assert_locked(&lock);
   task->lane = lane;
   tn__list_append(&lane->waiting, &task->link);
   update_readiness(lane);
 }
 
 static void take_out(tn_task *task) {
+  tn__assert_locked(&lock);
   tn__list_remove(&task->lane->waiting, &task->link);
   update_readiness(task->lane);
   task->lane = NULL;
@@ -43,6 +46,7 @@ static void *serve(void *unused);
 
 /* One thread is enough: as it takes a task, it calls the next. */
 static void call_thread(void) {
+  tn__assert_locked(&lock);
   if (!ready_lanes.first) {
     return;
   }
@@ -58,6 +62,7 @@ static void call_thread(void) {
 }
 
 static void serve_one(void) {
+  tn__assert_locked(&lock);
   tn_lane *lane = TN_CONTAINER(ready_lanes.first, tn_lane, link);
   tn_task *task = TN_CONTAINER(lane->waiting.first, tn_task, link);
   lane->running++;
@@ -66,9 +71,9 @@ static void serve_one(void) {
   call_thread();
   tn__unlock(&lock);
 
-  holds_lane = lane != &express;
+  in_lane = lane != &express;
   task->work(task);
-  holds_lane = false;
+  in_lane = false;
 
   tn__lock(&lock);
   lane->running--;
@@ -83,6 +88,7 @@ static void serve_one(void) {
 /* A caller that awaits one short run after another sends the next sooner than a thread can sleep
  * and wake. Where that fails, as on one core, it is tried ever more seldom. */
 static void spin(void) {
+  tn__assert_locked(&lock);
   if (spinning || ready_lanes.first) {
     return;
   }
@@ -164,7 +170,7 @@ void tn__pool_flush(tn_lane *lane) {
   tn__unlock(&lock);
 }
 
-bool tn__pool_holds_lane(void) { return holds_lane; }
+bool tn__pool_is_in_lane(void) { return in_lane; }
 
 bool tn__pool_wait_until_idle(uint64_t deadline) {
   /* Polled, so that finishing a task need not wake anyone. */

@@ -32,7 +32,7 @@ void tn__pool_expedite(tn_task *task);
 /* Does a lane's waiting tasks on this thread. */
 void tn__pool_flush(tn_lane *lane);
 /* Whether this thread is doing a task that takes up a place in a lane. */
-bool tn__pool_holds_lane(void);
+bool tn__pool_is_in_lane(void);
 /* Whether all tasks, the calling one aside, ended before the deadline. */
 bool tn__pool_wait_until_idle(uint64_t deadline);
 

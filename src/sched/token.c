@@ -45,7 +45,7 @@ tn_status tn_token_create(tn_token *token, tn_error *error) {
     tn__free(state);
     return tn__no_memory(error);
   }
-  tn__handle_hold(token->id);
+  tn__handle_add_user(token->id);
   return TN_OK;
 }
 
@@ -63,7 +63,7 @@ void tn_token_cancel(tn_token token) {
 void tn_token_release(tn_token token) {
   token_state *state = tn__handle_pin(TN_HANDLE_TOKEN, token.id);
   if (state) {
-    tn__handle_drop(token.id);
+    tn__handle_remove_user(token.id);
     unpin(state, token);
   }
 }

@@ -1,7 +1,16 @@
 #ifndef TN_FORMAT_H
 #define TN_FORMAT_H
 
-#include "engine/engine.h"
+#include "base/error.h"
+#include "source/source.h"
+
+typedef enum {
+  TN_FORMAT_ONNX = 1,
+  TN_FORMAT_ORT = 2, /* ONNX Runtime's own flatbuffer */
+  TN_FORMAT_TFLITE = 4,
+  TN_FORMAT_SAVED_MODEL = 8,
+  TN_FORMAT_FROZEN_GRAPH = 16
+} tn_format;
 
 /* Recognises a model by its content. Anything else gets TN_BAD_MODEL, and is told what it is. */
 tn_status tn__format_of(tn_bytes file, const char *name, tn_format *format, tn_error *error);

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/events.h"
 #include "base/queue.h"
-#include "model/registry.h"
 #include "value/value.h"
 
 enum { KNOWN_FLAGS = TN_LOAD_ISOLATE | TN_LOAD_PINNED | TN_LOAD_MAP, MAX_THREADS = 1024 };
@@ -15,27 +15,10 @@ static bool has_bytes(const tn_load_options *options) {
   return options->bytes.data || options->bytes.bytes;
 }
 
-static tn_status check_pairs(const tn_setting *settings, size_t count, tn_error *error) {
+tn_status tn__settings_check_pairs(const tn_setting *settings, size_t count, tn_error *error) {
   for (size_t i = 0; i < count; i++) {
     if (!settings || !settings[i].key || !settings[i].value) {
       return tn__fail(error, TN_INVALID_ARGUMENT, "Setting %zu lacks its key or its value.", i);
-    }
-  }
-  return TN_OK;
-}
-
-tn_status tn__settings_check(const tn_setting *settings, size_t count, tn_error *error) {
-  TN_TRY(check_pairs(settings, count, error));
-  for (size_t i = 0; i < count; i++) {
-    size_t engine = 0;
-    while (tn_engine_name(engine) && !tn__setting_for(tn_engine_name(engine), &settings[i])) {
-      engine++;
-    }
-    if (!tn_engine_name(engine)) {
-      return tn__fail(error, TN_INVALID_ARGUMENT,
-                      "The setting \"%s\" must start with its engine's name, as in "
-                      "\"onnx.optimization\".",
-                      settings[i].key);
     }
   }
   return TN_OK;
@@ -76,13 +59,10 @@ static tn_status check(const tn_load_options *options, tn_error *error) {
     if (!options->delegates || !options->delegates[i].name) {
       return tn__fail(error, TN_INVALID_ARGUMENT, "Delegate %zu has no name.", i);
     }
-    TN_TRY(check_pairs(options->delegates[i].settings, options->delegates[i].setting_count, error));
+    TN_TRY(tn__settings_check_pairs(options->delegates[i].settings,
+                                    options->delegates[i].setting_count, error));
   }
-  if (options->engine) {
-    const tn_engine *engine = NULL;
-    TN_TRY(tn__engine_named(options->engine, &engine, error));
-  }
-  return tn__settings_check(options->settings, options->setting_count, error);
+  return tn__settings_check_pairs(options->settings, options->setting_count, error);
 }
 
 /* So that a resume does not depend on the working directory. */

@@ -36,8 +36,8 @@ void tn__recipe_drop_bytes(tn_recipe *recipe);
 void tn__recipe_free(tn_recipe *recipe);
 bool tn__recipe_add_fingerprint(tn_recipe *recipe, const char *name, uint64_t bytes, uint64_t hash);
 
-/* Refuses a key that starts with no engine's name. */
-tn_status tn__settings_check(const tn_setting *settings, size_t count, tn_error *error);
+/* Refuses a setting that lacks its key or its value. */
+tn_status tn__settings_check_pairs(const tn_setting *settings, size_t count, tn_error *error);
 const tn_setting *tn__settings_copy(tn_arena *arena, const tn_setting *settings, size_t count);
 
 /* The portable form, described in docs/architecture.md. Free `*encoded` with tn__free. */

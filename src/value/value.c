@@ -223,7 +223,7 @@ void tn__datum_release(tn_datum *value) {
 
 tn_value tn__datum_hand_over(tn_datum *value) {
   tn_value handle = value->handle;
-  tn__handle_hold(handle.id);
+  tn__handle_add_user(handle.id);
   return handle;
 }
 
@@ -308,7 +308,7 @@ tn_status tn_value_retain(tn_value value) {
 void tn_value_release(tn_value value) {
   tn_datum *found = tn__datum_pin(value);
   if (found) {
-    tn__handle_drop(value.id);
+    tn__handle_remove_user(value.id);
     tn__datum_release(found);
   }
 }

@@ -274,14 +274,14 @@ int turn_count(tn_model model) {
   tn_tenant *tenant = tn__tenant_pin(model);
   int count = 0;
   assert_non_null(tenant);
-  tn__lock(&tenant->lock);
-  for (const tn_link *link = tenant->turns.first; link; link = link->next) {
+  tn__lock(&tenant->gate.lock);
+  for (const tn_link *link = tenant->gate.turns.first; link; link = link->next) {
     count++;
   }
-  for (const tn_link *link = tenant->deferred.first; link; link = link->next) {
+  for (const tn_link *link = tenant->gate.deferred.first; link; link = link->next) {
     count++;
   }
-  tn__unlock(&tenant->lock);
+  tn__unlock(&tenant->gate.lock);
   tn__tenant_unpin(tenant);
   return count;
 }

@@ -1,6 +1,5 @@
 /* What a worker tells its host about the model that it loaded. */
 #include "engines/remote/wire.h"
-#include "model/registry.h"
 
 static void put_spec(tn_writer *out, const tn_spec *spec) {
   tn__put_text(out, spec->name);
@@ -172,8 +171,5 @@ tn_status tn__get_description(tn_reader *in, tn_description *description, tn_rec
   if (!kept) {
     return tn__no_memory(error);
   }
-  const tn_engine *named = NULL;
-  bool sound = !in->malformed && description->signature_count > 0 &&
-               tn__engine_named(description->engine, &named, NULL) == TN_OK;
-  return sound ? TN_OK : tn__garbled(error);
+  return !in->malformed && description->signature_count > 0 ? TN_OK : tn__garbled(error);
 }

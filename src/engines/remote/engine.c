@@ -1,6 +1,6 @@
 /* The engine for isolated models: another engine, in a worker process. */
+#include "engine/folders.h"
 #include "engines/remote/worker.h"
-#include "model/registry.h"
 
 static tn_status start(const tn_symbols *symbols, tn_library *library, tn_error *error) {
   (void)symbols, (void)library, (void)error;

@@ -117,7 +117,8 @@ static bool record(tn_worker *worker, uint64_t bytes) {
 
 static tn_status enforce_cap(tn_worker *worker, tn_error *error) {
   uint64_t cap = tn__ledger_cap(worker->ledger);
-  if (cap == 0 || tn__ledger_held(worker->ledger) / (worker->loaded ? 1 : LOADING_CAPS) <= cap) {
+  if (cap == 0 ||
+      tn__ledger_footprint(worker->ledger) / (worker->loaded ? 1 : LOADING_CAPS) <= cap) {
     return TN_OK;
   }
   tn_status status = tn__ledger_admit(worker->ledger, 0, error);

@@ -1,0 +1,44 @@
+/* Trim, suspend, resume and reset, as the user asks for them. */
+#include "model/actions.h"
+
+#include "model/tenant.h"
+
+static tn_status act(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
+  TN_TRY(tn__action_begin(model, action, flags, error));
+  return tn__action_finish(model, action, flags, error);
+}
+
+tn_status tn_model_trim(tn_model model, tn_error *error) {
+  return act(model, TN_ACTION_TRIM, 0, error);
+}
+
+tn_status tn_model_suspend(tn_model model, uint32_t flags, tn_error *error) {
+  return act(model, TN_ACTION_SUSPEND, flags, error);
+}
+
+tn_status tn_model_resume(tn_model model, uint32_t flags, tn_error *error) {
+  return act(model, TN_ACTION_RESUME, flags, error);
+}
+
+tn_status tn_model_reset(tn_model model, tn_error *error) {
+  return act(model, TN_ACTION_RESET, 0, error);
+}
+
+tn_status tn_model_end_profiling(tn_model model, char **path, tn_error *error) {
+  if (!path) {
+    return tn__missing(error, "path");
+  }
+  *path = NULL;
+  tn_tenant *tenant = tn__tenant_pin(model);
+  if (!tenant) {
+    return tn__model_disposed(error);
+  }
+  tn_turn turn = {.alone = true};
+  tn_status status = tn__gate_enter(&tenant->gate, &turn, true, error);
+  if (status == TN_OK) {
+    status = tn__instance_end_profiling(tenant, path, error);
+    tn__gate_leave(&tenant->gate, &turn);
+  }
+  tn__tenant_unpin(tenant);
+  return status;
+}

@@ -1,0 +1,44 @@
+/* What an engine says of a model that it has loaded. */
+#ifndef TN_DESCRIPTION_H
+#define TN_DESCRIPTION_H
+
+#include "base/arena.h"
+#include "tenure.h"
+
+/* Inputs and outputs in the engine's raw order, which is what tn_call's indices refer to. In each
+ * tn_spec the core fills in `type`, and a `tensor_name` or `dim_names` left NULL. */
+typedef struct {
+  const char *key;
+  tn_spec *inputs;
+  size_t input_count;
+  tn_spec *outputs;
+  size_t output_count;
+  bool keyed; /* the names are a signature's keys, so TN_ORDER_NAME sorts them */
+} tn_raw_signature;
+
+/* Everything here lives in `arena`, or is static. The core checks `arena.failed`. */
+typedef struct {
+  tn_arena arena;
+  tn_raw_signature *signatures; /* at least one */
+  size_t signature_count;
+  tn_metadata *metadata;
+  size_t metadata_count;
+  const char **delegates; /* only those in use */
+  size_t delegate_count;
+  const char *engine; /* these two only where another engine does the work */
+  const char *engine_version;
+  const char *shape_advice; /* NULL, or a sentence for the error about an input's wrong shape */
+  /* The core checks an input's dtype, but not its shape: of any input; or of a scalar and a
+   * sequence's items. A flat list still takes the declared shape. */
+  bool any_input_shape;
+  bool any_scalar_or_item_shape;
+  bool stateful;
+  bool parallel;    /* `run` may be entered by several threads at once */
+  bool keeps_files; /* the instance goes on reading what the source gave it */
+  /* ESTIMATED: the core watches the process grow, and the engine records nothing. COUNTED: the
+   * engine records its scratch and what weights it can, and the core estimates the other weights.
+   * MEASURED: the engine records everything. */
+  tn_basis basis;
+} tn_description;
+
+#endif

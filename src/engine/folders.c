@@ -1,0 +1,56 @@
+#include "engine/folders.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+typedef struct added_folder {
+  struct added_folder *_Atomic next;
+  char path[];
+} added_folder;
+
+static added_folder *_Atomic folders;
+
+tn_status tn_engine_add_folder(const char *path, tn_error *error) {
+  char absolute[TN_PATH_MAX];
+  if (!path || !path[0] || !tn__path_absolute(path, absolute)) {
+    return tn__fail(error, TN_INVALID_ARGUMENT, "The folder's path is empty or too long.");
+  }
+  added_folder *added = tn__alloc(1, sizeof *added + strlen(absolute) + 1);
+  if (!added) {
+    return tn__no_memory(error);
+  }
+  memcpy(added->path, absolute, strlen(absolute) + 1);
+  added_folder *known = NULL;
+  for (added_folder *_Atomic *end = &folders; !atomic_compare_exchange_strong(end, &known, added);
+       known = NULL) {
+    if (strcmp(known->path, absolute) == 0) {
+      tn__free(added);
+      break;
+    }
+    end = &known->next;
+  }
+  return TN_OK;
+}
+
+const char *tn__engine_folder(size_t index) {
+  const added_folder *found = folders;
+  for (; found && index > 0; index--) {
+    found = found->next;
+  }
+  return found ? found->path : NULL;
+}
+
+tn_status tn_engine_cache(char **folder, tn_error *error) {
+  char cache[TN_PATH_MAX];
+  char engines[TN_PATH_MAX];
+  if (!folder) {
+    return tn__missing(error, "folder");
+  }
+  *folder = NULL;
+  if (!tn__user_cache(cache) || !tn__path_join(engines, cache, "tenure/engines")) {
+    return tn__fail(error, TN_NOT_FOUND, "This user has no cache. Set HOME or XDG_CACHE_HOME.");
+  }
+  *folder = tn__strdup(engines);
+  return *folder ? TN_OK : tn__no_memory(error);
+}

@@ -1,0 +1,67 @@
+/* Whose turn it is to use a model, and the way from open to closed. Safe from any thread. */
+#ifndef TN_GATE_H
+#define TN_GATE_H
+
+#include "base/list.h"
+#include "sched/pool.h"
+#include "sched/stop.h"
+
+typedef enum {
+  TN_OPEN,
+  TN_CLOSING, /* no new turns; some are still inside */
+  TN_DRAINED, /* none is, and the first closer to see this frees */
+  TN_FREEING,
+  TN_CLOSED
+} tn_phase;
+
+typedef struct {
+  tn_link link;
+  tn_stop stop;
+  bool alone; /* asked for; the gate also sets it unless it is `shared` */
+  bool inside;
+  uint64_t after_job; /* zero unless it is deferred */
+} tn_turn;
+
+typedef struct tn_gate tn_gate;
+/* Frees what the gate guards. Called once, with no lock held and nobody inside. */
+typedef void (*tn_teardown)(tn_gate *gate);
+
+struct tn_gate {
+  tn_mutex lock;
+  _Atomic uint32_t phase; /* changed under `lock` */
+  _Atomic bool shared;    /* runs may be inside together; changed by a turn that is alone */
+  tn_list turns;          /* in order of arrival, so those inside come first */
+  tn_list deferred;       /* turns that came after submitted jobs which have not finished */
+  tn_lane lane;           /* of those jobs */
+  uint64_t jobs_submitted;
+  uint64_t jobs_finished;
+  uint32_t closers; /* callers that wait to free */
+  tn_teardown teardown;
+};
+
+void tn__gate_init(tn_gate *gate, tn_teardown teardown);
+static inline bool tn__gate_is_open(const tn_gate *gate) { return gate->phase == TN_OPEN; }
+
+/* First come, first served. Without `wait`, or in a callback, it gives TN_BUSY instead of waiting.
+ */
+tn_status tn__gate_enter(tn_gate *gate, tn_turn *turn, bool wait, tn_error *error);
+/* Lets other runs in beside one that needed to be alone only to begin with. */
+void tn__gate_share(tn_gate *gate, tn_turn *turn);
+/* The last one out of an abandoned model frees it. */
+void tn__gate_leave(tn_gate *gate, tn_turn *turn);
+
+/* Queues a job in the lane. Later blocking calls keep their place behind it, until it calls
+ * tn__gate_job_finished. False if no thread could be had. */
+bool tn__gate_submit(tn_gate *gate, tn_task *job);
+void tn__gate_job_finished(tn_gate *gate);
+bool tn__gate_is_busy(tn_gate *gate);
+
+/* Refuses new turns, and fails the waiting ones. tn__gate_finish_closing must follow. */
+void tn__gate_close(tn_gate *gate, bool cancel);
+/* Whether the model was freed by the deadline. If not, another closer or the last turn frees it. */
+bool tn__gate_finish_closing(tn_gate *gate, uint64_t deadline);
+
+/* In a forked child: forgets every turn and job, and leaves it open or closed. */
+void tn__gate_after_fork(tn_gate *gate, bool open);
+
+#endif

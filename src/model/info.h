@@ -1,0 +1,13 @@
+/* What a model tells its users, from what its engine found. */
+#ifndef TN_INFO_H
+#define TN_INFO_H
+
+#include "model/tenant.h"
+
+/* After the first load. */
+tn_status tn__info_fill(tn_tenant *tenant, tn_error *error);
+/* After a resume: a delegate that worked at first may not now. Nothing else can differ. */
+tn_status tn__info_update_delegates(tn_tenant *tenant, const tn_description *latest,
+                                    tn_error *error);
+
+#endif

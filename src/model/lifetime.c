@@ -1,0 +1,61 @@
+#include "model/lifetime.h"
+
+#include "base/shutdown.h"
+#include "memory/heap_trim.h"
+#include "model/creation.h"
+#include "model/registry.h"
+
+/* The one teardown, for dispose and for a failed load. */
+static void tear_down(tn_gate *gate) {
+  tn_tenant *tenant = TN_CONTAINER(gate, tn_tenant, gate);
+  tn__idle_end(tenant);
+  uint64_t freed = tn__instance_destroy(tenant) + tn__recipe_bytes(&tenant->recipe);
+  tn__recipe_drop_bytes(&tenant->recipe);
+  tn__ledger_write_off(tenant->ledger, 0);
+  tn__return_pages(freed);
+  tn__tenant_unpin(tenant);
+}
+
+tn_status tn__load_prepare(tn_recipe *recipe, const tn_load_options *options, tn_error *error) {
+  TN_TRY(tn__recipe_init(recipe, options, error));
+  const tn_engine *engine = NULL;
+  if (recipe->options.engine) {
+    TN_TRY(tn__engine_named(recipe->options.engine, &engine, error));
+  }
+  return tn__settings_check(recipe->options.settings, recipe->options.setting_count, error);
+}
+
+tn_status tn__load(tn_recipe *recipe, tn_model *model, tn_error *error) {
+  static _Atomic uint64_t loads;
+  tn_turn turn = {.alone = true};
+  tn_tenant *tenant = tn__tenant_new(recipe, &turn, tear_down);
+  if (!tenant) {
+    return tn__no_memory(error);
+  }
+  tn_status status =
+      tn__is_shut_down() ? TN_SHUT_DOWN : tn__instance_create(tenant, &turn.stop, error);
+  if (tn__is_shut_down()) {
+    status = tn__was_shut_down(error);
+  }
+  if (status == TN_OK) {
+    tenant->gate.lane.width = tenant->gate.shared ? tn__core_count() + 1 : 1;
+    tenant->serial = ++loads;
+    *model = tenant->handle;
+    tn__idle_restart(tenant);
+  } else {
+    tn__gate_close(&tenant->gate, false);
+    tn__gate_finish_closing(&tenant->gate, 0);
+  }
+  tn__gate_leave(&tenant->gate, &turn);
+  tn__tenant_unpin(tenant);
+  return status;
+}
+
+void tn__models_after_fork(void) {
+  uint32_t cursor = 0;
+  for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
+    tn__gate_after_fork(&tenant->gate, tn__tenant_is_live(tenant));
+    tn__instance_after_fork(tenant);
+    tenant->idle = (tn_idle){0};
+  }
+}

@@ -1,0 +1,24 @@
+/* One run, from its call to its end. */
+#ifndef TN_RUN_H
+#define TN_RUN_H
+
+#include "model/request.h"
+#include "model/tenant.h"
+#include "sched/token.h"
+
+/* It does not move. */
+typedef struct {
+  tn_request request;
+  tn_turn turn;
+  tn_watch watch;
+  tn_alarm alarm;
+} tn_run_state;
+
+/* Checks the run, and starts its clock. Call tn__run_end on failure too. */
+tn_status tn__run_begin(tn_run_state *state, tn_tenant *tenant, const tn_run *run, tn_error *error);
+/* Waits for its turn, runs, and delivers. */
+tn_status tn__run_perform(tn_run_state *state, tn_tenant *tenant, const tn_run *run,
+                          tn_error *error);
+void tn__run_end(tn_run_state *state);
+
+#endif
