@@ -60,10 +60,6 @@ SAME_FIELD(tfl_context, release_subgraph, TfLiteContext, ReleaseSubgraphContext)
 #define tfl_status TfLiteStatus
 #include "engines/tflite/api.h"
 
-/* Theirs returns a status, which our declaration leaves unread. */
-#define TfLiteTensorRealloc realloc_without_status
-void realloc_without_status(size_t bytes, TfLiteTensor *tensor);
-
 #define SAME_CALL(result, name, parameters)                                         \
   _Static_assert(__builtin_types_compatible_p(__typeof__(name), result parameters), \
                  #name); /* NOLINT */

@@ -47,3 +47,14 @@ void tn__census_reset(tn_census *census) {
   census->missing = NULL;
   census->context_count = 0;
 }
+
+const tfl_context *tn__census_context_of(const tn_census *census, const tfl_tensor *tensor,
+                                         size_t index) {
+  for (size_t i = 0; i < census->context_count; i++) {
+    const tfl_context *context = census->contexts[i];
+    if (index < context->tensor_count && &context->tensors[index] == tensor) {
+      return context;
+    }
+  }
+  return NULL;
+}

@@ -20,5 +20,8 @@ typedef struct {
 tn_status tn__census_init(tn_census *census, tn_tflite_file *file, tn_error *error);
 /* Before each time that it is applied. */
 void tn__census_reset(tn_census *census);
+/* That of the subgraph which has `tensor` at `index`; NULL if it was not seen. */
+const tfl_context *tn__census_context_of(const tn_census *census, const tfl_tensor *tensor,
+                                         size_t index);
 
 #endif

@@ -3,11 +3,12 @@
 #include <string.h>
 
 #define LEAST_WORTH_ASKING (16 << 20)
+#define RESIZE_SETTING "tflite.resize"
 #define TENSORS_AT_ONCE 3 /* an operator with two inputs */
 
 const tn_delegate tn__tflite_default_delegate = {.name = "xnnpack"};
 
-/* The old library aborts when the system refuses its arena, so the system is asked first. */
+/* The engines do not survive every refusal of memory, so the system is asked first. */
 static tn_status check_room(uint64_t bytes, tn_error *error) {
   if (bytes < LEAST_WORTH_ASKING) {
     return TN_OK;
@@ -22,16 +23,78 @@ static tn_status check_room(uint64_t bytes, tn_error *error) {
   return TN_OK;
 }
 
+static tn_status read_settings(const char *engine, const tn_load_options *options, bool *resize,
+                               tn_error *error) {
+  for (size_t i = 0; i < options->setting_count; i++) {
+    const tn_setting *setting = &options->settings[i];
+    if (strcmp(setting->key, RESIZE_SETTING) == 0) {
+      TN_TRY(tn__setting_bool(setting, resize, error));
+    } else if (tn__setting_for(engine, setting) || tn__setting_for("tflite", setting)) {
+      return tn__setting_unknown(setting, RESIZE_SETTING, error);
+    }
+  }
+  return TN_OK;
+}
+
+/* No shape in the file can then be relied on, be it an output's or a variable's. */
+static void allow_any_input_shape(tn_tflite_file *file, tn_description *description) {
+  file->any_input_shape = description->any_input_shape = true;
+  file->resizes_variable |= file->stateful;
+  for (size_t i = 0; i < file->entry_count; i++) {
+    file->entries[i].resizable = true;
+    for (size_t k = 0; k < file->entries[i].output_count; k++) {
+      description->signatures[i].outputs[k].rank = -1;
+      description->signatures[i].outputs[k].shape = NULL;
+    }
+  }
+}
+
 tn_status tn__tflite_open(const char *engine, const tn_build *build, tn_tflite_file *file,
                           tn_error *error) {
-  TN_TRY(tn__tflite_no_settings(engine, build->options->settings, build->options->setting_count,
-                                error));
-  build->description->keeps_files = true;
-  build->description->basis = TN_BASIS_ESTIMATED;
+  bool resize = false;
+  TN_TRY(read_settings(engine, build->options, &resize, error));
+  tn_description *description = build->description;
+  description->keeps_files = true;
+  description->basis = TN_BASIS_ESTIMATED;
+  description->shape_advice =
+      "To resize it all the same, load the model with the setting " RESIZE_SETTING "=true.";
   tn_bytes bytes;
   TN_TRY(tn__source_model(build->source, &bytes, error));
-  TN_TRY(tn__tflite_read(bytes, file, build->description, error));
+  TN_TRY(tn__tflite_read(bytes, file, description, error));
+  if (resize) {
+    allow_any_input_shape(file, description);
+  }
   return check_room(TENSORS_AT_ONCE * file->largest_tensor, error);
+}
+
+static bool has_dynamic_tensor(const tfl_context *context) {
+  for (size_t i = 0; i < context->tensor_count; i++) {
+    if (context->tensors[i].allocation_type == TFL_ALLOCATION_DYNAMIC) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void tn__tflite_describe_outputs(const tn_tflite_file *file, size_t signature,
+                                 const tfl_context *context, tn_description *description) {
+  const tn_tflite_entry *entry = &file->entries[signature];
+  if (entry->resizable || has_dynamic_tensor(context)) {
+    return;
+  }
+  for (size_t i = 0; i < entry->output_count; i++) {
+    const tfl_ints *dims = context->tensors[entry->outputs[i].tensor].dims;
+    int64_t *shape = dims && dims->size <= TN_MAX_RANK
+                         ? tn__arena_alloc(&description->arena, (size_t)dims->size, sizeof *shape)
+                         : NULL;
+    if (shape) {
+      for (int k = 0; k < dims->size; k++) {
+        shape[k] = dims->data[k];
+      }
+      description->signatures[signature].outputs[i].rank = dims->size;
+      description->signatures[signature].outputs[i].shape = shape;
+    }
+  }
 }
 
 tn_status tn__tflite_no_settings(const char *engine, const tn_setting *settings, size_t count,

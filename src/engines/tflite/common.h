@@ -3,6 +3,7 @@
 #define TN_TFLITE_COMMON_H
 
 #include "engines/tflite/file.h"
+#include "engines/tflite/runtime.h"
 
 /* XNNPACK, for a load that names no delegate. Nothing is said if it cannot be used. */
 extern const tn_delegate tn__tflite_default_delegate;
@@ -13,7 +14,12 @@ extern const tn_delegate tn__tflite_default_delegate;
 tn_status tn__tflite_open(const char *engine, const tn_build *build, tn_tflite_file *file,
                           tn_error *error);
 
-/* Neither engine has settings, and nor do the delegates that are built into them. */
+/* Once the signature's subgraph has been prepared at load. Where no run can change its outputs'
+ * shapes, describes them as the engine has them: the file has none for a custom operator's. */
+void tn__tflite_describe_outputs(const tn_tflite_file *file, size_t signature,
+                                 const tfl_context *context, tn_description *description);
+
+/* A run takes no settings, and nor do the delegates that are built into the engines. */
 tn_status tn__tflite_no_settings(const char *engine, const tn_setting *settings, size_t count,
                                  tn_error *error);
 tn_status tn__tflite_no_delegate_settings(const tn_delegate *wanted, tn_error *error);

@@ -7,17 +7,18 @@ typedef struct {
   const char *name;
   const char *create;
   const char *destroy;
-  const char *defaults; /* NULL where `create` takes NULL for them */
+  const char *defaults;    /* NULL where the library has no such call */
+  bool zeros_are_defaults; /* and otherwise `create` takes NULL for them */
 } delegate_symbols;
 
 static const delegate_symbols built_in[] = {
     {"xnnpack", "TfLiteXNNPackDelegateCreate", "TfLiteXNNPackDelegateDelete",
-     "TfLiteXNNPackDelegateOptionsDefault"},
-    {"gpu", "TfLiteGpuDelegateV2Create", "TfLiteGpuDelegateV2Delete", NULL},
-    {"gpu", "TFLGpuDelegateCreate", "TFLGpuDelegateDelete", NULL}, /* Metal */
+     "TfLiteXNNPackDelegateOptionsDefault", false},
+    {"gpu", "TfLiteGpuDelegateV2Create", "TfLiteGpuDelegateV2Delete", NULL, false},
+    {"gpu", "TFLGpuDelegateCreate", "TFLGpuDelegateDelete", NULL, false}, /* Metal */
     {"nnapi", "TfLiteNnapiDelegateCreate", "TfLiteNnapiDelegateDelete",
-     "TfLiteNnapiDelegateOptionsDefault"},
-    {"coreml", "TfLiteCoreMlDelegateCreate", "TfLiteCoreMlDelegateDelete", NULL},
+     "TfLiteNnapiDelegateOptionsDefault", false},
+    {"coreml", "TfLiteCoreMlDelegateCreate", "TfLiteCoreMlDelegateDelete", NULL, true},
 };
 
 typedef struct {
@@ -71,7 +72,8 @@ tn_status tn__tflite_delegate_check(const tn_delegate *wanted, tn_error *error) 
 
 static tfl_delegate *make_built_in(const delegate_calls *calls, uint32_t threads) {
   if (!calls->defaults) {
-    return calls->create(NULL);
+    static const tfl_delegate_options zeros;
+    return calls->create(built_in[calls - found].zeros_are_defaults ? &zeros : NULL);
   }
   tfl_delegate_options options = ((tfl_delegate_options(*)(void))calls->defaults)();
   if (calls == find_built_in("xnnpack")) {

@@ -68,6 +68,21 @@ static tn_status describe_delegates(const tn_tflite *t, tn_description *descript
   return TN_OK;
 }
 
+static void describe_outputs(const tn_tflite *t, tn_description *description) {
+  for (size_t i = 0; t->interpreter && i < t->file.entry_count; i++) {
+    const tn_tflite_entry *entry = &t->file.entries[i];
+    if (entry->subgraph != 0 || entry->slot_count == 0) {
+      continue;
+    }
+    const tfl_context *context = tn__census_context_of(
+        &t->census, tn__tfl.TfLiteInterpreterGetOutputTensor(t->interpreter, 0),
+        entry->slots[0].tensor);
+    if (context) {
+      tn__tflite_describe_outputs(&t->file, i, context, description);
+    }
+  }
+}
+
 static tn_status create(const tn_build *build, void **instance, tn_error *error) {
   tn_tflite *t = tn__alloc(1, sizeof *t);
   if (!t) {
@@ -86,6 +101,7 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
     return tn__no_memory(error);
   }
   TN_TRY(tn__tflite_build(t, NULL, error));
+  describe_outputs(t, build->description);
   return describe_delegates(t, build->description, error);
 }
 

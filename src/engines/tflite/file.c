@@ -179,8 +179,10 @@ static tn_status add_entry(const reader *r, tn_table signature, uint32_t index) 
   tn_vector output_keys = tn__flat_vector(signature, SIGNATURE_OUTPUTS, 4);
   entry.inputs = find_ports(r, input_slots, keyed ? &input_keys : NULL);
   entry.input_count = keyed ? input_keys.count : input_slots.count;
-  entry.outputs = find_ports(r, output_slots, keyed ? &output_keys : NULL);
-  entry.output_count = keyed ? output_keys.count : output_slots.count;
+  /* Some tools leave a signature's outputs out. The first subgraph's can be reached without. */
+  bool outputs_keyed = keyed && (output_keys.count > 0 || entry.subgraph != 0);
+  entry.outputs = find_ports(r, output_slots, outputs_keyed ? &output_keys : NULL);
+  entry.output_count = outputs_keyed ? output_keys.count : output_slots.count;
   entry.slots = find_ports(r, output_slots, NULL);
   entry.slot_count = output_slots.count;
   bool fits = entry.key && entry.inputs && entry.outputs && entry.slots &&
@@ -191,7 +193,8 @@ static tn_status add_entry(const reader *r, tn_table signature, uint32_t index) 
   if (!fits) {
     return TN_OK;
   }
-  entry.found_by_name = keyed ? covers_slots(r, &entry) : index == 0;
+  entry.found_by_name =
+      keyed ? covers_slots(r, &entry) && (outputs_keyed || entry.slot_count == 0) : index == 0;
   tn_raw_signature described = {.key = tn__arena_string(&r->description->arena, entry.key),
                                 .input_count = entry.input_count,
                                 .output_count = entry.output_count,

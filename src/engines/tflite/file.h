@@ -37,6 +37,7 @@ typedef struct {
   uint64_t largest_tensor; /* bytes, at the shapes in the file, constants aside */
   bool stateful;
   bool resizes_variable;    /* it assigns one a value whose size the file does not fix */
+  bool any_input_shape;     /* the setting tflite.resize */
   const char *rare_feature; /* one that LiteRT's loader refuses; NULL if there is none */
 } tn_tflite_file;
 

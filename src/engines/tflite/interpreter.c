@@ -50,8 +50,7 @@ tn_status tn__tflite_failure(tn_tflite *t, tn_status status, const char *doing, 
 }
 
 void tn__tflite_drop(tn_tflite *t) {
-  tn__variables_restore(t->saved, false);
-  t->saved = NULL;
+  tn__variables_free(&t->saved);
   for (size_t i = 0; t->entries && i < t->file.entry_count; i++) {
     if (t->entries[i].runner) {
       tn__tfl.TfLiteSignatureRunnerDelete(t->entries[i].runner);
@@ -137,13 +136,17 @@ tn_status tn__tflite_reshape(tn_tflite *t, const tn_call *call, tn_error *error)
   if (t->holds_state && !t->saved) {
     TN_TRY(tn__variables_save(&t->census, &t->saved, error));
   }
+  for (size_t i = 0; t->saved && i < t->file.entry_count; i++) {
+    t->entries[i].allocated = false; /* no signature may run until the state is back */
+  }
   TN_TRY(resize_inputs(t, call, error));
-  state->allocated = allocate(t, state->runner);
-  if (!state->allocated) {
+  state->allocated = false;
+  if (!allocate(t, state->runner)) {
     return tn__tflite_failure(t, TN_ENGINE_FAILED, "prepare the model for these inputs", error);
   }
-  tn__variables_restore(t->saved, true);
-  t->saved = NULL;
+  TN_TRY(tn__variables_restore(t->saved, error));
+  tn__variables_free(&t->saved);
+  state->allocated = true;
   return TN_OK;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
 } tensor_note;
 
 /* Gives the declared element count. */
-static double read_shape(tn_table tensor, unsigned *free_dims) {
+static double read_shape(const tn_tflite_file *file, tn_table tensor, unsigned *free_dims) {
   tn_vector shape = tn__flat_vector(tensor, TENSOR_SHAPE, 4);
   tn_vector signature = tn__flat_vector(tensor, TENSOR_SHAPE_SIGNATURE, 4);
   double count = 1;
@@ -19,6 +19,7 @@ static double read_shape(tn_table tensor, unsigned *free_dims) {
     count *= tn__flat_int_at(shape, i);
     *free_dims += tn__flat_int_at(signature, i) < 0;
   }
+  *free_dims += file->any_input_shape && *free_dims == 0 && shape.count > 0;
   return count;
 }
 
@@ -44,7 +45,8 @@ static void note_uses(tensor_note *notes, tn_vector indices, size_t step) {
 }
 
 /* The bytes of an operator's outputs. One that lost free dimensions keeps only the batch. */
-static double produce(tensor_note *notes, tn_vector tensors, tn_table op, double batch) {
+static double produce(const tn_tflite_file *file, tensor_note *notes, tn_vector tensors,
+                      tn_table op, double batch) {
   tn_vector inputs = tn__flat_vector(op, OPERATOR_INPUTS, 4);
   tensor_note widest = {.growth = 1};
   for (size_t i = 0; i < inputs.count; i++) {
@@ -59,7 +61,7 @@ static double produce(tensor_note *notes, tn_vector tensors, tn_table op, double
     size_t index = (size_t)tn__flat_int_at(outputs, i);
     tn_table tensor = tn__flat_table_at(tensors, index);
     tensor_note *note = &notes[index];
-    double count = read_shape(tensor, &note->free_dims);
+    double count = read_shape(file, tensor, &note->free_dims);
     if (note->free_dims == 0) {
       note->growth = 1;
     } else if (note->free_dims < widest.free_dims) {
@@ -110,7 +112,7 @@ tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, ui
     const tn_datum *input = call->inputs[i].value;
     tensor_note *note = &notes[entry->inputs[i].tensor];
     tn_table tensor = tn__flat_table_at(tensors, entry->inputs[i].tensor);
-    double declared = read_shape(tensor, &note->free_dims);
+    double declared = read_shape(file, tensor, &note->free_dims);
     note->growth = (double)input->count / (declared < 1 ? 1 : declared);
     alive += (double)input->bytes;
     if (input->rank > 0 &&
@@ -121,7 +123,7 @@ tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, ui
   double peak = alive;
   for (size_t i = 0; i < operators.count; i++) {
     tn_table op = tn__flat_table_at(operators, i);
-    alive += produce(notes, tensors, op, batch);
+    alive += produce(file, notes, tensors, op, batch);
     peak = alive > peak ? alive : peak;
     alive -= retire(notes, tn__flat_vector(op, OPERATOR_INPUTS, 4), i);
   }

@@ -20,8 +20,7 @@ tn_status tn__variables_save(const tn_census *census, tn_saved_variable **saved,
       }
       tn_saved_variable *variable = tn__alloc_dirty(sizeof *variable + tensor->bytes);
       if (!variable) {
-        tn__variables_restore(*saved, false);
-        *saved = NULL;
+        tn__variables_free(saved);
         return tn__no_memory(error);
       }
       *variable = (tn_saved_variable){*saved, context, index, tensor->bytes};
@@ -32,14 +31,25 @@ tn_status tn__variables_save(const tn_census *census, tn_saved_variable **saved,
   return TN_OK;
 }
 
-void tn__variables_restore(tn_saved_variable *saved, bool allocated) {
-  while (saved) {
-    tn_saved_variable *next = saved->next;
-    const tfl_tensor *tensor = allocated ? &saved->context->tensors[saved->index] : NULL;
-    if (tensor && tensor->data && tensor->bytes == saved->bytes) {
-      memcpy(tensor->data, saved->data, saved->bytes);
+tn_status tn__variables_restore(const tn_saved_variable *saved, tn_error *error) {
+  for (const tn_saved_variable *each = saved; each; each = each->next) {
+    const tfl_tensor *tensor = &each->context->tensors[each->index];
+    if (!tensor->data || tensor->bytes != each->bytes) {
+      return tn__fail(error, TN_STATEFUL,
+                      "These inputs' shapes would change the size of the model's state, and so "
+                      "erase it. Reset the model first, or keep to the shapes of its last run.");
     }
-    tn__free(saved);
-    saved = next;
+  }
+  for (; saved; saved = saved->next) {
+    memcpy(saved->context->tensors[saved->index].data, saved->data, saved->bytes);
+  }
+  return TN_OK;
+}
+
+void tn__variables_free(tn_saved_variable **saved) {
+  while (*saved) {
+    tn_saved_variable *next = (*saved)->next;
+    tn__free(*saved);
+    *saved = next;
   }
 }

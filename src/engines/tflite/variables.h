@@ -4,10 +4,11 @@
 
 #include "engines/tflite/census.h"
 
-/* Allocating tensors clears the variable ones, so a resize goes between these two. Restoring
- * passes over those whose size has changed, and frees `saved`, which may be NULL. */
+/* Allocating tensors clears the variable ones, so a resize goes between saving and restoring. */
 typedef struct tn_saved_variable tn_saved_variable;
 tn_status tn__variables_save(const tn_census *census, tn_saved_variable **saved, tn_error *error);
-void tn__variables_restore(tn_saved_variable *saved, bool allocated);
+/* TN_STATEFUL, with nothing restored, if one's size has changed. These two take NULL too. */
+tn_status tn__variables_restore(const tn_saved_variable *saved, tn_error *error);
+void tn__variables_free(tn_saved_variable **saved);
 
 #endif
