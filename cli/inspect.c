@@ -76,6 +76,20 @@ static void print_metadata(const tn_info *info) {
   }
 }
 
+static void print_packed_files(const tn_info *info) {
+  int width = 0;
+  for (size_t i = 0; i < info->packed_file_count; i++) {
+    int own = text_width(info->packed_files[i]->name);
+    width = own > width ? own : width;
+  }
+  fputs(info->packed_file_count ? "\nPacked files:\n" : "", stdout);
+  for (size_t i = 0; i < info->packed_file_count; i++) {
+    fputs("  ", stdout);
+    print_padded(info->packed_files[i]->name, width);
+    printf("%llu bytes\n", (unsigned long long)info->packed_files[i]->bytes);
+  }
+}
+
 static void print_info(const tn_info *info) {
   fputs("Model:      ", stdout);
   print_text(info->name);
@@ -95,6 +109,7 @@ static void print_info(const tn_info *info) {
     print_specs("Outputs:", signature->outputs, signature->output_count);
   }
   print_metadata(info);
+  print_packed_files(info);
 }
 
 bool command_inspect(const options *given, tn_error *error) {

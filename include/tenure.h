@@ -343,6 +343,12 @@ typedef struct tn_metadata {
   bool custom;
 } tn_metadata;
 
+/* A file in the zip that ends a .tflite, such as its labels. */
+typedef struct tn_packed_file {
+  const char *name; /* the author's text, and not a safe path: it may be "../x" */
+  uint64_t bytes;   /* once unpacked */
+} tn_packed_file;
+
 typedef struct tn_info {
   const char *name;
   const char *path;         /* absolute; NULL for a model given as bytes */
@@ -361,6 +367,8 @@ typedef struct tn_info {
   uint32_t threads;
   bool stateful; /* a run can write a variable or a table */
   bool isolated;
+  const tn_packed_file *const *packed_files;
+  size_t packed_file_count;
 } tn_info;
 
 /* A snapshot in one block, which outlives the model. Free it with tn_free. */
@@ -368,6 +376,12 @@ TN_API tn_status tn_model_info(tn_model model, tn_info **info, tn_error *error);
 
 /* The same as JSON text, laid out in docs/command.md. Free it with tn_free. */
 TN_API tn_status tn_info_json(const tn_info *info, char **json, tn_error *error);
+
+/* One of the info's packed files, of 1 GiB at most, followed by a NUL that `bytes` does not count.
+ * It is read from the model's bytes or its file at each call, which may fail as a resume would. It
+ * neither resumes the model nor waits for a run. Free it with tn_free. */
+TN_API tn_status tn_model_read_packed(tn_model model, const char *name, void **data, size_t *bytes,
+                                      tn_error *error);
 
 /* The signature that a run naming `key` (or NULL) would use. It points into `info`. */
 TN_API tn_status tn_info_signature(const tn_info *info, const char *key,

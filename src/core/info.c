@@ -35,6 +35,8 @@ tn_status tn__info_fill(tn_tenant *tenant, const char *version, tn_error *error)
   info->delegate_count = description->delegate_count;
   info->stateful = description->stateful;
   info->isolated = recipe->options.flags & TN_LOAD_ISOLATE;
+  info->packed_files = tenant->packed.zip.files;
+  info->packed_file_count = tenant->packed.zip.count;
   tenant->lane.width = description->parallel ? tn__core_count() + 1 : 1;
   return TN_OK;
 }

@@ -198,6 +198,12 @@ tn_status tn_info_json(const tn_info *info, char **json, tn_error *error) {
     put_sides(out, info->signatures[i]);
     put(out, "}");
   }
+  put(out, "],\"packed_files\":[");
+  for (size_t i = 0; i < info->packed_file_count; i++) {
+    put_text(out, i ? ",{\"name\":" : "{\"name\":", info->packed_files[i]->name);
+    put_integer(out, ",\"bytes\":", (int64_t)info->packed_files[i]->bytes);
+    put(out, "}");
+  }
   put(out, "],\"metadata\":{");
   put_comma(out, put_metadata(out, info, false));
   put(out, "\"custom\":{");

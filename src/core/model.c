@@ -1,5 +1,6 @@
 /* Loading, describing and disposing a model. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/handles.h"
 #include "core/process.h"
@@ -21,6 +22,7 @@ static void free_tenant(tn_tenant *tenant) {
   tn__recipe_free(&tenant->recipe);
   tn__arena_free(&tenant->description.arena);
   tn__arena_free(&tenant->delegates);
+  tn__arena_free(&tenant->packed.zip.arena);
   tn__ledger_release(tenant->ledger);
   tn__free(tenant);
 }
@@ -67,7 +69,10 @@ tn_status tn__tenant_load(tn_recipe *recipe, tn_model *model, tn_error *error) {
     return tn__no_memory(error);
   }
   tn_status status =
-      tn__is_shut_down() ? TN_SHUT_DOWN : tn__instance_create(tenant, &turn.stop, error);
+      tn__is_shut_down() ? TN_SHUT_DOWN : tn__packed_list(&tenant->packed, &tenant->recipe, error);
+  if (status == TN_OK) {
+    status = tn__instance_create(tenant, &turn.stop, error);
+  }
   if (tn__is_shut_down()) {
     status = tn__was_shut_down(error);
   }
@@ -193,6 +198,44 @@ tn_status tn_model_recipe(tn_model model, void **recipe, size_t *bytes, tn_error
   tn_tenant *tenant = lock_open(model);
   return tenant ? unlock_with(tenant, tn__recipe_encode(&tenant->recipe, recipe, bytes, error))
                 : tn__model_disposed(error);
+}
+
+/* Dispose frees a model's bytes, so they are read under its lock. */
+static bool read_own_bytes(void *context, uint64_t at, void *into, size_t bytes) {
+  tn_tenant *tenant = context;
+  tn__lock(&tenant->lock);
+  bool open = tenant->phase == TN_OPEN;
+  if (open) {
+    memcpy(into, (const char *)tenant->recipe.options.bytes.data + at, bytes);
+  }
+  tn__unlock(&tenant->lock);
+  return open;
+}
+
+tn_status tn_model_read_packed(tn_model model, const char *name, void **data, size_t *bytes,
+                               tn_error *error) {
+  if (data) {
+    *data = NULL;
+  }
+  if (bytes) {
+    *bytes = 0;
+  }
+  if (!name || !data || !bytes) {
+    return tn__missing(error, "name`, `data` or `bytes");
+  }
+  tn_tenant *tenant = lock_open(model);
+  if (!tenant) {
+    return tn__model_disposed(error);
+  }
+  tn_zip_source own = {read_own_bytes, tenant, tenant->recipe.options.bytes.bytes};
+  tn__unlock(&tenant->lock);
+  tn_status status =
+      tn__packed_read(&tenant->packed, &tenant->recipe, &own, name, data, bytes, error);
+  if (status != TN_OK && tenant->phase != TN_OPEN) {
+    status = tn__model_disposed(error);
+  }
+  tn__tenant_unpin(tenant);
+  return status;
 }
 
 tn_status tn_model_memory(tn_model model, tn_memory *memory, tn_error *error) {

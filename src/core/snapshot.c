@@ -73,6 +73,12 @@ static const void *pack_metadata(packer *out, const void *original) {
   return pack(out, &entry, sizeof entry);
 }
 
+static const void *pack_packed_file(packer *out, const void *original) {
+  tn_packed_file file = *(const tn_packed_file *)original;
+  file.name = pack_text(out, file.name);
+  return pack(out, &file, sizeof file);
+}
+
 static void pack_info(packer *out, const void *original) {
   const tn_info *from = original;
   tn_info *place = reserve(out, sizeof *place);
@@ -86,6 +92,7 @@ static void pack_info(packer *out, const void *original) {
   info.signatures = pack_each(out, info.signatures, info.signature_count, pack_signature);
   info.metadata = pack_each(out, info.metadata, info.metadata_count, pack_metadata);
   info.delegates = pack_each(out, info.delegates, info.delegate_count, pack_text);
+  info.packed_files = pack_each(out, info.packed_files, info.packed_file_count, pack_packed_file);
   for (size_t i = 0; info.signatures && i < info.signature_count; i++) {
     if (from->signatures[i] == from->default_signature) {
       info.default_signature = info.signatures[i];

@@ -13,6 +13,7 @@
 
 #include "core/alarm.h"
 #include "core/own_thread.h"
+#include "core/packed.h"
 #include "core/pool.h"
 #include "core/request.h"
 #include "core/token.h"
@@ -50,6 +51,7 @@ typedef struct {
   const tn_engine *engine;
   tn_format format;
   tn_description description;
+  tn_packed packed;
   tn_info info; /* but for its delegates, which `lock` guards */
 
   tn_mutex lock;

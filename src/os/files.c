@@ -54,20 +54,26 @@ bool tn__file_open(const char *path, tn_file *file) {
     return false;
   }
   file->bytes = (uint64_t)status.st_size;
+  file->position = 0;
   return true;
 }
 
-bool tn__file_read(tn_file *file, void *into, size_t bytes) {
-  for (char *at = into; bytes > 0;) {
-    ssize_t got = read(file->descriptor, at, bytes);
+bool tn__file_read_at(const tn_file *file, uint64_t offset, void *into, size_t bytes) {
+  for (size_t done = 0; done < bytes;) {
+    ssize_t got =
+        pread(file->descriptor, (char *)into + done, bytes - done, (off_t)(offset + done));
     if (got > 0) {
-      at += got;
-      bytes -= (size_t)got;
+      done += (size_t)got;
     } else if (got == 0 || errno != EINTR) {
       return false;
     }
   }
   return true;
+}
+
+bool tn__file_read(tn_file *file, void *into, size_t bytes) {
+  file->position += bytes;
+  return tn__file_read_at(file, file->position - bytes, into, bytes);
 }
 
 void *tn__file_map(tn_file *file) {

@@ -120,12 +120,15 @@ bool tn__path_join(char joined[TN_PATH_MAX], const char *folder, const char *nam
 typedef struct {
   int descriptor;
   uint64_t bytes;
+  uint64_t position; /* of the next tn__file_read */
 } tn_file;
 
 /* Opens a regular file for reading. Sets errno on failure. */
 bool tn__file_open(const char *path, tn_file *file);
 bool tn__file_read(tn_file *file, void *into, size_t bytes); /* all of them, or false */
-void *tn__file_map(tn_file *file);                           /* freed by tn__pages_unmap */
+/* The same from an offset, without moving the file's position. */
+bool tn__file_read_at(const tn_file *file, uint64_t offset, void *into, size_t bytes);
+void *tn__file_map(tn_file *file); /* freed by tn__pages_unmap */
 void tn__file_close(tn_file *file);
 
 /* Visits the paths under `folder` that match `pattern` (with * and ?), in sorted order, until

@@ -16,6 +16,7 @@ OURS = {
     "tn_spec",
     "tn_signature",
     "tn_metadata",
+    "tn_packed_file",
     "tn_info",
     "tn_result",
     "tn_event",

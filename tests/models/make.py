@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-WRITERS = ["onnx_models", "saved_models", "tflite_models", "expected"]
+WRITERS = ["onnx_models", "saved_models", "tflite_models", "packed_models", "expected"]
 
 
 def stamp():

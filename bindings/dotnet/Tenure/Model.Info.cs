@@ -45,6 +45,10 @@ public sealed unsafe partial class Model
         return new MetadataEntry(Translate.Text(entry->Key), entry->Value.Bytes.ToArray(), entry->Custom);
     }));
 
+    /// <summary>The files packed in a .tflite, such as its labels.</summary>
+    public IReadOnlyList<PackedFile> PackedFiles => Read(info => Translate.List(info->PackedFileCount, i =>
+        new PackedFile(Translate.Text(info->PackedFiles[i]->Name), (long)info->PackedFiles[i]->Bytes)));
+
     /// <summary>The ways to run it.</summary>
     public IReadOnlyList<Signature> Signatures => Table.All;
 
@@ -82,14 +86,20 @@ public sealed unsafe partial class Model
         nuint bytes;
         Native.tn_model_recipe(Id, &recipe, &bytes, &error).Check(&error);
         GC.KeepAlive(this);
-        try
-        {
-            return new ReadOnlySpan<byte>(recipe, checked((int)bytes)).ToArray();
-        }
-        finally
-        {
-            Native.tn_free(recipe);
-        }
+        return Translate.TakeBytes(recipe, bytes);
+    }
+
+    /// <summary>The contents of one of <see cref="PackedFiles"/>.</summary>
+    public byte[] ReadPacked(string name)
+    {
+        ArgumentNullException.ThrowIfNull(name);
+        using var scratch = new Scratch();
+        TnError error;
+        void* data;
+        nuint bytes;
+        Native.tn_model_read_packed(Id, scratch.Text(name), &data, &bytes, &error).Check(&error);
+        GC.KeepAlive(this);
+        return Translate.TakeBytes(data, bytes);
     }
 
     /// <summary>Ends the profile that the setting "onnx.profile" began, and returns its file's name.</summary>

@@ -1,5 +1,5 @@
 // What the addon in ../src gives and takes. Ids are the core's own.
-import type { EngineInfo, EngineName, ModelMemory, ProcessMemory, Signature } from '../types'
+import type { EngineInfo, EngineName, ModelMemory, PackedFile, ProcessMemory, Signature } from '../types'
 
 export type Handle = { readonly opaque: unique symbol }
 type Text = string | undefined
@@ -16,6 +16,7 @@ export interface Description {
   threads: number
   stateful: boolean
   isolated: boolean
+  packedFiles: PackedFile[]
 }
 
 export interface Native {
@@ -61,6 +62,7 @@ export interface Native {
   find(handle: Handle, signature: number, output: number, name: string): number
   memory(id: bigint): ModelMemory & ProcessMemory
   recipe(id: bigint): ArrayBuffer
+  readPacked(id: bigint, name: Text): ArrayBuffer
   endProfiling(id: bigint): string
   /** Laid out in src/run.h. */
   run(...args: unknown[]): unknown

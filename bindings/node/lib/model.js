@@ -47,7 +47,7 @@ function makeDisposable(prototype) {
   })
 }
 
-/** What a model can do with its memory, whichever surface it is run through. */
+/** What a model can do, whichever surface it is run through. */
 class BaseModel extends Steering {
   #handle
 
@@ -68,6 +68,15 @@ class BaseModel extends Steering {
   /** @returns {api.ModelMemory} */
   memory() {
     return native.memory(native.id(this.#handle))
+  }
+
+  get packedFiles() {
+    return native.describe(native.id(this.#handle)).packedFiles
+  }
+
+  /** @param {string} name */
+  readPacked(name) {
+    return new Uint8Array(native.readPacked(native.id(this.#handle), toText(name, 'name')))
   }
 
   reset() {

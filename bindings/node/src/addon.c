@@ -83,6 +83,7 @@ static const struct {
     {"find", model_find},
     {"memory", describe_memory},
     {"recipe", model_recipe},
+    {"readPacked", model_read_packed},
     {"endProfiling", model_end_profiling},
     {"run", run_model},
     {"cancel", run_cancel},

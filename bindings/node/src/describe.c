@@ -79,6 +79,17 @@ static napi_value make_metadata(call *c, const tn_info *info) {
   return array;
 }
 
+static napi_value make_packed_files(call *c, const tn_info *info) {
+  napi_value array = make_array(c, NULL, 0);
+  for (size_t i = 0; i < info->packed_file_count; i++) {
+    const tn_packed_file *file = info->packed_files[i];
+    array_set(c, array, i,
+              OBJECT(c, {"name", make_text(c, file->name)},
+                     {"bytes", make_number(c, (double)file->bytes)}));
+  }
+  return array;
+}
+
 napi_value describe_model(call *c) {
   tn_info *info = NULL;
   if (tn_model_info((tn_model){take_id(c)}, &info, &c->error) != TN_OK) {
@@ -90,7 +101,7 @@ napi_value describe_model(call *c) {
       {"signatures", make_signatures(c, info)}, {"metadata", make_metadata(c, info)},
       {"delegates", make_texts(c, info->delegates, info->delegate_count)},
       {"threads", make_number(c, info->threads)}, {"stateful", make_bool(c, info->stateful)},
-      {"isolated", make_bool(c, info->isolated)});
+      {"isolated", make_bool(c, info->isolated)}, {"packedFiles", make_packed_files(c, info)});
   tn_free(info);
   return result;
 }

@@ -222,6 +222,19 @@ napi_value model_recipe(call *c) {
   return result;
 }
 
+napi_value model_read_packed(call *c) {
+  tn_model model = {take_id(c)};
+  const char *name = take_text(c);
+  void *data = NULL;
+  size_t length = 0;
+  if (call_ok(c)) {
+    tn_model_read_packed(model, name, &data, &length, &c->error);
+  }
+  napi_value result = make_buffer(c, data, length);
+  tn_free(data);
+  return result;
+}
+
 napi_value model_end_profiling(call *c) {
   char *path = NULL;
   tn_model_end_profiling((tn_model){take_id(c)}, &path, &c->error);

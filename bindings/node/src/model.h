@@ -23,6 +23,7 @@ napi_value model_refresh(call *c);
 napi_value model_find_signature(call *c);
 napi_value model_find(call *c);
 napi_value model_recipe(call *c);
+napi_value model_read_packed(call *c);
 napi_value model_end_profiling(call *c);
 
 #endif

@@ -120,6 +120,13 @@ export interface Signature {
   readonly outputs: readonly Spec[]
 }
 
+/** A file in the zip that ends a `.tflite`, such as its labels. */
+export interface PackedFile {
+  /** The author's text, and not a safe path. */
+  name: string
+  bytes: number
+}
+
 export interface Metadata {
   description?: string
   producer?: string
@@ -251,6 +258,9 @@ export interface Steerable {
 
 /** What every kind of model in this package can do with its memory. */
 export interface BaseModel extends Steerable {
+  readonly packedFiles: PackedFile[]
+  /** One of `packedFiles`, read on this thread. */
+  readPacked(name: string): Uint8Array
   /** `attach` takes this on any thread of the process, for as long as the model lives. */
   readonly token: string
   readonly disposed: boolean

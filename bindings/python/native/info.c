@@ -76,14 +76,20 @@ static PyObject *metadata_at(const void *items, size_t index) {
       PyBool_FromLong(entry->custom));
 }
 
+static PyObject *packed_file_at(const void *items, size_t index) {
+  const tn_packed_file *file = ((const tn_packed_file *const *)items)[index];
+  return Py_BuildValue("NK", text_from(file->name), (unsigned long long)file->bytes);
+}
+
 static PyObject *info_tuple(const tn_info *info) {
-  return Py_BuildValue("NNNNNNNINNNN", text_from(info->name), text_from(info->path),
+  return Py_BuildValue("NNNNNNNINNNNN", text_from(info->name), text_from(info->path),
                        text_from(info->engine), text_from(info->engine_version),
                        tuple_of(signature_at, info->signatures, info->signature_count),
                        tuple_of(metadata_at, info->metadata, info->metadata_count),
                        tuple_of(text_at, info->delegates, info->delegate_count), info->threads,
                        PyBool_FromLong(info->stateful), PyBool_FromLong(info->isolated),
-                       text_from(info->folder), tuple_of(text_at, info->files, info->file_count));
+                       text_from(info->folder), tuple_of(text_at, info->files, info->file_count),
+                       tuple_of(packed_file_at, info->packed_files, info->packed_file_count));
 }
 
 static PyObject *info_text(const tn_info *info) {

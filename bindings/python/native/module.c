@@ -54,6 +54,13 @@ static PyObject *abandon(PyObject *Py_UNUSED(module), PyObject *args) {
   Py_RETURN_NONE;
 }
 
+static PyObject *take_bytes(tn_status status, void *data, size_t bytes, const tn_error *error) {
+  PyObject *result =
+      status == TN_OK ? PyBytes_FromStringAndSize(data, (Py_ssize_t)bytes) : raise_error(error);
+  tn_free(data);
+  return result;
+}
+
 static PyObject *recipe_of(PyObject *Py_UNUSED(module), PyObject *id) {
   tn_model model = {PyLong_AsUnsignedLongLongMask(id)};
   void *recipe;
@@ -61,10 +68,23 @@ static PyObject *recipe_of(PyObject *Py_UNUSED(module), PyObject *id) {
   tn_error error;
   tn_status status;
   WITHOUT_GIL(status = tn_model_recipe(model, &recipe, &bytes, &error));
-  PyObject *result =
-      status == TN_OK ? PyBytes_FromStringAndSize(recipe, (Py_ssize_t)bytes) : raise_error(&error);
-  tn_free(recipe);
-  return result;
+  return take_bytes(status, recipe, bytes, &error);
+}
+
+static PyObject *read_packed(PyObject *Py_UNUSED(module), PyObject *args) {
+  unsigned long long id;
+  PyObject *given;
+  const char *name =
+      PyArg_ParseTuple(args, "KO", &id, &given) ? text_of(given, "A packed file's name") : NULL;
+  if (!name) {
+    return NULL;
+  }
+  void *data;
+  size_t bytes;
+  tn_error error;
+  tn_status status;
+  WITHOUT_GIL(status = tn_model_read_packed((tn_model){id}, name, &data, &bytes, &error));
+  return take_bytes(status, data, bytes, &error);
 }
 
 static PyObject *take_path(tn_status status, char *path, const tn_error *error) {
@@ -151,6 +171,7 @@ PyMODINIT_FUNC PyInit__native(void) {
       {"act", act, METH_VARARGS, NULL},
       {"abandon", abandon, METH_VARARGS, NULL},
       {"recipe", recipe_of, METH_O, NULL},
+      {"read_packed", read_packed, METH_VARARGS, NULL},
       {"end_profiling", end_profiling, METH_O, NULL},
       {"engine_cache", engine_cache, METH_NOARGS, NULL},
       {"add_engine_folder", add_engine_folder, METH_VARARGS, NULL},

@@ -78,6 +78,11 @@ class Model(_native.Handle):
         return self._info().metadata
 
     @property
+    def packed_files(self) -> Mapping[str, int]:
+        """The size of each file that is packed in a .tflite, by name."""
+        return self._info().packed_files
+
+    @property
     def name(self) -> str:
         return self._info().name
 
@@ -116,6 +121,10 @@ class Model(_native.Handle):
     def to_json(self) -> str:
         """All of the above, as `tenure inspect --json` prints it."""
         return _native.info_json(self._loaded_id())
+
+    def read_packed(self, name: str) -> bytes:
+        """One of `packed_files`, such as the model's labels."""
+        return _native.read_packed(self._loaded_id(), name)
 
     # ---- Running; `run` itself is native ----
 

@@ -141,6 +141,7 @@ class Info(NamedTuple):
     isolated: bool
     folder: str | None
     files: tuple[str, ...]  # relative to the folder
+    packed_files: Mapping[str, int]
 
 
 def _spec_from(raw: tuple[Any, ...]) -> Spec:
@@ -179,12 +180,13 @@ def _metadata_from(entries: tuple[tuple[str, bytes, bool], ...]) -> Metadata:
 
 
 def info_from(raw: tuple[Any, ...]) -> Info:
-    name, path, engine, version, raw_signatures, entries, *rest = raw
+    name, path, engine, version, raw_signatures, entries, *rest, packed = raw
     signatures = {
         key: Signature(key, tuple(map(_spec_from, inputs)), tuple(map(_spec_from, outputs)))
         for key, inputs, outputs in raw_signatures
     }
     metadata = _metadata_from(entries)
+    rest.append(MappingProxyType(dict(packed)))
     return Info(name, path, engine, version, MappingProxyType(signatures), metadata, *rest)
 
 

@@ -47,6 +47,9 @@ internal static unsafe class Native
     [DllImport(Name)]
     public static extern Status tn_model_recipe(
         ulong model, void** recipe, nuint* bytes, TnError* error);
+    [DllImport(Name)]
+    public static extern Status tn_model_read_packed(
+        ulong model, byte* name, void** data, nuint* bytes, TnError* error);
     [DllImport(Name)] public static extern Status tn_model_info(ulong model, TnInfo** info, TnError* error);
     [DllImport(Name)] public static extern Status tn_info_json(TnInfo* info, byte** json, TnError* error);
     [DllImport(Name)]

@@ -138,6 +138,12 @@ internal unsafe struct TnMetadata
     public bool Custom;
 }
 
+internal unsafe struct TnPackedFile
+{
+    public byte* Name;
+    public ulong Bytes;
+}
+
 internal unsafe struct TnInfo
 {
     public byte* Name;
@@ -157,6 +163,8 @@ internal unsafe struct TnInfo
     public uint Threads;
     public bool Stateful;
     public bool Isolated;
+    public TnPackedFile** PackedFiles;
+    public nuint PackedFileCount;
 }
 
 internal unsafe struct TnIo

@@ -28,6 +28,19 @@ internal static unsafe class Translate
         return text;
     }
 
+    /// <summary>Bytes that the library allocated, which are then freed.</summary>
+    public static byte[] TakeBytes(void* data, nuint count)
+    {
+        try
+        {
+            return new ReadOnlySpan<byte>(data, checked((int)count)).ToArray();
+        }
+        finally
+        {
+            Native.tn_free(data);
+        }
+    }
+
     public static IReadOnlyList<string> Texts(byte** items, nuint count) => List(count, i => Text(items[i]));
 
     public static IReadOnlyList<T> List<T>(nuint count, Func<int, T> item) =>

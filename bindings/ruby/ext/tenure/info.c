@@ -75,13 +75,22 @@ static VALUE metadata(const tn_info *info, bool custom) {
   return entries;
 }
 
+static VALUE packed_files(const tn_info *info) {
+  VALUE sizes = rb_hash_new();
+  for (size_t i = 0; i < info->packed_file_count; i++) {
+    const tn_packed_file *each = info->packed_files[i];
+    rb_hash_aset(sizes, tnr_text(each->name), ULL2NUM(each->bytes));
+  }
+  return sizes;
+}
+
 VALUE tnr_describe(const tn_info *info) {
   VALUE fields = metadata(info, false);
   rb_hash_aset(fields, tnr_symbol("custom"), metadata(info, true));
   return MAKE("Info", tnr_text(info->name), tnr_text(info->path), tnr_symbol(info->engine),
               tnr_text(info->engine_version), signatures(info), fields,
               tnr_texts(info->delegates, info->delegate_count), UINT2NUM(info->threads),
-              boolean(info->stateful), boolean(info->isolated));
+              boolean(info->stateful), boolean(info->isolated), packed_files(info));
 }
 
 static VALUE figure(tn_figure bytes) {

@@ -237,6 +237,7 @@ static VALUE state(VALUE self) {
 /* A call that may wait or copy much, and gives a block of tenure's. */
 typedef struct fetch {
   tn_model model;
+  const char *name;
   void **block;
   size_t bytes;
   tn_error error;
@@ -268,6 +269,24 @@ static VALUE recipe(VALUE self) { return tnr_scoped(fetch_scoped, (VALUE[]){self
 
 static VALUE end_profiling(VALUE self) { return tnr_scoped(fetch_scoped, (VALUE[]){self, Qfalse}); }
 
+static void *fetch_packed(void *context) {
+  fetch *call = context;
+  tn_model_read_packed(call->model, call->name, call->block, &call->bytes, &call->error);
+  return NULL;
+}
+
+static VALUE read_packed_scoped(tnr_scope *scope, const VALUE *arguments) {
+  fetch call = {.model = get(arguments[0])->model, .name = tnr_scope_text(scope, arguments[1])};
+  call.block = tnr_scope_block(scope, tn_free);
+  rb_nogvl(fetch_packed, &call, NULL, NULL, 0);
+  tnr_check(call.error.status, &call.error);
+  return tnr_string(*call.block, call.bytes);
+}
+
+static VALUE read_packed(VALUE self, VALUE name) {
+  return tnr_scoped(read_packed_scoped, (VALUE[]){self, name});
+}
+
 #define EXPORT(name) rb_define_const(tnr_native, #name, INT2FIX(TN_##name))
 
 void tnr_init_model(void) {
@@ -282,6 +301,7 @@ void tnr_init_model(void) {
   rb_define_method(model_class, "memory", memory, 0);
   rb_define_method(model_class, "state", state, 0);
   rb_define_method(model_class, "end_profiling", end_profiling, 0);
+  rb_define_method(model_class, "read_packed", read_packed, 1);
   tnr_init_run(model_class);
 
   rb_define_singleton_method(tnr_native, "load", load, 1);

@@ -30,6 +30,7 @@ module Tenure
     def inputs = signature.inputs
     def outputs = signature.outputs
     def metadata = info.metadata
+    def packed_files = info.packed_files
     def delegates = info.delegates
     def name = info.name
     def path = info.path

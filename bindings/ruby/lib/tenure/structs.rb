@@ -3,7 +3,7 @@
 # Snapshots that outlive their model. ext/tenure/info.c fills them in by position.
 module Tenure
   Info = Struct.new(:name, :path, :engine, :engine_version, :signatures, :metadata, :delegates,
-                    :threads, :stateful, :isolated)
+                    :threads, :stateful, :isolated, :packed_files)
   Signature = Struct.new(:key, :inputs, :outputs)
   # A free dimension is -1, and the shape is nil where the rank is unknown.
   Spec = Struct.new(:name, :tensor_name, :type, :kind, :dtype, :optional, :shape, :dim_names,
