@@ -1,14 +1,13 @@
 /* Everything in which the engines differ. */
 #include "suite/suite.h"
 
-#define STOPS (STOPS_ON_TOKEN | STOPS_ON_TIME | STOPS_ON_DISPOSE)
-#define TFLITE_FORMAT (STATE | SIGNATURES | COMPLEX64 | QUANTIZED | REAL_MODELS)
+#define TFLITE_FORMAT (STATE | SIGNATURES | COMPLEX64 | QUANTIZED | STOPS_ON_TOKEN | REAL_MODELS)
 #define XNNPACK_GREETING "INFO: Created TensorFlow Lite XNNPACK delegate for CPU."
 
 const suite_engine suite_engines[4] = {
     {.name = "onnx",
      .extension = "onnx",
-     .features = BFLOAT16 | CONTAINERS | EXTERNAL_DATA | STOPS | EXACT_CAP | REAL_MODELS,
+     .features = CONTAINERS | EXTERNAL_DATA | STOPS_ON_TOKEN | EXACT_CAP | REAL_MODELS,
      .main_file = "",
      .single_file = "batch.onnx",
      .real_models = {"ocr_det", "ocr_rec", "minilm"},
@@ -29,7 +28,7 @@ const suite_engine suite_engines[4] = {
      .load_cost = 1},
     {.name = "litert",
      .extension = "tflite",
-     .features = TFLITE_FORMAT | ANY_SIGNATURE | BFLOAT16 | STOPS,
+     .features = TFLITE_FORMAT,
      .main_file = "",
      .single_file = "batch.tflite",
      .real_models = {"pose_landmark_heavy", "face_detection_short_range"},
@@ -40,8 +39,7 @@ const suite_engine suite_engines[4] = {
      .load_cost = 2},
     {.name = "tensorflow",
      .extension = "savedmodel",
-     .features = STATE | SIGNATURES | ANY_SIGNATURE | COMPLEX64 | COMPLEX128 | BFLOAT16 |
-                 STOPS_ON_TIME | STOPS_ON_DISPOSE,
+     .features = STATE | SIGNATURES | COMPLEX64 | COMPLEX128,
      .main_file = "/saved_model.pb",
      .single_file = "frozen.pb",
      .memory_model = "made/big.savedmodel",

@@ -19,20 +19,16 @@
  */
 
 enum {
-  STATE = 1 << 0,         /* its format has variables */
-  SIGNATURES = 1 << 1,    /* its format has signatures */
-  ANY_SIGNATURE = 1 << 2, /* it runs those other than the first */
-  COMPLEX64 = 1 << 3,
-  BFLOAT16 = 1 << 4,
-  QUANTIZED = 1 << 5,      /* its format gives an input's scale and zero point */
-  CONTAINERS = 1 << 6,     /* sequences, maps and optionals */
-  EXTERNAL_DATA = 1 << 7,  /* weights in a file that the model names */
-  STOPS_ON_TOKEN = 1 << 8, /* a token ends a run that is inside the engine */
-  STOPS_ON_TIME = 1 << 9,  /* so does a deadline */
-  STOPS_ON_DISPOSE = 1 << 10,
-  EXACT_CAP = 1 << 11, /* a run is refused before it passes the cap */
-  REAL_MODELS = 1 << 12,
-  COMPLEX128 = 1 << 13
+  STATE = 1 << 0,      /* its format has variables */
+  SIGNATURES = 1 << 1, /* its format has signatures */
+  COMPLEX64 = 1 << 2,
+  COMPLEX128 = 1 << 3,
+  QUANTIZED = 1 << 4,      /* its format gives an input's scale and zero point */
+  CONTAINERS = 1 << 5,     /* sequences, maps and optionals */
+  EXTERNAL_DATA = 1 << 6,  /* weights in a file that the model names */
+  STOPS_ON_TOKEN = 1 << 7, /* a token ends a run that is inside the engine */
+  EXACT_CAP = 1 << 8,      /* a run is refused before it passes the cap */
+  REAL_MODELS = 1 << 9
 };
 
 typedef struct {

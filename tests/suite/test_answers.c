@@ -245,13 +245,8 @@ TEST(signatures_are_chosen_by_key) {
   assert_string_equal(info->default_signature->key, "serving_default");
   tn_free(info);
   assert_signature_gives(model, NULL, 4);
-  if (engine_has(ANY_SIGNATURE)) {
-    assert_signature_gives(model, "double", 6);
-    assert_signature_gives(model, "square", 9);
-  } else {
-    assert_fails(try_one(model, &(tn_run){.signature = "square"}, FLOATS(3, 3), NULL),
-                 TN_UNSUPPORTED, "square");
-  }
+  assert_signature_gives(model, "double", 6);
+  assert_signature_gives(model, "square", 9);
   assert_fails(try_one(model, &(tn_run){.signature = "cube"}, FLOATS(3, 3), NULL),
                TN_INVALID_ARGUMENT, "square");
   assert_signature_gives(model, "serving_default", 4);

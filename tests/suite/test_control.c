@@ -166,9 +166,9 @@ int main(int argc, char **argv) {
       CASE(a_run_past_an_exact_cap_fails_and_the_model_goes_on, EXACT_CAP),
       CASE(a_cancelled_token_refuses_a_run, 0),
       CASE(a_token_stops_a_run_inside_the_engine, STOPS_ON_TOKEN),
-      CASE(a_deadline_stops_a_run_inside_the_engine, STOPS_ON_TIME),
+      CASE(a_deadline_stops_a_run_inside_the_engine, 0),
       CASE(a_distant_deadline_changes_nothing, 0),
-      CASE(dispose_can_stop_a_run_inside_the_engine, STOPS_ON_DISPOSE),
+      CASE(dispose_can_stop_a_run_inside_the_engine, 0),
       CASE(dispose_and_abandon_let_a_run_finish_and_fail_the_queued_ones, 0),
   };
   return run_suite(argc, argv, cases, COUNT(cases));

@@ -104,7 +104,7 @@ TEST(a_classifier_gives_a_sequence_of_maps) {
 int main(int argc, char **argv) {
   const suite_case cases[] = {
       CASE(numbers_and_bools, 0),
-      CASE(bfloat16, BFLOAT16),
+      CASE(bfloat16, 0),
       CASE(complex64, COMPLEX64),
       CASE(complex128, COMPLEX128),
       CASE(strings, 0),

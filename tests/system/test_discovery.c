@@ -6,9 +6,7 @@
 
 #include "support/support.h"
 
-static test_path real_tflite(void) {
-  return dev_path("npm/tfjs-tflite-node/cc_deps/linux_amd64/libtensorflowlite_c.so");
-}
+static test_path real_tflite(void) { return dev_path("site/litert_lm/liblitert-lm.so"); }
 
 static tn_status load(const char *relative, tn_model *model) {
   test_path path = dev_path(relative);
@@ -48,20 +46,27 @@ static void a_library_that_was_named_is_the_only_one_tried(void **state) {
   unsetenv("TENURE_TFLITE");
 }
 
+static void tflite_2_9_is_refused_with_the_command(void **state) {
+  (void)state;
+  tn_model model;
+  assert_ok(tn_engine_add_folder(dev_path("npm/tfjs-tflite-node/cc_deps/linux_amd64").text, NULL));
+  assert_fails(load("made/add.tflite", &model), TN_NO_ENGINE, "`tenure engines install tflite`");
+  assert_contains(last_error.message, "2.9");
+  assert_contains(last_error.message, "2.16");
+}
+
 static void an_installed_package_is_found_and_then_kept(void **state) {
   (void)state;
   tn_engine_info *info = NULL;
   tn_model model;
-  assert_ok(tn_engine_add_folder(dev_path("npm").text, &last_error));
+  assert_ok(tn_engine_add_folder(dev_path("site").text, &last_error));
   assert_ok(tn_engine_start("tflite", NULL, &info, &last_error));
-  assert_contains(info->library, "tfjs-tflite-node");
+  assert_contains(info->library, "litert_lm");
   assert_ok(tn_engine_start("tflite", "libtensorflowlite_c.so", NULL, &last_error));
   assert_fails(tn_engine_start("tflite", "app [1]", NULL, &last_error), TN_NO_ENGINE,
                info->version);
   tn_free(info);
 
-  assert_fails(load("made/litert_only.tflite", &model), TN_UNSUPPORTED, "SIGN");
-  assert_contains(last_error.message, "`tenure engines install litert`");
   assert_ok(load("made/signatures.tflite", &model));
   tn_model_dispose(model, 0);
 }
@@ -70,6 +75,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_failure_lists_every_place_and_the_command),
       cmocka_unit_test(a_library_that_was_named_is_the_only_one_tried),
+      cmocka_unit_test(tflite_2_9_is_refused_with_the_command),
       cmocka_unit_test(an_installed_package_is_found_and_then_kept)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

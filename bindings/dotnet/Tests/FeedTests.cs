@@ -48,7 +48,7 @@ static class FeedTests
         Same(values[..1], wide.ToArray<Complex>());
     }
 
-    [Test("onnx litert tensorflow")]
+    [Test(Every)]
     public static void BFloat16CrossesByConversion(string engine)
     {
         using Model model = Load("identity_bfloat16", engine);

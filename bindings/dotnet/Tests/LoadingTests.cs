@@ -91,14 +91,14 @@ static class LoadingTests
     public static void AnotherCopyOfAnEngineMayBeInTheProcess()
     {
         using var folder = new TemporaryFolder();
-        (string, string, string)[] libraries =
+        (string, string)[] libraries =
         [
-            ("onnx", "TENURE_ONNXRUNTIME", "libonnxruntime.so*"), ("litert", "TENURE_LITERT", "libLiteRt.so"),
-            ("tflite", "TENURE_TFLITE", "libtensorflowlite_c.so"),
+            ("onnx", Directory.GetFiles(Variable("TENURE_ONNXRUNTIME"), "libonnxruntime.so*").Single()),
+            ("litert", Variable("TENURE_LITERT") + "/libLiteRt.so"), ("tflite", Variable("TENURE_TFLITE")),
         ];
-        foreach ((string engine, string variable, string pattern) in libraries)
+        foreach ((string engine, string library) in libraries)
         {
-            File.Copy(Directory.GetFiles(Variable(variable), pattern).Single(), folder[engine]);
+            File.Copy(library, folder[engine]);
             NativeLibrary.Load(folder[engine]);
             using Model model = Load("batch", engine);
             Works(model);
@@ -119,7 +119,7 @@ static class LoadingTests
     public static void ADelegateThatFailsIsDeletedOnceAndLeftOut()
     {
         using var folder = new TemporaryFolder();
-        string plugin = folder["plugin.so"], headers = Variable("TENURE_TFLITE") + "/../include";
+        string plugin = folder["plugin.so"], headers = Variable("TENURE_DEV") + "/maven/tensorflow-lite/headers";
         Shell.Succeed(
             new("cc", ["-shared", "-fPIC", "-I", headers, Root + "/tests/tflite/plugin/plugin.c", "-o", plugin]));
         nint journal = NativeLibrary.GetExport(NativeLibrary.Load(plugin), "journal");

@@ -192,8 +192,7 @@ static class ModelTests
     [Test(Alone = true)]
     public static void EnginesComeFromWhereTheAppSays()
     {
-        string library = Directory.GetFiles(Variable("TENURE_TFLITE"), "libtensorflowlite_c.so").Single();
-        Engines.Register("tflite", NativeLibrary.Load(library));
+        Engines.Register("tflite", NativeLibrary.Load(Variable("TENURE_TFLITE")));
         Equal("", Engines.Start("tflite").Library);
         using Model model = Load("batch", "tflite");
         Works(model);

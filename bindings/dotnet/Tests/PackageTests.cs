@@ -80,7 +80,7 @@ static class PackageTests
             return start;
         }
         Directory.CreateDirectory(Path.Join(engines, "tflite"));
-        File.Copy(Variable("TENURE_TFLITE") + "/libtensorflowlite_c.so", engines + "/tflite/libtensorflowlite_c.so");
+        File.Copy(Variable("TENURE_TFLITE"), engines + "/tflite/liblitert-lm.so");
         Shell.Succeed(Bare("dotnet", "publish", "-m:1", "--source", folder["feed"], "-o", published));
         Directory.Delete(engines, recursive: true);
         Directory.Delete(folder["packages"], recursive: true);

@@ -69,7 +69,7 @@ static class RunTests
         Same([], positives.First<float>(Floats(-1)));
     }
 
-    [Test("litert tensorflow")] // TFLite 2.9 runs only the first
+    [Test("tflite litert tensorflow")]
     public static void SignaturesAreChosenByKey(string engine)
     {
         using Model model = Load("signatures", engine), undecided = Load("no_default", engine);
@@ -130,8 +130,8 @@ static class RunTests
     public static void RunsCanBeCancelledOrTimeOut(string engine)
     {
         using Model model = Load("slow", engine);
-        // Engines that cannot stop a run in progress still stop the ones queued behind it.
-        bool stops = engine == "onnx";
+        // A token cannot stop TensorFlow's run in progress, but it stops the ones queued behind it.
+        bool stops = engine != "tensorflow";
         Feed[] slow = [Steps(stops ? 1_000_000 : 150)];
         using var source = new CancellationTokenSource();
         Task<Outputs>[] runs =
@@ -146,11 +146,7 @@ static class RunTests
             using var soon = new CancellationTokenSource(20);
             Throws<OperationCanceledException>(() => model.Run(slow, null, soon.Token));
         }
-        if (stops || engine == "tensorflow")
-        {
-            Fails(Status.TimedOut, () => model.Run(
-                [Steps(1_000_000)], new() { Timeout = TimeSpan.FromMilliseconds(20) }));
-        }
+        Fails(Status.TimedOut, () => model.Run([Steps(1_000_000)], new() { Timeout = TimeSpan.FromMilliseconds(20) }));
         Same([2f], model.First<float>(Steps(2)));
     }
 
@@ -172,7 +168,7 @@ static class RunTests
         }
     }
 
-    [Test("onnx tensorflow")]
+    [Test(Every)]
     public static async Task DisposeCanStopRuns(string engine)
     {
         foreach (bool blocking in new[] { true, false })

@@ -4,7 +4,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { describe, test } = require('node:test')
-const { DEV, ROOT, execute, made, temporary } = require('./support')
+const { ROOT, execute, made, temporary } = require('./support')
 
 // Engines must come from the app's packages alone. Without optimisation, the build is quick.
 const env = { ...process.env, CMAKE_BUILD_TYPE: 'None' }
@@ -33,11 +33,8 @@ function makeApp(t) {
 }
 
 async function assertWorks(app) {
-  const engine = 'tfjs-tflite-node/cc_deps/linux_amd64'
-  fs.cpSync(path.join(DEV, 'npm', engine), path.join(app, 'node_modules', engine), {
-    recursive: true,
-  })
-  const library = path.join(app, 'node_modules', engine, 'libtensorflowlite_c.so')
+  const library = path.join(app, 'node_modules/litert_lm/liblitert-lm.so')
+  fs.cpSync(process.env.TENURE_TFLITE, library)
   assert.equal(
     await succeed('/', process.execPath, path.join(app, 'main.mjs')),
     `1,3,5 12 ${library}\n`,

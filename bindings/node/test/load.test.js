@@ -216,7 +216,7 @@ test('a plug-in delegate that fails is left out, and deleted once, after its ker
     `#include <stdio.h>
     #include "${ROOT}/tests/tflite/plugin/plugin.c"
     __attribute__((destructor)) static void tell(void) { puts(journal.events); }`,
-    `-I${DEV}/npm/tfjs-tflite-node/cc_deps/include`,
+    `-I${DEV}/maven/tensorflow-lite/headers`,
   )
   const { status, stdout, stderr } = await inProcess(async ({ assert, open, data: name }) => {
     const using = (mode) => ({ delegates: [{ name, settings: { mode } }] })

@@ -229,16 +229,18 @@ for (const engine of ENGINES) {
   })
 }
 
-test('a signal or a time-out stops a run that is inside the engine', async (t) => {
-  const model = await open(t, 'onnx', 'slow')
-  const controller = new AbortController()
-  const running = model.run(FOR_EVER, { signal: controller.signal })
-  await sleep(20)
-  controller.abort()
-  await assert.rejects(running, { name: 'AbortError', code: 'TN_CANCELLED' })
-  await assert.rejects(model.run(FOR_EVER, { timeout: 20 }), { code: 'TN_TIMED_OUT' })
-  assert.throws(() => model.runSync(FOR_EVER, { timeout: 0.5 }), { code: 'TN_TIMED_OUT' })
-})
+for (const engine of ['onnx', 'tflite', 'litert']) {
+  test(`${engine}: a signal or a time-out stops a run that is inside the engine`, async (t) => {
+    const model = await open(t, engine, 'slow')
+    const controller = new AbortController()
+    const running = model.run(FOR_EVER, { signal: controller.signal })
+    await sleep(20)
+    controller.abort()
+    await assert.rejects(running, { name: 'AbortError', code: 'TN_CANCELLED' })
+    await assert.rejects(model.run(FOR_EVER, { timeout: 20 }), { code: 'TN_TIMED_OUT' })
+    assert.throws(() => model.runSync(FOR_EVER, { timeout: 0.5 }), { code: 'TN_TIMED_OUT' })
+  })
+}
 
 test('the event loop turns while a large output is copied, which dispose does not disturb', async (t) => {
   const model = await open(t, 'onnx', 'identity_int32')
@@ -291,7 +293,7 @@ test('copies are reported', async (t) => {
   ])
 })
 
-for (const engine of ['litert', 'tensorflow']) {
+for (const engine of ['tflite', 'litert', 'tensorflow']) {
   test(`${engine}: signatures`, async (t) => {
     const model = await open(t, engine, 'no_default')
     assert.deepEqual(model.signatures.map(({ key }) => key).sort(), ['double', 'square'])

@@ -24,7 +24,7 @@ const SAMPLES = {
   complex128: Float64Array.of(1, -1, 2, -2),
   string: ['', 'größe 😀', 'a\0b', '\uFEFF\uFFFD', Uint8Array.of(0xff, 0xd8, 0)],
 }
-const LACKS = { onnx: /complex/, tflite: /bfloat16/, litert: /complex128/ }
+const LACKS = { onnx: /complex/, litert: /complex128/ }
 
 for (const engine of ENGINES) {
   test(`${engine}: every dtype makes the round trip, with and without elements`, async (t) => {

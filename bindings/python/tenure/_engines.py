@@ -10,6 +10,7 @@ from ._records import Engine
 # The makers' packages, and the variable that names each one's library to a process of its own.
 PACKAGES = {
     "onnxruntime": "TENURE_ONNXRUNTIME",
+    "litert_lm": "TENURE_TFLITE",
     "ai_edge_litert": "TENURE_LITERT",
     "tensorflow": "TENURE_TENSORFLOW",
 }

@@ -46,7 +46,7 @@ def test_quantized_tensors_keep_their_scale(engine):
             assert model.outputs[0].quantization == tenure.Quantization((1,), (3,), 0)
 
 
-@pytest.mark.parametrize("engine", ["litert", "tensorflow"])  # TFLite 2.9 runs only the first
+@pytest.mark.parametrize("engine", ["tflite", "litert", "tensorflow"])
 def test_signatures(engine):
     with made("signatures", engine) as model:
         assert set(model.signatures) == {"serving_default", "double", "square"}
@@ -212,7 +212,7 @@ def test_delegates():
 
 
 def test_a_delegate_that_cannot_be_used_is_left_out_and_deleted_once(tmp_path):
-    headers = DEV / "npm/tfjs-tflite-node/cc_deps/include"
+    headers = DEV / "maven/tensorflow-lite/headers"
     plugin = compiled("tflite/plugin/plugin.c", tmp_path, f"-I{headers}")
     # A letter each: the delegate Created and Deleted; its kernel made, run and freed.
     journal = (ctypes.c_char * 256).in_dll(ctypes.CDLL(plugin), "journal")
@@ -252,8 +252,9 @@ def test_engines():
 
 def test_a_missing_engine_names_the_fix_and_a_folder_cures_it(tmp_path):
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path)}
-    folder = environment.pop("TENURE_TFLITE")
+    folder = os.path.dirname(environment.pop("TENURE_TFLITE"))
     code = f"""
+        sys.modules["litert_lm"] = sys.modules["ai_edge_litert"] = None
         try:
             made("add", "tflite")
         except tenure.NoEngineError as error:

@@ -117,7 +117,7 @@ WITHOUT_VARIABLES["TENURE_DEV"] = os.environ["TENURE_DEV"]
 def test_beside_the_makers_packages(first):
     code = f"""
         def ours():
-            for engine in ("onnx", "litert", "tensorflow"):
+            for engine in ENGINES:
                 with made("batch", engine) as model:
                     assert (model.run(BATCH)["y"] == 2 * BATCH + 1).all()
 
@@ -139,7 +139,7 @@ def test_beside_the_makers_packages(first):
 
         if {first == "tenure"}:
             ours()
-            assert not sys.modules.keys() & ["onnxruntime", "ai_edge_litert", "tensorflow"]
+            assert not sys.modules.keys() & tenure._engines.PACKAGES
         theirs()
         ours()
     """

@@ -246,8 +246,7 @@ def samples(engine):
         limits = (np.finfo if "float" in name else np.iinfo)(name)
         yield np.array([limits.min, 1, limits.max], name)
     yield np.array([True, False])
-    if engine != "tflite":
-        yield np.array([1.5, -3e38], ml_dtypes.bfloat16)
+    yield np.array([1.5, -3e38], ml_dtypes.bfloat16)
     if engine != "onnx":
         yield np.array([1 + 2j, -3j], np.complex64)
     if engine not in ("onnx", "litert"):

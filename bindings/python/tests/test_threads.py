@@ -123,7 +123,7 @@ def default_interrupts():
 
 
 @pytest.mark.parametrize("token", [None, tenure.Token()], ids=["plain", "with_token"])
-@pytest.mark.parametrize("engine", ["onnx", "litert"])
+@pytest.mark.parametrize("engine", ["onnx", "tflite", "litert"])
 def test_ctrl_c_cancels_a_run(engine, token, default_interrupts):
     with made("slow", engine) as model:
         for _ in range(2):
@@ -134,9 +134,8 @@ def test_ctrl_c_cancels_a_run(engine, token, default_interrupts):
             assert model.run([2], token=token)["y"] == 2
 
 
-@pytest.mark.parametrize("engine", ["tflite", "tensorflow"])
-def test_ctrl_c_is_not_lost_where_the_engine_cannot_stop(engine, default_interrupts):
-    with made("slow", engine) as model:
+def test_ctrl_c_is_not_lost_where_the_engine_cannot_stop(default_interrupts):
+    with made("slow", "tensorflow") as model:
         with pytest.raises(KeyboardInterrupt):
             soon(interrupt)
             while True:
@@ -165,8 +164,9 @@ def test_ctrl_c_between_runs_or_on_other_threads_cancels_nothing(default_interru
         assert running.result()["y"] == 300 and model.run([2])["y"] == 2
 
 
-def test_tokens_timeouts_and_dispose_end_a_run():
-    with made("slow") as model, ThreadPoolExecutor(1) as pool:
+@pytest.mark.parametrize("engine", ["onnx", "tflite", "litert"])
+def test_tokens_timeouts_and_dispose_end_a_run(engine):
+    with made("slow", engine) as model, ThreadPoolExecutor(1) as pool:
         for run in (model.run, lambda *a, **k: pool.submit(model.run, *a, **k).result()):
             token = tenure.Token()
             soon(token.cancel)

@@ -17,8 +17,7 @@ class ConversionTest < TenureTest
     complex64: [Complex(1.0, -2.5)], complex128: [Complex(0.1, 0.2)],
     string: ["", "größe", "a\0b", "\xFF\xFE".b]
   }.freeze
-  LACKING = { onnx: %i[complex64 complex128], tflite: %i[bfloat16],
-              litert: %i[complex128] }.freeze
+  LACKING = { onnx: %i[complex64 complex128], litert: %i[complex128] }.freeze
 
   on_engines :every_dtype_makes_the_round_trip do |engine|
     SAMPLES.except(*LACKING[engine]).each do |dtype, values|

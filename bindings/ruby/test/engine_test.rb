@@ -58,7 +58,7 @@ class EngineTest < TenureTest
   # Created and Deleted, and for its kernel made, run and freed.
   def with_plugin
     Dir.mktmpdir do |folder|
-      headers = "#{DEV}/npm/tfjs-tflite-node/cc_deps/include"
+      headers = "#{DEV}/maven/tensorflow-lite/headers"
       path = compiled("tflite/plugin/plugin.c", folder, "-I#{headers}")
       journal = Fiddle::Pointer.new(Fiddle.dlopen(path)["journal"])
       yield path, -> { journal.to_s.tap { journal[0, 256] = "\0" * 256 } }

@@ -44,8 +44,6 @@ class PredictTest < TenureTest
     assert_equal %w[double square], model.signatures.keys.sort
     assert_equal ["x"], model.signature(:square).inputs.map(&:name)
     assert_equal({ "y" => [6, 8] }, model.predict({ x: [3, 4] }, signature: :double))
-    next if engine == :tflite # 2.9 runs only the first
-
     assert_equal({ "y" => [9, 16] }, model.predict({ x: [3, 4] }, signature: :square))
     assert_refused("double", "square") { model.predict({ x: [3, 4] }) }
   end

@@ -6,11 +6,11 @@ require_relative "test_helper"
 class ProcessTest < TenureTest
   parallelize_me!
 
-  def test_ctrl_c_stops_a_run
+  on_engines :ctrl_c_stops_a_run, %i[onnx tflite litert] do |engine|
     assert_equal [[1], [1]], in_process(<<~RUBY)
       trap("INT", "DEFAULT")
       report(*[0, 20].map do |quick_runs|
-        load_made("slow") do |model|
+        load_made("slow", :#{engine}) do |model|
           quick_runs.times { model.predict({ steps: [0] }) }
           spawn("sleep 0.2; kill -INT \#$$")
           model.predict(#{FOREVER})

@@ -3,8 +3,8 @@
 require_relative "test_helper"
 
 class ThreadTest < TenureTest
-  # These can stop inside a run. The others finish it in the background.
-  STOPPABLE = %i[onnx].freeze
+  # These can stop inside a run. TensorFlow finishes it in the background.
+  STOPPABLE = %i[onnx tflite litert].freeze
 
   on_engines :threads_share_a_model do |engine|
     model = model_of("batch", engine)
@@ -52,14 +52,14 @@ class ThreadTest < TenureTest
     end
   end
 
-  on_engines :a_deadline, %i[onnx tensorflow] do |engine|
+  on_engines :a_deadline do |engine|
     model = model_of("slow", engine)
     assert_raises(Tenure::TimedOutError) { model.predict(FOREVER, timeout: 0.02) }
     assert_equal [1], model.predict({ steps: [1] }, timeout: Float::INFINITY)["y"]
   end
 
-  def test_a_token_cancels_now_and_later
-    model = model_of("slow")
+  on_engines :a_token_cancels_now_and_later, STOPPABLE do |engine|
+    model = model_of("slow", engine)
     token = Tenure::Token.new
     assert_equal [1], model.predict({ steps: [1] }, token:)["y"]
     assert_raises(Timeout::Error) { Timeout.timeout(0.01) { model.predict(FOREVER, token:) } }
