@@ -72,32 +72,24 @@ static bool write_receipt(const char *folder, const char *source, tn_error *erro
   return ok;
 }
 
-static bool has_library(const package *wanted, const char *folder) {
-  char *path = find_file(folder, wanted->library);
-  bool found = path;
-  free(path);
-  return found;
-}
-
 static bool is_current(const installation *job) {
   const package *wanted = &job->package;
-  return job->source && has_library(wanted, job->target) &&
-         ((wanted->pip && !strcmp(job->source, wanted->pip)) ||
-          (wanted->npm && !strcmp(job->source, wanted->npm)));
+  return job->source &&
+         (!strcmp(job->source, wanted->pip) ||
+          (wanted->npm && !strcmp(job->source, wanted->npm))) &&
+         tn_engine_start(wanted->engine, job->target, NULL, NULL) == TN_OK;
 }
 
-static bool unpack(const package *wanted, const char *archive, const char *folder,
-                   tn_error *error) {
-  if (!archive_extract(archive, wanted->files, folder, error)) {
-    return false;
+static bool starts(const package *wanted, const char *source, const char *folder, tn_error *error) {
+  if (tn_engine_start(wanted->engine, folder, NULL, error) == TN_OK) {
+    return true;
   }
-  if (!has_library(wanted, folder)) {
-    return fail(error, "\"%s\" has no %s for this machine. The %s engine comes from %s.", archive,
-                wanted->library, wanted->engine, wanted->pip ? wanted->pip : wanted->npm);
-  }
-  return tn_engine_start(wanted->engine, folder, NULL, error) == TN_OK ||
-         fail(error, "The engine in \"%s\" does not start here, so it was not installed. %s",
-              archive, error->message);
+  /* The first line's advice is to install it; the places that were tried say what is wrong. */
+  const char *tried = strchr(error->message, '\n');
+  return fail(error,
+              "\"%s\" has no %s engine that starts here, so nothing was installed. That engine "
+              "comes from %s. %s",
+              source, wanted->engine, wanted->pip, tried ? tried : error->message);
 }
 
 static bool put_in_place(const installation *job, const char *staged, tn_error *error) {
@@ -114,17 +106,20 @@ static bool put_in_place(const installation *job, const char *staged, tn_error *
 
 static bool fetch_and_replace(installation *job, const char *from, tn_error *error) {
   char *staged = formatted("%s/new", job->work);
-  char *downloaded = NULL;
+  char *unpacked = formatted("%s/package", job->work);
   const char *source = from && strrchr(from, '/') ? strrchr(from, '/') + 1 : from;
-  bool ok = make_folders(staged, error) &&
-            (from || package_download(&job->package, job->work, &downloaded, &source, error)) &&
-            unpack(&job->package, from ? from : downloaded, staged, error) &&
-            write_receipt(staged, source, error) && put_in_place(job, staged, error);
+  setenv("TMPDIR", job->work, 1); /* pip unpacks there, and TensorFlow would fill a small /tmp */
+  bool ok = make_folders(staged, error) && make_folders(unpacked, error) &&
+            (from ? archive_unpack(from, unpacked, error)
+                  : package_download(&job->package, unpacked, &source, error)) &&
+            package_keep(&job->package, unpacked, staged, error) &&
+            starts(&job->package, source, staged, error) && write_receipt(staged, source, error) &&
+            put_in_place(job, staged, error);
   if (ok) {
     free(job->source);
     job->source = formatted("%s", source);
   }
-  free(downloaded);
+  free(unpacked);
   free(staged);
   return ok;
 }

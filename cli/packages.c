@@ -1,9 +1,15 @@
 #include "packages.h"
 
+#include <errno.h>
+#include <fnmatch.h>
+#include <fts.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "archive.h"
 #include "child.h"
 #include "files.h"
 #include "print.h"
@@ -19,36 +25,18 @@ bool package_for(const char *engine, package *found, tn_error *error) {
   const package packages[] = {
       {"onnx",
        "TENURE_ONNXRUNTIME",
-       "libonnxruntime.so*",
-       "onnxruntime==1.31.1",
+       "onnxruntime==1.32.0",
        "onnxruntime-node@1.31.1",
-       {"onnxruntime/capi/libonnxruntime*.so*", "onnxruntime/LICENSE",
-        "onnxruntime/ThirdPartyNotices.txt", "onnxruntime/Privacy.md",
-        arm ? "package/bin/*/linux/arm64/libonnxruntime*.so*"
-            : "package/bin/*/linux/x64/libonnxruntime*.so*",
-        "package/LICENSE*", "package/ThirdPartyNotices*", "package/package.json"}},
-      /* These npm packages name their licence only in package.json. */
-      {"tflite",
-       "TENURE_TFLITE",
-       "libtensorflowlite_c.so",
-       NULL,
-       "tfjs-tflite-node@0.0.2",
-       {arm ? "package/cc_deps/linux_arm64/libtensorflowlite_c.so"
-            : "package/cc_deps/linux_amd64/libtensorflowlite_c.so",
-        "package/LICENSE*", "package/package.json"}},
-      {"litert",
-       "TENURE_LITERT",
-       "libLiteRt.so",
-       "ai-edge-litert==2.3.0",
-       NULL,
-       {"ai_edge_litert/libLiteRt.so", "*.dist-info/licenses/*", "*.dist-info/LICENSE*"}},
+       {"onnxruntime/capi/lib*.so*", "onnxruntime/LICENSE", "onnxruntime/ThirdPartyNotices.txt",
+        "onnxruntime/Privacy.md",
+        arm ? "package/bin/*/linux/arm64/lib*.so*" : "package/bin/*/linux/x64/lib*.so*"}},
+      {"tflite", "TENURE_TFLITE", "litert-lm-api==0.18.1", NULL, {"litert_lm/lib*.so"}},
+      {"litert", "TENURE_LITERT", "ai-edge-litert==2.4.1", NULL, {"ai_edge_litert/libLiteRt.so"}},
       {"tensorflow",
        "TENURE_TENSORFLOW",
-       "libtensorflow_cc.so.2",
-       arm ? "tensorflow==2.21.0" : "tensorflow-cpu==2.21.0",
+       arm ? "tensorflow==2.22.1" : "tensorflow-cpu==2.22.1",
        NULL,
-       {"tensorflow/libtensorflow_cc.so.2", "tensorflow/libtensorflow_framework.so.2",
-        "tensorflow/THIRD_PARTY_NOTICES.txt", "*.dist-info/licenses/*", "*.dist-info/LICENSE*"}}};
+       {"tensorflow/lib*.so.2", "tensorflow/THIRD_PARTY_NOTICES.txt"}}};
   for (size_t i = 0; i < COUNT(packages); i++) {
     if (!strcmp(packages[i].engine, engine)) {
       *found = packages[i];
@@ -87,37 +75,90 @@ static const char *const *find_pip(void) {
   return NULL;
 }
 
-bool package_download(const package *wanted, const char *folder, char **archive,
-                      const char **source, tn_error *error) {
-  const char *const *pip = wanted->pip ? find_pip() : NULL;
+static bool fetched(bool ok, const char *client, const char *source, tn_error *error) {
+  return ok || fail(error, "%s could not download %s; its own words are above.", client, source);
+}
+
+static bool by_pip(const char *const *pip, const char *source, const char *folder,
+                   tn_error *error) {
+  setenv("PIP_ROOT_USER_ACTION", "ignore", 1); /* nothing goes into the system */
+  /* The libraries do not use Python, so any pip may take the wheel made for one version. */
+  const char *arguments[] = {"install",
+                             "--no-deps",
+                             "--no-user",
+                             "--no-compile",
+                             "--only-binary=:all:",
+                             "--python-version=3.11",
+                             "--target",
+                             folder,
+                             source,
+                             NULL};
+  return fetched(call(pip, arguments, STDERR_FILENO, STDERR_FILENO), "pip", source, error);
+}
+
+static bool by_npm(const char *source, const char *folder, tn_error *error) {
+  const char *arguments[] = {"pack",
+                             "--ignore-scripts",
+                             "--loglevel=warn",
+                             "--no-update-notifier",
+                             "--pack-destination",
+                             folder,
+                             source,
+                             NULL};
+  char *tarball = call(npm, arguments, NOWHERE, STDERR_FILENO) ? find_file(folder, "*.tgz") : NULL;
+  bool ok = fetched(tarball, "npm", source, error) && archive_unpack(tarball, folder, error);
+  free(tarball);
+  return ok;
+}
+
+bool package_download(const package *wanted, const char *folder, const char **source,
+                      tn_error *error) {
+  const char *const *pip = find_pip();
   if (!pip && !(wanted->npm && works(npm))) {
     return fail(error,
-                "Installing %s needs %s on the PATH. Or fetch it elsewhere with `%s %s`, and give "
-                "the file with --from.",
-                wanted->engine,
-                !wanted->npm  ? "pip"
-                : wanted->pip ? "pip or npm"
-                              : "npm",
-                wanted->pip ? "pip download --no-deps" : "npm pack",
-                wanted->pip ? wanted->pip : wanted->npm);
+                "Installing %s needs %s on the PATH; on Debian and Ubuntu, `apt install "
+                "python3-pip` gets pip. Or fetch it elsewhere with `pip download --no-deps %s`, "
+                "and give the file with --from.",
+                wanted->engine, wanted->npm ? "pip or npm" : "pip", wanted->pip);
   }
   *source = pip ? wanted->pip : wanted->npm;
   note("Downloading %s with %s", *source, pip ? "pip" : "npm");
-  /* The libraries do not use Python, so any pip may take the wheel made for one version. */
-  const char *by_pip[] = {
-      "download", "--no-deps", "--only-binary=:all:", "--python-version=3.11", "--dest", folder,
-      *source,    NULL};
-  const char *by_npm[] = {"pack",
-                          "--ignore-scripts",
-                          "--loglevel=warn",
-                          "--no-update-notifier",
-                          "--pack-destination",
-                          folder,
-                          *source,
-                          NULL};
-  bool ok = pip ? call(pip, by_pip, STDERR_FILENO, STDERR_FILENO)
-                : call(npm, by_npm, NOWHERE, STDERR_FILENO);
-  *archive = ok ? find_file(folder, pip ? "*.whl" : "*.tgz") : NULL;
-  return *archive || fail(error, "%s could not download %s; its own words are above.",
-                          pip ? "pip" : "npm", *source);
+  return pip ? by_pip(pip, *source, folder, error) : by_npm(*source, folder, error);
+}
+
+/* Some packages have no licence file, and only name their licence in METADATA or package.json. */
+static const char *const licences[] = {"*.dist-info/METADATA",
+                                       "*.dist-info/LICENSE*",
+                                       "*.dist-info/licenses/*",
+                                       "package/package.json",
+                                       "package/LICENSE*",
+                                       "package/ThirdPartyNotices*",
+                                       NULL};
+
+static bool matches(const char *const *patterns, const char *path) {
+  while (*patterns && fnmatch(*patterns, path, FNM_PATHNAME) != 0) {
+    patterns++;
+  }
+  return *patterns;
+}
+
+bool package_keep(const package *wanted, const char *unpacked, const char *folder,
+                  tn_error *error) {
+  /* No link is followed, so nothing outside the package can be moved. */
+  FTS *tree = fts_open((char *[]){(char *)unpacked, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+  if (!tree) {
+    return fail(error, "Cannot open \"%s\": %s.", unpacked, strerror(errno));
+  }
+  bool ok = true;
+  for (const FTSENT *entry; ok && (entry = fts_read(tree));) {
+    const char *inside = entry->fts_info == FTS_F ? entry->fts_path + strlen(unpacked) + 1 : "";
+    if (matches(wanted->files, inside) || matches(licences, inside)) {
+      char *kept = formatted("%s/%s", folder, entry->fts_name);
+      ok = (rename(entry->fts_path, kept) == 0 && chmod(kept, 0644) == 0) ||
+           fail(error, "Cannot create \"%s\": %s.", kept, strerror(errno));
+      free(kept);
+    }
+  }
+  fts_close(tree);
+  return ok;
 }

@@ -7,18 +7,20 @@
 typedef struct {
   const char *engine;
   const char *variable; /* that points the library at a folder */
-  const char *library;  /* a pattern for the file that must be there */
-  /* Pinned, as each client spells it; NULL where that registry lacks the engine. */
+  /* Pinned, as each client spells it. `npm` is NULL where the makers have no build there. */
   const char *pip, *npm;
-  const char *files[12]; /* patterns for what to keep, from either package */
+  const char *files[6]; /* patterns for what to keep, from either package; ended by NULL */
 } package;
 
 /* Fails where the makers publish no build for this machine. */
 bool package_for(const char *engine, package *found, tn_error *error);
 
-/* Downloads into `folder` with the user's own client, so that its mirror settings apply. The
- * caller frees `*archive`. `*source` is the package's `pip` or `npm`. */
-bool package_download(const package *wanted, const char *folder, char **archive,
-                      const char **source, tn_error *error);
+/* Downloads with the user's own client, so that its mirror settings apply, and unpacks into
+ * `folder`. `*source` is the package's `pip` or `npm`. */
+bool package_download(const package *wanted, const char *folder, const char **source,
+                      tn_error *error);
+
+/* Moves the libraries and licences out of the `unpacked` package, side by side into `folder`. */
+bool package_keep(const package *wanted, const char *unpacked, const char *folder, tn_error *error);
 
 #endif

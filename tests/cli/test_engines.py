@@ -6,55 +6,64 @@ import subprocess
 import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 from command import BUILD, DEV, MADE, as_json, failure, new_user, outputs, tenure
 
-TFLITE = DEV / "npm/tfjs-tflite-node"
-LIBRARY = "cc_deps/linux_amd64/libtensorflowlite_c.so"
-INSTALLED = ["libtensorflowlite_c.so", "package.json", "tenure-source.txt"]
+SITE = DEV / "site"
+TFLITE_2_9 = DEV / "npm/tfjs-tflite-node/cc_deps/linux_amd64/libtensorflowlite_c.so"
+LITERT = SITE / "ai_edge_litert/libLiteRt.so"
+INSTALLED = ["LICENSE", "METADATA", "libLiteRt.so", "tenure-source.txt"]
 
 
-def pack(path, library=TFLITE / LIBRARY):
-    with tarfile.open(path, "w:gz", compresslevel=1) as archive:
-        archive.add(TFLITE / "README.md", "package/../../escaped.md")
-        archive.add(library, f"package/{LIBRARY}")
-        archive.add(TFLITE / "package.json", "package/package.json")
+def pack_wheel(path, *patterns):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for file in (file for pattern in patterns for file in SITE.glob(pattern)):
+            archive.write(file, file.relative_to(SITE))
     return path
 
 
 @pytest.fixture(scope="module")
-def tarball(tmp_path_factory):
-    return pack(tmp_path_factory.mktemp("npm") / "tflite.tgz")
+def wheel(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pip") / "-litert [1].whl"
+    files = "ai_edge_litert/libLiteRt.so", "ai_edge_litert/__init__.py", "ai_edge_litert-*/**/*"
+    return pack_wheel(path, *files)
 
 
 @pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    path = tmp_path_factory.mktemp("pip") / "onnxruntime.whl"
-    site = DEV / "site"
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for file in *site.glob("onnxruntime/capi/lib*"), site / "onnxruntime/__init__.py":
-            archive.write(file, file.relative_to(site))
-        archive.write(site / "onnxruntime/LICENSE", "onnxruntime/LICENSE", zipfile.ZIP_STORED)
+def tarball(tmp_path_factory):
+    path = tmp_path_factory.mktemp("npm") / "onnx:1.tgz"
+    with tarfile.open(path, "w:gz", compresslevel=1) as archive:
+        for file in SITE.glob("onnxruntime/capi/lib*"):
+            archive.add(file, f"package/bin/napi-v6/linux/x64/{file.name}")
+        archive.add(SITE / "onnxruntime/LICENSE", "package/LICENSE")
     return path
 
 
 @pytest.fixture
 def env(tmp_path):
-    """A machine with gzip, and neither pip nor npm."""
+    """A machine that can unpack, and has neither pip nor npm."""
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/gzip").symlink_to(shutil.which("gzip"))
+    for tool in "gzip", "tar", "unzip":
+        (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
     return new_user(tmp_path / "home", PATH=tmp_path / "bin")
 
 
-def add_npm(env, action):
-    """An npm that records each download, and does `action` with its destination as $6."""
-    path = f"{env['PATH']}/npm"
-    with open(path, "w") as script:
-        script.write('#!/bin/sh\nPATH=/usr/bin:/bin\n[ "$1" = pack ] || exit 0\n')
-        script.write(f'echo "$7" >> "$0.log"\n{action}\n')
-    os.chmod(path, 0o755)
-    return f"{path}.log"
+def add_client(env, name, action):
+    """A pip or npm that records each package asked for, and does `action` with $folder."""
+    path = Path(env["PATH"]) / name
+    path.write_text(
+        '#!/bin/bash\nPATH=/usr/bin:/bin\n[ "$1" != --version ] || exit 0\n'
+        f'folder=${{@: -2:1}}\necho "${{@: -1}}" >> "$0.log"\n{action}\n'
+    )
+    path.chmod(0o755)
+    return path.with_suffix(".log")
+
+
+def unzips(wheel):
+    return f'unzip -q /dev/stdin -d "$folder" < "{wheel}"'
 
 
 def test_a_missing_engine_names_the_fix(env):
@@ -62,97 +71,163 @@ def test_a_missing_engine_names_the_fix(env):
     assert "tenure engines install onnx" in tenure("engines", env=env).stdout
     assert not any(engine["available"] for engine in as_json("engines", env=env)["engines"])
     assert "needs pip or npm" in failure("engines", "install", "onnx", env=env)
-    assert "npm pack tfjs-tflite-node@" in failure("engines", "install", "tflite", env=env)
+    add_client(env, "npm", "exit 1")
+    message = failure("engines", "install", "tflite", env=env)
+    assert "python3-pip" in message and "pip download --no-deps litert-lm-api==" in message
+
+
+@pytest.mark.parametrize(
+    "engine, package",
+    [
+        ("onnx", "onnxruntime"),
+        ("tflite", "litert-lm-api"),
+        ("litert", "ai-edge-litert"),
+        ("tensorflow", "tensorflow-cpu"),
+    ],
+)
+def test_it_asks_for_the_release_that_the_tests_run_on(env, engine, package):
+    log = add_client(env, "pip3", "exit 1")
+    assert "could not download" in failure("engines", "install", engine, env=env)
+    assert log.read_text() == f"{package}=={version(package)}\n"
 
 
 def test_a_wheel_goes_into_an_app_readable_by_all(env, wheel, tmp_path):
     app = tmp_path / "my app" / "engines"
-    done = tenure("engines", "install", "onnx", "--from", wheel, "--dir", app, env=env, umask=0o077)
-    assert "Unpacking" in done.stderr and "TENURE_ONNXRUNTIME" in done.stderr
-    assert os.listdir(app) == ["onnx"] and not (app / "onnx/__init__.py").exists()
-    assert (app / "onnx/LICENSE").read_text() == (DEV / "site/onnxruntime/LICENSE").read_text()
+    install = ("engines", "install", "litert", f"--from={wheel.name}", "--dir", app)
+    done = tenure(*install, env=env, umask=0o077, cwd=wheel.parent)
+    assert "Unpacking" in done.stderr and "TENURE_LITERT" in done.stderr
+    assert os.listdir(app) == ["litert"] and sorted(os.listdir(app / "litert")) == INSTALLED
+    assert "Apache License" in (app / "litert/LICENSE").read_text()
     for path in app.parent, *app.parent.rglob("*"):
         assert path.stat().st_mode & 0o777 == (0o755 if path.is_dir() else 0o644)
-    assert outputs("scalar.onnx", "x=1", env={**env, "TENURE_ONNXRUNTIME": app})[0]["data"] == [2]
+    assert outputs("scalar.tflite", "x=1", env={**env, "TENURE_LITERT": app})[0]["data"] == [2]
 
 
-def test_installs_at_once_download_once(env, tarball):
-    log = add_npm(env, f'sleep 0.3; cp {tarball} "$6"')
+def test_with_no_pip_onnx_comes_from_npm(env, tarball):
+    log = add_client(env, "npm", f'cp {tarball} "$folder"')
+    run = as_json("engines", "install", "onnx", env=env)
+    assert log.read_text() == run["source"] + "\n" and run["source"].startswith("onnxruntime-node@")
+    assert (Path(run["folder"]) / "LICENSE").exists()
+    assert outputs("scalar.onnx", "x=1", env=env)[0]["data"] == [2]
+    assert not as_json("engines", "install", "onnx", env=env)["changed"]
+
+
+@pytest.mark.parametrize("in_app", [False, True])
+def test_an_installed_tflite_2_9_is_refused_and_then_replaced(env, tmp_path, in_app):
+    root = tmp_path / ("app" if in_app else "home/.cache/tenure/engines")
+    (root / "tflite").mkdir(parents=True)
+    shutil.copy(TFLITE_2_9, root / "tflite")
+    (root / "tflite/tenure-source.txt").write_text("tfjs-tflite-node@0.0.2\n")
+    if in_app:
+        env["TENURE_TFLITE"] = str(root)
+    message = failure("run", MADE / "scalar.tflite", "x=1", env=env)
+    assert "2.9" in message and "`tenure engines install tflite`" in message
+
+    add_client(env, "pip3", f'cp -r {SITE}/litert_lm* "$folder"')
+    tenure("engines", "install", "tflite", *(["--dir", root] if in_app else []), env=env)
+    assert sorted(os.listdir(root / "tflite")) == ["METADATA", "liblitert-lm.so", INSTALLED[-1]]
+    assert "License: Apache-2.0" in (root / "tflite/METADATA").read_text()
+    assert outputs("scalar.tflite", "x=1", env=env)[0]["data"] == [2]
+    shutil.rmtree(root)  # large, and pytest keeps its folders
+
+
+def test_installs_at_once_download_once(env, wheel):
+    log = add_client(env, "pip3", f"sleep 0.3; {unzips(wheel)}")
     with ThreadPoolExecutor(4) as pool:
-        runs = list(pool.map(lambda _: as_json("engines", "install", "tflite", env=env), range(4)))
+        runs = list(pool.map(lambda _: as_json("engines", "install", "litert", env=env), range(4)))
     assert sorted(run["changed"] for run in runs) == [False, False, False, True]
-    assert open(log).read() == "tfjs-tflite-node@0.0.2\n"
-    folder = runs[0]["folder"]
+    assert log.read_text() == runs[0]["source"] + "\n"
+    folder = Path(runs[0]["folder"])
     assert sorted(os.listdir(folder)) == INSTALLED
-    assert os.listdir(os.path.dirname(folder)) == ["tflite"]
+    assert os.listdir(folder.parent) == ["litert"]
     assert outputs("scalar.tflite", "x=1", env=env)[0]["data"] == [2]
 
-    os.remove(f"{folder}/{INSTALLED[0]}")
-    assert as_json("engines", "install", "tflite", env=env)["changed"]
+    (folder / LITERT.name).write_text("damaged")
+    assert as_json("engines", "install", "litert", env=env)["changed"]
+    (folder / LITERT.name).unlink()
+    assert as_json("engines", "install", "litert", env=env)["changed"]
 
 
-def test_a_failed_or_killed_download_leaves_no_engine(env, tarball, tmp_path):
-    install = ("engines", "install", "tflite", "--dir", tmp_path / "app")
-    add_npm(env, "exit 1")
+def test_a_failed_or_killed_download_leaves_no_engine(env, wheel, tmp_path):
+    install = ("engines", "install", "litert", "--dir", tmp_path / "app")
+    add_client(env, "pip3", "exit 1")
     assert "could not download" in failure(*install, env=env)
     assert os.listdir(tmp_path / "app") == []
-    add_npm(env, 'echo half > "$6/half.tgz"; kill -KILL $PPID')
+    add_client(env, "pip3", f"{unzips(wheel)}; kill -KILL $PPID")
     tenure(*install, status=-9, env=env)
-    assert not (tmp_path / "app/tflite").exists()
-    add_npm(env, f'cp {tarball} "$6"')
+    assert not (tmp_path / "app/litert").exists()
+    add_client(env, "pip3", unzips(wheel))
     tenure(*install, env=env)
-    assert os.listdir(tmp_path / "app") == ["tflite"]
+    assert os.listdir(tmp_path / "app") == ["litert"]
 
 
 def test_a_bad_package_leaves_the_installed_engine_alone(env, tarball, wheel, tmp_path):
-    install = ("engines", "install", "tflite", "--dir", tmp_path / "app", "--from")
-    tenure(*install, tarball, env=env)
+    install = ("engines", "install", "litert", "--dir", tmp_path / "app", "--from")
+    tenure(*install, wheel, env=env)
     whole = tarball.read_bytes()
-    broken = pack(tmp_path / "broken.tgz", TFLITE / "README.md").read_bytes()
+    changed = bytearray(wheel.read_bytes())
+    changed[len(changed) // 2] ^= 1
+    with zipfile.ZipFile(tmp_path / "broken.whl", "w") as archive:
+        archive.writestr("ai_edge_litert/libLiteRt.so", "not a library")
     for content, words in [
+        (b"", "neither a wheel"),
         (b"<html>", "neither a wheel"),
         (whole[: len(whole) // 2], "damaged"),
         (whole[:-8] + bytes(8), "damaged"),
         (wheel.read_bytes()[:9999], "damaged"),
-        (wheel.read_bytes(), "has no libtensorflowlite_c.so"),
-        (broken, "does not start"),
+        (changed, "damaged"),
+        (whole, "comes from ai-edge-litert=="),
+        ((tmp_path / "broken.whl").read_bytes(), "libLiteRt.so: file too short"),
     ]:
         (tmp_path / "bad").write_bytes(content)
         assert words in failure(*install, tmp_path / "bad", env=env)
-        assert os.listdir(tmp_path / "app") == ["tflite"]
-        assert (tmp_path / "app/tflite" / INSTALLED[0]).read_bytes() == (
-            TFLITE / LIBRARY
-        ).read_bytes()
-    assert not list(tmp_path.rglob("escaped.md"))
+        assert os.listdir(tmp_path / "app") == ["litert"]
+        assert (tmp_path / "app/litert" / LITERT.name).read_bytes() == LITERT.read_bytes()
+    (tmp_path / "bin/unzip").unlink()
+    assert "needs unzip" in failure(*install, wheel, env=env)
 
 
-def test_a_changed_byte_in_a_wheel_is_noticed(env, wheel, tmp_path):
-    content = bytearray(wheel.read_bytes())
-    content[len(content) // 2] ^= 1
-    (tmp_path / "bad.whl").write_bytes(content)
-    assert "damaged" in failure(
-        "engines", "install", "onnx", "--from", tmp_path / "bad.whl", env=env
-    )
+def test_a_packages_paths_and_links_reach_nothing_outside_it(env, tmp_path):
+    mine = tmp_path / "mine"
+    mine.mkdir()
+    shutil.copy(LITERT, mine)
+    link = tarfile.TarInfo("ai_edge_litert")
+    link.type, link.linkname = tarfile.SYMTYPE, str(mine)
+    install = ("engines", "install", "litert", "--dir", tmp_path / "app", "--from")
+    for member in link, tarfile.TarInfo("../../../mine/escaped"):
+        with tarfile.open(tmp_path / "bad.tgz", "w:gz") as archive:
+            archive.addfile(member)
+        failure(*install, tmp_path / "bad.tgz", env=env)
+        assert os.listdir(mine) == [LITERT.name]
 
 
-def test_a_users_own_folder_is_never_replaced(env, tarball, tmp_path):
-    (tmp_path / "tflite").mkdir()
-    (tmp_path / "tflite/mine").touch()
-    message = failure("engines", "install", "tflite", "--dir", tmp_path, "--from", tarball, env=env)
-    assert "did not install it" in message and os.listdir(tmp_path / "tflite") == ["mine"]
+def test_a_users_own_folder_is_never_replaced(env, wheel, tmp_path):
+    (tmp_path / "litert").mkdir()
+    (tmp_path / "litert/mine").touch()
+    message = failure("engines", "install", "litert", "--dir", tmp_path, "--from", wheel, env=env)
+    assert "did not install it" in message and os.listdir(tmp_path / "litert") == ["mine"]
 
 
 @pytest.mark.parametrize(
-    "packages, engine, model",
+    "packages, name, target, model",
     [
-        ("lib/site-packages", DEV / "site/onnxruntime", "scalar.onnx"),
-        ("node_modules", TFLITE, "scalar.tflite"),
+        ("lib/site-packages", "onnxruntime", "onnxruntime", "scalar.onnx"),
+        ("lib/site-packages", "litert_lm", "litert_lm", "scalar.tflite"),
+        (
+            "node_modules",
+            "onnxruntime-node/bin/napi-v6/linux/x64",
+            "onnxruntime/capi",
+            "scalar.onnx",
+        ),
     ],
 )
-def test_inside_a_package_it_finds_the_engines_beside_it(env, tmp_path, packages, engine, model):
+def test_inside_a_package_it_finds_the_engines_beside_it(
+    env, tmp_path, packages, name, target, model
+):
     home = tmp_path / packages / "tenure/native"
     home.mkdir(parents=True)
     subprocess.run(["cp", BUILD / "tenure", BUILD / "libtenure.so", home], check=True)
-    (tmp_path / packages / engine.name).symlink_to(engine)
+    (tmp_path / packages / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / packages / name).symlink_to(SITE / target)
     (tmp_path / "bin/tenure").symlink_to(home / "tenure")
     assert outputs(model, "x=1", env=env, program=tmp_path / "bin/tenure")[0]["data"] == [2]
