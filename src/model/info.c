@@ -43,6 +43,8 @@ tn_status tn__info_fill(tn_tenant *tenant, tn_error *error) {
   info->delegate_count = description->delegate_count;
   info->stateful = description->stateful;
   info->isolated = recipe->options.flags & TN_LOAD_ISOLATE;
+  info->packed_files = tenant->packed.zip.files;
+  info->packed_file_count = tenant->packed.zip.count;
   return TN_OK;
 }
 

@@ -33,7 +33,10 @@ tn_status tn__load(tn_recipe *recipe, tn_model *model, tn_error *error) {
     return tn__no_memory(error);
   }
   tn_status status =
-      tn__is_shut_down() ? TN_SHUT_DOWN : tn__instance_create(tenant, &turn.stop, error);
+      tn__is_shut_down() ? TN_SHUT_DOWN : tn__packed_list(&tenant->packed, &tenant->recipe, error);
+  if (status == TN_OK) {
+    status = tn__instance_create(tenant, &turn.stop, error);
+  }
   if (tn__is_shut_down()) {
     status = tn__was_shut_down(error);
   }

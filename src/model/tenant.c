@@ -17,6 +17,7 @@ static void free_tenant(tn_tenant *tenant) {
   tn__recipe_free(&tenant->recipe);
   tn__arena_free(&tenant->description.arena);
   tn__arena_free(&tenant->delegates);
+  tn__arena_free(&tenant->packed.zip.arena);
   tn__ledger_release(tenant->ledger);
   tn__free(tenant);
 }

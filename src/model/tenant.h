@@ -8,6 +8,7 @@
 #include "model/idle.h"
 #include "model/instance.h"
 #include "model/usage.h"
+#include "source/packed.h"
 
 typedef struct tn_tenant {
   tn_model handle;
@@ -19,6 +20,7 @@ typedef struct tn_tenant {
   const tn_engine *engine;
   tn_format format;
   tn_description description;
+  tn_packed packed;
   tn_info info; /* but for its delegates */
 
   /* Changed under the gate's lock. */

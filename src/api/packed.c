@@ -1,0 +1,42 @@
+/* Reading the files packed in a model. */
+#include <string.h>
+
+#include "model/tenant.h"
+
+/* Dispose frees a model's bytes, so they are read under its lock. */
+static bool read_own_bytes(void *context, uint64_t at, void *into, size_t bytes) {
+  tn_tenant *tenant = context;
+  tn__lock(&tenant->gate.lock);
+  bool open = tn__gate_is_open(&tenant->gate);
+  if (open) {
+    memcpy(into, (const char *)tenant->recipe.options.bytes.data + at, bytes);
+  }
+  tn__unlock(&tenant->gate.lock);
+  return open;
+}
+
+tn_status tn_model_read_packed(tn_model model, const char *name, void **data, size_t *bytes,
+                               tn_error *error) {
+  if (data) {
+    *data = NULL;
+  }
+  if (bytes) {
+    *bytes = 0;
+  }
+  if (!name || !data || !bytes) {
+    return tn__missing(error, "name`, `data` or `bytes");
+  }
+  tn_tenant *tenant = tn__tenant_lock_open(model);
+  if (!tenant) {
+    return tn__model_disposed(error);
+  }
+  tn_zip_source own = {read_own_bytes, tenant, tenant->recipe.options.bytes.bytes};
+  tn__unlock(&tenant->gate.lock);
+  tn_status status =
+      tn__packed_read(&tenant->packed, &tenant->recipe, &own, name, data, bytes, error);
+  if (status != TN_OK && !tn__gate_is_open(&tenant->gate)) {
+    status = tn__model_disposed(error);
+  }
+  tn__tenant_unpin(tenant);
+  return status;
+}
