@@ -6,6 +6,7 @@ project(tenure VERSION ${version} LANGUAGES C
         DESCRIPTION "Run TFLite, ONNX and TensorFlow models, and give the memory back")
 
 option(TENURE_DEVELOP "Build the tests and benchmarks too, with warnings as errors" OFF)
+option(TENURE_ISOLATION "Build the worker, in which isolated models run" ON)
 set(TENURE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -30,13 +31,13 @@ endif()
 find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 
-file(GLOB_RECURSE TENURE_SOURCES CONFIGURE_DEPENDS src/*.c)
+include(cmake/system.cmake)
 
 # Gives a target the library's own view of the tree, for the library, its worker and its tests.
 function(tenure_internal target scope)
   target_include_directories(${target} ${scope} ${PROJECT_SOURCE_DIR}/include
                              ${PROJECT_SOURCE_DIR}/src)
-  target_compile_definitions(${target} ${scope} _GNU_SOURCE)
+  target_compile_definitions(${target} ${scope} ${TENURE_DEFINITIONS})
 endfunction()
 
 add_library(tenure_objects OBJECT ${TENURE_SOURCES})
@@ -58,10 +59,13 @@ set_target_properties(tenure_static PROPERTIES OUTPUT_NAME tenure)
 target_link_options(tenure PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-Bsymbolic-functions)
 
 add_subdirectory(cli)
-add_subdirectory(worker)
+if(TENURE_ISOLATION)
+  add_subdirectory(worker)
+endif()
 include(cmake/install.cmake)
 
-if(TENURE_DEVELOP)
+# The tests need the worker; one of them builds the form that has none.
+if(TENURE_DEVELOP AND TENURE_ISOLATION)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)

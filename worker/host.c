@@ -9,11 +9,11 @@ static uint64_t current_run;
 static uint64_t cancelled_run; /* which may not have begun yet, or be long over */
 static tn_token current_token;
 
-void tn__host_send(const void *message, size_t bytes, int descriptor) {
+void tn__host_send(const void *message, size_t bytes, tn_shared descriptor) {
   tn__lock(&sending);
   for (size_t done = 0; done < bytes;) {
-    ptrdiff_t sent = tn__socket_send(TN_CHILD_CONTROL, (const char *)message + done, bytes - done,
-                                     done ? -1 : descriptor, true);
+    ptrdiff_t sent = tn__socket_send(tn__child_control, (const char *)message + done, bytes - done,
+                                     done ? TN_NO_SHARED : descriptor, true);
     if (sent < 0) {
       tn__child_exit(1);
     }
@@ -40,7 +40,7 @@ void tn__host_may_cancel(uint64_t run, tn_token token) {
 static void *watch(void *host) {
   for (ptrdiff_t bytes = 0; bytes >= 0 && tn__child_await_side(*(int *)host);) {
     tn__lock(&cancelling);
-    bytes = tn__socket_receive(TN_CHILD_SIDE, &cancelled_run, sizeof cancelled_run, NULL, false);
+    bytes = tn__socket_receive(tn__child_side, &cancelled_run, sizeof cancelled_run, NULL, false);
     cancel_and_unlock();
   }
   tn__child_exit(0);
@@ -53,7 +53,7 @@ static void pass_on(void *context, const tn_event *event) {
   tn__put_number(&out, event->level);
   tn__put_text(&out, event->message);
   if (tn__wire_end(&out)) {
-    tn__host_send(out.data, out.length, -1);
+    tn__host_send(out.data, out.length, TN_NO_SHARED);
   }
   tn__free(out.data);
 }

@@ -76,16 +76,16 @@ static void answer(tn_service *service, uint64_t kind, tn_reader *request) {
   if (!tn__wire_end(out)) {
     tn__child_exit(1);
   }
-  tn__host_send(out->data, out->length, -1);
+  tn__host_send(out->data, out->length, TN_NO_SHARED);
   tn__wire_begin(out, TN_SAY_DONE); /* which frees a large message */
 }
 
 static void serve_until_dismissed(tn_service *service) {
   for (uint64_t kind = 0; kind != TN_SAY_QUIT;) {
     tn_reader request;
-    tn__inbox_spin(&inbox, TN_CHILD_CONTROL);
+    tn__inbox_spin(&inbox, tn__child_control);
     while (!tn__inbox_next(&inbox, &kind, &request)) {
-      if (tn__inbox_fill(&inbox, TN_CHILD_CONTROL, true) != TN_OK) {
+      if (tn__inbox_fill(&inbox, tn__child_control, true) != TN_OK) {
         tn__child_exit(1);
       }
     }

@@ -22,10 +22,11 @@ static tn_place place(void *context, const tn_datum *tensor) {
   if (offset < stage->bytes) {
     return (tn_place){TN_ON_STAGE, offset};
   }
-  int descriptor = tensor->bytes < TN_OWN_PAGES_FROM
-                       ? -1
-                       : tn__shared_frozen(tensor->data, tensor->bytes, tensor->bytes + TN_PADDING);
-  if (descriptor < 0) {
+  tn_shared descriptor =
+      tensor->bytes < TN_OWN_PAGES_FROM
+          ? TN_NO_SHARED
+          : tn__shared_frozen(tensor->data, tensor->bytes, tensor->bytes + TN_PADDING);
+  if (descriptor == TN_NO_SHARED) {
     return (tn_place){TN_IN_MESSAGE, 0};
   }
   tn__host_send((uint64_t[]){TN_SAY_PAGES, 0}, TN_HEADER_BYTES, descriptor);

@@ -19,8 +19,8 @@ tn_status tn__serve_run(tn_service *service, tn_reader *request, tn_error *error
 
 /* From here on the process ends when its host does, and its log goes there. */
 bool tn__host_attach(int host);
-/* Any thread. `descriptor` may be -1. */
-void tn__host_send(const void *message, size_t bytes, int descriptor);
+/* Any thread. `descriptor` may be TN_NO_SHARED. */
+void tn__host_send(const void *message, size_t bytes, tn_shared descriptor);
 /* Names the token that the host's request to stop this run cancels; or none. */
 void tn__host_may_cancel(uint64_t run, tn_token token);
 

@@ -6,6 +6,7 @@
 #include "engine/startup.h"
 #include "model/lifetime.h"
 #include "model/shedding.h"
+#include "os/exit.h"
 #include "sched/token.h"
 #include "value/sharing.h"
 
@@ -82,7 +83,7 @@ static void get_ahead_of_exit_handlers(void *unused) {
 __attribute__((constructor)) void tn__watch_process(void) {
   if (!atomic_exchange(&watching, true)) {
     tn__set_exit_hook(at_exit);
-    tn__on_fork(in_child);
+    tn__on_fork(NULL, NULL, in_child);
     tn__on_thread_end(get_ahead_of_exit_handlers);
   }
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "engine/folders.h"
-#include "os/loaded.h"
+#include "os/library.h"
 
 typedef struct search {
   const tn_engine *engine;
@@ -60,13 +60,13 @@ static void *find_symbol(void *library, const char *name) {
 
 /* Whether `resolved` is the file that `path`'s own folder has under `name`. */
 static bool is_beside(const char *path, const char *name, const char *resolved) {
+  char folder[TN_PATH_MAX];
   char beside[TN_PATH_MAX];
   char file[TN_PATH_MAX];
-  const char *slash = strrchr(path, '/');
-  return slash &&
-         snprintf(beside, sizeof beside, "%.*s/%s", (int)(slash - path), path, name) <
-             (int)sizeof beside &&
-         tn__path_resolve(beside, file) && strcmp(file, resolved) == 0;
+  snprintf(folder, sizeof folder, "%s", path);
+  tn__path_to_folder(folder);
+  return folder[0] && tn__path_join(beside, folder, name) && tn__path_resolve(beside, file) &&
+         strcmp(file, resolved) == 0;
 }
 
 /* Asked before the library is opened, since that alone can harm the `other` copy. */
@@ -92,10 +92,10 @@ static bool starts(search *state, const char *path) {
   tn_error why;
   void *library = tn__library_open(path, why.message, sizeof why.message);
   if (!library) {
-    bool absent = path[0] != '/' && strstr(why.message, "No such file");
+    bool absent = tn__path_is_bare(path) && strstr(why.message, "No such file");
     bool old_runtime = strstr(why.message, "CXXABI_") || strstr(why.message, "GLIBCXX_");
     tn__error_add(
-        &state->tried, "\n  %s%s: %s%s", path, path[0] == '/' ? "" : " (the system)",
+        &state->tried, "\n  %s%s: %s%s", path, tn__path_is_bare(path) ? " (the system)" : "",
         absent ? "not there" : why.message,
         old_runtime ? ". This build needs a newer libstdc++ than the one in the process" : "");
     return false;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "os/reserve.h"
+#include "os/pages.h"
 
 /* Address space costs nothing, and free space can merge only within a segment. */
 #define SEGMENT_BYTES ((size_t)1 << (sizeof(size_t) > 4 ? 30 : 24))
@@ -385,16 +385,13 @@ bool tn__region_detach(tn_region *region, void *block, size_t bytes, tn_detached
   size_t head = round_up(start, page) - start;
   size_t body = round_down(bytes - head, page);
   size_t mapped = round_up(start % page + bytes + TN_REGION_GRAIN, page);
-  char *pages = tn__pages_map(mapped);
+  size_t before = start % page + head;
+  tn__pages_split_huge((char *)block + head, body);
+  char *pages = tn__pages_move((char *)block + head, body, before, mapped - before - body);
   if (!pages) {
     return false;
   }
   char *data = pages + start % page;
-  tn__pages_split_huge((char *)block + head, body);
-  if (!tn__pages_move(data + head, (char *)block + head, body)) {
-    tn__pages_unmap(pages, mapped);
-    return false;
-  }
   memcpy(data, block, head);
   memcpy(data + head + body, (char *)block + head + body, bytes - head - body);
   tn__lock(&region->lock);

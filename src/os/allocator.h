@@ -1,14 +1,19 @@
-/* Which allocator this process's malloc comes from. */
-#ifndef TN_ALLOCATOR_H
-#define TN_ALLOCATOR_H
+/* An allocator that a host's malloc may come from. Each has a folder, which defines
+ * tn__allocator_NAME, and a place in cmake/system.cmake's list. */
+#ifndef TN_OS_ALLOCATOR_H
+#define TN_OS_ALLOCATOR_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "os/common.h"
 
-bool tn__malloc_is_glibcs(void);
-/* How many blocks of each small size a thread keeps, by default. Zero for another allocator. */
-size_t tn__glibc_cache_depth(void);
-/* A mallctl command that takes no argument. False if the allocator is not jemalloc. */
-bool tn__jemalloc_do(const char *command);
+typedef struct {
+  const char *symbol; /* a function that only its library has */
+  /* As in os/heap.h. The last two may be NULL. */
+  void (*release)(void);
+  void (*note_thread)(void);
+  void (*after_fork)(void);
+} tn_allocator;
+
+/* NULL unless it comes from the library that this process's malloc comes from. */
+void *tn__allocator_symbol(const char *symbol);
 
 #endif

@@ -3,23 +3,22 @@
 #ifndef TN_CHILD_H
 #define TN_CHILD_H
 
-#include "os/os.h"
+#include "os/socket.h"
 
-/* The child's ends. */
-enum { TN_CHILD_CONTROL = 3, TN_CHILD_SIDE = 4 };
-
-/* It does not move between start and end. A forked copy of this process closes its descriptors. */
+/* It does not move between start and end. A forked copy of this process lets go of it. */
 typedef struct tn_child {
   struct tn_child *next;
   int id; /* zero before its start and after its end */
-  int control;
-  int side;
-  int handle; /* names the process even after its id is reused; -1 on an old system */
-  int sizes;
+  tn_socket control;
+  tn_socket side;
+  intptr_t native[2];
 } tn_child;
 
-/* Starts `path argument PARENT_ID`, with this process's environment. Returns 0, or an errno. */
-int tn__child_start(tn_child *child, const char *path, const char *argument);
+typedef enum { TN_CHILD_STARTED, TN_CHILD_NO_ROOM, TN_CHILD_NO_PROGRAM } tn_child_outcome;
+
+/* Starts `path argument PARENT_ID`, with this process's environment. Fails with a tn__os_failure.
+ */
+tn_child_outcome tn__child_start(tn_child *child, const char *path, const char *argument);
 
 enum { TN_CONTROL_READY = 1, TN_SIDE_READY = 2 };
 /* Until `control` can be read (or written), or `side` can be read. Returns which. */
@@ -41,9 +40,12 @@ uint64_t tn__child_take_peak(const tn_child *child);
 
 /* ---- In the child ---------------------------------------------------------------------------- */
 
+/* Its own ends. */
+extern const tn_socket tn__child_control, tn__child_side;
+
 /* Closes every other file that it inherited. */
 void tn__child_settle(void);
-/* Until TN_CHILD_SIDE can be read. False once the parent has gone. */
+/* Until tn__child_side can be read. False once the parent has gone. */
 bool tn__child_await_side(int parent);
 _Noreturn void tn__child_exit(int status); /* at once, whatever other threads are doing */
 

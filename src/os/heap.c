@@ -1,85 +1,34 @@
-/* Getting the C library's free pages back to the system, through its public calls alone.
- *
- * glibc gives each thread an arena. malloc_trim frees the holes in all of them, but the free space
- * at the top of the main arena only, and an engine's memory mostly ends up at the top. So that
- * space is claimed in large blocks, whose pages are dropped before they are freed again. */
-#include <stdlib.h>
 
+#include "os/heap.h"
 #include "os/allocator.h"
-#include "os/arenas.h"
-#include "os/os.h"
 
-static bool release_jemalloc(void) {
-  /* 4096 stands for every arena. */
-  return tn__jemalloc_do("thread.tcache.flush") && tn__jemalloc_do("arena.4096.purge");
-}
+#define TN_ALLOCATOR(name) extern const tn_allocator tn__allocator_##name;
+TN_ALLOCATORS
+#undef TN_ALLOCATOR
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#include <sys/mman.h>
+static const tn_allocator unknown;
+static const tn_allocator *_Atomic found;
 
-enum {
-  FRUITLESS_CLAIMS = 6, /* of one size, before the next is tried */
-  LARGEST_CLAIM = 16 << 20,
-  SMALLEST_CLAIM = 64 << 10
-};
-
-/* False if the arena had no such space, and glibc mapped the block by itself instead. */
-static bool claim(void **seed, size_t bytes) {
-  if (!*seed) {
-    return false;
-  }
-  tn__block_resize(seed, bytes);
-  size_t usable = malloc_usable_size(*seed);
-  if (usable < bytes || usable > bytes + 256) {
-    /* Freeing a large mapped block would raise glibc's thresholds for the host. */
-    tn__block_resize(seed, 1);
-    return false;
-  }
-  return true;
-}
-
-/* Whether any of the block's whole pages was resident. */
-static bool discard(char *block, size_t bytes) {
-  unsigned char resident[LARGEST_CLAIM / 4096];
-  size_t page = tn__page_size();
-  size_t skip = page + -(uintptr_t)block % page; /* past the page that realloc has just written */
-  size_t pages = bytes > skip ? (bytes - skip) / page : 0;
-  bool any = mincore(block + skip, pages * page, resident) != 0;
-  for (size_t i = 0; !any && i < pages; i++) {
-    any = resident[i] & 1;
-  }
-  if (any) {
-    tn__pages_discard(block + skip, pages * page);
-  }
-  return any;
-}
-
-/* Claims come from holes first and from the top last. glibc trims a top by itself once it is twice
- * the size from which it maps blocks, so a few claims below that size cover it. The end of a heap
- * that one size skips, the next takes. */
-static size_t release_top(void **seeds, size_t count) {
-  size_t used = 0;
-  for (size_t bytes = LARGEST_CLAIM; bytes >= SMALLEST_CLAIM; bytes /= 2) {
-    for (int fruitless = 0;
-         fruitless < FRUITLESS_CLAIMS && used < count && claim(&seeds[used++], bytes);) {
-      fruitless += !discard(seeds[used - 1], bytes);
+/* Threads that race here find the same. */
+static const tn_allocator *in_use(void) {
+#define TN_ALLOCATOR(name) &tn__allocator_##name,
+  static const tn_allocator *const known[] = {TN_ALLOCATORS & unknown};
+  for (size_t i = 0; !found; i++) {
+    if (known[i] == &unknown || tn__allocator_symbol(known[i]->symbol)) {
+      found = known[i];
     }
   }
-  return used;
+  return found;
 }
 
-void tn__heap_release(void) {
-  if (release_jemalloc() || !tn__malloc_is_glibcs()) {
-    return;
+static void call_if_set(void (*call)(void)) {
+  if (call) {
+    call();
   }
-  tn__heap_note_thread();
-  tn__arenas_visit(release_top);
-  malloc_trim(0);
 }
 
-#else
+void tn__heap_note_thread(void) { call_if_set(in_use()->note_thread); }
 
-void tn__heap_release(void) { release_jemalloc(); }
+void tn__heap_release(void) { call_if_set(in_use()->release); }
 
-#endif
+void tn__heap_after_fork(void) { call_if_set(found ? found->after_fork : NULL); }

@@ -1,5 +1,5 @@
-/* glibc gives a new thread the arena that was last given up. So threads of ours take that many
- * arenas at once, note them, and end. */
+/* glibc gives a new thread the heap that was last given up. So threads of ours take that many
+ * heaps at once, note them, and end. */
 #include "os/heap_ahead.h"
 
 #include "os/os.h"

@@ -2,7 +2,7 @@
 #ifndef TN_REOPEN_H
 #define TN_REOPEN_H
 
-#include "os/os.h"
+#include "os/file.h"
 
 enum { TN_ALIAS_MAX = 32 };
 

@@ -1,15 +1,19 @@
-/* Memory that two processes can map. It has no name, and goes with its last descriptor and mapping.
+/* Memory that two processes can map. It has no name, and goes with its last tn_shared and mapping.
  */
 #ifndef TN_SHARED_H
 #define TN_SHARED_H
 
-#include "os/os.h"
+#include "os/common.h"
 
-/* These two give a descriptor, or -1. Nobody can change the size afterwards. */
-int tn__shared_new(size_t bytes);
+/* A claim on such memory, which a socket can carry. */
+typedef intptr_t tn_shared;
+enum { TN_NO_SHARED = -1 };
+
+/* These two give TN_NO_SHARED on refusal. Nobody can change the size afterwards. */
+tn_shared tn__shared_new(size_t bytes);
 /* A copy of `data` and then zeros, which nobody can change either. */
-int tn__shared_frozen(const void *data, size_t data_bytes, size_t bytes);
-void tn__shared_close(int descriptor); /* -1 is fine */
+tn_shared tn__shared_frozen(const void *data, size_t data_bytes, size_t bytes);
+void tn__shared_close(tn_shared memory); /* TN_NO_SHARED is fine */
 
 typedef enum {
   TN_VIEW_READ,
@@ -24,8 +28,9 @@ typedef struct {
 } tn_mapping;
 
 /* All of it. Refuses, with `data` NULL, what its other holder could cut short. */
-tn_mapping tn__shared_map(int descriptor, tn_view view);
-/* Puts a private copy at the same address, if there is memory for one. */
+tn_mapping tn__shared_map(tn_shared memory, tn_view view);
+/* Puts a private copy at the same address, if there is memory for one. Only in a child that has
+ * just been forked, and so has one thread. */
 void tn__shared_make_private(tn_mapping mapping);
 
 #endif

@@ -59,3 +59,9 @@ void tn__own_thread_end(tn_own_thread *thread) {
     tn__free(thread);
   }
 }
+
+void tn__call_aside(tn_callback call, void *context) {
+  tn_own_thread *thread = tn__own_thread_start();
+  tn__own_thread_call(thread, call, context);
+  tn__own_thread_end(thread);
+}

@@ -1,4 +1,5 @@
-/* A thread for one model whose delegate works only on the thread that made it. */
+/* A thread that makes calls for another: for a model whose delegate works only on the thread that
+ * made it, or for one call. */
 #ifndef TN_OWN_THREAD_H
 #define TN_OWN_THREAD_H
 
@@ -10,5 +11,10 @@ tn_own_thread *tn__own_thread_start(void);
 /* Makes the call there and waits for it, or makes it here if `thread` is NULL. One at a time. */
 void tn__own_thread_call(tn_own_thread *thread, tn_callback call, void *context);
 void tn__own_thread_end(tn_own_thread *thread); /* NULL is fine */
+
+/* Makes the call on a thread that then ends, or here if none can be had. For work that frees many
+ * thousands of small blocks: the C library keeps the last few hundred for the thread that freed
+ * them, each pinning a page, until that thread ends. */
+void tn__call_aside(tn_callback call, void *context);
 
 #endif

@@ -1,6 +1,5 @@
 #include "source/packed.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "base/events.h"
@@ -69,7 +68,7 @@ static tn_status read_from_path(const tn_packed *packed, const tn_recipe *recipe
   tn_file file;
   if (!open_model(recipe, &file, &source)) {
     return tn__fail(error, TN_NOT_FOUND, "Cannot read \"%s\" for its packed file \"%s\": %s.",
-                    recipe->options.path, wanted->name, strerror(errno));
+                    recipe->options.path, wanted->name, tn__os_failure());
   }
   tn_status status = tn__zip_read(&source, wanted, data, error);
   if (status == TN_BAD_MODEL && !tn__file_has_stamp(&file, packed->stamp)) {

@@ -1,6 +1,5 @@
 #include "source/recipe.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -86,14 +85,14 @@ static void copy_options(tn_recipe *recipe) {
   for (size_t i = 0; delegates && i < options->delegate_count; i++) {
     tn_delegate *delegate = &delegates[i];
     delegate->name =
-        (strchr(delegate->name, '/') ? absolute : tn__arena_string)(arena, delegate->name);
+        (tn__path_is_bare(delegate->name) ? tn__arena_string : absolute)(arena, delegate->name);
     delegate->settings = tn__settings_copy(arena, delegate->settings, delegate->setting_count);
   }
   options->delegates = options->delegate_count ? delegates : NULL;
 }
 
 static tn_status not_found(const char *path, tn_error *error) {
-  return tn__fail(error, TN_NOT_FOUND, "Cannot open \"%.1800s\": %s.%s", path, strerror(errno),
+  return tn__fail(error, TN_NOT_FOUND, "Cannot open \"%.1800s\": %s.%s", path, tn__os_failure(),
                   strstr(path, "://") ? " tenure does not download: fetch the file first." : "");
 }
 
@@ -111,10 +110,9 @@ static tn_status locate(tn_recipe *recipe, tn_error *error) {
     return not_found(given, error);
   }
   bool is_file = options->path && tn__file_kind(folder) != TN_FILE_FOLDER;
-  char *slash = strrchr(path, '/');
   if (is_file) {
-    recipe->file = tn__arena_string(&recipe->arena, slash + 1);
-    slash[1] = '\0';
+    recipe->file = tn__arena_string(&recipe->arena, tn__path_name(path));
+    tn__path_to_folder(path);
     if (!tn__path_resolve(path, folder) || !tn__path_join(path, folder, recipe->file)) {
       return not_found(given, error);
     }

@@ -1,6 +1,5 @@
 #include "source/source.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -77,8 +76,7 @@ static tn_status fingerprint(tn_recipe *recipe, const char *name, const char *pa
 }
 
 static tn_status unreadable(const char *path, tn_error *error) {
-  return tn__fail(error, TN_NOT_FOUND, "Cannot read \"%s\": %s.", path,
-                  errno == ESPIPE ? "it is not a regular file" : strerror(errno));
+  return tn__fail(error, TN_NOT_FOUND, "Cannot read \"%s\": %s.", path, tn__os_failure());
 }
 
 static tn_status cut_short(const char *path, tn_error *error) {
@@ -197,26 +195,18 @@ tn_status tn__source_model(tn_source *source, tn_bytes *bytes, tn_error *error) 
   return read_whole(source, "", path, bytes, error);
 }
 
-static bool is_within(const char *folder, size_t length, const char *path) {
-  return strncmp(path, folder, length) == 0 && (path[length] == '/' || length == 1);
-}
-
-static bool climbs(const char *relative) {
-  for (const char *dots = relative; (dots = strstr(dots, "..")); dots++) {
-    if ((dots == relative || dots[-1] == '/') && (dots[2] == '/' || dots[2] == '\0')) {
-      return true;
-    }
-  }
-  return relative[0] == '/';
-}
-
 /* A link may lead to the folder that the model's own link leads to, as in a download cache. */
 static bool is_beside_model(const tn_recipe *recipe, const char *resolved) {
   char model[TN_PATH_MAX];
-  return is_within(recipe->folder, strlen(recipe->folder), resolved) ||
-         (recipe->options.path && recipe->options.path != recipe->folder &&
-          tn__path_resolve(recipe->options.path, model) &&
-          is_within(model, (size_t)(strrchr(model, '/') - model), resolved));
+  if (tn__path_within(recipe->folder, resolved)) {
+    return true;
+  }
+  if (!recipe->options.path || recipe->options.path == recipe->folder ||
+      !tn__path_resolve(recipe->options.path, model)) {
+    return false;
+  }
+  tn__path_to_folder(model);
+  return tn__path_within(model, resolved) != NULL;
 }
 
 tn_status tn__source_read(tn_source *source, const char *relative, tn_bytes *bytes,
@@ -230,12 +220,12 @@ tn_status tn__source_read(tn_source *source, const char *relative, tn_bytes *byt
                     "that has that file.",
                     relative);
   }
-  bool outside = !relative[0] || climbs(relative);
+  bool outside = !relative[0] || tn__path_escapes(relative);
   if (!outside &&
       !(tn__path_join(path, recipe->folder, relative) && tn__path_resolve(path, resolved))) {
     return tn__fail(error, TN_NOT_FOUND,
                     "The model keeps data in \"%s\", which cannot be found in \"%s\": %s.",
-                    relative, recipe->folder, strerror(errno));
+                    relative, recipe->folder, tn__os_failure());
   }
   if (outside || !is_beside_model(recipe, resolved)) {
     return tn__fail(error, TN_BAD_MODEL,
@@ -305,9 +295,8 @@ static bool note_file(void *context, const char *path) {
   uint64_t hash;
   bool whole = hash_file(&file, notes->chunk, &hash);
   tn__file_close(&file);
-  const char *name = path + strlen(notes->recipe->folder);
-  notes->status = whole ? fingerprint(notes->recipe, name + (name[0] == '/'), path, file.bytes,
-                                      hash, notes->error)
+  const char *name = tn__path_within(notes->recipe->folder, path);
+  notes->status = whole ? fingerprint(notes->recipe, name, path, file.bytes, hash, notes->error)
                         : cut_short(path, notes->error);
   return notes->status == TN_OK;
 }

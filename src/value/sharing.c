@@ -20,7 +20,7 @@ tn_status tn__tensor_new_shared(tn_dtype dtype, uint32_t rank, const int64_t *sh
   size_t count = 0;
   size_t bytes = 0;
   TN_TRY(tn__tensor_size(dtype, rank, shape, &count, &bytes, error));
-  int descriptor = bytes ? tn__shared_new(bytes + TN_PADDING) : -1;
+  tn_shared descriptor = bytes ? tn__shared_new(bytes + TN_PADDING) : TN_NO_SHARED;
   char *pages = tn__shared_map(descriptor, TN_VIEW_WRITE).data;
   if (pages && tn__tensor_on_pages(dtype, rank, shape, pages, tensor, NULL) == TN_OK) {
     (*tensor)->descriptor = descriptor;

@@ -3,6 +3,7 @@
 #define TN_VALUE_H
 
 #include "base/ledger.h"
+#include "os/shared.h"
 #include "tenure.h"
 
 #define TN_ALIGNMENT 64
@@ -23,7 +24,7 @@ typedef struct tn_datum {
   size_t bytes;
   size_t count;
   struct tn_datum **items;
-  int descriptor; /* of its memory, if it has TN_TENSOR_SHARED */
+  tn_shared descriptor; /* of its memory, if it has TN_TENSOR_SHARED */
 
   /* Private to the core. */
   tn_value *item_handles;

@@ -266,7 +266,7 @@ void start_call(side_call *side, tn_status (*call)(tn_model), tn_model model) {
 
 tn_status finish_call(side_call *side) {
   wait_until(side->done);
-  tn__thread_join(side->thread);
+  pthread_join(side->thread, NULL);
   return side->status;
 }
 

@@ -3,6 +3,8 @@
 #ifndef TEST_FAKE_H
 #define TEST_FAKE_H
 
+#include <pthread.h>
+
 #include "os/os.h"
 #include "support/support.h"
 
@@ -62,7 +64,7 @@ bool threads_have_ended(void);
 typedef struct {
   tn_status (*call)(tn_model model);
   tn_model model;
-  tn_thread thread;
+  pthread_t thread;
   tn_status status;
   _Atomic bool done;
 } side_call;

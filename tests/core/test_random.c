@@ -1,4 +1,5 @@
 /* Seeded random calls from several threads, checked against a simple model of the states. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 

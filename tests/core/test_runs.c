@@ -1,4 +1,5 @@
 /* Checking, queueing, cancelling and timing out. */
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
 /* The region against a simple model of it: a list of live blocks, each filled with its own byte. */
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 

@@ -160,13 +160,13 @@ TEST(every_size_and_offset_is_checked) {
 
 TEST(memory_that_a_worker_could_still_change_is_refused) {
   int unsealed = memfd_create("tenure", MFD_CLOEXEC);
-  int writable = tn__shared_new(4096);
+  tn_shared writable = tn__shared_new(4096);
   assert_int_equal(ftruncate(unsealed, 4096), 0);
   assert_null(tn__shared_map(unsealed, TN_VIEW_PRIVATE).data);
   assert_null(tn__shared_map(writable, TN_VIEW_PRIVATE).data);
-  assert_int_equal(ftruncate(writable, 0), -1);
+  assert_int_equal(ftruncate((int)writable, 0), -1);
   close(unsealed);
-  close(writable);
+  tn__shared_close(writable);
 }
 
 int main(int argc, char **argv) {

@@ -1,4 +1,5 @@
 /* The C heap's free pages go back, whichever thread allocated them. */
+#include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 /* Every engine in one process, used from two threads under a budget. The argument is for how many
  * seconds; `make soak` gives twenty minutes. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 

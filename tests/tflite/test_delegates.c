@@ -1,4 +1,5 @@
 /* The classic engine with a real plug-in delegate, whose journal shows the order of events. */
+#include <pthread.h>
 #include <string.h>
 
 #include "tflite/lite.h"

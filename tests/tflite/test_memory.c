@@ -1,4 +1,5 @@
 /* Both engines' memory, by the operating system's figures. */
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>

@@ -1,6 +1,7 @@
 /* An app that links TFLite itself, as on a phone. It hands over the real library's symbols, and
  * stands the test plug-in in for the phone's delegates. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -127,12 +127,12 @@ static tn_status create_or_fall_back(making *load, tn_error *error) {
   return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", why.message);
 }
 
-/* Making or releasing a session frees many thousands of small blocks. The C library keeps the last
- * few hundred for the thread that freed them, each pinning a page, until that thread ends. */
 static void call_aside(const tn_ort_instance *instance, tn_callback call, void *context) {
-  tn_own_thread *thread = instance->heavy ? tn__own_thread_start() : NULL;
-  tn__own_thread_call(thread, call, context);
-  tn__own_thread_end(thread);
+  if (instance->heavy) {
+    tn__call_aside(call, context);
+  } else {
+    call(context);
+  }
 }
 
 static void create_errand(void *context) {

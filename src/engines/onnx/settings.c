@@ -31,7 +31,7 @@ static tn_status accepted(OrtStatus *failure, const tn_setting *setting, tn_erro
 
 static tn_status load_custom_ops(const tn_setting *setting, OrtSessionOptions *options,
                                  tn_error *error) {
-  if (strchr(setting->value, '/') && tn__file_kind(setting->value) == TN_FILE_MISSING) {
+  if (!tn__path_is_bare(setting->value) && tn__file_kind(setting->value) == TN_FILE_MISSING) {
     return tn__fail(error, TN_NOT_FOUND, "The library of custom operators %s does not exist.",
                     setting->value);
   }

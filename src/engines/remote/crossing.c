@@ -23,7 +23,7 @@ static tn_status widen_stage(tn_worker *worker, size_t needed, tn_error *error) 
   if (needed + SPARE_BYTES <= worker->dock.stage.bytes) {
     return TN_OK;
   }
-  int descriptor = tn__shared_new(2 * needed + SPARE_BYTES);
+  tn_shared descriptor = tn__shared_new(2 * needed + SPARE_BYTES);
   tn_mapping stage = tn__shared_map(descriptor, TN_VIEW_UNINHERITED);
   tn_status status = stage.data ? tn__worker_send(worker, TN_SAY_STAGE, 0, descriptor, error)
                                 : tn__fail(error, TN_NO_MEMORY,

@@ -46,23 +46,23 @@ static bool make_room(tn_inbox *inbox) {
   return true;
 }
 
-tn_status tn__inbox_fill(tn_inbox *inbox, int socket, bool wait) {
+tn_status tn__inbox_fill(tn_inbox *inbox, tn_socket socket, bool wait) {
   if (!make_room(inbox)) {
     return TN_NO_MEMORY;
   }
-  int descriptor = -1;
+  tn_shared descriptor = TN_NO_SHARED;
   bool has_place = inbox->descriptor_count < TN_COUNT(inbox->descriptors);
   ptrdiff_t bytes =
       tn__socket_receive(socket, inbox->data + inbox->end, inbox->capacity - inbox->end,
                          has_place ? &descriptor : NULL, wait);
-  if (descriptor >= 0) {
+  if (descriptor != TN_NO_SHARED) {
     inbox->descriptors[inbox->descriptor_count++] = descriptor;
   }
   inbox->end += bytes > 0 ? (size_t)bytes : 0;
   return bytes < 0 ? TN_CRASHED : TN_OK;
 }
 
-void tn__inbox_spin(tn_inbox *inbox, int socket) {
+void tn__inbox_spin(tn_inbox *inbox, tn_socket socket) {
   if (inbox->rest > 0) {
     inbox->rest--;
     return;

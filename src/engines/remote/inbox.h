@@ -9,7 +9,8 @@ typedef struct {
   size_t start; /* of the next message */
   size_t end;
   size_t capacity;
-  int descriptors[2]; /* they arrive with a message's first byte, perhaps beside an earlier one's */
+  /* They arrive with a message's first byte, perhaps beside an earlier one's. */
+  tn_shared descriptors[2];
   size_t descriptor_count;
   uint32_t rest;   /* calls of tn__inbox_spin that are still to be skipped */
   uint32_t misses; /* spins in a row that ended with nothing */
@@ -19,10 +20,10 @@ typedef struct {
  * and tn__inbox_map. */
 bool tn__inbox_next(tn_inbox *inbox, uint64_t *kind, tn_reader *body);
 /* Reads what has arrived. TN_CRASHED if the other end has gone, or TN_NO_MEMORY. */
-tn_status tn__inbox_fill(tn_inbox *inbox, int socket, bool wait);
+tn_status tn__inbox_fill(tn_inbox *inbox, tn_socket socket, bool wait);
 /* Keeps reading for a few microseconds, if that has paid of late, as waking a sleeper on another
  * core takes longer than a small model's run. Any failure is left for tn__inbox_fill. */
-void tn__inbox_spin(tn_inbox *inbox, int socket);
+void tn__inbox_spin(tn_inbox *inbox, tn_socket socket);
 /* The memory that came with the message just taken; `data` is NULL if none did, or on refusal. */
 tn_mapping tn__inbox_map(tn_inbox *inbox, tn_view view);
 /* Gives back the room that a large message took. */

@@ -5,7 +5,7 @@
 
 #include "base/writer.h"
 #include "engine/engine.h"
-#include "os/shared.h"
+#include "os/socket.h"
 
 /* The worker's first argument. Change the last part with any change to the messages. */
 #define TN_WORKER_GREETING "--serve=" TN_VERSION "/1"

@@ -1,6 +1,5 @@
 #include "engines/remote/worker.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -30,28 +29,29 @@ static bool find_program(char path[TN_PATH_MAX]) {
   if (!tn__library_path(name, folder)) {
     return false;
   }
-  *strrchr(folder, '/') = '\0';
+  tn__path_to_folder(folder);
 #ifdef TN_TESTING
-  *strrchr(folder, '/') = '\0'; /* test programs are one folder down */
+  tn__path_to_folder(folder); /* test programs are one folder down */
 #endif
   return tn__path_join(path, folder, name);
 }
 
 tn_status tn__worker_start(tn_worker *worker, tn_error *error) {
   char path[TN_PATH_MAX] = "";
-  int failure =
-      find_program(path) ? tn__child_start(&worker->child, path, TN_WORKER_GREETING) : ENOENT;
-  if (failure == ENOMEM || failure == EAGAIN || failure == EMFILE || failure == ENFILE) {
+  tn_child_outcome outcome = find_program(path)
+                                 ? tn__child_start(&worker->child, path, TN_WORKER_GREETING)
+                                 : TN_CHILD_NO_PROGRAM;
+  if (outcome == TN_CHILD_NO_ROOM) {
     return tn__fail(
         error, TN_NO_MEMORY,
         "The system refused a worker process: %s. Dispose or suspend an isolated model.",
-        strerror(failure));
+        tn__os_failure());
   }
-  if (failure) {
+  if (outcome != TN_CHILD_STARTED) {
     return tn__fail(error, TN_NO_ENGINE,
                     "Cannot start the worker \"%s\": %s. Keep tenure-worker beside tenure's "
                     "library, or set TENURE_WORKER to its path.",
-                    path, strerror(failure));
+                    path, tn__os_failure());
   }
   return TN_OK;
 }
@@ -148,7 +148,7 @@ static tn_status heed_stop(tn_worker *worker, uint64_t now, tn_error *error) {
     worker->give_up_at = tn__after_ms(!worker->loaded    ? LOADING_GRACE_MS
                                       : worker->stateful ? STATEFUL_GRACE_MS
                                                          : GRACE_MS);
-    tn__socket_send(worker->child.side, &worker->runs, sizeof worker->runs, -1, false);
+    tn__socket_send(worker->child.side, &worker->runs, sizeof worker->runs, TN_NO_SHARED, false);
   }
   return TN_OK;
 }
@@ -190,14 +190,14 @@ void tn__worker_begin(tn_worker *worker, tn_stop *stop) {
   worker->last_words[0] = '\0';
 }
 
-static tn_status send_all(tn_worker *worker, const char *data, size_t bytes, int descriptor,
+static tn_status send_all(tn_worker *worker, const char *data, size_t bytes, tn_shared descriptor,
                           tn_error *error) {
   while (bytes > 0) {
     ptrdiff_t sent = tn__socket_send(worker->child.control, data, bytes, descriptor, false);
     if (sent < 0) {
       return died(worker, error);
     }
-    descriptor = sent > 0 ? -1 : descriptor;
+    descriptor = sent > 0 ? TN_NO_SHARED : descriptor;
     data += sent;
     bytes -= (size_t)sent;
     TN_TRY(bytes > 0 ? await(worker, true, error) : TN_OK);
@@ -205,7 +205,7 @@ static tn_status send_all(tn_worker *worker, const char *data, size_t bytes, int
   return TN_OK;
 }
 
-tn_status tn__worker_send(tn_worker *worker, tn_say kind, uint64_t number, int descriptor,
+tn_status tn__worker_send(tn_worker *worker, tn_say kind, uint64_t number, tn_shared descriptor,
                           tn_error *error) {
   const uint64_t message[] = {kind, sizeof number, number};
   return send_all(worker, (const char *)message, sizeof message, descriptor, error);
@@ -276,7 +276,7 @@ void tn__worker_dismiss(tn_worker *worker) {
   uint64_t deadline = tn__after_ms(QUIT_MS);
   char unread[4096];
   bool leaving = worker->loaded && worker->child.id &&
-                 tn__socket_send(worker->child.control, quit, sizeof quit, -1, false) > 0;
+                 tn__socket_send(worker->child.control, quit, sizeof quit, TN_NO_SHARED, false) > 0;
   while (leaving && tn__now() < deadline) {
     if (tn__child_poll(&worker->child, false, CHECK_MS) & TN_SIDE_READY) {
       hear(worker);

@@ -42,7 +42,7 @@ void tn__worker_dismiss(tn_worker *worker);
 /* An exchange is this, any number of sends, and one tn__worker_ask. `stop` may be NULL, and then
  * the exchange has a time limit of its own. */
 void tn__worker_begin(tn_worker *worker, tn_stop *stop);
-tn_status tn__worker_send(tn_worker *worker, tn_say kind, uint64_t number, int descriptor,
+tn_status tn__worker_send(tn_worker *worker, tn_say kind, uint64_t number, tn_shared descriptor,
                           tn_error *error);
 /* Sends `out`. On TN_OK `results` has what follows the status of the answer. */
 tn_status tn__worker_ask(tn_worker *worker, tn_reader *results, tn_error *error);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/loaded.h"
+#include "os/library.h"
 
 #define OWN_THREADS "TF_OVERRIDE_GLOBAL_THREADPOOL"
 #define MISSING_OPERATOR "Op type not registered '"

@@ -1,7 +1,26 @@
 /* TensorFlow, through its C API. */
 #include "engines/tensorflow/model.h"
 #include "os/heap_ahead.h"
-#include "os/heap_cache.h"
+#include "sched/own_thread.h"
+
+/* A load or a first run, each of which optimizes the graph, and so is made aside. */
+typedef struct {
+  tn_tf_model *model;
+  const tn_build *build;
+  tn_call *call;
+  tn_error *error;
+  tn_status status;
+} errand;
+
+static void load_errand(void *context) {
+  errand *load = context;
+  load->status = tn__tf_load(load->model, load->build, load->error);
+}
+
+static void run_errand(void *context) {
+  errand *run = context;
+  run->status = tn__tf_run(run->model, run->call, run->error);
+}
 
 static tn_status create(const tn_build *build, void **instance, tn_error *error) {
   TN_TRY(tn__tf_check_fork(error));
@@ -12,35 +31,29 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   *instance = model;
   build->description->parallel = true;
   build->description->basis = TN_BASIS_ESTIMATED;
-  tn_heap_cache cache;
-  tn__heap_cache_set_aside(&cache);
+  errand load = {.model = model, .build = build, .error = error};
   tn__tf_enter();
-  tn_status status = tn__tf_load(model, build, error);
+  tn__call_aside(load_errand, &load);
   tn__tf_leave();
-  tn__heap_cache_put_back(&cache);
-  return status;
+  return load.status;
 }
 
 static tn_status run(void *instance, tn_call *call, tn_error *error) {
   tn_tf_model *model = instance;
   bool optimizes = !model->has_run && !atomic_exchange(&model->has_run, true);
-  tn_heap_cache cache;
-  if (optimizes) {
-    tn__heap_cache_set_aside(&cache);
-  }
+  errand work = {.model = model, .call = call, .error = error};
   tn__tf_enter();
-  tn_status status = tn__tf_run(model, call, error);
-  tn__tf_leave();
   if (optimizes) {
-    tn__heap_cache_put_back(&cache);
+    tn__call_aside(run_errand, &work);
+  } else {
+    run_errand(&work);
   }
-  return status;
+  tn__tf_leave();
+  return work.status;
 }
 
-static void destroy(void *instance) {
+static void destroy_errand(void *instance) {
   tn_tf_model *model = instance;
-  tn_heap_cache cache;
-  tn__heap_cache_set_aside(&cache);
   tn__tf_enter();
   if (model->session) {
     TF_Status *status = tn__tf.NewStatus();
@@ -52,10 +65,14 @@ static void destroy(void *instance) {
     tn__tf.DeleteGraph(model->graph);
   }
   tn__tf_leave();
-  tn__heap_note_next_threads(model->arena_count); /* those arenas are free again */
+}
+
+static void destroy(void *instance) {
+  tn_tf_model *model = instance;
+  tn__call_aside(destroy_errand, model);
+  tn__heap_note_next_threads(model->heap_count); /* those heaps are free again */
   tn__arena_free(&model->arena);
   tn__free(model);
-  tn__heap_cache_put_back(&cache);
 }
 
 const tn_engine tn__engine_tensorflow = {

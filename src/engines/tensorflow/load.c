@@ -16,7 +16,7 @@ typedef struct {
 
 static tn_status load_op_library(const loader *l, const char *path) {
   /* A relative path would mean another file after a change of folder, or in a worker. */
-  if (path[0] != '/') {
+  if (!tn__path_is_absolute(path)) {
     return tn__fail(l->error, TN_INVALID_ARGUMENT,
                     "tensorflow.op_library needs an absolute path, and was given \"%s\".", path);
   }
@@ -29,8 +29,8 @@ static tn_status load_op_library(const loader *l, const char *path) {
 
 /* TensorFlow takes a folder, and opens the files in it by their usual names. */
 static bool is_in_its_folder(const char *path) {
-  const char *slash = path ? strrchr(path, '/') : NULL;
-  return slash && (strcmp(slash, "/saved_model.pb") == 0 || tn__file_kind(path) == TN_FILE_FOLDER);
+  return path && (strcmp(tn__path_name(path), "saved_model.pb") == 0 ||
+                  tn__file_kind(path) == TN_FILE_FOLDER);
 }
 
 /* Without this file TensorFlow restores nothing, and the model fails only when it is run. */
@@ -105,10 +105,10 @@ static tn_status load(const loader *l) {
   TN_TRY(tn__source_model(l->build->source, &file, l->error));
   tn_proto graph_def = tn__proto(file.data, file.bytes);
   /* A session starts its two pools, and then a third that reads the variables into memory.
-   * A few more of TensorFlow's threads come and go meanwhile, and take arenas too. */
+   * A few more of TensorFlow's threads come and go meanwhile, and take heaps too. */
   uint32_t threads = l->build->threads;
-  l->model->arena_count = 2 * threads + tn__tf_inter_threads(options, threads) + 4;
-  tn__heap_note_next_threads(l->model->arena_count);
+  l->model->heap_count = 2 * threads + tn__tf_inter_threads(options, threads) + 4;
+  tn__heap_note_next_threads(l->model->heap_count);
   TN_TRY(l->build->format == TN_FORMAT_SAVED_MODEL ? load_saved_model(l, graph_def, &graph_def)
                                                    : load_frozen_graph(l, graph_def));
   TN_TRY(tn__tf_connect(l->model, graph_def, l->build->description, l->error));

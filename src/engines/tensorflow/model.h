@@ -19,7 +19,7 @@ typedef struct {
   TF_Session *session;
   tn_tf_ports *signatures;
   tn_tf_effects effects;
-  uint32_t arena_count; /* of the C heap's, which its threads may have taken */
+  uint32_t heap_count; /* of the C heap's, which its threads may have taken */
   _Atomic bool has_run;
 } tn_tf_model;
 

@@ -54,7 +54,7 @@ void tn__tflite_delegates_start(const tn_symbols *symbols, tn_library *library) 
   }
 }
 
-static bool is_plugin(const tn_delegate *wanted) { return strchr(wanted->name, '/') != NULL; }
+static bool is_plugin(const tn_delegate *wanted) { return !tn__path_is_bare(wanted->name); }
 
 bool tn__tflite_delegates_bind_thread(const tn_load_options *options) {
   for (size_t i = 0; i < options->delegate_count; i++) {

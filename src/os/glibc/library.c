@@ -1,19 +1,7 @@
 #include <dlfcn.h>
 #include <link.h>
-#include <stdio.h>
 
-#include "os/os.h"
-
-void *tn__library_open(const char *path, char *why, size_t why_size) {
-  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  if (!library) {
-    const char *words = dlerror();
-    snprintf(why, why_size, "%s", words ? words : "it could not be opened");
-  }
-  return library;
-}
-
-void *tn__library_symbol(void *library, const char *name) { return dlsym(library, name); }
+#include "os/library.h"
 
 bool tn__library_file(void *library, char path[TN_PATH_MAX]) {
   struct link_map *map = NULL;

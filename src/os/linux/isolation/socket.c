@@ -14,7 +14,9 @@ static ptrdiff_t outcome(ssize_t moved) {
   return moved > 0 ? moved : moved < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : -1;
 }
 
-ptrdiff_t tn__socket_send(int socket, const void *data, size_t bytes, int descriptor, bool wait) {
+ptrdiff_t tn__socket_send(tn_socket socket, const void *data, size_t bytes, tn_shared memory,
+                          bool wait) {
+  int descriptor = (int)memory;
   struct iovec part = {(void *)data, bytes};
   struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
   attachment attached = {.space = {0}};
@@ -25,13 +27,15 @@ ptrdiff_t tn__socket_send(int socket, const void *data, size_t bytes, int descri
     message.msg_control = &attached;
     message.msg_controllen = sizeof attached;
   }
-  return outcome(sendmsg(socket, &message, MSG_NOSIGNAL | (wait ? 0 : MSG_DONTWAIT)));
+  return outcome(sendmsg((int)socket, &message, MSG_NOSIGNAL | (wait ? 0 : MSG_DONTWAIT)));
 }
 
-ptrdiff_t tn__socket_receive(int socket, void *into, size_t bytes, int *descriptor, bool wait) {
+ptrdiff_t tn__socket_receive(tn_socket socket, void *into, size_t bytes, tn_shared *memory,
+                             bool wait) {
+  int descriptor = TN_NO_SHARED;
   if (wait) {
     /* A sleep in recvmsg would also be broken each time that the other end reads. */
-    poll(&(struct pollfd){socket, POLLIN, 0}, 1, -1);
+    poll(&(struct pollfd){(int)socket, POLLIN, 0}, 1, -1);
   }
   struct iovec part = {into, bytes};
   attachment attached = {.space = {0}};
@@ -39,14 +43,14 @@ ptrdiff_t tn__socket_receive(int socket, void *into, size_t bytes, int *descript
   struct msghdr message = {.msg_iov = &part,
                            .msg_iovlen = 1,
                            .msg_control = &attached,
-                           .msg_controllen = descriptor ? CMSG_LEN(sizeof *descriptor) : 0};
-  ptrdiff_t moved = outcome(recvmsg(socket, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT));
-  if (descriptor) {
-    *descriptor = -1;
-    if (moved > 0 && attached.header.cmsg_type == SCM_RIGHTS &&
-        attached.header.cmsg_len == CMSG_LEN(sizeof *descriptor)) {
-      memcpy(descriptor, CMSG_DATA(&attached.header), sizeof *descriptor);
-    }
+                           .msg_controllen = memory ? CMSG_LEN(sizeof descriptor) : 0};
+  ptrdiff_t moved = outcome(recvmsg((int)socket, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT));
+  if (moved > 0 && attached.header.cmsg_type == SCM_RIGHTS &&
+      attached.header.cmsg_len == CMSG_LEN(sizeof descriptor)) {
+    memcpy(&descriptor, CMSG_DATA(&attached.header), sizeof descriptor);
+  }
+  if (memory) {
+    *memory = descriptor;
   }
   return moved;
 }

@@ -1,42 +1,40 @@
-#include "os/arenas.h"
+#include "os/glibc/thread_heaps.h"
 
 #include <stdlib.h>
-
-#include "os/allocator.h"
-#include "os/os.h"
-
-#ifdef __GLIBC__
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/mutex.h"
+
 enum {
-  HEAP_SHIFT = 26,     /* an arena's heaps are aligned to 64 MiB */
-  ANCHOR_BYTES = 1100, /* too large for a thread's cache, which mixes blocks of all arenas */
+  HEAP_SHIFT = 26,     /* the parts of a thread heap are aligned to 64 MiB */
+  ANCHOR_BYTES = 1100, /* too large for a thread's cache, which mixes blocks of all heaps */
   SEED_BYTES = 136,    /* small enough for it, and with its header a whole chunk of 144 */
   SEED_CHUNK = 144,
   CACHE_DEPTH = 8,
   FULL_STOCK = 1024, /* 32 KiB; a release uses about fifty */
-  MOST_ARENAS = 256
+  MOST_HEAPS = 256
 };
 
 typedef struct {
-  void *anchor; /* a block that the arena's own thread allocated */
+  void *anchor; /* a block that the heap's own thread allocated */
   void *stock;  /* seeds, each of which points to the next */
   _Atomic size_t stocked;
-} arena;
+} heap;
 
 static tn_mutex lock = TN_MUTEX_INIT;
-static arena arenas[MOST_ARENAS];
-static size_t arena_count;
+static heap heaps[MOST_HEAPS];
+static size_t heap_count;
 static bool needs_stock;
 static _Thread_local bool thread_noted;
-static _Thread_local arena *own_stock;
+static _Thread_local heap *own_stock;
 
 void tn__block_resize(void **block, size_t bytes) {
   void *resized = realloc(*block, bytes);
   *block = resized ? resized : *block;
 }
 
+/* A seed comes to us through this thread's cache, so its own blocks of that size are set aside. */
 static void empty_cache(void *volatile cached[CACHE_DEPTH]) {
   for (size_t i = 0; i < CACHE_DEPTH; i++) {
     cached[i] = malloc(SEED_BYTES);
@@ -70,7 +68,7 @@ static bool tails_are_cached(void **block) {
   return (uintptr_t)*block != before;
 }
 
-static void use_anchor(arena *place, size_t (*use)(void **, size_t)) {
+static void use_anchor(heap *place, size_t (*use)(void **, size_t)) {
   void *volatile cached[CACHE_DEPTH];
   void *seeds[TN_MOST_SEEDS];
   empty_cache(cached);
@@ -85,23 +83,23 @@ static void use_anchor(arena *place, size_t (*use)(void **, size_t)) {
   }
 }
 
-/* ---- Otherwise, seeds that the arena's own thread lays in whenever it comes by ----------------
+/* ---- Otherwise, seeds that the heap's own thread lays in whenever it comes by ----------------
  */
 
-static void put_in_stock(arena *place, void *seed) {
+static void put_in_stock(heap *place, void *seed) {
   *(void **)seed = place->stock;
   place->stock = seed;
   place->stocked++;
 }
 
-static void fill_stock(arena *place) {
+static void fill_stock(heap *place) {
   for (void *seed; place->stocked < FULL_STOCK && (seed = malloc(ANCHOR_BYTES));) {
     tn__block_resize(&seed, sizeof(void *));
     put_in_stock(place, seed);
   }
 }
 
-static void use_stock(arena *place, size_t (*use)(void **, size_t)) {
+static void use_stock(heap *place, size_t (*use)(void **, size_t)) {
   void *seeds[TN_MOST_SEEDS];
   size_t count = 0;
   for (; count < TN_MOST_SEEDS && place->stock; count++, place->stocked--) {
@@ -117,40 +115,40 @@ static void use_stock(arena *place, size_t (*use)(void **, size_t)) {
   }
 }
 
-/* ---- The arenas ------------------------------------------------------------------------------ */
+/* ---- The heaps ------------------------------------------------------------------------------ */
 
-/* Takes the anchor. NULL if there is no room for another arena. */
-static arena *arena_of(void *anchor) {
-  arena *found = arenas;
-  while (found < arenas + arena_count &&
+/* Takes the anchor. NULL if there is no room for another heap. */
+static heap *heap_of(void *anchor) {
+  heap *found = heaps;
+  while (found < heaps + heap_count &&
          (uintptr_t)found->anchor >> HEAP_SHIFT != (uintptr_t)anchor >> HEAP_SHIFT) {
     found++;
   }
-  if (found < arenas + arena_count || arena_count == MOST_ARENAS) {
+  if (found < heaps + heap_count || heap_count == MOST_HEAPS) {
     free(anchor);
-    return found < arenas + arena_count ? found : NULL;
+    return found < heaps + heap_count ? found : NULL;
   }
-  if (arena_count++ == 0) {
+  if (heap_count++ == 0) {
     needs_stock = !tails_are_cached(&anchor);
   }
-  *found = (arena){.anchor = anchor};
+  *found = (heap){.anchor = anchor};
   return found;
 }
 
-void tn__heap_note_thread(void) {
+void tn__thread_heaps_note(void) {
   if (thread_noted && (!own_stock || own_stock->stocked == FULL_STOCK)) {
     return;
   }
-  /* malloc_trim reaches all of the main thread's arena by itself. */
-  bool is_new = !thread_noted && tn__malloc_is_glibcs() && syscall(SYS_gettid) != getpid();
+  /* malloc_trim reaches all of the main thread's heap by itself. */
+  bool is_new = !thread_noted && syscall(SYS_gettid) != getpid();
   void *anchor = is_new ? malloc(ANCHOR_BYTES) : NULL;
   thread_noted = true;
   /* A run never waits for a release, which is what would be using the stock. */
   if (anchor) {
     tn__lock(&lock);
-    arena *own = arena_of(anchor);
+    heap *own = heap_of(anchor);
     own_stock = needs_stock ? own : NULL;
-  } else if (!own_stock || pthread_mutex_trylock(&lock) != 0) {
+  } else if (!own_stock || !tn__try_lock(&lock)) {
     return;
   }
   if (own_stock) {
@@ -159,27 +157,20 @@ void tn__heap_note_thread(void) {
   tn__unlock(&lock);
 }
 
-void tn__arenas_visit(size_t (*use)(void **seeds, size_t count)) {
+void tn__thread_heaps_visit(size_t (*use)(void **seeds, size_t count)) {
   tn__lock(&lock);
-  for (size_t i = 0; i < arena_count; i++) {
-    (needs_stock ? use_stock : use_anchor)(&arenas[i], use);
+  for (size_t i = 0; i < heap_count; i++) {
+    (needs_stock ? use_stock : use_anchor)(&heaps[i], use);
   }
   tn__unlock(&lock);
 }
 
-void tn__heap_after_fork(void) {
+void tn__thread_heaps_after_fork(void) {
   /* A block may have been in the middle of a move. */
-  if (pthread_mutex_trylock(&lock) != 0) {
-    arena_count = 0;
+  if (!tn__try_lock(&lock)) {
+    heap_count = 0;
     own_stock = NULL;
     thread_noted = false;
   }
   tn__mutex_init(&lock);
 }
-
-#else
-
-void tn__heap_note_thread(void) {}
-void tn__heap_after_fork(void) {}
-
-#endif

@@ -13,8 +13,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "os/os.h"
+
 /* The numbers are the same on every architecture, and older C libraries lack the names. */
 enum { PIDFD_SEND_SIGNAL = 424, PIDFD_OPEN = 434, CLOSE_RANGE = 436, WAIT_FOR_PIDFD = 3 };
+
+enum { CONTROL = 3, SIDE = 4 }; /* the child's descriptors */
+const tn_socket tn__child_control = CONTROL, tn__child_side = SIDE;
+
+/* In tn_child's `native`: what names the process even after its id is reused (-1 on an old system),
+ * and the file of its sizes. */
+enum { HANDLE, SIZES };
+static const tn_child nobody = {.control = -1, .side = -1, .native = {-1, -1}};
 
 static tn_mutex lock = TN_MUTEX_INIT;
 static tn_child *children;
@@ -28,8 +38,10 @@ static void close_all(const int *descriptors, size_t count) {
 }
 
 static void let_go(tn_child *child) {
-  close_all((int[]){child->control, child->side, child->handle, child->sizes}, 4);
-  *child = (tn_child){.control = -1, .side = -1, .handle = -1, .sizes = -1};
+  close_all((int[]){(int)child->control, (int)child->side, (int)child->native[HANDLE],
+                    (int)child->native[SIZES]},
+            4);
+  *child = nobody;
 }
 
 static void lock_children(void) { tn__lock(&lock); }
@@ -44,11 +56,11 @@ static void disown_children(void) {
 }
 
 __attribute__((constructor)) static void watch_for_forks(void) {
-  pthread_atfork(lock_children, unlock_children, disown_children);
+  tn__on_fork(lock_children, unlock_children, disown_children);
 }
 
 /* Their end is numbered above those that it will be copied to. */
-static int make_pair(int *ours, int *theirs) {
+static int make_pair(tn_socket *ours, int *theirs) {
   int ends[2];
   if (tn__fault()) {
     return EMFILE;
@@ -56,8 +68,8 @@ static int make_pair(int *ours, int *theirs) {
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
     return errno;
   }
-  *ours = fcntl(ends[0], F_DUPFD_CLOEXEC, TN_CHILD_SIDE + 1);
-  *theirs = fcntl(ends[1], F_DUPFD_CLOEXEC, TN_CHILD_SIDE + 1);
+  *ours = fcntl(ends[0], F_DUPFD_CLOEXEC, SIDE + 1);
+  *theirs = fcntl(ends[1], F_DUPFD_CLOEXEC, SIDE + 1);
   close_all(ends, 2);
   return *ours < 0 || *theirs < 0 ? EMFILE : 0;
 }
@@ -80,8 +92,8 @@ static int spawn(pid_t *id, char *const *arguments, int control, int side) {
       !posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0) &&
       !posix_spawn_file_actions_adddup2(&files, side, STDOUT_FILENO) &&
       !posix_spawn_file_actions_adddup2(&files, side, STDERR_FILENO) &&
-      !posix_spawn_file_actions_adddup2(&files, control, TN_CHILD_CONTROL) &&
-      !posix_spawn_file_actions_adddup2(&files, side, TN_CHILD_SIDE);
+      !posix_spawn_file_actions_adddup2(&files, control, CONTROL) &&
+      !posix_spawn_file_actions_adddup2(&files, side, SIDE);
   int failure = prepared && !tn__fault()
                     ? posix_spawn(id, arguments[0], &files, &attributes, arguments, environ)
                     : ENOMEM;
@@ -96,12 +108,12 @@ static int open_about(const tn_child *child, const char *name, int mode) {
   return open(path, mode | O_CLOEXEC);
 }
 
-int tn__child_start(tn_child *child, const char *path, const char *argument) {
+tn_child_outcome tn__child_start(tn_child *child, const char *path, const char *argument) {
   char parent[16];
   snprintf(parent, sizeof parent, "%d", getpid());
   char *arguments[] = {(char *)path, (char *)argument, parent, NULL};
   int theirs[] = {-1, -1};
-  *child = (tn_child){.control = -1, .side = -1, .handle = -1, .sizes = -1};
+  *child = nobody;
   int failure = make_pair(&child->control, &theirs[0]);
   failure = failure ? failure : make_pair(&child->side, &theirs[1]);
   if (!failure) {
@@ -112,30 +124,33 @@ int tn__child_start(tn_child *child, const char *path, const char *argument) {
   close_all(theirs, 2);
   if (failure) {
     let_go(child);
-    return failure;
+    errno = failure;
+    bool no_room = failure == ENOMEM || failure == EAGAIN || failure == EMFILE || failure == ENFILE;
+    return no_room ? TN_CHILD_NO_ROOM : TN_CHILD_NO_PROGRAM;
   }
-  child->handle = (int)syscall(PIDFD_OPEN, child->id, 0);
-  child->sizes = open_about(child, "statm", O_RDONLY);
+  child->native[HANDLE] = (int)syscall(PIDFD_OPEN, child->id, 0);
+  child->native[SIZES] = open_about(child, "statm", O_RDONLY);
   lock_children();
   child->next = children;
   children = child;
   unlock_children();
-  return 0;
+  return TN_CHILD_STARTED;
 }
 
 unsigned tn__child_poll(const tn_child *child, bool writing, int milliseconds) {
-  struct pollfd ends[] = {{child->control, writing ? POLLOUT : POLLIN, 0},
-                          {child->side, POLLIN, 0}};
+  struct pollfd ends[] = {{(int)child->control, writing ? POLLOUT : POLLIN, 0},
+                          {(int)child->side, POLLIN, 0}};
   poll(ends, 2, milliseconds);
   return (ends[0].revents ? TN_CONTROL_READY : 0) | (ends[1].revents ? TN_SIDE_READY : 0);
 }
 
 /* False if it is no longer ours to wait for. */
 static bool wait_for(const tn_child *child, int options, siginfo_t *ended) {
-  for (bool by_handle = child->handle >= 0;;) {
+  for (bool by_handle = child->native[HANDLE] >= 0;;) {
     *ended = (siginfo_t){0};
     if (waitid(by_handle ? (idtype_t)WAIT_FOR_PIDFD : P_PID,
-               (id_t)(by_handle ? child->handle : child->id), ended, WEXITED | options) == 0) {
+               (id_t)(by_handle ? child->native[HANDLE] : child->id), ended,
+               WEXITED | options) == 0) {
       return true;
     }
     if (errno == EINVAL && by_handle) {
@@ -171,7 +186,7 @@ tn_ending tn__child_end(tn_child *child) {
     return (tn_ending){0};
   }
   if (tn__child_is_alive(child) &&
-      syscall(PIDFD_SEND_SIGNAL, child->handle, SIGKILL, NULL, 0) != 0 && errno != ESRCH) {
+      syscall(PIDFD_SEND_SIGNAL, child->native[HANDLE], SIGKILL, NULL, 0) != 0 && errno != ESRCH) {
     kill(child->id, SIGKILL);
   }
   siginfo_t ended;
@@ -199,7 +214,7 @@ static char *read_from_start(int descriptor, char *text, size_t size) {
 
 uint64_t tn__child_bytes(const tn_child *child) {
   char text[128];
-  char *at = read_from_start(child->sizes, text, sizeof text);
+  char *at = read_from_start((int)child->native[SIZES], text, sizeof text);
   uint64_t pages[3]; /* mapped; resident; of those, shared or from files */
   for (size_t i = 0; i < TN_COUNT(pages); i++) {
     pages[i] = strtoull(at, &at, 10);
@@ -223,20 +238,19 @@ uint64_t tn__child_take_peak(const tn_child *child) {
 }
 
 void tn__child_settle(void) {
-  if (syscall(CLOSE_RANGE, TN_CHILD_SIDE + 1, ~0U, 0) != 0) {
-    for (long descriptor = sysconf(_SC_OPEN_MAX); --descriptor > TN_CHILD_SIDE;) {
+  if (syscall(CLOSE_RANGE, SIDE + 1, ~0U, 0) != 0) {
+    for (long descriptor = sysconf(_SC_OPEN_MAX); --descriptor > SIDE;) {
       close((int)descriptor);
     }
   }
-  fcntl(TN_CHILD_CONTROL, F_SETFD, FD_CLOEXEC);
-  fcntl(TN_CHILD_SIDE, F_SETFD, FD_CLOEXEC);
+  fcntl(CONTROL, F_SETFD, FD_CLOEXEC);
+  fcntl(SIDE, F_SETFD, FD_CLOEXEC);
 }
 
 /* The socket alone would not do, as a copy of the parent may hold it open. Nor would the system's
  * signal for a parent's death, which comes when the starting thread ends. */
 bool tn__child_await_side(int parent) {
-  struct pollfd ends[] = {{TN_CHILD_SIDE, POLLIN, 0},
-                          {(int)syscall(PIDFD_OPEN, parent, 0), POLLIN, 0}};
+  struct pollfd ends[] = {{SIDE, POLLIN, 0}, {(int)syscall(PIDFD_OPEN, parent, 0), POLLIN, 0}};
   while (getppid() == parent && !ends[0].revents && !ends[1].revents) {
     poll(ends, 2, ends[1].fd < 0 ? 100 : -1);
   }

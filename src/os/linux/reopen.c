@@ -4,10 +4,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#ifdef __APPLE__
-#define st_ctim st_ctimespec
-#endif
-
 static tn_file_stamp stamp_of(const struct stat *status) {
   return (tn_file_stamp){(uint64_t)status->st_dev, (uint64_t)status->st_ino,
                          (uint64_t)status->st_size, (uint64_t)status->st_ctim.tv_sec,
@@ -16,7 +12,7 @@ static tn_file_stamp stamp_of(const struct stat *status) {
 
 tn_file_stamp tn__file_stamp(const tn_file *file) {
   struct stat status;
-  return fstat(file->descriptor, &status) == 0 ? stamp_of(&status) : (tn_file_stamp){0};
+  return fstat((int)file->native, &status) == 0 ? stamp_of(&status) : (tn_file_stamp){0};
 }
 
 bool tn__file_has_stamp(const tn_file *file, tn_file_stamp stamp) {
@@ -26,6 +22,6 @@ bool tn__file_has_stamp(const tn_file *file, tn_file_stamp stamp) {
 
 bool tn__file_alias(const tn_file *file, char alias[TN_ALIAS_MAX]) {
   struct stat status;
-  snprintf(alias, TN_ALIAS_MAX, "/proc/self/fd/%d", file->descriptor);
+  snprintf(alias, TN_ALIAS_MAX, "/proc/self/fd/%d", (int)file->native);
   return stat(alias, &status) == 0 && tn__file_has_stamp(file, stamp_of(&status));
 }

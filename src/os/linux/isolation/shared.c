@@ -8,11 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "os/fault.h"
+
 enum { FIXED_SIZE = F_SEAL_SHRINK | F_SEAL_GROW };
 
-void tn__shared_close(int descriptor) {
-  if (descriptor >= 0) {
-    close(descriptor);
+void tn__shared_close(tn_shared memory) {
+  if (memory != TN_NO_SHARED) {
+    close((int)memory);
   }
 }
 
@@ -23,7 +25,7 @@ static int kept_if(bool good, int descriptor) {
   return good ? descriptor : -1;
 }
 
-int tn__shared_new(size_t bytes) {
+tn_shared tn__shared_new(size_t bytes) {
   /* The limit on a file's size holds here too, and passing it raises a fatal signal. */
   struct rlimit limit;
   if (tn__fault() || getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes > limit.rlim_cur) {
@@ -35,8 +37,8 @@ int tn__shared_new(size_t bytes) {
                  descriptor);
 }
 
-int tn__shared_frozen(const void *data, size_t data_bytes, size_t bytes) {
-  int descriptor = tn__shared_new(bytes);
+tn_shared tn__shared_frozen(const void *data, size_t data_bytes, size_t bytes) {
+  int descriptor = (int)tn__shared_new(bytes);
   bool good = descriptor >= 0;
   for (size_t done = 0; good && done < data_bytes;) {
     ssize_t written = write(descriptor, (const char *)data + done, data_bytes - done);
@@ -46,7 +48,8 @@ int tn__shared_frozen(const void *data, size_t data_bytes, size_t bytes) {
   return kept_if(good && fcntl(descriptor, F_ADD_SEALS, F_SEAL_WRITE) == 0, descriptor);
 }
 
-tn_mapping tn__shared_map(int descriptor, tn_view view) {
+tn_mapping tn__shared_map(tn_shared memory, tn_view view) {
+  int descriptor = (int)memory;
   int needed = FIXED_SIZE | (view == TN_VIEW_PRIVATE ? F_SEAL_WRITE : 0);
   int seals = fcntl(descriptor, F_GET_SEALS);
   struct stat status;
@@ -71,6 +74,12 @@ void tn__shared_make_private(tn_mapping mapping) {
   void *copy = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (copy != MAP_FAILED && mremap(memcpy(copy, mapping.data, bytes), bytes, bytes,
                                    MREMAP_MAYMOVE | MREMAP_FIXED, mapping.data) == MAP_FAILED) {
+    /* Older kernels have unmapped the target by now. Its owner will unmap it too, so it is filled.
+     */
+    if (mmap(mapping.data, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+             -1, 0) != MAP_FAILED) {
+      memcpy(mapping.data, copy, bytes);
+    }
     munmap(copy, bytes);
   }
 }

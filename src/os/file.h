@@ -1,0 +1,30 @@
+/* Finding and reading files. */
+#ifndef TN_OS_FILE_H
+#define TN_OS_FILE_H
+
+#include "os/path.h"
+
+typedef enum { TN_FILE_MISSING, TN_FILE_REGULAR, TN_FILE_FOLDER, TN_FILE_OTHER } tn_file_kind;
+
+tn_file_kind tn__file_kind(const char *path);
+
+typedef struct {
+  intptr_t native;
+  uint64_t bytes;
+  uint64_t position; /* of the next tn__file_read */
+} tn_file;
+
+/* Opens a regular file for reading. Fails with a tn__os_failure. */
+bool tn__file_open(const char *path, tn_file *file);
+bool tn__file_read(tn_file *file, void *into, size_t bytes); /* all of them, or false */
+/* The same from an offset, without moving the file's position. */
+bool tn__file_read_at(const tn_file *file, uint64_t offset, void *into, size_t bytes);
+void *tn__file_map(tn_file *file); /* freed by tn__pages_unmap */
+void tn__file_close(tn_file *file);
+
+/* Visits the paths under `folder` that match `pattern` (with * and ?), in sorted order, until
+ * `visit` returns false. `folder` is taken literally. */
+void tn__glob(const char *folder, const char *pattern, bool (*visit)(void *, const char *path),
+              void *context);
+
+#endif

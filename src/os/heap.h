@@ -1,0 +1,14 @@
+/* Getting the C library's free pages back to the system, whichever allocator the host has. */
+#ifndef TN_OS_HEAP_H
+#define TN_OS_HEAP_H
+
+#include "os/common.h"
+
+/* Remembers which part of the C heap this thread allocates from, so that tn__heap_release can
+ * reach it from any other thread. Nearly free after a thread's first call. */
+void tn__heap_note_thread(void);
+/* Asks the C library to return its free pages to the system. */
+void tn__heap_release(void);
+void tn__heap_after_fork(void);
+
+#endif

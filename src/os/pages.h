@@ -1,0 +1,31 @@
+/* Memory straight from the system. */
+#ifndef TN_OS_PAGES_H
+#define TN_OS_PAGES_H
+
+#include "os/common.h"
+
+size_t tn__page_size(void);
+/* Zeroed pages straight from the system, resident only once touched. */
+void *tn__pages_map(size_t bytes);
+void tn__pages_unmap(void *pages, size_t bytes);
+/* Gives whole pages back while keeping their addresses; they read as zeros afterwards. */
+void tn__pages_discard(void *pages, size_t bytes);
+/* Makes pages resident in one call, which is cheaper than a fault for each. Only a hint. */
+void tn__pages_populate(void *pages, size_t bytes);
+/* For a mapping that is about to be filled whole, where huge pages halve the cost. Only a hint. */
+void tn__pages_prefer_huge(void *pages, size_t bytes);
+
+/* Costs no memory, and cannot be touched yet. NULL on refusal. Freed by tn__pages_unmap. */
+void *tn__pages_reserve(size_t bytes);
+/* Makes reserved pages usable. Each becomes resident by itself, once touched. */
+bool tn__pages_commit(void *pages, size_t bytes);
+/* As tn__pages_populate, with huge pages wherever they lie wholly inside. Only a hint. */
+void tn__pages_populate_huge(void *pages, size_t bytes);
+/* Before a range is discarded or moved: a huge page across its edge would stay allocated whole. */
+void tn__pages_split_huge(void *pages, size_t bytes);
+/* Moves pages, without copying them, into a new mapping with room `before` and `after` them; the
+ * old ones then read as zeros. Freed by tn__pages_unmap. NULL, with the old ones as they were,
+ * where the system cannot. */
+void *tn__pages_move(void *from, size_t bytes, size_t before, size_t after);
+
+#endif

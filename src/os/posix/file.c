@@ -1,0 +1,92 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/fault.h"
+#include "os/file.h"
+
+const char *tn__os_failure(void) {
+  return errno == ESPIPE ? "it is not a regular file" : strerror(errno);
+}
+
+tn_file_kind tn__file_kind(const char *path) {
+  struct stat status;
+  if (stat(path, &status) != 0) {
+    return TN_FILE_MISSING;
+  }
+  if (S_ISDIR(status.st_mode)) {
+    return TN_FILE_FOLDER;
+  }
+  return S_ISREG(status.st_mode) ? TN_FILE_REGULAR : TN_FILE_OTHER;
+}
+
+bool tn__file_open(const char *path, tn_file *file) {
+  /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+  file->native = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file->native < 0) {
+    return false;
+  }
+  struct stat status = {0};
+  if (fstat((int)file->native, &status) != 0 || !S_ISREG(status.st_mode)) {
+    tn__file_close(file);
+    errno = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
+    return false;
+  }
+  file->bytes = (uint64_t)status.st_size;
+  file->position = 0;
+  return true;
+}
+
+bool tn__file_read_at(const tn_file *file, uint64_t offset, void *into, size_t bytes) {
+  for (size_t done = 0; done < bytes;) {
+    ssize_t got =
+        pread((int)file->native, (char *)into + done, bytes - done, (off_t)(offset + done));
+    if (got > 0) {
+      done += (size_t)got;
+    } else if (got == 0 || errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool tn__file_read(tn_file *file, void *into, size_t bytes) {
+  file->position += bytes;
+  return tn__file_read_at(file, file->position - bytes, into, bytes);
+}
+
+void *tn__file_map(tn_file *file) {
+  void *pages = tn__fault() ? MAP_FAILED
+                            : mmap(NULL, file->bytes, PROT_READ, MAP_PRIVATE, (int)file->native, 0);
+  tn__count_block(pages != MAP_FAILED);
+  return pages == MAP_FAILED ? NULL : pages;
+}
+
+void tn__file_close(tn_file *file) { close((int)file->native); }
+
+void tn__glob(const char *folder, const char *pattern, bool (*visit)(void *, const char *path),
+              void *context) {
+  char literal[TN_PATH_MAX];
+  char whole[TN_PATH_MAX];
+  size_t length = 0;
+  for (; *folder && length + 3 < sizeof literal; folder++) {
+    if (strchr("*?[\\", *folder)) {
+      literal[length++] = '\\';
+    }
+    literal[length++] = *folder;
+  }
+  literal[length] = '\0';
+  if (*folder || !tn__path_join(whole, literal, pattern)) {
+    return;
+  }
+  glob_t found = {0};
+  if (glob(whole, 0, NULL, &found) == 0) {
+    for (size_t i = 0; i < found.gl_pathc && visit(context, found.gl_pathv[i]); i++) {
+    }
+  }
+  globfree(&found);
+}

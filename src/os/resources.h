@@ -1,0 +1,16 @@
+/* What this process uses, and what its container allows. */
+#ifndef TN_OS_RESOURCES_H
+#define TN_OS_RESOURCES_H
+
+#include "os/common.h"
+
+/* This process's private and shared resident bytes, mapped files aside. */
+uint64_t tn__resident_bytes(void);
+/* The bytes of all the pages that this thread has ever made resident. */
+uint64_t tn__touched_bytes(void);
+/* The container's memory limit, or else the machine's memory. */
+uint64_t tn__memory_limit(void);
+/* The cores that affinity and the container's quota leave to this process. */
+uint32_t tn__core_count(void);
+
+#endif
