@@ -28,7 +28,7 @@ static tn_status load(tn_service *service, tn_reader *request, tn_error *error) 
   TN_TRY(tn__load(&recipe, &service->model, error));
   TN_TRY(tn_model_info(service->model, &service->info, error));
   tn_tenant *tenant = tn__tenant_pin(service->model);
-  tn__put_description(&service->answer, service->info, &tenant->description,
+  tn__put_description(&service->answer, &tenant->info, &tenant->description,
                       tenant->recipe.fingerprints);
   tn__tenant_unpin(tenant);
   return TN_OK;

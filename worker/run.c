@@ -104,7 +104,8 @@ tn_status tn__serve_run(tn_service *service, tn_reader *request, tn_error *error
     return tn__no_memory(error);
   }
   uint64_t number = tn__get_number(request, UINT64_MAX);
-  order asked = {.signature = info->signatures[tn__get_number(request, info->signature_count - 1)]};
+  order asked = {0};
+  TN_TRY(tn_info_signature(info, tn__get_text(request), &asked.signature, error));
   tn_run *run = &asked.run;
   *run = (tn_run){
       .size = sizeof *run,

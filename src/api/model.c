@@ -42,7 +42,7 @@ void tn_model_abandon(tn_model model, uint32_t flags) {
   }
   /* Freeing a large model takes milliseconds, which a collector or an event loop cannot spare. */
   bool slow = tn__ledger_footprint(tenant->ledger) >= SLOW_TO_FREE ||
-              (tenant->info.isolated && tenant->instance.loaded);
+              ((tenant->recipe.options.flags & TN_LOAD_ISOLATE) && tenant->instance.loaded);
   if (!tn__gate_is_open(&tenant->gate) || !slow ||
       tn_model_submit_action(model, TN_ACTION_DISPOSE, flags, ignore, NULL, NULL) != TN_OK) {
     tn__gate_close(&tenant->gate, flags & TN_DISPOSE_CANCEL);

@@ -1,14 +1,10 @@
 #include "api/process.h"
 
-#include "api/submit.h"
-#include "base/queue.h"
+#include "api/fork.h"
 #include "base/shutdown.h"
 #include "engine/startup.h"
-#include "model/lifetime.h"
-#include "model/shedding.h"
+#include "model/tenant.h"
 #include "os/exit.h"
-#include "sched/token.h"
-#include "value/sharing.h"
 
 enum { EXIT_WAIT_MS = 3000 };
 
@@ -51,21 +47,6 @@ tn_status tn_shutdown(uint32_t wait_ms) {
 
 static void at_exit(void) { tn_shutdown(EXIT_WAIT_MS); }
 
-static void in_child(void) {
-  tn__heap_after_fork();
-  tn__alarms_after_fork();
-  tn__pool_after_fork();
-  tn__loads_after_fork();
-  tn__budget_after_fork();
-  tn__gauges_after_fork();
-  tn__queues_after_fork();
-  tn__tokens_after_fork();
-  tn__sharing_after_fork();
-  tn__listeners_after_fork();
-  tn__engines_after_fork();
-  tn__models_after_fork();
-}
-
 /* tn__engine_was_used gets ahead of the static objects of work that has finished, whichever thread
  * exits. This is for a first run that is still in flight, and only this thread can be watched. */
 static void get_ahead_of_exit_handlers(void *unused) {
@@ -83,7 +64,7 @@ static void get_ahead_of_exit_handlers(void *unused) {
 __attribute__((constructor)) void tn__watch_process(void) {
   if (!atomic_exchange(&watching, true)) {
     tn__set_exit_hook(at_exit);
-    tn__on_fork(NULL, NULL, in_child);
+    tn__watch_forks();
     tn__on_thread_end(get_ahead_of_exit_handlers);
   }
 }

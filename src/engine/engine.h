@@ -12,7 +12,7 @@
 #include "source/source.h"
 #include "value/value.h"
 
-/* Valid during `create`, except `options` and `ledger`, which outlive the instance. */
+/* Valid during `create`, except `ledger` and the lists in `options`, which outlive the instance. */
 typedef struct {
   const tn_load_options *options;
   uint32_t threads; /* never zero */
@@ -42,6 +42,7 @@ typedef struct {
  * model's state nor an input. */
 typedef struct {
   size_t signature;
+  const char *signature_key;
   tn_feed *inputs; /* one for each of the signature's inputs */
   size_t input_count;
   tn_fetch *outputs; /* those that were asked for; perhaps none */
@@ -87,7 +88,7 @@ typedef struct tn_engine {
    * the host has linked is known, and the name of a second library that all copies would share. */
   const char *own_symbol;
   const char *companion;
-  bool survives_fork; /* new instances work in the child of a process that used it */
+  bool fork_proof; /* it has no library, which a fork could catch with a lock held */
 
   /* Optional. Before the library is opened: for the environment that it reads as it starts. */
   void (*before_open)(void);
@@ -95,9 +96,9 @@ typedef struct tn_engine {
   tn_status (*start)(const tn_symbols *symbols, tn_library *library, tn_error *error);
   /* Optional. From tn_shutdown, when no instance is left. Outputs may still be alive. */
   void (*stop)(void);
-  /* Optional. In a forked child, with one thread: reclaim your locks. Old instances are never
-   * used or destroyed there. */
-  void (*after_fork)(void);
+  /* Optional. In a forked child, with one thread, if no thread was inside the engine. Returns
+   * whether new instances will work there; otherwise workers stand in for them. */
+  bool (*after_fork)(void);
 
   /* Optional. If true, every call below for this model comes on one thread of the core's. */
   bool (*needs_own_thread)(const tn_load_options *options);
@@ -108,6 +109,9 @@ typedef struct tn_engine {
   tn_status (*run)(void *instance, tn_call *call, tn_error *error);
   /* No run is in progress during these three. */
   void (*destroy)(void *instance);
+  /* Optional. Takes the place of `destroy` for an instance that a forked child inherited. Its
+   * threads stayed in the parent, so it gives back what it can without waking or joining one. */
+  void (*destroy_inherited)(void *instance);
   /* Optional. Frees scratch memory, and never state. It may leave work for the next run. */
   void (*trim)(void *instance);
   /* Optional. `*path` is from tn__alloc. */

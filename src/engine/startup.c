@@ -9,6 +9,7 @@ typedef struct {
   const tn_engine *_Atomic engine;
   _Atomic uint32_t stage; /* STARTING is this entry's lock */
   _Atomic uint32_t exit_handlers;
+  tn_callers callers;
   tn_symbols registered;
   tn_library library;
   char path[TN_PATH_MAX];
@@ -18,8 +19,9 @@ static entry entries[TN_MOST_ENGINES];
 
 static entry *entry_for(const tn_engine *engine) {
   for (entry *found = entries;; found++) {
-    const tn_engine *taken = NULL;
-    if (atomic_compare_exchange_strong(&found->engine, &taken, engine) || taken == engine) {
+    const tn_engine *taken = found->engine;
+    if ((!taken && atomic_compare_exchange_strong(&found->engine, &taken, engine)) ||
+        taken == engine) {
       return found;
     }
   }
@@ -61,8 +63,10 @@ tn_status tn__engine_ready(const tn_engine *engine, const char *library, tn_erro
   entry *found = entry_for(engine);
   stage seen = claim(found);
   if (seen == UNUSED) {
+    tn__callers_enter(&found->callers);
     tn_status status = start(found, library, error);
     settle(found, status == TN_OK ? STARTED : UNUSED);
+    tn__callers_leave(&found->callers);
     if (status == TN_OK) {
       tn__shut_down_at_exit();
     }
@@ -70,8 +74,8 @@ tn_status tn__engine_ready(const tn_engine *engine, const char *library, tn_erro
   }
   if (seen == LOST_IN_FORK) {
     return tn__fail(error, TN_FORKED,
-                    "%s was in use before this process forked, and cannot start again in the "
-                    "child. Use it only after forking, or isolate the model.",
+                    "%s was at work on another thread as this process forked, and no worker can "
+                    "stand in for it here. Fork while no model is loading or running.",
                     engine->title);
   }
   if (seen == STOPPED) {
@@ -126,13 +130,39 @@ void tn__engines_stop(void) {
   }
 }
 
-void tn__engines_after_fork(void) {
+tn_callers *tn__engine_callers(const tn_engine *engine) { return &entry_for(engine)->callers; }
+
+bool tn__engine_is_lost(const tn_engine *engine) {
+  return entry_for(engine)->stage == LOST_IN_FORK;
+}
+
+bool tn__engine_is_registered(const tn_engine *engine) {
+  return entry_for(engine)->registered.find != NULL;
+}
+
+static bool fork_may_harm(const entry *found) {
+  return (found->stage == STARTING || found->stage == STARTED) && !found->engine->fork_proof;
+}
+
+void tn__engines_before_fork(void) {
+  uint64_t deadline = tn__callers_pause();
   for (entry *found = entries; found < entries + TN_COUNT(entries); found++) {
-    if (found->stage == STARTING || (found->stage == STARTED && !found->engine->survives_fork)) {
-      found->stage = LOST_IN_FORK;
+    if (fork_may_harm(found)) {
+      tn__callers_await(&found->callers, deadline);
     }
-    if (found->stage == STARTED && found->engine->after_fork) {
-      found->engine->after_fork();
+  }
+}
+
+void tn__engines_after_fork(bool in_child) {
+  tn__callers_resume(in_child);
+  for (entry *found = entries; in_child && found < entries + TN_COUNT(entries); found++) {
+    const tn_engine *engine = found->engine;
+    if (found->stage == STARTING) {
+      found->path[0] = '\0'; /* it may be half written */
+      found->stage = fork_may_harm(found) ? LOST_IN_FORK : UNUSED;
+    } else if (fork_may_harm(found) &&
+               (found->callers.inside || (engine->after_fork && !engine->after_fork()))) {
+      found->stage = LOST_IN_FORK;
     }
   }
 }

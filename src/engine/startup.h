@@ -2,6 +2,7 @@
 #ifndef TN_STARTUP_H
 #define TN_STARTUP_H
 
+#include "engine/callers.h"
 #include "engine/engine.h"
 
 enum { TN_MOST_ENGINES = 8 };
@@ -18,6 +19,13 @@ void tn__engine_was_used(const tn_engine *engine);
 
 /* At shutdown, once no instance is left. */
 void tn__engines_stop(void);
-void tn__engines_after_fork(void);
+
+tn_callers *tn__engine_callers(const tn_engine *engine); /* never freed */
+/* Waits a moment for the engines' callers to leave. */
+void tn__engines_before_fork(void);
+/* In the child, an engine that still had a caller is lost: its library is never entered again. */
+void tn__engines_after_fork(bool in_child);
+bool tn__engine_is_lost(const tn_engine *engine);
+bool tn__engine_is_registered(const tn_engine *engine); /* its symbols came from the host */
 
 #endif

@@ -68,7 +68,8 @@ static tn_status perform(tn_tenant *tenant, order asked, tn_stop *stop, tn_error
     tenant->instance.state_lost = TN_OK;
     tenant->instance.crashes = 0;
     /* An isolated model is also started afresh, which is how to be rid of an engine's leak. */
-    if (tenant->instance.loaded && (tenant->description.stateful || tenant->info.isolated)) {
+    if (tenant->instance.loaded &&
+        (tenant->description.stateful || tenant->instance.engine->is_lost)) {
       tn__return_pages(tn__instance_destroy(tenant));
       return tn__instance_create(tenant, stop, error);
     }

@@ -15,11 +15,27 @@ typedef struct {
   uint64_t freed; /* by attempts that failed */
 } creation;
 
+/* An engine that was lost in a fork still works in a new process, on the same library. */
+static const tn_engine *engine_or_stand_in(const tn_engine *engine, tn_load_options *options) {
+  if (!tn__engine_is_lost(engine) || tn__engine_is_registered(engine) ||
+      !tn__engine_for_isolation()) {
+    return engine;
+  }
+  const char *library = tn__engine_info(engine).library;
+  options->engine = engine->name;
+  options->engine_library = library[0] ? library : options->engine_library;
+  return tn__engine_for_isolation();
+}
+
 static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *making,
                          tn_error *error) {
-  const tn_load_options *options = &tenant->recipe.options;
-  TN_TRY(tn__engine_ready(engine, options->engine_library, error));
-  tn_build build = {.options = options,
+  if (!tenant->serial) {
+    tenant->engine = engine;
+  }
+  tn_load_options options = tenant->recipe.options;
+  engine = engine_or_stand_in(engine, &options);
+  TN_TRY(tn__engine_ready(engine, options.engine_library, error));
+  tn_build build = {.options = &options,
                     .threads = tenant->info.threads,
                     .format = tenant->format,
                     .source = &tenant->instance.source,
@@ -108,11 +124,11 @@ tn_status tn__instance_create(tn_tenant *tenant, tn_stop *stop, tn_error *error)
   bool first = !tenant->serial;
   tn_description latest = {0};
   creation making = {.stop = stop, .description = first ? &tenant->description : &latest};
+  tn__return_pages(tenant->instance.inherited ? tn__instance_destroy(tenant) : 0);
   tn_status status = (first ? create_first : create_again)(tenant, &making, error);
   if (status == TN_OK) {
     tn__usage_settle_load(tenant, making.description, &making.gauge, making.freed);
-    status =
-        first ? tn__info_fill(tenant, error) : tn__info_update_delegates(tenant, &latest, error);
+    status = first ? tn__info_fill(tenant, error) : tn__info_update(tenant, &latest, error);
   }
   tn__arena_free(&latest.arena);
   if (status == TN_OK) {

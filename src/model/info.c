@@ -12,7 +12,6 @@ tn_status tn__info_fill(tn_tenant *tenant, tn_error *error) {
   if (description->engine && tn__engine_named(description->engine, &in_worker, NULL) != TN_OK) {
     return tn__fail(error, TN_CRASHED, "The model's worker named an engine that does not exist.");
   }
-  tenant->engine = tenant->instance.engine;
   recipe->options.engine = description->engine ? description->engine : tenant->engine->name;
   recipe->sealed = true;
 
@@ -42,14 +41,13 @@ tn_status tn__info_fill(tn_tenant *tenant, tn_error *error) {
   info->delegates = description->delegates;
   info->delegate_count = description->delegate_count;
   info->stateful = description->stateful;
-  info->isolated = recipe->options.flags & TN_LOAD_ISOLATE;
+  info->isolated = tenant->instance.engine == tn__engine_for_isolation();
   info->packed_files = tenant->packed.zip.files;
   info->packed_file_count = tenant->packed.zip.count;
   return TN_OK;
 }
 
-tn_status tn__info_update_delegates(tn_tenant *tenant, const tn_description *latest,
-                                    tn_error *error) {
+tn_status tn__info_update(tn_tenant *tenant, const tn_description *latest, tn_error *error) {
   tn_arena arena = {0};
   const char **names = tn__arena_alloc(&arena, latest->delegate_count, sizeof *names);
   for (size_t i = 0; names && i < latest->delegate_count; i++) {
@@ -61,6 +59,7 @@ tn_status tn__info_update_delegates(tn_tenant *tenant, const tn_description *lat
     tn_arena previous = tenant->delegates;
     tenant->delegates = arena;
     arena = previous;
+    tenant->info.isolated = tenant->instance.engine == tn__engine_for_isolation();
     tenant->info.delegates = names;
     tenant->info.delegate_count = latest->delegate_count;
     tn__unlock(&tenant->gate.lock);

@@ -6,8 +6,8 @@
 
 /* After the first load. */
 tn_status tn__info_fill(tn_tenant *tenant, tn_error *error);
-/* After a resume: a delegate that worked at first may not now. Nothing else can differ. */
-tn_status tn__info_update_delegates(tn_tenant *tenant, const tn_description *latest,
-                                    tn_error *error);
+/* After a resume: a delegate that worked at first may not now, and a worker may be standing in.
+ * Nothing else can differ. */
+tn_status tn__info_update(tn_tenant *tenant, const tn_description *latest, tn_error *error);
 
 #endif

@@ -1,11 +1,13 @@
 #include "model/instance.h"
 
+#include "base/shutdown.h"
+#include "engine/startup.h"
 #include "memory/heap_trim.h"
 #include "model/tenant.h"
 
 /* ---- The engine's calls, in a form that can go to the model's own thread --------------------- */
 
-typedef enum { CREATE, RUN, END_PROFILING, TRIM, DESTROY } operation;
+typedef enum { CREATE, RUN, END_PROFILING, TRIM, DESTROY, DESTROY_INHERITED } operation;
 
 typedef struct {
   tn_instance *instance;
@@ -19,6 +21,7 @@ static void perform(void *context) {
   engine_call *call = context;
   tn_instance *instance = call->instance;
   const tn_engine *engine = instance->engine;
+  tn__callers_enter(instance->callers);
   switch (call->operation) {
     case CREATE:
       call->status = engine->create(call->argument, &instance->object, call->error);
@@ -35,7 +38,11 @@ static void perform(void *context) {
     case DESTROY:
       engine->destroy(instance->object);
       break;
+    case DESTROY_INHERITED:
+      engine->destroy_inherited(instance->object);
+      break;
   }
+  tn__callers_leave(instance->callers);
 }
 
 static tn_status call_engine(tn_instance *instance, operation what, void *argument,
@@ -49,6 +56,7 @@ tn_status tn__instance_build(tn_tenant *tenant, const tn_engine *engine, tn_buil
                              tn_error *error) {
   tn_instance *instance = &tenant->instance;
   instance->engine = engine;
+  instance->callers = tn__engine_callers(engine);
   if (engine->needs_own_thread && engine->needs_own_thread(build->options) &&
       !(instance->thread = tn__own_thread_start())) {
     return tn__fail(error, TN_NO_MEMORY, "The system refused a thread for the model's delegate.");
@@ -66,8 +74,10 @@ void tn__instance_publish(tn_tenant *tenant, const tn_description *description) 
 uint64_t tn__instance_unbuild(tn_tenant *tenant) {
   tn_instance *instance = &tenant->instance;
   uint64_t freed = tn__ledger_footprint(tenant->ledger);
-  if (instance->object) {
-    call_engine(instance, DESTROY, NULL, NULL);
+  bool inherited = atomic_exchange(&instance->inherited, false);
+  /* At exit, a child would only copy its parent's pages in order to free them. */
+  if (instance->object && !(inherited && tn__is_shut_down())) {
+    call_engine(instance, inherited ? DESTROY_INHERITED : DESTROY, NULL, NULL);
   }
   instance->object = NULL;
   tn__own_thread_end(instance->thread);
@@ -136,6 +146,7 @@ void tn__instance_announce(tn_tenant *tenant, tn_event_kind kind, const char *ca
 void tn__instance_trim(tn_tenant *tenant, const char *cause) {
   tn_instance *instance = &tenant->instance;
   if (!instance->loaded) {
+    tn__instance_suspend(tenant, cause);
     return;
   }
   uint64_t before = tn__ledger_footprint(tenant->ledger);
@@ -157,25 +168,30 @@ void tn__instance_trim(tn_tenant *tenant, const char *cause) {
 }
 
 void tn__instance_suspend(tn_tenant *tenant, const char *cause) {
-  tn_instance *instance = &tenant->instance;
-  if (instance->loaded) {
+  if (tn__instance_takes_room(&tenant->instance)) {
     uint64_t before = tn__ledger_footprint(tenant->ledger);
     tn__return_pages(tn__instance_destroy(tenant));
     tn__instance_announce(tenant, TN_EVENT_SUSPENDED, cause, before);
   }
 }
 
-/* Other threads may have been anywhere, so nothing that they could change is read. The engine's
- * objects, and the files that they point into, are left as they are for ever. */
+/* One that another thread was making or destroying is left as it is, for ever. */
 void tn__instance_after_fork(tn_tenant *tenant) {
   tn_instance *instance = &tenant->instance;
+  bool open = tn__gate_is_open(&tenant->gate);
   if (tenant->description.stateful && instance->has_run) {
     instance->state_lost = TN_FORKED;
   }
-  instance->object = NULL;
+  instance->inherited =
+      open && tn__instance_takes_room(instance) && instance->basis != TN_BASIS_MEASURED;
+  if (!instance->inherited) {
+    instance->source = (tn_source){.recipe = &tenant->recipe};
+    tn__ledger_write_off(tenant->ledger, open ? tn__recipe_bytes(&tenant->recipe) : 0);
+  }
+  if (!instance->inherited || instance->thread || !instance->engine->destroy_inherited ||
+      tn__engine_is_lost(instance->engine)) {
+    instance->object = NULL;
+  }
   instance->loaded = instance->has_run = false;
-  instance->source = (tn_source){.recipe = &tenant->recipe};
   instance->thread = NULL;
-  tn__ledger_write_off(tenant->ledger,
-                       tn__gate_is_open(&tenant->gate) ? tn__recipe_bytes(&tenant->recipe) : 0);
 }

@@ -3,22 +3,29 @@
 #ifndef TN_INSTANCE_H
 #define TN_INSTANCE_H
 
+#include "engine/callers.h"
 #include "engine/engine.h"
 #include "sched/own_thread.h"
 
 typedef struct tn_tenant tn_tenant;
 
 typedef struct {
-  const tn_engine *engine;
+  const tn_engine *engine; /* the model's, or a worker that stands in for it */
+  tn_callers *callers;
   void *object;
   tn_own_thread *thread;
   tn_source source;
   _Atomic tn_basis basis; /* of the latest */
   _Atomic bool loaded;    /* from the end of its making to the start of its destruction */
+  _Atomic bool inherited; /* from before a fork: it only takes room, and is never run */
   _Atomic bool has_run;
   tn_status state_lost; /* TN_FORKED or TN_STATE_LOST, until a reset */
   uint32_t crashes;     /* of its workers, in a row */
 } tn_instance;
+
+static inline bool tn__instance_takes_room(const tn_instance *instance) {
+  return instance->loaded || instance->inherited;
+}
 
 /* The engine's own part of making and destroying. The second follows a failure of the first too,
  * and returns the model's footprint from before. */

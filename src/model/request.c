@@ -239,6 +239,7 @@ tn_status tn__request_begin(tn_request *request, const tn_info *info,
   TN_TRY(tn_info_signature(info, run->signature, &signature, error));
   request->signature = (const tn_ordered_signature *)signature;
   request->call.signature = (size_t)(request->signature->raw - description->signatures);
+  request->call.signature_key = signature->key;
   if (run->setting_count) {
     TN_TRY(tn__settings_check(run->settings, run->setting_count, error));
   }

@@ -37,8 +37,8 @@ static tn_tenant *next_victim(bool suspend, uint64_t started, recency *last) {
   uint32_t cursor = 0;
   for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor));) {
     recency used = {tenant->usage.last_used, tenant->serial};
-    if (tn__tenant_is_live(tenant) && tenant->instance.loaded && comes_before(*last, used) &&
-        comes_before(used, earliest) &&
+    if (tn__tenant_is_live(tenant) && tn__instance_takes_room(&tenant->instance) &&
+        comes_before(*last, used) && comes_before(used, earliest) &&
         (suspend ? tn__may_suspend_unasked(tenant)
                  : !tenant->usage.trimmed && tenant->instance.has_run)) {
       tn_tenant *replaced = victim;

@@ -21,7 +21,7 @@ typedef struct tn_tenant {
   tn_format format;
   tn_description description;
   tn_packed packed;
-  tn_info info; /* but for its delegates */
+  tn_info info; /* but for what tn__info_update changes, under the gate's lock */
 
   /* Changed under the gate's lock. */
   uint32_t owners;    /* the load, and each tn_model_retain */

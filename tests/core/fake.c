@@ -144,7 +144,7 @@ static void destroy(void *context) {
 
 static const tn_engine fake_engine = {.name = "fake",
                                       .title = "The fake engine",
-                                      .survives_fork = true,
+                                      .fork_proof = true,
                                       .start = start,
                                       .needs_own_thread = needs_own_thread,
                                       .create = create,

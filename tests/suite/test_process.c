@@ -1,5 +1,6 @@
 /* Fork, exit and a confined process. Each scene is played by a fresh copy of this program. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -10,6 +11,11 @@
 
 #define OWN_STATUS 42
 #define PATIENCE_SECONDS 100
+#ifdef __SANITIZE_ADDRESS__
+#define CAN_FORK_AMONG_THREADS false /* its own allocator may be locked at the fork */
+#else
+#define CAN_FORK_AMONG_THREADS true
+#endif
 
 static tn_model load_threaded(const char *name, uint32_t threads) {
   test_path path = made(name);
@@ -79,26 +85,89 @@ static void forking(void) {
   }
 }
 
-static void run_or_be_told(tn_model model) {
-  tn_status status = try_batch(model, 1);
-  if (status != TN_OK) {
-    assert_fails(status, TN_FORKED, "fork");
+static tn_model busy, resting;
+static _Atomic bool forks_are_over;
+
+static void *keep_loading(void *unused) {
+  while (!forks_are_over) {
+    tn_model model = load_threaded("batch", 2);
+    assert_ok(try_batch(model, 2));
+    tn_model_dispose(model, 0);
   }
+  return unused;
+}
+
+static void *keep_resuming(void *unused) {
+  while (!forks_are_over) {
+    assert_ok(tn_model_suspend(resting, 0, &last_error));
+    assert_ok(try_batch(resting, 3));
+  }
+  return unused;
+}
+
+static void run_each(tn_model model) {
+  assert_ok(try_batch(model, 1));
+  assert_ok(try_batch(resting, 1));
   tn_model_dispose(model, 0);
 }
 
-static void forking_mid_run(void) {
-  tn_model model = load("batch");
-  crowd_start(model, 2);
-#ifndef __SANITIZE_ADDRESS__ /* whose own allocator may be locked at the fork */
-  for (int i = 0; i < load_rounds(20, 200); i++) {
-    crowd_await_answer();
-    in_a_child(run_or_be_told, model);
+static void forking_at_any_moment(void) {
+  pthread_t loader, resumer;
+  busy = load("batch");
+  resting = load_threaded("batch", 2);
+  crowd_start(busy, 1);
+  assert_int_equal(pthread_create(&loader, NULL, keep_loading, NULL), 0);
+  assert_int_equal(pthread_create(&resumer, NULL, keep_resuming, NULL), 0);
+  for (int i = 0; CAN_FORK_AMONG_THREADS && i < rounds(isolated() ? 3 : 20, 10000); i++) {
+    alarm(2 * PATIENCE_SECONDS);
+    in_a_child(run_each, busy);
   }
-#endif
   crowd_await_answer();
+  forks_are_over = true;
+  assert_int_equal(pthread_join(loader, NULL) | pthread_join(resumer, NULL), 0);
   assert_int_equal(crowd_stop(), 0);
-  in_a_child(run_or_be_told, model);
+  in_a_child(run_each, busy);
+}
+
+static bool is_in_a_worker(tn_model model) {
+  tn_info *info = info_of(model);
+  bool in_worker = info->isolated;
+  tn_free(info);
+  return in_worker;
+}
+
+static void run_in_process(tn_model model) {
+  run_wide(model);
+  assert_true(is_in_a_worker(model) == isolated());
+}
+
+static void assert_twelve_are_in_order(tn_model model) {
+  tn_io x = {.value = make_tensor(TN_FLOAT32, SHAPE(1, 2), (float[]){0, 1})};
+  tn_io outputs[12] = {0};
+  assert_ok(run_model(model, &x, 1, outputs, COUNT(outputs)));
+  for (size_t i = 0; i < COUNT(outputs); i++) {
+    assert_floats(outputs[i].value, 100 + (float)i, 101 + (float)i);
+  }
+  assert_true(is_in_a_worker(model));
+}
+
+static void run_in_workers(tn_model inherited) {
+  assert_twelve_are_in_order(inherited);
+  assert_twelve_are_in_order(load("twelve"));
+}
+
+static void forking_during_an_endless_run(void) {
+  static pending_run pending;
+  tn_model twelve = load("twelve");
+  in_a_child(run_in_process, load("scratch"));
+  tn_model slow = load("slow");
+  tn_value_release(run_one(slow, one_int(1)));
+  submit_one(slow, NULL, one_int(ENDLESS_STEPS), &pending);
+  sleep_ms(500);
+  if (CAN_FORK_AMONG_THREADS) {
+    in_a_child(run_in_workers, twelve);
+  }
+  assert_false(pending.done);
 }
 
 static void leaving_models_alive(void) {
@@ -148,9 +217,14 @@ static void failing(void) {
   assert_fails(tn_model_load(&options, &model, &last_error), TN_UNSUPPORTED, "");
 }
 
-static void (*const scenes[])(void) = {
-    forking,     forking_mid_run, leaving_models_alive, leaving_runs_in_flight, shutting_down,
-    on_one_core, failing};
+static void (*const scenes[])(void) = {forking,
+                                       forking_at_any_moment,
+                                       forking_during_an_endless_run,
+                                       leaving_models_alive,
+                                       leaving_runs_in_flight,
+                                       shutting_down,
+                                       on_one_core,
+                                       failing};
 
 /* ---- Watching them ----------------------------------------------------------------------------
  */
@@ -196,7 +270,10 @@ static void assert_ends_quietly(void (*scene)(void)) {
 }
 
 TEST(a_forked_child_runs_disposes_or_exits) { assert_ends_quietly(forking); }
-TEST(a_child_forked_in_mid_run_never_hangs) { assert_ends_quietly(forking_mid_run); }
+TEST(a_child_forked_at_any_moment_works) { assert_ends_quietly(forking_at_any_moment); }
+TEST(workers_stand_in_for_an_engine_that_was_busy) {
+  assert_ends_quietly(forking_during_an_endless_run);
+}
 TEST(exit_with_live_models) { assert_ends_quietly(leaving_models_alive); }
 TEST(exit_with_runs_in_flight) { assert_ends_quietly(leaving_runs_in_flight); }
 TEST(outputs_outlive_shutdown) { assert_ends_quietly(shutting_down); }
@@ -215,7 +292,8 @@ int main(int argc, char **argv) {
   setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
   const suite_case cases[] = {
       CASE(a_forked_child_runs_disposes_or_exits, 0),
-      CASE(a_child_forked_in_mid_run_never_hangs, 0),
+      CASE(a_child_forked_at_any_moment_works, 0),
+      CASE(workers_stand_in_for_an_engine_that_was_busy, 0),
       CASE(exit_with_live_models, 0),
       CASE(exit_with_runs_in_flight, 0),
       CASE(outputs_outlive_shutdown, 0),

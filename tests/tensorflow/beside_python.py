@@ -7,7 +7,7 @@ import ctypes
 import os
 import sys
 
-TN_OK, TN_FORKED = 0, 16
+TN_OK = 0
 tenure = ctypes.CDLL(sys.argv[1])
 python_first = sys.argv[2] == "python"
 path = os.environ["TENURE_DEV"] + "/made/weights.savedmodel"
@@ -41,4 +41,4 @@ if python_first:
 assert load() == TN_OK
 use_tensorflow()
 assert load() == TN_OK
-assert status_in_a_child() == (TN_FORKED if python_first else TN_OK)
+assert status_in_a_child() == TN_OK

@@ -279,7 +279,6 @@ const tn_engine tn__engine_litert = {
     .packages = (const char *const[]){"ai_edge_litert", NULL},
     .system_libraries = libraries,
     .own_symbol = "LiteRtCreateEnvironment",
-    .survives_fork = true,
     .start = tn__litert_start,
     .stop = tn__litert_stop,
     .create = create,

@@ -110,6 +110,3 @@ void tn__ort_allocator_stop(void) {
   tn__ort.ReleaseMemoryInfo(memory_info);
   memory_info = NULL;
 }
-
-/* A load that the fork cut short leaves its offer standing, which harms nobody. */
-void tn__ort_allocator_after_fork(void) { tn__mutex_init(&offer_lock); }

@@ -30,6 +30,5 @@ void tn__ort_allocator_withdraw(void);
 
 tn_status tn__ort_allocator_start(const tn_symbols *symbols, tn_error *error);
 void tn__ort_allocator_stop(void);
-void tn__ort_allocator_after_fork(void);
 
 #endif

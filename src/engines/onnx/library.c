@@ -121,7 +121,7 @@ void tn__onnx_stop(void) {
   tn__ort_process.env = NULL;
 }
 
-void tn__onnx_after_fork(void) {
+bool tn__onnx_after_fork(void) {
   forked = true;
-  tn__ort_allocator_after_fork();
+  return true;
 }

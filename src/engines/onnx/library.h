@@ -18,7 +18,7 @@ extern tn_ort_process tn__ort_process;
 void tn__onnx_silence_telemetry(void);
 tn_status tn__onnx_start(const tn_symbols *symbols, tn_library *library, tn_error *error);
 void tn__onnx_stop(void);
-void tn__onnx_after_fork(void);
+bool tn__onnx_after_fork(void);
 
 /* Calls a function that returns a status, which is NULL on success. */
 #define ORT(function, ...) \

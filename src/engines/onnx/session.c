@@ -301,7 +301,6 @@ const tn_engine tn__engine_onnx = {
     .packages =
         (const char *const[]){"onnxruntime/capi", "onnxruntime-node/bin/napi-v*/linux/*", NULL},
     .system_libraries = (const char *const[]){"libonnxruntime.so.1", "libonnxruntime.so", NULL},
-    .survives_fork = true,
     .before_open = tn__onnx_silence_telemetry,
     .start = tn__onnx_start,
     .stop = tn__onnx_stop,

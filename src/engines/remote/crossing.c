@@ -1,5 +1,5 @@
-/* A RUN is: its number; the signature; the timeout; where the free part of the stage starts; the
- * settings; each input, if given; and each output's position, and the tensor to fill, if any.
+/* A RUN is: its number; the signature's key; the timeout; where the free part of the stage starts;
+ * the settings; each input, if given; and each output's position, and the tensor to fill, if any.
  * The answer says of each input and output whether it was copied, and has the other outputs. */
 #include <string.h>
 
@@ -84,7 +84,7 @@ static void put_run(departure *run, const tn_call *call, size_t staged) {
   tn_writer *out = &run->worker->out;
   tn__wire_begin(out, TN_SAY_RUN);
   tn__put_number(out, ++run->worker->runs);
-  tn__put_number(out, call->signature);
+  tn__put_text(out, call->signature_key);
   tn__put_number(out, timeout_ms(call->deadline));
   tn__put_number(out, staged);
   tn__put_number(out, call->setting_count);

@@ -1,4 +1,5 @@
 /* What a worker tells its host about the model that it loaded. */
+#include "describe/names.h"
 #include "engines/remote/wire.h"
 
 static void put_spec(tn_writer *out, const tn_spec *spec) {
@@ -60,6 +61,7 @@ void tn__put_description(tn_writer *out, const tn_info *info, const tn_descripti
   for (size_t i = 0; i < info->signature_count; i++) {
     const tn_signature *signature = info->signatures[i];
     tn__put_text(out, signature->key);
+    tn__put_number(out, ((const tn_ordered_signature *)signature)->raw->keyed);
     put_specs(out, signature->inputs, signature->input_count);
     put_specs(out, signature->outputs, signature->output_count);
   }
@@ -146,6 +148,7 @@ tn_status tn__get_description(tn_reader *in, tn_description *description, tn_rec
   for (size_t i = 0; i < description->signature_count && !in->malformed; i++) {
     tn_raw_signature *signature = &description->signatures[i];
     signature->key = keep_text(in, arena);
+    signature->keyed = tn__get_number(in, true);
     signature->inputs = get_specs(in, arena, &signature->input_count);
     signature->outputs = get_specs(in, arena, &signature->output_count);
   }

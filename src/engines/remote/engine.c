@@ -9,6 +9,8 @@ static tn_status start(const tn_symbols *symbols, tn_library *library, tn_error 
 
 static tn_status put_load(tn_writer *out, const tn_build *build, tn_error *error) {
   tn_recipe theirs = *build->source->recipe;
+  theirs.options = *build->options;
+  theirs.options.order = TN_ORDER_GRAPH; /* so that a position means the same on both sides */
   theirs.options.flags &= ~(uint32_t)TN_LOAD_ISOLATE;
   theirs.options.idle_ms = 0;
   theirs.options.threads = build->threads;
@@ -95,7 +97,7 @@ static bool is_lost(void *instance) { return !tn__child_is_alive(&((tn_worker *)
 const tn_engine tn__engine_remote = {
     .name = "remote",
     .title = "The worker",
-    .survives_fork = true,
+    .fork_proof = true,
     .start = start,
     .create = create,
     .run = run,

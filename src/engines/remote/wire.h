@@ -59,9 +59,10 @@ tn_status tn__take_log(uint64_t kind, tn_reader *in, tn_error *error);
 
 /* ---- description.c --------------------------------------------------------------------------- */
 
+/* `info` is the model's own, and no snapshot. */
 void tn__put_description(tn_writer *out, const tn_info *info, const tn_description *description,
                          const tn_fingerprint *files);
-/* The signatures keep the worker's order. A recipe that is not sealed gains the fingerprints. */
+/* A recipe that is not sealed gains the fingerprints. */
 tn_status tn__get_description(tn_reader *in, tn_description *description, tn_recipe *recipe,
                               tn_error *error);
 

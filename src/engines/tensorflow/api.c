@@ -13,8 +13,6 @@
 tn_tf_api tn__tf;
 
 static bool sessions_own_their_threads;
-static _Atomic long callers_inside;
-static const char *why_fork_broke_it;
 
 static void set_unless_set(const char *name, const char *value) {
   if (!tn__env(name)) {
@@ -71,31 +69,8 @@ tn_status tn__tf_start(const tn_symbols *symbols, tn_library *library, tn_error 
   return TN_OK;
 }
 
-void tn__tf_enter(void) { atomic_fetch_add(&callers_inside, 1); }
-
-void tn__tf_leave(void) { atomic_fetch_sub(&callers_inside, 1); }
-
-void tn__tf_after_fork(void) {
-  if (!tn__tf.Version) {
-    return;
-  }
-  if (atomic_load(&callers_inside) != 0) {
-    why_fork_broke_it = "another thread was inside it, and may have held one of its locks";
-  } else if (!sessions_own_their_threads) {
-    why_fork_broke_it = "its threads may be shared by the whole process (set " OWN_THREADS
-                        "=1 before anything loads TensorFlow)";
-  }
-}
-
-tn_status tn__tf_check_fork(tn_error *error) {
-  if (!why_fork_broke_it) {
-    return TN_OK;
-  }
-  return tn__fail(error, TN_FORKED,
-                  "TensorFlow cannot run in this process, because at the fork %s. Load the model "
-                  "isolated, or fork before its first use.",
-                  why_fork_broke_it);
-}
+/* Threads that all sessions share stayed in the parent. */
+bool tn__tf_after_fork(void) { return sessions_own_their_threads; }
 
 tn_status tn__tf_check(const TF_Status *status, tn_status otherwise, const char *doing,
                        tn_error *error) {

@@ -149,11 +149,7 @@ extern tn_tf_api tn__tf;
 void tn__tf_before_open(void);
 tn_status tn__tf_start(const tn_symbols *symbols, tn_library *library, tn_error *error);
 
-/* These bracket all work inside TensorFlow, so that a forked child knows whether it can go on. */
-void tn__tf_enter(void);
-void tn__tf_leave(void);
-void tn__tf_after_fork(void);
-tn_status tn__tf_check_fork(tn_error *error);
+bool tn__tf_after_fork(void);
 
 /* TN_OK, or TensorFlow's words under `otherwise`, unless a more exact status fits. */
 tn_status tn__tf_check(const TF_Status *status, tn_status otherwise, const char *doing,

@@ -23,7 +23,6 @@ static void run_errand(void *context) {
 }
 
 static tn_status create(const tn_build *build, void **instance, tn_error *error) {
-  TN_TRY(tn__tf_check_fork(error));
   tn_tf_model *model = tn__alloc(1, sizeof *model);
   if (!model) {
     return tn__no_memory(error);
@@ -32,9 +31,7 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   build->description->parallel = true;
   build->description->basis = TN_BASIS_ESTIMATED;
   errand load = {.model = model, .build = build, .error = error};
-  tn__tf_enter();
   tn__call_aside(load_errand, &load);
-  tn__tf_leave();
   return load.status;
 }
 
@@ -42,19 +39,16 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
   tn_tf_model *model = instance;
   bool optimizes = !model->has_run && !atomic_exchange(&model->has_run, true);
   errand work = {.model = model, .call = call, .error = error};
-  tn__tf_enter();
   if (optimizes) {
     tn__call_aside(run_errand, &work);
   } else {
     run_errand(&work);
   }
-  tn__tf_leave();
   return work.status;
 }
 
 static void destroy_errand(void *instance) {
   tn_tf_model *model = instance;
-  tn__tf_enter();
   if (model->session) {
     TF_Status *status = tn__tf.NewStatus();
     tn__tf.CloseSession(model->session, status);
@@ -64,7 +58,6 @@ static void destroy_errand(void *instance) {
   if (model->graph) {
     tn__tf.DeleteGraph(model->graph);
   }
-  tn__tf_leave();
 }
 
 static void destroy(void *instance) {
@@ -85,7 +78,6 @@ const tn_engine tn__engine_tensorflow = {
     .system_libraries = (const char *const[]){"libtensorflow.so.2", "libtensorflow_cc.so.2", NULL},
     .own_symbol = "TF_NewSession",
     .companion = TN_TF_FRAMEWORK,
-    .survives_fork = true,
     .before_open = tn__tf_before_open,
     .start = tn__tf_start,
     .after_fork = tn__tf_after_fork,

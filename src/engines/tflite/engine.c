@@ -238,7 +238,6 @@ const tn_engine tn__engine_tflite = {
     .packages = (const char *const[]){"litert_lm", NULL},
     .system_libraries = libraries,
     .own_symbol = "TfLiteInterpreterCreate",
-    .survives_fork = true,
     .start = start,
     .needs_own_thread = tn__tflite_delegates_bind_thread,
     .create = create,

@@ -1,0 +1,28 @@
+#include "api/fork.h"
+
+#include "api/submit.h"
+#include "base/queue.h"
+#include "engine/startup.h"
+#include "model/lifetime.h"
+#include "model/shedding.h"
+#include "sched/token.h"
+#include "value/sharing.h"
+
+static void in_parent(void) { tn__engines_after_fork(false); }
+
+static void in_child(void) {
+  tn__heap_after_fork();
+  tn__alarms_after_fork();
+  tn__pool_after_fork();
+  tn__loads_after_fork();
+  tn__budget_after_fork();
+  tn__gauges_after_fork();
+  tn__queues_after_fork();
+  tn__tokens_after_fork();
+  tn__sharing_after_fork();
+  tn__listeners_after_fork();
+  tn__engines_after_fork(true);
+  tn__models_after_fork();
+}
+
+void tn__watch_forks(void) { tn__on_fork(tn__engines_before_fork, in_parent, in_child); }
