@@ -107,7 +107,10 @@ typedef struct tn_engine {
   tn_status (*create)(const tn_build *build, void **instance, tn_error *error);
   /* A failure leaves the instance usable. */
   tn_status (*run)(void *instance, tn_call *call, tn_error *error);
-  /* No run is in progress during these three. */
+  /* Optional, for parallel instances whose runs a stop cannot end. Ends all runs, present and
+   * future, as the model is about to be destroyed. Any thread, perhaps twice; no lock is held. */
+  void (*interrupt)(void *instance);
+  /* No run is in progress during any of the rest. */
   void (*destroy)(void *instance);
   /* Optional. Takes the place of `destroy` for an instance that a forked child inherited. Its
    * threads stayed in the parent, so it gives back what it can without waking or joining one. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/shutdown.h"
+#include "sched/pool.h"
 
 enum {
   LEAST_GAIN = 128 << 10,
@@ -20,10 +21,37 @@ static bool heap_trim_is_on(void) {
   return heap_trim != OFF && !(variable && strcmp(variable, "0") == 0) && !tn__is_shut_down();
 }
 
-void tn__return_pages(uint64_t freed) {
-  uint64_t gain = freed ? atomic_fetch_add(&unreturned, freed) + freed : 0;
-  if (gain >= LEAST_GAIN && heap_trim_is_on() && gain >= tn__resident_bytes() / LEAST_GAIN_SHARE) {
+static void walk_if_worth_it(void) {
+  if (unreturned >= tn__resident_bytes() / LEAST_GAIN_SHARE) {
     unreturned = 0;
     tn__heap_release();
+  }
+}
+
+/* Whether it may be worth a walk, as far as that is cheap to know. */
+static bool note_freed(uint64_t freed) {
+  return freed && atomic_fetch_add(&unreturned, freed) + freed >= LEAST_GAIN && heap_trim_is_on();
+}
+
+void tn__return_pages(uint64_t freed) {
+  if (note_freed(freed)) {
+    walk_if_worth_it();
+  }
+}
+
+static void walk(tn_task *task) {
+  (void)task;
+  walk_if_worth_it();
+}
+
+static void free_task(tn_task *task) { tn__free(task); }
+
+void tn__return_pages_later(uint64_t freed) {
+  tn_task *task = note_freed(freed) ? tn__alloc(1, sizeof *task) : NULL;
+  if (task) {
+    *task = (tn_task){.work = walk, .finish = free_task};
+    if (!tn__pool_add(NULL, task)) {
+      tn__free(task);
+    }
   }
 }

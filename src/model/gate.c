@@ -51,8 +51,8 @@ static void end_deferrals(tn_gate *gate, uint64_t up_to_job) {
   }
 }
 
-void tn__gate_init(tn_gate *gate, tn_teardown teardown) {
-  *gate = (tn_gate){.teardown = teardown};
+void tn__gate_init(tn_gate *gate, const tn_gate_calls *calls) {
+  *gate = (tn_gate){.calls = calls};
   tn__mutex_init(&gate->lock);
 }
 
@@ -127,11 +127,11 @@ static void set_phase(tn_gate *gate, tn_phase phase) {
 }
 
 /* Lets go of the lock meanwhile. The caller keeps the gate itself alive. */
-static void free_now(tn_gate *gate) {
+static void free_now(tn_gate *gate, bool hurried) {
   tn__assert_locked(&gate->lock);
   gate->phase = TN_FREEING;
   tn__unlock(&gate->lock);
-  gate->teardown(gate);
+  gate->calls->tear_down(gate, hurried);
   tn__lock(&gate->lock);
   set_phase(gate, TN_CLOSED);
 }
@@ -144,9 +144,14 @@ void tn__gate_leave(tn_gate *gate, tn_turn *turn) {
   } else if (gate->phase == TN_CLOSING && gate->closers > 0) {
     set_phase(gate, TN_DRAINED);
   } else if (gate->phase == TN_CLOSING) {
-    free_now(gate);
+    free_now(gate, false);
   }
   tn__unlock(&gate->lock);
+}
+
+static bool has_runs_inside(tn_gate *gate) {
+  tn__assert_locked(&gate->lock);
+  return gate->turns.first && turn_at(gate->turns.first)->inside && !turn_at(gate->turns.first)->alone;
 }
 
 void tn__gate_close(tn_gate *gate, bool cancel) {
@@ -162,7 +167,16 @@ void tn__gate_close(tn_gate *gate, bool cancel) {
       tn__stop_request(&turn_at(link)->stop, TN_DISPOSED);
     }
   }
+  /* A place among the runs keeps what they use from being freed. */
+  tn_turn among_runs = {.inside = cancel && has_runs_inside(gate)};
+  if (among_runs.inside) {
+    tn__list_insert(&gate->turns, NULL, &among_runs.link);
+  }
   tn__unlock(&gate->lock);
+  if (among_runs.inside) {
+    gate->calls->interrupt(gate);
+    tn__gate_leave(gate, &among_runs);
+  }
   /* A completion may dispose again, and may wait, which a release or event callback may not. */
   if (first && !tn__in_callback()) {
     tn__pool_flush(&gate->lane);
@@ -173,7 +187,7 @@ bool tn__gate_finish_closing(tn_gate *gate, uint64_t deadline) {
   tn__lock(&gate->lock);
   for (uint32_t phase; (phase = gate->phase) != TN_CLOSED;) {
     if (phase == TN_DRAINED && (deadline > 0 || gate->closers == 1)) {
-      free_now(gate);
+      free_now(gate, deadline == 0);
     } else if (tn__now() < deadline) {
       tn__unlock(&gate->lock);
       tn__wait(&gate->phase, phase, deadline);
@@ -190,7 +204,7 @@ bool tn__gate_finish_closing(tn_gate *gate, uint64_t deadline) {
 
 void tn__gate_after_fork(tn_gate *gate, bool open) {
   uint32_t width = gate->lane.width;
-  tn__gate_init(gate, gate->teardown);
+  tn__gate_init(gate, gate->calls);
   gate->lane.width = width;
   gate->phase = open ? TN_OPEN : TN_CLOSED;
 }

@@ -23,8 +23,14 @@ typedef struct {
 } tn_turn;
 
 typedef struct tn_gate tn_gate;
-/* Frees what the gate guards. Called once, with no lock held and nobody inside. */
-typedef void (*tn_teardown)(tn_gate *gate);
+
+/* What is done to the thing behind the gate, with no lock held. */
+typedef struct {
+  /* Only runs are inside, and each has been asked to stop. */
+  void (*interrupt)(tn_gate *gate);
+  /* Once, with nobody inside. `hurried` is for a caller that must not wait, such as a finalizer. */
+  void (*tear_down)(tn_gate *gate, bool hurried);
+} tn_gate_calls;
 
 struct tn_gate {
   tn_mutex lock;
@@ -36,10 +42,10 @@ struct tn_gate {
   uint64_t jobs_submitted;
   uint64_t jobs_finished;
   uint32_t closers; /* callers that wait to free */
-  tn_teardown teardown;
+  const tn_gate_calls *calls;
 };
 
-void tn__gate_init(tn_gate *gate, tn_teardown teardown);
+void tn__gate_init(tn_gate *gate, const tn_gate_calls *calls);
 static inline bool tn__gate_is_open(const tn_gate *gate) { return gate->phase == TN_OPEN; }
 
 /* First come, first served. Without `wait`, or in a callback, it gives TN_BUSY instead of waiting.

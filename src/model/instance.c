@@ -7,7 +7,7 @@
 
 /* ---- The engine's calls, in a form that can go to the model's own thread --------------------- */
 
-typedef enum { CREATE, RUN, END_PROFILING, TRIM, DESTROY, DESTROY_INHERITED } operation;
+typedef enum { CREATE, RUN, INTERRUPT, END_PROFILING, TRIM, DESTROY, DESTROY_INHERITED } operation;
 
 typedef struct {
   tn_instance *instance;
@@ -28,6 +28,9 @@ static void perform(void *context) {
       break;
     case RUN:
       call->status = engine->run(instance->object, call->argument, call->error);
+      break;
+    case INTERRUPT:
+      engine->interrupt(instance->object);
       break;
     case END_PROFILING:
       call->status = engine->end_profiling(instance->object, call->argument, call->error);
@@ -97,6 +100,12 @@ tn_status tn__instance_run(tn_tenant *tenant, tn_call *call, tn_error *error) {
     tn__instance_drop_if_lost(tenant);
   }
   return status;
+}
+
+void tn__instance_interrupt(tn_tenant *tenant) {
+  if (tenant->instance.engine->interrupt) {
+    call_engine(&tenant->instance, INTERRUPT, NULL, NULL);
+  }
 }
 
 void tn__instance_drop_if_lost(tn_tenant *tenant) {

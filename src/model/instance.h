@@ -1,5 +1,5 @@
 /* An engine's instance of a model, and every call to it. Each needs a turn that is alone, but for
- * the run. */
+ * the run and its interruption. */
 #ifndef TN_INSTANCE_H
 #define TN_INSTANCE_H
 
@@ -36,6 +36,7 @@ uint64_t tn__instance_unbuild(tn_tenant *tenant);
 void tn__instance_publish(tn_tenant *tenant, const tn_description *description);
 
 tn_status tn__instance_run(tn_tenant *tenant, tn_call *call, tn_error *error);
+void tn__instance_interrupt(tn_tenant *tenant); /* beside parallel runs, as the model closes */
 tn_status tn__instance_end_profiling(tn_tenant *tenant, char **path, tn_error *error);
 /* If its worker has gone, the model counts as suspended from here on. */
 void tn__instance_drop_if_lost(tn_tenant *tenant);

@@ -6,15 +6,19 @@
 #include "model/registry.h"
 
 /* The one teardown, for dispose and for a failed load. */
-static void tear_down(tn_gate *gate) {
+static void tear_down(tn_gate *gate, bool hurried) {
   tn_tenant *tenant = TN_CONTAINER(gate, tn_tenant, gate);
   tn__idle_end(tenant);
   uint64_t freed = tn__instance_destroy(tenant) + tn__recipe_bytes(&tenant->recipe);
   tn__recipe_drop_bytes(&tenant->recipe);
   tn__ledger_write_off(tenant->ledger, 0);
-  tn__return_pages(freed);
+  (hurried ? tn__return_pages_later : tn__return_pages)(freed);
   tn__tenant_unpin(tenant);
 }
+
+static void interrupt(tn_gate *gate) { tn__instance_interrupt(TN_CONTAINER(gate, tn_tenant, gate)); }
+
+static const tn_gate_calls gate_calls = {interrupt, tear_down};
 
 tn_status tn__load_prepare(tn_recipe *recipe, const tn_load_options *options, tn_error *error) {
   TN_TRY(tn__recipe_init(recipe, options, error));
@@ -28,7 +32,7 @@ tn_status tn__load_prepare(tn_recipe *recipe, const tn_load_options *options, tn
 tn_status tn__load(tn_recipe *recipe, tn_model *model, tn_error *error) {
   static _Atomic uint64_t loads;
   tn_turn turn = {.alone = true};
-  tn_tenant *tenant = tn__tenant_new(recipe, &turn, tear_down);
+  tn_tenant *tenant = tn__tenant_new(recipe, &turn, &gate_calls);
   if (!tenant) {
     return tn__no_memory(error);
   }

@@ -86,6 +86,7 @@ static tn_status run_inside(tn_run_state *state, tn_tenant *tenant, bool excess,
   }
   if (state->turn.alone) {
     tn__gate_share(&tenant->gate, &state->turn);
+    TN_TRY(tn__stop_error(&state->turn.stop, error)); /* nobody interrupts a turn that is alone */
   }
   bool first = !tenant->instance.has_run;
   if (first) {

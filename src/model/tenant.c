@@ -33,7 +33,7 @@ tn_tenant *tn__tenant_next(uint32_t *cursor) {
   return tn__handle_next(TN_HANDLE_MODEL, cursor, &id);
 }
 
-tn_tenant *tn__tenant_new(tn_recipe *recipe, tn_turn *turn, tn_teardown teardown) {
+tn_tenant *tn__tenant_new(tn_recipe *recipe, tn_turn *turn, const tn_gate_calls *calls) {
   tn_tenant *tenant = tn__alloc(1, sizeof *tenant);
   if (!tenant) {
     tn__recipe_free(recipe);
@@ -44,7 +44,7 @@ tn_tenant *tn__tenant_new(tn_recipe *recipe, tn_turn *turn, tn_teardown teardown
   tenant->owners = 1;
   tenant->info.threads = recipe->options.threads ? recipe->options.threads : tn__core_count();
   tenant->ledger = tn__ledger_new(recipe->options.memory_cap);
-  tn__gate_init(&tenant->gate, teardown);
+  tn__gate_init(&tenant->gate, calls);
   tn__gate_enter(&tenant->gate, turn, false, NULL);
   if (!tenant->ledger || !tn__handle_new(TN_HANDLE_MODEL, tenant, &tenant->handle.id)) {
     free_tenant(tenant);

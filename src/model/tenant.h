@@ -35,8 +35,8 @@ typedef struct tn_tenant {
 } tn_tenant;
 
 /* Takes over the recipe, whatever happens. The tenant has `turn` inside its gate, and two pins: the
- * caller's, and one for `teardown` to let go of. NULL if there is no memory. */
-tn_tenant *tn__tenant_new(tn_recipe *recipe, tn_turn *turn, tn_teardown teardown);
+ * caller's, and one for its teardown to let go of. NULL if there is no memory. */
+tn_tenant *tn__tenant_new(tn_recipe *recipe, tn_turn *turn, const tn_gate_calls *calls);
 
 /* NULL if the handle is dead. A pin keeps the struct, and says nothing of the instance. */
 tn_tenant *tn__tenant_pin(tn_model model);

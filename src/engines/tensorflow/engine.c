@@ -68,6 +68,13 @@ static void destroy(void *instance) {
   tn__free(model);
 }
 
+/* The C API can stop a run only by closing its session for good. */
+static void interrupt(void *instance) {
+  TF_Status *status = tn__tf.NewStatus();
+  tn__tf.CloseSession(((tn_tf_model *)instance)->session, status);
+  tn__tf.DeleteStatus(status);
+}
+
 const tn_engine tn__engine_tensorflow = {
     .name = "tensorflow",
     .title = "TensorFlow",
@@ -83,5 +90,6 @@ const tn_engine tn__engine_tensorflow = {
     .after_fork = tn__tf_after_fork,
     .create = create,
     .run = run,
+    .interrupt = interrupt,
     .destroy = destroy,
 };

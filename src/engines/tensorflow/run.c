@@ -49,18 +49,6 @@ static tn_status add_target(step *s, const char *name, tn_error *error) {
                   name);
 }
 
-/* The C API can stop a run only by closing its session for good. That suits a model that is going
- * away, and neither of those requests comes from a signal handler. */
-static void close_if_going_away(void *context) {
-  const step *s = context;
-  tn_status reason = tn__stop_reason(s->call->stop);
-  if (reason == TN_DISPOSED || reason == TN_SHUT_DOWN) {
-    TF_Status *status = tn__tf.NewStatus();
-    tn__tf.CloseSession(s->model->session, status);
-    tn__tf.DeleteStatus(status);
-  }
-}
-
 static uint64_t milliseconds_until(uint64_t deadline) {
   if (deadline == TN_NEVER) {
     return 0;
@@ -74,13 +62,11 @@ static tn_status run_session(step *s, tn_error *error) {
   tn_call *call = s->call;
   tn_tf_message message = tn__tf_run_config(&s->model->options, milliseconds_until(call->deadline));
   TF_Buffer config = tn__tf_buffer(&message);
-  tn__stop_hook(call->stop, close_if_going_away, s);
   tn_status status =
       TN_TF_CALL(tn__tf.SessionRun(s->model->session, &config, s->ports, s->tensors, s->feed_count,
                                    s->ports + s->feed_count, s->tensors + s->feed_count,
                                    s->fetch_count, s->targets, s->target_count, NULL, s->status),
                  s->status, TN_ENGINE_FAILED, "run the model", error);
-  tn__stop_unhook(call->stop);
   if (status == TN_TIMED_OUT) {
     tn__stop_request(call->stop, TN_TIMED_OUT);
   }
