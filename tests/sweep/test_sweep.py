@@ -1,0 +1,56 @@
+"""Every converted model, on every engine that takes its format, against the engine's package."""
+
+import subprocess
+import sys
+from functools import cache
+
+import compare
+import make
+import numpy as np
+import pytest
+from compare import Options, Trial
+
+made = subprocess.run([sys.executable, make.__file__], capture_output=True, text=True)
+assert made.returncode == 0, made.stdout[-200:] + made.stderr[-4000:]
+
+MODELS = {path.name: (path, peer) for path, peer in compare.find_models(make.FOLDER)}
+CASES = [
+    (name, engine)
+    for name, (_, peer) in MODELS.items()
+    for engine in (None, *(peer.engines if len(peer.engines) > 1 else ()))
+]
+
+
+@cache
+def peer_trials(name):
+    path, peer = MODELS[name]
+    return compare.ask_peer(path, peer, peer.kernel_sets, Options())
+
+
+def test_no_combination_is_missing():
+    assert len(MODELS) + len(make.IMPOSSIBLE) == 10 * 6 + 4 * 20
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_peer_makes_every_run_and_no_constant_would_pass(name):
+    theirs = peer_trials(name)
+    answers = compare.answered(theirs[0])
+    assert len(answers) == len(Options.sizes), (theirs[0].fault, theirs[0].answers)
+    # Of all answers that ignore the input, the middle of each element's range is the nearest.
+    (output,) = answers[0]
+    tensors = [answer[output] for answer in answers.values()]
+    free = [axis for axis, size in enumerate(tensors[0].shape) if size != tensors[2].shape[axis]]
+    rows = np.array(
+        [end(y, tuple(free), keepdims=True) for y in tensors for end in (np.min, np.max)]
+    )
+    middle = (rows.min(axis=0).astype(float) + rows.max(axis=0)) / 2
+    constants = [{output: np.broadcast_to(middle, y.shape).astype(y.dtype)} for y in tensors]
+    assert "differs by" in compare.judge(Trial(theirs[0].runs, constants), theirs)
+
+
+@pytest.mark.parametrize(("name", "engine"), CASES)
+def test_tenure_answers_as_the_peer(name, engine):
+    theirs = peer_trials(name)
+    ours = compare.ask_tenure(*MODELS[name], theirs[0], Options(engine))
+    fault = compare.judge(ours, theirs)
+    assert not fault, fault
