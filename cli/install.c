@@ -88,8 +88,9 @@ static bool starts(const package *wanted, const char *source, const char *folder
   const char *tried = strchr(error->message, '\n');
   return fail(error,
               "\"%s\" has no %s engine that starts here, so nothing was installed. That engine "
-              "comes from %s. %s",
-              source, wanted->engine, wanted->pip, tried ? tried : error->message);
+              "comes from %s.%s%s",
+              source, wanted->engine, wanted->pip, tried ? "" : " ",
+              tried ? tried : error->message);
 }
 
 static bool put_in_place(const installation *job, const char *staged, tn_error *error) {
@@ -139,11 +140,12 @@ static void report(const installation *job, const options *given, bool changed) 
   print_text(job->target);
   putchar('\n');
   fflush(stdout);
-  const char *override = getenv(job->package.variable);
+  const char *variable = tn_engine_variable(job->package.engine);
+  const char *override = getenv(variable);
   if (given->folder) {
-    note("To use it, set %s to \"%s\".", job->package.variable, job->root);
+    note("To use it, set %s to \"%s\".", variable, job->root);
   } else if (override && *override) {
-    note("%s is set, and comes before this engine.", job->package.variable);
+    note("%s is set, and comes before this engine.", variable);
   }
 }
 

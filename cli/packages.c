@@ -24,16 +24,14 @@ bool package_for(const char *engine, package *found, tn_error *error) {
   }
   const package packages[] = {
       {"onnx",
-       "TENURE_ONNXRUNTIME",
        "onnxruntime==1.32.0",
        "onnxruntime-node@1.31.1",
        {"onnxruntime/capi/lib*.so*", "onnxruntime/LICENSE", "onnxruntime/ThirdPartyNotices.txt",
         "onnxruntime/Privacy.md",
         arm ? "package/bin/*/linux/arm64/lib*.so*" : "package/bin/*/linux/x64/lib*.so*"}},
-      {"tflite", "TENURE_TFLITE", "litert-lm-api==0.18.1", NULL, {"litert_lm/lib*.so"}},
-      {"litert", "TENURE_LITERT", "ai-edge-litert==2.4.1", NULL, {"ai_edge_litert/libLiteRt.so"}},
+      {"tflite", "litert-lm-api==0.18.1", NULL, {"litert_lm/lib*.so"}},
+      {"litert", "ai-edge-litert==2.4.1", NULL, {"ai_edge_litert/libLiteRt.so"}},
       {"tensorflow",
-       "TENURE_TENSORFLOW",
        arm ? "tensorflow==2.22.1" : "tensorflow-cpu==2.22.1",
        NULL,
        {"tensorflow/lib*.so.2", "tensorflow/THIRD_PARTY_NOTICES.txt"}}};

@@ -6,7 +6,6 @@
 
 typedef struct {
   const char *engine;
-  const char *variable; /* that points the library at a folder */
   /* Pinned, as each client spells it. `npm` is NULL where the makers have no build there. */
   const char *pip, *npm;
   const char *files[6]; /* patterns for what to keep, from either package; ended by NULL */

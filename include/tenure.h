@@ -614,6 +614,10 @@ TN_API tn_status tn_engine_register(const char *engine,
 /* The engines that this build knows, from 0; NULL past the last. */
 TN_API const char *tn_engine_name(size_t index);
 
+/* The environment variable that names its library, such as "TENURE_TFLITE"; NULL if there is no
+ * such engine. */
+TN_API const char *tn_engine_variable(const char *engine);
+
 typedef struct tn_engine_info {
   const char *name;
   const char *version;

@@ -42,6 +42,11 @@ const char *tn_engine_name(size_t index) {
   return tn__engine_at(index) ? tn__engine_at(index)->name : NULL;
 }
 
+const char *tn_engine_variable(const char *engine) {
+  const tn_engine *found = NULL;
+  return engine && tn__engine_named(engine, &found, NULL) == TN_OK ? found->variable : NULL;
+}
+
 const tn_engine *tn__engine_for_isolation(void) { return &tn__engine_remote; }
 
 #ifdef TN_TESTING

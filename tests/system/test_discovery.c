@@ -40,7 +40,9 @@ static void a_library_that_was_named_is_the_only_one_tried(void **state) {
   setenv("TENURE_TFLITE", real_tflite().text, 1);
   assert_fails(tn_engine_start("tflite", "/nowhere", NULL, &last_error), TN_NO_ENGINE,
                "/nowhere (the engine_library option): does not exist");
-  setenv("TENURE_TFLITE", "/nowhere", 1);
+  assert_null(tn_engine_variable("no such engine"));
+  assert_null(tn_engine_variable(NULL));
+  setenv(tn_engine_variable("tflite"), "/nowhere", 1);
   assert_fails(tn_engine_start("tflite", NULL, NULL, &last_error), TN_NO_ENGINE,
                "Correct TENURE_TFLITE");
   unsetenv("TENURE_TFLITE");

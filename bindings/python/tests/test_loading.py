@@ -254,7 +254,7 @@ def test_a_missing_engine_names_the_fix_and_a_folder_cures_it(tmp_path):
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path)}
     folder = os.path.dirname(environment.pop("TENURE_TFLITE"))
     code = f"""
-        sys.modules["litert_lm"] = sys.modules["ai_edge_litert"] = None
+        sys.modules.update(dict.fromkeys(tenure._engines.PACKAGES))
         try:
             made("add", "tflite")
         except tenure.NoEngineError as error:
@@ -263,6 +263,15 @@ def test_a_missing_engine_names_the_fix_and_a_folder_cures_it(tmp_path):
         made("add", "tflite").dispose()
     """
     assert "tenure engines install" in script(code, env=environment).stdout
+
+
+def test_tflite_is_found_with_no_other_engines_package(tmp_path):
+    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path), "TENURE_TFLITE": ""}
+    code = """
+        sys.modules.update(dict.fromkeys(["onnxruntime", "ai_edge_litert", "tensorflow"]))
+        print(tenure.start_engine("tflite").library, "litert_lm" in sys.modules)
+    """
+    assert script(code, env=environment).stdout.endswith("litert_lm/liblitert-lm.so False\n")
 
 
 def test_the_default_thread_count_follows_the_cores_allowed():
