@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engines/tflite/cancel.h"
+#include "engines/tflite/gaps.h"
 #include "engines/tflite/tensors.h"
 
 #define OLDEST_MINOR_VERSION 16
@@ -92,7 +93,12 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   t->account.ledger = build->ledger;
   t->threads = build->threads;
   TN_TRY(tn__tflite_open("tflite", build, &t->file, error));
+  TN_TRY(tn__tflite_check_gaps(&t->file, error));
   TN_TRY(choose_delegates(t, build->options, error));
+  t->stages.file = &t->file;
+  for (size_t i = 0; i < t->file.entry_count; i++) {
+    TN_TRY(tn__stages_plan(&t->stages, i, NULL, &(bool){false}, error));
+  }
   TN_TRY(tn__census_init(&t->census, &t->file, error));
   tn_bytes bytes = t->file.bytes;
   t->entries = tn__arena_alloc(&t->file.arena, t->file.entry_count, sizeof *t->entries);
@@ -122,10 +128,13 @@ static bool is_ready(const tn_tflite *t, const tn_call *call) {
 static tn_status get_ready(tn_tflite *t, const tn_call *call, tn_error *error) {
   uint64_t admitted = t->entries[call->signature].admitted;
   TN_TRY(tn__tflite_admit(&t->file, call, &t->account, !t->interpreter, &admitted, error));
+  bool restaged = false;
+  TN_TRY(tn__stages_plan(&t->stages, call->signature, call->inputs, &restaged, error));
   tn_status status = TN_ENGINE_FAILED;
   if (t->holds_state) {
     status = tn__tflite_reshape(t, call, error);
-  } else if (t->interpreter && !t->degraded && tn__tflite_reshape(t, call, NULL) == TN_OK) {
+  } else if (t->interpreter && !t->degraded && !restaged &&
+             tn__tflite_reshape(t, call, NULL) == TN_OK) {
     status = TN_OK;
   } else { /* it may be a delegate that refuses these shapes */
     tn__tflite_drop(t);
@@ -221,6 +230,7 @@ static void destroy(void *instance) {
   if (t->model) {
     tn__tfl.TfLiteModelDelete(t->model);
   }
+  tn__stages_free(&t->stages);
   tn__arena_free(&t->file.arena);
   tn__free(t);
 }

@@ -53,5 +53,9 @@ tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *erro
 /* An estimate of the most memory that a run's tensors need at one time. */
 tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, uint64_t *bytes,
                              tn_error *error);
+/* An estimate of the multiplications in each of a signature's operators, for its `inputs`, or with
+ * NULL for the shapes in the file. The caller frees `*work`. */
+tn_status tn__tflite_work(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,
+                          double **work, size_t *count, tn_error *error);
 
 #endif

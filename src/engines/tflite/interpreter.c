@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engines/tflite/tensors.h"
+#include "engines/tflite/windows.h"
 
 static void TN_PRINTF(2, 0) listen(void *context, const char *format, va_list arguments) {
   tn_tflite *t = context;
@@ -170,8 +171,12 @@ static bool has_free_dimension(const tn_tflite_file *file) {
   return false;
 }
 
+static bool is_xnnpack(const tn_delegate_slot *slot) {
+  return strcmp(slot->wanted->name, "xnnpack") == 0;
+}
+
 static tn_status make_delegate(const tn_tflite *t, tn_delegate_slot *slot, tn_error *error) {
-  if (t->file.resizes_variable && strcmp(slot->wanted->name, "xnnpack") == 0) {
+  if (t->file.resizes_variable && is_xnnpack(slot)) {
     snprintf(slot->why, sizeof slot->why, TN_XNNPACK_FIXES_VARIABLES);
     return TN_OK;
   }
@@ -184,6 +189,10 @@ static tn_status make_delegate(const tn_tflite *t, tn_delegate_slot *slot, tn_er
 static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot **suspect,
                            tn_error *error) {
   TN_TRY(create_interpreter(t, error));
+  if (tn__tfl.minor_version < TN_FIRST_SAFE_WITH_EMPTY_IMAGES &&
+      !apply(t, &tn__tflite_window_guard)) {
+    return tn__no_memory(error);
+  }
   if (call && t->file.entries[call->signature].subgraph == 0) {
     TN_TRY(resize_inputs(t, call, error)); /* first, so that delegates do their work only once */
   }
@@ -201,7 +210,9 @@ static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot *
       continue;
     }
     *suspect = slot;
-    if (!apply(t, slot->made.handle) || !take_census(t)) {
+    tfl_delegate *handle = slot->made.handle;
+    if (!apply(t, is_xnnpack(slot) ? tn__stages_delegate(&t->stages, handle) : handle) ||
+        !take_census(t)) {
       return refused;
     }
     slot->in_use = t->census.delegated > delegated;

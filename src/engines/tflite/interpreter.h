@@ -3,6 +3,7 @@
 #define TN_TFLITE_INTERPRETER_H
 
 #include "engines/tflite/delegates.h"
+#include "engines/tflite/stages.h"
 #include "engines/tflite/variables.h"
 
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
   tfl_model *model;
   tfl_interpreter *interpreter; /* NULL after a trim */
   tn_census census;
+  tn_stages stages;
   tn_delegate_slot *slots;
   size_t slot_count;
 

@@ -67,25 +67,38 @@ typedef struct {
   tfl_delegate *delegate;
 } tfl_node;
 
+typedef tfl_status (*tfl_prepare)(tfl_context *context, tfl_node *node);
+
 typedef struct {
   void *init;
   void *free;
-  void *prepare;
+  tfl_prepare prepare;
   void *invoke;
   void *unused_profiling_string;
   int32_t builtin_code;
   const char *custom_name;
 } tfl_registration;
 
+/* Room for any version's, to pass one on by value. On 64-bit systems its size moves no other
+ * argument. */
+typedef struct {
+  uint64_t room[24];
+} tfl_any_registration;
+typedef tfl_status (*tfl_replace_nodes)(tfl_context *context, tfl_any_registration kernel,
+                                        const tfl_ints *nodes, tfl_delegate *delegate);
+
 struct tfl_context {
   size_t tensor_count;
   tfl_status (*get_execution_plan)(tfl_context *context, tfl_ints **plan);
   tfl_tensor *tensors; /* moves while operators are prepared */
-  void *unused_before[4];
+  void *unused_before[2];
+  void (*report)(tfl_context *context, const char *format, ...);
+  void *unused_add_tensors;
   tfl_status (*get_node)(tfl_context *context, int index, tfl_node **node,
                          tfl_registration **registration);
-  void *unused_middle[15];
-  /* These two only in LiteRT, and only while a delegate is being applied. */
+  tfl_replace_nodes replace_nodes;
+  void *unused_middle[14];
+  /* These two only while a delegate is being applied. */
   tfl_status (*acquire_subgraph)(tfl_context *context, int index, tfl_context **acquired);
   tfl_status (*release_subgraph)(tfl_context *context, int index);
 };

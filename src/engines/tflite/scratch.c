@@ -5,6 +5,7 @@
 
 typedef struct {
   double growth; /* 0 until the tensor has been written */
+  double count;
   double bytes;
   size_t last_use;
   unsigned free_dims;
@@ -69,7 +70,8 @@ static double produce(const tn_tflite_file *file, tensor_note *notes, tn_vector 
     } else {
       note->growth = widest.growth * (note->free_dims > 1 ? stride_factor(op) : 1);
     }
-    note->bytes = count * note->growth * (double)tn_dtype_bits(tn__tflite_dtype(tensor)) / 8;
+    note->count = count * note->growth;
+    note->bytes = note->count * (double)tn_dtype_bits(tn__tflite_dtype(tensor)) / 8;
     bytes += note->bytes;
   }
   return bytes;
@@ -88,13 +90,60 @@ static double retire(tensor_note *notes, tn_vector inputs, size_t step) {
   return bytes;
 }
 
-tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, uint64_t *bytes,
-                             tn_error *error) {
-  const tn_tflite_entry *entry = &file->entries[call->signature];
+static double elements(const tn_tflite_file *file, const tensor_note *notes, tn_vector tensors,
+                       int32_t index) {
+  unsigned free_dims = 0;
+  if (index < 0) {
+    return 0;
+  }
+  return notes[index].count > 0
+             ? notes[index].count
+             : read_shape(file, tn__flat_table_at(tensors, (size_t)index), &free_dims);
+}
+
+/* Once the operator's outputs have been noted. */
+static double work_of(const tn_tflite_file *file, const tensor_note *notes, tn_vector tensors,
+                      tn_table op) {
+  enum { PER_ELEMENT = 16 }; /* what writing one costs, in multiplications */
+  tn_vector inputs = tn__flat_vector(op, OPERATOR_INPUTS, 4);
+  tn_vector outputs = tn__flat_vector(op, OPERATOR_OUTPUTS, 4);
+  if (outputs.count == 0) {
+    return 0;
+  }
+  int32_t output = tn__flat_int_at(outputs, 0);
+  double written = notes[output].count;
+  double weights =
+      inputs.count > 1 ? elements(file, notes, tensors, tn__flat_int_at(inputs, 1)) : 0;
+  tn_vector shape = tn__flat_vector(tn__flat_table_at(tensors, (size_t)output), TENSOR_SHAPE, 4);
+  double channels = shape.count > 0 ? tn__flat_int_at(shape, shape.count - 1) : 0;
+  channels = channels < 1 ? 1 : channels;
+  switch (tn__flat_u8(op, OPERATOR_OPTIONS_TYPE)) {
+    case OPTIONS_CONV:
+    case OPTIONS_DEPTHWISE_CONV:
+    case OPTIONS_FULLY_CONNECTED:
+      return written * (PER_ELEMENT + weights / channels);
+    case OPTIONS_TRANSPOSE_CONV:
+      return written * (PER_ELEMENT + weights / channels / stride_factor(op));
+    case OPTIONS_BATCH_MATMUL:
+      return written * PER_ELEMENT +
+             elements(file, notes, tensors, tn__flat_int_at(inputs, 0)) * channels;
+    default:
+      return written * PER_ELEMENT;
+  }
+}
+
+static tn_table subgraph_of(tn_flat *flat, const tn_tflite_file *file, size_t signature) {
+  tn_table model = tn__flat_open(flat, file->bytes.data, file->bytes.bytes);
+  return tn__flat_table_at(tn__flat_vector(model, MODEL_SUBGRAPHS, 4),
+                           file->entries[signature].subgraph);
+}
+
+/* `inputs` and `work` may be NULL. */
+static tn_status follow(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,
+                        uint64_t *bytes, double *work, tn_error *error) {
+  const tn_tflite_entry *entry = &file->entries[signature];
   tn_flat flat;
-  tn_table model = tn__flat_open(&flat, file->bytes.data, file->bytes.bytes);
-  tn_table subgraph =
-      tn__flat_table_at(tn__flat_vector(model, MODEL_SUBGRAPHS, 4), entry->subgraph);
+  tn_table subgraph = subgraph_of(&flat, file, signature);
   tn_vector tensors = tn__flat_vector(subgraph, SUBGRAPH_TENSORS, 4);
   tn_vector operators = tn__flat_vector(subgraph, SUBGRAPH_OPERATORS, 4);
   tensor_note *notes = tn__alloc(tensors.count, sizeof *notes);
@@ -108,12 +157,13 @@ tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, ui
 
   double alive = 0; /* the engine keeps the inputs throughout, so their notes have no bytes */
   double batch = 1;
-  for (size_t i = 0; i < entry->input_count; i++) {
-    const tn_datum *input = call->inputs[i].value;
+  for (size_t i = 0; inputs && i < entry->input_count; i++) {
+    const tn_datum *input = inputs[i].value;
     tensor_note *note = &notes[entry->inputs[i].tensor];
     tn_table tensor = tn__flat_table_at(tensors, entry->inputs[i].tensor);
     double declared = read_shape(file, tensor, &note->free_dims);
     note->growth = (double)input->count / (declared < 1 ? 1 : declared);
+    note->count = (double)input->count;
     alive += (double)input->bytes;
     if (input->rank > 0 &&
         tn__flat_int_at(tn__flat_vector(tensor, TENSOR_SHAPE_SIGNATURE, 4), 0) < 0) {
@@ -124,10 +174,32 @@ tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, ui
   for (size_t i = 0; i < operators.count; i++) {
     tn_table op = tn__flat_table_at(operators, i);
     alive += produce(file, notes, tensors, op, batch);
+    if (work) {
+      work[i] = work_of(file, notes, tensors, op);
+    }
     peak = alive > peak ? alive : peak;
     alive -= retire(notes, tn__flat_vector(op, OPERATOR_INPUTS, 4), i);
   }
   tn__free(notes);
   *bytes = peak < 0x1p62 ? (uint64_t)peak : (uint64_t)1 << 62;
   return TN_OK;
+}
+
+tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, uint64_t *bytes,
+                             tn_error *error) {
+  return follow(file, call->signature, call->inputs, bytes, NULL, error);
+}
+
+tn_status tn__tflite_work(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,
+                          double **work, size_t *count, tn_error *error) {
+  tn_flat flat;
+  uint64_t bytes = 0;
+  *count = tn__flat_vector(subgraph_of(&flat, file, signature), SUBGRAPH_OPERATORS, 4).count;
+  *work = tn__alloc(*count, sizeof **work);
+  tn_status status =
+      *work ? follow(file, signature, inputs, &bytes, *work, error) : tn__no_memory(error);
+  if (status != TN_OK) {
+    tn__free(*work);
+  }
+  return status;
 }

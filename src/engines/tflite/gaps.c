@@ -1,0 +1,99 @@
+/* An operator's version is meant to keep an older library from loading it, but these features came
+ * without a new one, or come from quantizers that leave it at 1. docs/engines/tflite.md says how
+ * the releases were found. */
+#include "engines/tflite/gaps.h"
+
+typedef enum { ANY_SCALES, PER_CHANNEL, BLOCKWISE } scaling;
+
+/* Fields left at zero match anything. */
+typedef struct {
+  int32_t builtin;
+  int closed_in; /* the first 2.x that is right */
+  const char *feature;
+  tn_dtype output;
+  tn_dtype weights; /* the second input */
+  scaling scales;   /* of the weights */
+  size_t least_output_rank;
+  bool symmetric_inputs;
+} gap;
+
+static const gap gaps[] = {
+    {OP_FULLY_CONNECTED, 20, "blockwise weights", .scales = BLOCKWISE},
+    {OP_FULLY_CONNECTED, 19, "per-channel weights on int16 values of over 2 dimensions",
+     .output = TN_INT16, .scales = PER_CHANNEL, .least_output_rank = 3},
+    {OP_FULLY_CONNECTED, 18, "4-bit weights on int16 values", .output = TN_INT16,
+     .weights = TN_INT4},
+#if defined __arm__ || defined __aarch64__ /* the NEON kernel drops the channels' scales */
+    {OP_FULLY_CONNECTED, 20, "per-channel weights on symmetrically quantized floats",
+     .output = TN_FLOAT32, .weights = TN_INT8, .scales = PER_CHANNEL, .symmetric_inputs = true},
+#endif
+    {OP_EMBEDDING_LOOKUP, 20, "blockwise weights", .scales = BLOCKWISE},
+    {OP_EMBEDDING_LOOKUP, 18, "per-channel weights", .output = TN_FLOAT32, .scales = PER_CHANNEL},
+    {OP_EMBEDDING_LOOKUP, 18, "4-bit weights", .weights = TN_INT4},
+    {OP_BATCH_MATMUL, 19, "per-channel weights on floats", .output = TN_FLOAT32,
+     .scales = PER_CHANNEL},
+    {OP_CONV_2D, 19, "4-bit weights on floats", .output = TN_FLOAT32, .weights = TN_INT4},
+    {OP_TRANSPOSE_CONV, 17, "8-bit weights on floats", .output = TN_FLOAT32, .weights = TN_INT8},
+    {OP_GELU, 20, "int16 values", .output = TN_INT16},
+    {OP_PRELU, 20, "int16 values", .output = TN_INT16},
+    {OP_TILE, 21, "int16 values", .output = TN_INT16},
+};
+
+/* An absent table if the operator has no such operand. */
+static tn_table operand(tn_table op, unsigned side, size_t position, tn_vector tensors) {
+  tn_vector indices = tn__flat_vector(op, side, 4);
+  int32_t index = position < indices.count ? tn__flat_int_at(indices, position) : -1;
+  return index < 0 ? (tn_table){op.flat, 0} : tn__flat_table_at(tensors, (size_t)index);
+}
+
+static scaling scaling_of(tn_table tensor) {
+  tn_table quantization = tn__flat_table(tensor, TENSOR_QUANTIZATION);
+  if (tn__flat_u8(quantization, QUANTIZATION_DETAILS_TYPE) == DETAILS_BLOCKWISE) {
+    return BLOCKWISE;
+  }
+  return tn__flat_vector(quantization, QUANTIZATION_SCALES, 4).count > 1 ? PER_CHANNEL : ANY_SCALES;
+}
+
+static bool falls_into(const gap *known, tn_table op, tn_vector tensors) {
+  tn_table weights = operand(op, OPERATOR_INPUTS, 1, tensors);
+  tn_table output = operand(op, OPERATOR_OUTPUTS, 0, tensors);
+  return (!known->output || known->output == tn__tflite_dtype(output)) &&
+         (!known->weights || known->weights == tn__tflite_dtype(weights)) &&
+         (!known->scales || known->scales == scaling_of(weights)) &&
+         tn__flat_vector(output, TENSOR_SHAPE, 4).count >= known->least_output_rank &&
+         !(known->symmetric_inputs &&
+           tn__flat_u8(tn__flat_table(op, OPERATOR_OPTIONS), FULLY_CONNECTED_ASYMMETRIC_INPUTS));
+}
+
+static const gap *find_gap(tn_table op, tn_vector codes, tn_vector tensors) {
+  int32_t builtin = tn__tflite_builtin(tn__flat_table_at(codes, tn__flat_u32(op, OPERATOR_CODE)));
+  for (const gap *known = gaps; known < gaps + TN_COUNT(gaps); known++) {
+    if (known->builtin == builtin && tn__tfl.minor_version < known->closed_in &&
+        falls_into(known, op, tensors)) {
+      return known;
+    }
+  }
+  return NULL;
+}
+
+tn_status tn__tflite_check_gaps(const tn_tflite_file *file, tn_error *error) {
+  tn_flat flat;
+  tn_table model = tn__flat_open(&flat, file->bytes.data, file->bytes.bytes);
+  tn_vector codes = tn__flat_vector(model, MODEL_OPERATOR_CODES, 4);
+  tn_vector subgraphs = tn__flat_vector(model, MODEL_SUBGRAPHS, 4);
+  for (size_t i = 0; i < subgraphs.count; i++) {
+    tn_table subgraph = tn__flat_table_at(subgraphs, i);
+    tn_vector tensors = tn__flat_vector(subgraph, SUBGRAPH_TENSORS, 4);
+    tn_vector operators = tn__flat_vector(subgraph, SUBGRAPH_OPERATORS, 4);
+    for (size_t k = 0; k < operators.count; k++) {
+      const gap *found = find_gap(tn__flat_table_at(operators, k), codes, tensors);
+      if (found) {
+        return tn__fail(error, TN_UNSUPPORTED,
+                        "%s cannot compute %s with %s. Use TFLite 2.%d or later.", tn__tfl.title,
+                        tn__tflite_builtin_name(found->builtin).text, found->feature,
+                        found->closed_in);
+      }
+    }
+  }
+  return TN_OK;
+}
