@@ -29,6 +29,7 @@ SAME_FIELD(tfl_tensor, type, TfLiteTensor, type);
 SAME_FIELD(tfl_tensor, data, TfLiteTensor, data);
 SAME_FIELD(tfl_tensor, dims, TfLiteTensor, dims);
 SAME_FIELD(tfl_tensor, allocation_type, TfLiteTensor, allocation_type);
+SAME_FIELD(tfl_tensor, scale, TfLiteTensor, params.scale);
 SAME_FIELD(tfl_tensor, bytes, TfLiteTensor, bytes);
 SAME_FIELD(tfl_tensor, delegate, TfLiteTensor, delegate);
 SAME_FIELD(tfl_tensor, buffer_handle, TfLiteTensor, buffer_handle);

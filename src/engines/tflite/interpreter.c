@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engines/tflite/guard.h"
 #include "engines/tflite/tensors.h"
-#include "engines/tflite/windows.h"
 
 static void TN_PRINTF(2, 0) listen(void *context, const char *format, va_list arguments) {
   tn_tflite *t = context;
@@ -189,8 +189,7 @@ static tn_status make_delegate(const tn_tflite *t, tn_delegate_slot *slot, tn_er
 static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot **suspect,
                            tn_error *error) {
   TN_TRY(create_interpreter(t, error));
-  if (tn__tfl.minor_version < TN_FIRST_SAFE_WITH_EMPTY_IMAGES &&
-      !apply(t, &tn__tflite_window_guard)) {
+  if (!apply(t, &tn__tflite_guard)) {
     return tn__no_memory(error);
   }
   if (call && t->file.entries[call->signature].subgraph == 0) {

@@ -31,7 +31,8 @@ typedef struct {
   int type;
   void *data;
   tfl_ints *dims;
-  int32_t unused_parameters[2];
+  float scale;
+  int32_t unused_zero_point;
   int allocation_type;
   size_t bytes;
   const void *unused_allocation;

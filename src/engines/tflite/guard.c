@@ -1,9 +1,12 @@
-#include "engines/tflite/windows.h"
+#include "engines/tflite/guard.h"
 
+#include <float.h>
 #include <stdatomic.h>
 
 #include "engines/tflite/schema.h"
 #include "os/os.h"
+
+#define FIRST_SAFE_WITH_EMPTY_IMAGES 23
 
 static bool is_empty_image(const tfl_context *context, const tfl_ints *operands) {
   const tfl_ints *dims = context->tensors[operands->data[0]].dims;
@@ -50,8 +53,7 @@ static void stand_in(tfl_registration *kernel) {
   }
 }
 
-static tfl_status install(tfl_context *context, tfl_delegate *delegate) {
-  (void)delegate;
+static tfl_status guard_windows(tfl_context *context) {
   tfl_ints *plan = NULL;
   tfl_status status = context->get_execution_plan(context, &plan);
   for (int i = 0; status == TFL_OK && i < plan->size; i++) {
@@ -65,5 +67,13 @@ static tfl_status install(tfl_context *context, tfl_delegate *delegate) {
   return status;
 }
 
-tfl_delegate tn__tflite_window_guard = {.prepare = install,
-                                        .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS};
+static tfl_status install(tfl_context *context, tfl_delegate *delegate) {
+  (void)delegate;
+  for (size_t i = 0; i < context->tensor_count; i++) {
+    float *scale = &context->tensors[i].scale;
+    *scale = *scale > 0 && *scale < FLT_MIN ? FLT_MIN : *scale;
+  }
+  return tn__tfl.minor_version < FIRST_SAFE_WITH_EMPTY_IMAGES ? guard_windows(context) : TFL_OK;
+}
+
+tfl_delegate tn__tflite_guard = {.prepare = install, .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS};
