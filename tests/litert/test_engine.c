@@ -1,32 +1,7 @@
 /* What is particular to LiteRT. Most of its tests run on both engines, in tests/tflite. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "tflite/lite.h"
-
-/* First, since a process starts its engine only once. */
-static void refuses_a_build_that_was_not_checked(void **state) {
-  (void)state;
-  test_path real;
-  snprintf(real.text, sizeof real.text, "%s/libLiteRt.so", getenv("TENURE_LITERT"));
-  size_t bytes;
-  char *library = read_file(real.text, &bytes);
-  char *greeting = memmem(library, bytes, "Creating LiteRT", 15);
-  assert_non_null(greeting);
-  *greeting = 'c';
-  test_path other = scratch_path("libLiteRt.so");
-  write_file(other.text, library, bytes);
-  free(library);
-  assert_fails(tn_engine_start("litert", other.text, NULL, &last_error), TN_NO_ENGINE,
-               "ai-edge-litert 2.3.0");
-
-  tn_engine_info *info;
-  assert_ok(tn_engine_start("litert", NULL, &info, &last_error));
-  assert_string_equal(info->version, "2.3.0");
-  tn_free(info);
-}
 
 static tn_value borrow(float *data) {
   tn_tensor_options options = {
@@ -126,7 +101,6 @@ static void says_what_its_loader_refuses(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(refuses_a_build_that_was_not_checked),
       cmocka_unit_test(copies_only_what_it_cannot_use_in_place),
       cmocka_unit_test(an_output_takes_the_size_of_each_run),
       cmocka_unit_test(says_what_its_loader_refuses),

@@ -7,50 +7,34 @@ lrt_calls tn__lrt;
 char tn__litert_title[32];
 static lrt_environment *environment;
 
-/* The library tells neither its version nor its ABI, and its functions have changed their
- * arguments under the same names. So a build is known by its bytes. */
+/* The library has no build id, does not tell its release, and has changed its functions' arguments
+ * under the same names. So a build is known by how far these symbols lie from
+ * LiteRtCreateEnvironment, as `nm -D` lists them. Most of its code lies between them, and unlike
+ * the file, which an upgrade replaces, they describe what is in memory. */
+static const char *const landmarks[] = {"LiteRtRunCompiledModel", "LiteRtWrapDelegate",
+                                        "kLiteRtRuntimeBuiltin"};
 static const struct {
-  const char *version;
-  uint64_t bytes;
-  uint64_t hash;
+  const char *version; /* of ai-edge-litert, for Linux */
+  intptr_t distances[TN_COUNT(landmarks)];
 } checked_builds[] = {
-    {"2.3.0", 8039424, 0x4f0ac250edae058c}, /* ai-edge-litert, Linux x86-64 */
-    {"2.3.0", 5991672, 0x01c089b002886b6f}, /* ai-edge-litert, Linux ARM64 */
+    {"2.4.1", {-0x99920, 0x60cc0, 0x68d2e0}}, /* x86-64 */
+    {"2.4.1", {-0x8d88c, 0x56a10, 0x4a1be0}}, /* ARM64 */
+    {"2.3.0", {-0x6f2f0, 0x879a0, 0x636b00}}, /* x86-64 */
+    {"2.3.0", {-0x655d0, 0x7fe24, 0x455ab8}}, /* ARM64 */
 };
 
-static bool hash_file(tn_file *file, uint64_t *hash) {
-  uint64_t words[1024];
-  *hash = 0xcbf29ce484222325;
-  for (uint64_t left = file->bytes / sizeof *words; left > 0;) {
-    size_t count = left < TN_COUNT(words) ? (size_t)left : TN_COUNT(words);
-    if (!tn__file_read(file, words, count * sizeof *words)) {
-      return false;
-    }
-    for (size_t i = 0; i < count; i++) {
-      *hash = (*hash ^ words[i]) * 0x100000001b3;
-      *hash ^= *hash >> 32;
-    }
-    left -= count;
+static const char *identify(const tn_symbols *symbols, const void *origin) {
+  intptr_t distances[TN_COUNT(landmarks)];
+  for (size_t i = 0; i < TN_COUNT(landmarks); i++) {
+    uintptr_t address = (uintptr_t)symbols->find(symbols->context, landmarks[i]);
+    distances[i] = (intptr_t)(address - (uintptr_t)origin);
   }
-  return true;
-}
-
-static const char *identify(const void *symbol) {
-  char path[TN_PATH_MAX];
-  tn_file file;
-  if (!tn__library_path(symbol, path) || !tn__file_open(path, &file)) {
-    return NULL;
-  }
-  const char *version = NULL;
   for (size_t i = 0; i < TN_COUNT(checked_builds); i++) {
-    uint64_t hash = 0;
-    if (file.bytes == checked_builds[i].bytes && hash_file(&file, &hash) &&
-        hash == checked_builds[i].hash) {
-      version = checked_builds[i].version;
+    if (memcmp(distances, checked_builds[i].distances, sizeof distances) == 0) {
+      return checked_builds[i].version;
     }
   }
-  tn__file_close(&file);
-  return version;
+  return NULL;
 }
 
 /* ---- An accelerator of our own, whose only work is to apply the watcher ------------------------
@@ -104,12 +88,11 @@ tn_status tn__litert_start(const tn_symbols *symbols, tn_library *library, tn_er
   if (!known) {
     return tn__fail(error, TN_NO_ENGINE, "it lacks LiteRtCreateEnvironment, so it is not LiteRT");
   }
-  const char *version = identify(known);
+  const char *version = identify(symbols, known);
   if (!version && symbols->path) {
     return tn__fail(error, TN_NO_ENGINE,
-                    "it is not the build of LiteRT in ai-edge-litert %s, the only one that tenure "
-                    "has been checked against (LiteRT's functions change between versions)",
-                    checked_builds[0].version);
+                    "it is not the LiteRT of ai-edge-litert 2.4.1 or 2.3.0, the builds that tenure "
+                    "has been checked against (LiteRT's functions change between versions)");
   }
 #define FIND(result, name, parameters)                                                 \
   tn__lrt.name = symbols->find(symbols->context, #name);                               \
