@@ -91,8 +91,6 @@ static void says_what_its_loader_refuses(void **state) {
   (void)state;
   tn_model model;
   tn_load_options plain = {0};
-  assert_fails(try_load("litert", "running_sum", plain, &model), TN_UNSUPPORTED,
-               "variable tensors");
   assert_fails(try_load("litert", "nine_dimensions", plain, &model), TN_UNSUPPORTED,
                "8 dimensions");
   assert_fails(try_load("litert", "identity_complex128", plain, &model), TN_UNSUPPORTED,

@@ -19,6 +19,7 @@ enum { LRT_CPU = 1 };
 enum { LRT_OPTION_ACCELERATORS = 24, LRT_OPTION_LOG_SEVERITY = 25 };
 enum { LRT_ANY_INT = 2 };
 enum { LRT_LOG_SILENT = 4 };
+enum { LRT_ALLOCATION_AWAITS_BUFFER = 8 }; /* how 2.4.1 marks inputs and outputs */
 #define LRT_MAX_RANK 8
 
 typedef struct {

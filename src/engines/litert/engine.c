@@ -5,6 +5,18 @@
 #include "engines/litert/instance.h"
 #include "engines/tflite/tensors.h"
 
+static bool is_all_delegated(tfl_context *context) {
+  tfl_ints *plan = NULL;
+  bool all = context->get_execution_plan(context, &plan) == TFL_OK;
+  for (int i = 0; all && i < plan->size; i++) {
+    tfl_node *node = NULL;
+    tfl_registration *registration = NULL;
+    all =
+        context->get_node(context, plan->data[i], &node, &registration) == TFL_OK && node->delegate;
+  }
+  return all;
+}
+
 /* The census sees the subgraphs in no fixed order, so the ones that we run are asked for. */
 static tfl_status watch(tfl_context *context, tfl_delegate *watcher) {
   tn_litert *t = watcher->data;
@@ -13,6 +25,7 @@ static tfl_status watch(tfl_context *context, tfl_delegate *watcher) {
     tn_graph *graph = &t->graphs[subgraph];
     if (!graph->context &&
         context->acquire_subgraph(context, subgraph, &graph->context) == TFL_OK) {
+      graph->all_xnnpack = is_all_delegated(graph->context);
       context->release_subgraph(context, subgraph);
     }
   }
@@ -22,9 +35,10 @@ static tfl_status watch(tfl_context *context, tfl_delegate *watcher) {
 static void drop(tn_litert *t) {
   for (size_t i = 0; t->graphs && i < t->file.entry_count; i++) {
     tn_graph *graph = &t->graphs[t->file.entries[i].subgraph];
-    tn__litert_unbind(graph, &t->file.entries[i]);
-    *graph = (tn_graph){.bindings = graph->bindings, .buffers = graph->buffers};
+    *graph =
+        (tn_graph){.inputs = graph->inputs, .outputs = graph->outputs, .buffers = graph->buffers};
   }
+  tn__variables_free(&t->saved);
   tn__litert_discard(&t->made);
 }
 
@@ -70,27 +84,6 @@ static tn_status resize(tn_litert *t, const tn_tflite_entry *entry, size_t index
   return TN_OK;
 }
 
-/* What earlier runs lent is gone, and a resize has made LiteRT forget it. */
-static void take_back_loans(tfl_context *context) {
-  for (size_t i = 0; i < context->tensor_count; i++) {
-    tfl_tensor *tensor = &context->tensors[i];
-    if (tensor->allocation_type == TFL_ALLOCATION_LENT) {
-      tensor->allocation_type =
-          tensor->type == TFL_TYPE_STRING ? TFL_ALLOCATION_DYNAMIC : TFL_ALLOCATION_ARENA;
-      tensor->data = NULL;
-    }
-  }
-}
-
-static bool has_dynamic_tensor(const tfl_context *context) {
-  for (size_t i = 0; i < context->tensor_count; i++) {
-    if (context->tensors[i].allocation_type == TFL_ALLOCATION_DYNAMIC) {
-      return true;
-    }
-  }
-  return false;
-}
-
 static tn_status allocate(tn_litert *t, const tn_tflite_entry *entry, tn_error *error) {
   /* An output of too high a rank is written past the end of its layout. */
   lrt_layout *layouts = tn__alloc(entry->slot_count + 4, sizeof *layouts);
@@ -98,11 +91,11 @@ static tn_status allocate(tn_litert *t, const tn_tflite_entry *entry, tn_error *
     return tn__no_memory(error);
   }
   tn_graph *graph = &t->graphs[entry->subgraph];
+  tn__litert_claim(graph, entry);
   graph->allocated = !tn__fault() && tn__lrt.LiteRtGetCompiledModelOutputTensorLayouts(
                                          t->made.compiled, entry->index, entry->slot_count, layouts,
                                          true) == LRT_OK;
   tn__free(layouts);
-  graph->dynamic = has_dynamic_tensor(graph->context);
   return graph->allocated ? TN_OK : tn__litert_failure(t, "prepare the model", error);
 }
 
@@ -113,15 +106,19 @@ static bool has_shape(const tn_graph *graph, const tn_tflite_port *port, const t
 static tn_status reshape(tn_litert *t, const tn_call *call, tn_error *error) {
   const tn_tflite_entry *entry = &t->file.entries[call->signature];
   tn_graph *graph = &t->graphs[entry->subgraph];
-  tn__litert_unbind(graph, entry);
+  if (t->holds_state && !t->saved) {
+    TN_TRY(tn__variables_save(&t->census, &t->saved, error));
+  }
   for (size_t i = 0; i < entry->input_count; i++) {
     if (!has_shape(graph, &entry->inputs[i], call->inputs[i].value)) {
       graph->allocated = false;
       TN_TRY(resize(t, entry, i, call->inputs[i].value, error));
-      take_back_loans(graph->context);
     }
   }
-  return allocate(t, entry, error);
+  TN_TRY(allocate(t, entry, error));
+  TN_TRY(tn__variables_restore(t->saved, error));
+  tn__variables_free(&t->saved);
+  return TN_OK;
 }
 
 static tn_status rebuild(tn_litert *t, const tn_call *call, bool xnnpack, tn_error *error) {
@@ -154,7 +151,7 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
   if (call->setting_count > 0) {
     TN_TRY(tn__tflite_no_settings("litert", call->settings, call->setting_count, error));
   }
-  bool ready = graph->allocated;
+  bool ready = graph->allocated && !t->saved;
   for (size_t i = 0; ready && entry->resizable && i < entry->input_count; i++) {
     ready = has_shape(graph, &entry->inputs[i], call->inputs[i].value);
   }
@@ -188,10 +185,14 @@ static tn_status make_graphs(tn_litert *t, tn_error *error) {
                       "LiteRT needs a name of its own for each input and output, which this model "
                       "lacks. Use the tflite engine.");
     }
-    size_t slots = entry->input_count + entry->slot_count;
     tn_graph *graph = &t->graphs[entry->subgraph];
-    graph->bindings = tn__arena_alloc(arena, slots, sizeof(tn_binding));
-    graph->buffers = graph->bindings ? tn__arena_alloc(arena, slots, sizeof(lrt_buffer *)) : NULL;
+    size_t slots = entry->input_count + entry->slot_count;
+    graph->inputs = tn__arena_alloc(arena, entry->input_count, sizeof *graph->inputs);
+    graph->outputs = tn__arena_alloc(arena, entry->slot_count, sizeof *graph->outputs);
+    graph->buffers = tn__arena_alloc(arena, slots, sizeof(lrt_buffer *));
+    for (size_t slot = entry->input_count; graph->buffers && slot < slots; slot++) {
+      graph->buffers[slot] = t->empty;
+    }
   }
   return arena->failed ? tn__no_memory(error) : TN_OK;
 }
@@ -223,6 +224,10 @@ static tn_status load(tn_litert *t, tn_description *description, tn_error *error
     status = try_load(t, false, error);
   }
   TN_TRY(status);
+  const tn_tflite_entry *first = &t->file.entries[0];
+  if (!first->resizable) {
+    tn__tflite_describe_outputs(&t->file, 0, t->graphs[first->subgraph].context, description);
+  }
   if (t->census.delegated > 0) {
     static const char *xnnpack_alone[] = {"xnnpack"};
     description->delegates = xnnpack_alone;
@@ -249,6 +254,7 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   TN_TRY(tn__tflite_open("litert", build, &t->file, error));
   TN_TRY(choose_delegates(t, build->options, error));
   TN_TRY(tn__census_init(&t->census, &t->file, error));
+  TN_TRY(tn__litert_empty_buffer(&t->empty, error));
   TN_TRY(make_graphs(t, error));
   return load(t, build->description, error);
 }
@@ -264,6 +270,9 @@ static void trim(void *instance) {
 static void destroy(void *instance) {
   tn_litert *t = instance;
   drop(t);
+  if (t->empty) {
+    tn__lrt.LiteRtDestroyTensorBuffer(t->empty);
+  }
   tn__arena_free(&t->file.arena);
   tn__free(t);
 }

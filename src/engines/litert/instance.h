@@ -3,25 +3,28 @@
 #define TN_LITERT_INSTANCE_H
 
 #include "engines/litert/library.h"
-
-/* One of a subgraph's inputs or outputs, as LiteRT is given it. */
-typedef struct {
-  /* The memory last lent, or NULL. Its buffer is kept while it describes what the next run has. */
-  const void *address;
-  size_t bytes;
-  void *temporary;   /* for this run alone */
-  tfl_tensor hidden; /* the true fields of an output that is disguised */
-  bool disguised;
-  bool lent; /* an output that the engine writes straight into the result */
-  char spare[256 + TN_ALIGNMENT + TN_PADDING]; /* saves allocating a small temporary */
-} tn_binding;
+#include "engines/tflite/variables.h"
 
 typedef struct {
-  tfl_context *context; /* of the subgraph */
-  tn_binding *bindings; /* inputs, then outputs, by slot */
-  lrt_buffer **buffers; /* the same */
-  bool allocated;       /* for the shapes that its inputs now have */
-  bool dynamic;         /* some size is known only during a run */
+  void *temporary;                             /* a copy, for this run alone */
+  char spare[256 + TN_ALIGNMENT + TN_PADDING]; /* saves allocating a small one */
+} tn_input_room;
+
+/* The true fields of an output's tensor, while a run has put others in their place. */
+typedef struct {
+  void *own_data; /* NULL unless the result's memory is lent to it */
+  void *data;
+  int type;
+  int allocation_type;
+} tn_output_note;
+
+typedef struct {
+  tfl_context *context;    /* of the subgraph */
+  tn_input_room *inputs;   /* by slot */
+  tn_output_note *outputs; /* the same */
+  lrt_buffer **buffers;    /* NULL for each input, then the empty buffer for each output */
+  bool allocated;          /* for the shapes that its inputs now have */
+  bool all_xnnpack;        /* no other kernel runs in it */
   uint64_t admitted;
 } tn_graph;
 
@@ -32,12 +35,14 @@ typedef struct {
   tn_compilation made; /* zero after a trim */
   tn_census census;
   tfl_delegate watcher;
-  tn_graph *graphs;           /* by subgraph; those that no signature runs have no bindings */
+  lrt_buffer *empty;
+  tn_graph *graphs;           /* by subgraph; those that no signature runs have no slots */
   const tn_delegate *xnnpack; /* NULL if it is not wanted, or has failed at load */
   bool degraded;              /* its shapes cost it XNNPACK, which other shapes may not */
   bool holds_state;           /* so the compiled model must stay */
+  tn_saved_variable *saved;   /* its variable tensors, until an allocation can take them back */
   const tn_call *call;        /* the one in progress */
-  bool begun;                 /* it has reached its first operator */
+  bool hiding;                /* its outputs, since it has not reached its first operator */
 } tn_litert;
 
 /* An error with the engine's own words. */
@@ -47,7 +52,9 @@ tn_status tn__litert_failure(tn_litert *t, const char *doing, tn_error *error);
 tn_status tn__litert_invoke(tn_litert *t, tn_call *call, tn_error *error);
 /* LiteRT calls this before each operator, to ask whether to stop. */
 bool tn__litert_before_operator(void *instance);
-/* Forgets the buffers of earlier runs. */
-void tn__litert_unbind(tn_graph *graph, const tn_tflite_entry *entry);
+/* Makes the inputs ours to place, and the outputs the interpreter's. Before each allocation. */
+void tn__litert_claim(tn_graph *graph, const tn_tflite_entry *entry);
+/* The buffer that stands for every output. */
+tn_status tn__litert_empty_buffer(lrt_buffer **buffer, tn_error *error);
 
 #endif

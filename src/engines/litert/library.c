@@ -144,7 +144,8 @@ tn_status tn__litert_compile(tn_bytes bytes, uint32_t threads, bool xnnpack, tfl
            xnnpack ? "" : "kernel_mode = \"builtin\"\n");
   if (tn__fault() || tn__lrt.LiteRtCreateOptions(&result->options) != LRT_OK ||
       tn__lrt.LiteRtSetOptionsHardwareAccelerators(result->options, LRT_CPU) != LRT_OK ||
-      !add_options(result->options, "xnnpack", cpu) ||
+      !add_options(result->options, "cpu_options", cpu) ||
+      !add_options(result->options, "xnnpack", cpu) || /* their name in 2.3.0 */
       !add_options(result->options, "runtime_options_string", buffer_errors) || tn__fault()) {
     return tn__no_memory(error);
   }
