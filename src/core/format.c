@@ -78,7 +78,16 @@ static tn_status refuse_known_stranger(tn_bytes file, const char *name, tn_error
       return stranger(name, strangers[i].what, strangers[i].fix, error);
     }
   }
-  if (has_mark(file, AT(0, "PK"))) {
+  /* MediaPipe pads the start, so that the models inside are aligned. */
+  bool padded = has_mark(file, AT(0, "\0\0PK\3\4")) || has_mark(file, AT(0, "\0\0\0\0PK\3\4"));
+  if (padded || has_mark(file, AT(0, "PK"))) {
+    if (padded || zip_names(file, ".tflite")) {
+      return stranger(
+          name, "a zip archive of models, such as a MediaPipe .task bundle",
+          "Unpack it with `unzip`, and load one of the .tflite files inside. A bundle's steps "
+          "between its models are MediaPipe's own, and are not in those files.",
+          error);
+    }
     if (zip_names(file, "data.pkl")) {
       return stranger(name, "a PyTorch file (a zip archive)", EXPORT, error);
     }
