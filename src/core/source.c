@@ -210,13 +210,39 @@ static bool climbs(const char *relative) {
   return relative[0] == '/';
 }
 
-/* A link may lead to the folder that the model's own link leads to, as in a download cache. */
+static bool is_in_blobs(const char *folder, size_t length, const char *path) {
+  static const char blobs[] = "/blobs/";
+  return strncmp(path, folder, length) == 0 && strncmp(path + length, blobs, strlen(blobs)) == 0;
+}
+
+/* Whether `folder` is in HUB/models--NAME/snapshots/REVISION, as in a Hugging Face cache, and both
+ * files are in that repository's blobs or the hub's. */
+static bool share_a_cache(const char *folder, const char *model, const char *data) {
+  static const char *const kinds[] = {"/models--", "/datasets--", "/spaces--"};
+  static const char snapshots[] = "/snapshots/";
+  for (const char *at = folder, *end; (end = strchr(at + 1, '/')); at = end) {
+    bool is_repository = false;
+    for (size_t i = 0; i < TN_COUNT(kinds); i++) {
+      is_repository |= strncmp(at, kinds[i], strlen(kinds[i])) == 0;
+    }
+    size_t hub = (size_t)(at - folder), repository = (size_t)(end - folder);
+    if (is_repository && strncmp(end, snapshots, strlen(snapshots)) == 0 &&
+        (is_in_blobs(folder, hub, model) || is_in_blobs(folder, repository, model)) &&
+        (is_in_blobs(folder, hub, data) || is_in_blobs(folder, repository, data))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* A link may lead to the folder that the model's own link leads to, or into the same cache. */
 static bool is_beside_model(const tn_recipe *recipe, const char *resolved) {
   char model[TN_PATH_MAX];
   return is_within(recipe->folder, strlen(recipe->folder), resolved) ||
          (recipe->options.path && recipe->options.path != recipe->folder &&
           tn__path_resolve(recipe->options.path, model) &&
-          is_within(model, (size_t)(strrchr(model, '/') - model), resolved));
+          (is_within(model, (size_t)(strrchr(model, '/') - model), resolved) ||
+           share_a_cache(recipe->folder, model, resolved)));
 }
 
 tn_status tn__source_read(tn_source *source, const char *relative, tn_bytes *bytes,

@@ -97,6 +97,53 @@ TEST(a_download_caches_links_are_followed) {
   close_source();
 }
 
+/* What is taken and what is refused are as in onnxruntime 1.32. */
+TEST(links_may_lead_anywhere_in_a_hugging_face_caches_blobs) {
+  static const char *const folders[] = {"hub",
+                                        "hub/blobs",
+                                        "hub/blobs/aa",
+                                        "hub/blobs/bb",
+                                        "hub/blobs2",
+                                        "hub/models--a",
+                                        "hub/models--a/blobs",
+                                        "hub/models--a/snapshots",
+                                        "hub/models--a/snapshots/1",
+                                        "hub/models--b",
+                                        "hub/models--b/blobs",
+                                        "hub/plain",
+                                        "hub/plain/snapshots",
+                                        "hub/plain/snapshots/1"};
+  static const struct {
+    const char *repository, *model, *data;
+    bool taken;
+  } cases[] = {{"models--a", "blobs/aa/model", "blobs/bb/data", true},
+               {"models--a", "blobs/aa/model", "models--a/blobs/data", true},
+               {"models--a", "models--a/blobs/model", "blobs/bb/data", true},
+               {"models--a", "blobs/aa/model", "models--b/blobs/data", false},
+               {"models--a", "blobs/aa/model", "blobs2/data", false},
+               {"models--a", "blobs/aa/model", "token", false},
+               {"models--a", "blobs2/model", "blobs/bb/data", false},
+               {"plain", "blobs/aa/model", "blobs/bb/data", false}};
+  for (size_t i = 0; i < TN_COUNT(folders); i++) {
+    make_folder(folders[i]);
+  }
+  for (size_t i = 0; i < TN_COUNT(cases); i++) {
+    char names[2][128];
+    for (int data = 0; data < 2; data++) {
+      char target[128];
+      snprintf(target, sizeof target, "hub/%s", data ? cases[i].data : cases[i].model);
+      put(target, "data");
+      snprintf(names[data], sizeof names[data], "hub/%s/snapshots/1/%d", cases[i].repository, data);
+      unlink(scratch_path(names[data]).text);
+      make_link(names[data], scratch_path(target).text);
+    }
+    open_source(names[0]);
+    assert_int_equal(read_beside("1"), cases[i].taken ? TN_OK : TN_BAD_MODEL);
+    assert_fails(read_beside("../../../blobs/bb/data"), TN_BAD_MODEL, "outside its folder");
+    close_source();
+  }
+}
+
 TEST(a_name_too_long_for_a_path_is_not_found) {
   static char name[TN_PATH_MAX + 1];
   memset(name, 'a', TN_PATH_MAX);
@@ -214,6 +261,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       fake_test(no_name_or_link_leads_out_of_the_models_folder),
       fake_test(a_download_caches_links_are_followed),
+      fake_test(links_may_lead_anywhere_in_a_hugging_face_caches_blobs),
       fake_test(a_name_too_long_for_a_path_is_not_found),
       fake_test(files_that_the_engine_reads_itself_may_not_change_come_or_go),
       fake_test(only_the_very_file_that_was_read_is_lent),
