@@ -22,6 +22,8 @@ SAME_NUMBER(UNIMPLEMENTED, )
                      __builtin_types_compatible_p(__typeof__(((theirs *)0)->field), \
                                                   __typeof__(((ours *)0)->field)),  \
                  #field)
+SAME_FIELD(TF_Input, tn_tf_output, oper);
+SAME_FIELD(TF_Input, tn_tf_output, index);
 SAME_FIELD(TF_Output, tn_tf_output, oper);
 SAME_FIELD(TF_Output, tn_tf_output, index);
 SAME_FIELD(TF_Buffer, tn_tf_buffer, data);

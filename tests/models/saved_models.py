@@ -118,6 +118,19 @@ def write_variables(folder):
     save(folder / "big.savedmodel", traced(rotate, spec("x", [1, common.BIG_WIDTH])), layers=layers)
 
 
+def write_keras(folder):
+    """Keras 3's variables, which a graph saved in this way does not restore by itself."""
+    keras = tf.keras
+    layers = [keras.layers.Dense(2), keras.layers.Dropout(0.5), keras.layers.Dense(1)]
+    net = keras.Sequential([keras.Input([2]), *layers])
+    weights = [[1.0, 2.0], [3.0, 4.0]], [-1.0, -2.0], [[2.0], [-3.0]], [8.0]
+    net.set_weights([tf.constant(weight).numpy() for weight in weights])
+    path = folder / "keras3_wrapped.savedmodel"
+    save(path, traced(lambda x: {"y": net(x)}, spec("x", [None, 2])), net=net)
+    served = tf.saved_model.load(str(path)).signatures["serving_default"]
+    assert served(tf.constant([[1.0, 1.0], [1.0, 0.0]]))["y"].numpy().tolist() == [[2], [8]]
+
+
 def write_tables(folder):
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch) / "words.txt"
@@ -183,7 +196,8 @@ def write_graphs(folder):
     builder.save()
 
     with tf.Graph().as_default() as graph:
-        hidden = tf.multiply(v1.placeholder("float32", [None, 3], "x"), 2.0, "hidden")
+        x = v1.placeholder("float32", [None, 3], "x")
+        hidden = tf.multiply(x, tf.constant(2.0, name="two"), "hidden")  # a bare 2.0 is named "y"
         tf.add(hidden, 1.0, "y")
     (folder / "frozen.pb").write_bytes(graph.as_graph_def().SerializeToString())
 
@@ -200,6 +214,7 @@ def write(folder):
     edit_plain_models(folder)
     write_signatures(folder)
     write_variables(folder)
+    write_keras(folder)
     write_tables(folder)
     write_sharing(folder)
     write_rare_types(folder)

@@ -47,6 +47,17 @@ TEST(tags_choose_the_graph) {
   assert_refused("tagged", "tensorflow.tags", "train", "one of: \"serve\" \"train,gpu\"");
 }
 
+TEST(a_keras_3_model_in_a_module_has_its_variables) {
+  tn_model model = load("keras3_wrapped");
+  assert_described(model, "x -> y", false);
+  for (int round = 0; round < 2; round++) {
+    tn_value y = run_one(model, make_tensor(TN_FLOAT32, SHAPE(2, 2), (float[]){1, 1, 1, 0}));
+    assert_floats(y, 2, 8);
+    tn_value_release(y);
+    assert_ok(tn_model_suspend(model, 0, &last_error));
+  }
+}
+
 TEST(a_frozen_graphs_ends_are_found) {
   tn_model model = load("frozen.pb");
   assert_described(model, "x:0 -> y:0", false);
@@ -265,6 +276,7 @@ int main(int argc, char **argv) {
   const suite_case cases[] = {
       CASE(the_manuals_example, 0),
       CASE(tags_choose_the_graph, 0),
+      CASE(a_keras_3_model_in_a_module_has_its_variables, 0),
       CASE(a_frozen_graphs_ends_are_found, 0),
       CASE(feeds_and_fetches_are_the_callers_to_name, 0),
       CASE(a_name_that_the_graph_lacks_is_refused, 0),

@@ -11,6 +11,7 @@ typedef struct TF_Graph TF_Graph;
 typedef struct TF_ImportGraphDefOptions TF_ImportGraphDefOptions;
 typedef struct TF_Library TF_Library;
 typedef struct TF_Operation TF_Operation;
+typedef struct TF_OperationDescription TF_OperationDescription;
 typedef struct TF_Session TF_Session;
 typedef struct TF_SessionOptions TF_SessionOptions;
 typedef struct TF_Tensor TF_Tensor;
@@ -29,6 +30,7 @@ typedef struct {
 } tn_tf_buffer;
 
 #ifndef TN_ABI_CHECK
+typedef tn_tf_output TF_Input; /* which has the same fields */
 typedef tn_tf_output TF_Output;
 typedef tn_tf_buffer TF_Buffer;
 #endif
@@ -109,6 +111,10 @@ enum { TN_TF_DTYPES(TN_TF_DTYPE_NUMBER) };
   X(int, OperationNumControlOutputs, (TF_Operation *))                                             \
   X(int, OperationOutputNumConsumers, (TF_Output))                                                 \
   X(unsigned, OperationOutputType, (TF_Output))                                                    \
+  X(TF_Output, OperationInput, (TF_Input))                                                         \
+  X(TF_OperationDescription *, NewOperation, (TF_Graph *, const char *, const char *))             \
+  X(void, AddInput, (TF_OperationDescription *, TF_Output))                                        \
+  X(TF_Operation *, FinishOperation, (TF_OperationDescription *, TF_Status *))                     \
   X(TF_SessionOptions *, NewSessionOptions, (void))                                                \
   X(void, DeleteSessionOptions, (TF_SessionOptions *))                                             \
   X(void, SetConfig, (TF_SessionOptions *, const void *, size_t, TF_Status *))                     \

@@ -25,6 +25,10 @@ typedef struct {
 
 tn_status tn__tf_load(tn_tf_model *model, const tn_build *build, tn_error *error);
 
+/* Fills the Keras 3 variables that a SavedModel's new session has left empty. */
+tn_status tn__tf_restore_keras(tn_tf_model *model, tn_proto meta_graph, const TF_Buffer *run_config,
+                               TF_Status *status, tn_error *error);
+
 /* Finds the description's signatures in the loaded graph, and what running them can do. Where
  * there are none, or the options name feeds or fetches, it makes one. */
 tn_status tn__tf_connect(tn_tf_model *model, tn_proto graph_def, tn_description *description,

@@ -6,7 +6,7 @@
 
 enum { MODEL_META_GRAPH = 2, ENTRY_KEY = 1, ENTRY_VALUE = 2 };
 enum { META_INFO = 1, META_GRAPH_DEF = 2, META_SAVER = 3, META_COLLECTION = 4, META_SIGNATURE = 5 };
-enum { GRAPH_NODE = 1, NODE_OP = 2 };
+enum { GRAPH_NODE = 1, NODE_OP = 2, SAVER_RESTORE_OP = 3 };
 enum { INFO_VERSION = 1, INFO_TAG = 4, INFO_TENSORFLOW_VERSION = 5 };
 enum { COLLECTION_BYTES = 2, LIST_VALUE = 1, SIGNATURE_INPUT = 1, SIGNATURE_OUTPUT = 2 };
 enum { TENSOR_NAME = 1, TENSOR_SHAPE = 3, TENSOR_SPARSE = 4, TENSOR_COMPOSITE = 5 };
@@ -112,6 +112,11 @@ bool tn__tf_has_variables(tn_proto meta_graph) {
     }
   }
   return false;
+}
+
+const char *tn__tf_restore_op(tn_proto meta_graph, tn_arena *arena) {
+  tn_proto saver = tn__proto_get(meta_graph, META_SAVER).bytes;
+  return text_of(arena, tn__proto_get(saver, SAVER_RESTORE_OP).bytes);
 }
 
 /* ---- Signatures -------------------------------------------------------------------------------
