@@ -24,6 +24,61 @@ typedef struct {
   shape shape;
 } request;
 
+/* ---- Named dimensions ------------------------------------------------------------------------ */
+
+/* The sizes that names have been given. The first for a name holds. */
+typedef struct {
+  struct dimension {
+    const char *name;
+    int64_t size;
+  } * items;
+  size_t count;
+} dimensions;
+
+static void note_size(dimensions *known, const char *name, int64_t size) {
+  known->items = reallocate(known->items, known->count + 1, sizeof *known->items);
+  known->items[known->count++] = (struct dimension){name, size};
+}
+
+static void note_shape(dimensions *known, const tn_spec *spec, uint32_t rank,
+                       const int64_t *sizes) {
+  for (int32_t axis = 0; spec->rank == (int32_t)rank && axis < spec->rank; axis++) {
+    if (spec->shape[axis] < 0 && spec->dim_names[axis][0]) {
+      note_size(known, spec->dim_names[axis], sizes[axis]);
+    }
+  }
+}
+
+/* -1 if it has none. The name is `length` bytes long. */
+static int64_t size_of(const dimensions *known, const char *name, size_t length) {
+  for (size_t i = 0; i < known->count; i++) {
+    if (strncmp(known->items[i].name, name, length) == 0 && !known->items[i].name[length]) {
+      return known->items[i].size;
+    }
+  }
+  return -1;
+}
+
+/* A name with no size counts as 1. Exporters also write sums: "past_sequence_length + 1". */
+static int64_t size_or_guess(const dimensions *known, const char *name, bool *guessed) {
+  int64_t total = size_of(known, name, strlen(name));
+  if (total >= 0) {
+    return total;
+  }
+  total = 0;
+  for (const char *term = name, *plus = name; plus; term = plus ? plus + 3 : NULL) {
+    plus = strstr(term, " + ");
+    size_t length = plus ? (size_t)(plus - term) : strlen(term);
+    bool is_number = term != name && length && strspn(term, "0123456789") == length;
+    int64_t size = is_number ? strtoll(term, NULL, 10) : size_of(known, term, length);
+    *guessed |= size < 0;
+    if (__builtin_add_overflow(total, size < 0 ? 1 : size, &total)) {
+      return INT64_MAX;
+    }
+  }
+  return total;
+}
+
 /* ---- Tensors --------------------------------------------------------------------------------- */
 
 static bool convert(tn_value *tensor, const tn_spec *spec, tn_error *error) {
@@ -98,16 +153,6 @@ static bool explain_quantized(const tn_spec *spec, tn_error *error) {
   return false;
 }
 
-static bool other_rank(const tn_value_info *given, const tn_spec *spec, tn_error *error) {
-  char *has = shape_text(given->shape, given->rank, NULL);
-  char *needs = shape_text(spec->shape, (uint32_t)spec->rank, spec->dim_names);
-  set_message(error, "Its file has the shape %s, and %s is needed. --shape can reshape it.", has,
-              needs);
-  free(has);
-  free(needs);
-  return false;
-}
-
 static bool read_tensor(const char *text, const tn_spec *spec, shape wanted, tn_value *tensor,
                         tn_error *error) {
   size_t length = strlen(text);
@@ -125,9 +170,6 @@ static bool read_tensor(const char *text, const tn_spec *spec, shape wanted, tn_
     return explain_quantized(spec, error);
   }
   tn_value_info info = look_at(*tensor);
-  if (!wanted.known && is_file && spec->rank >= 0 && (uint32_t)spec->rank != info.rank) {
-    return other_rank(&info, spec, error);
-  }
   if (!wanted.known && !is_file && info.rank <= 1 && spec->rank >= 0) {
     if (tn_spec_infer_shape(spec, info.count, wanted.sizes, &wanted.rank, error) != TN_OK) {
       return count_free(spec) > 1
@@ -147,8 +189,8 @@ static uint32_t next_random(uint64_t *state) {
   return (uint32_t)(*state >> 33);
 }
 
-/* Wider integers are 0 or 1, which suits indices and masks alike. */
-static void fill_random(const tn_value_info *tensor, uint64_t *state) {
+/* Wider integers are 0 or 1, which suits any index. */
+static void fill_random(const tn_value_info *tensor, bool ones, uint64_t *state) {
   bool any_byte = tensor->dtype == TN_INT8 || tensor->dtype == TN_UINT8;
   for (size_t i = 0; i < tensor->count; i++) {
     if (tensor->dtype == TN_FLOAT32) {
@@ -156,7 +198,7 @@ static void fill_random(const tn_value_info *tensor, uint64_t *state) {
     } else if (any_byte) {
       ((uint8_t *)tensor->data)[i] = (uint8_t)next_random(state);
     } else if (tensor->dtype == TN_INT32) {
-      ((int32_t *)tensor->data)[i] = (int32_t)(next_random(state) & 1);
+      ((int32_t *)tensor->data)[i] = ones ? 1 : (int32_t)(next_random(state) & 1);
     }
   }
 }
@@ -166,11 +208,8 @@ static bool random_tensor(const tn_spec *spec, shape wanted, uint64_t seed, tn_v
   if (spec->kind != TN_KIND_TENSOR) {
     return fail(error, "Only tensors can be random, and it is a %s.", spec->type);
   }
-  if (!wanted.known && spec->rank < 0) {
+  if (!wanted.known) {
     return fail(error, "Its rank is unknown, so a random value needs --shape.");
-  }
-  for (; !wanted.known && (int32_t)wanted.rank < spec->rank; wanted.rank++) {
-    wanted.sizes[wanted.rank] = spec->shape[wanted.rank] < 0 ? 1 : spec->shape[wanted.rank];
   }
   /* Strings are left empty, and the types narrower than NumPy's are left zero. */
   tn_dtype made = spec->dtype;
@@ -190,7 +229,10 @@ static bool random_tensor(const tn_spec *spec, shape wanted, uint64_t seed, tn_v
     return false;
   }
   tn_value_info info = look_at(*tensor);
-  fill_random(&info, &seed);
+  /* A zero in one of these would leave a model nothing to work on. */
+  bool ones = strstr(spec->name, "attention_mask") || strstr(spec->name, "input_mask") ||
+              strstr(spec->name, "length");
+  fill_random(&info, ones, &seed);
   return convert(tensor, spec, error);
 }
 
@@ -239,13 +281,31 @@ static bool read_value(const request *asked, const tn_spec *spec, tn_value *valu
              : fail(error, "It is given more than once.");
 }
 
+/* The weights that a run may replace are counted after the inputs. */
+static const tn_spec *input_at(const tn_signature *signature, size_t position) {
+  return position < signature->input_count ? signature->inputs[position]
+                                           : signature->weights[position - signature->input_count];
+}
+
+static bool find_input(const tn_signature *signature, const char *name, size_t *position,
+                       tn_error *error) {
+  const tn_spec *spec = NULL;
+  if (tn_signature_input(signature, name, &spec, error) != TN_OK) {
+    return false;
+  }
+  for (*position = 0; input_at(signature, *position) != spec;) {
+    ++*position;
+  }
+  return true;
+}
+
 /* Names and values may both hold an equals sign: the shortest name that the model has wins. */
 static bool split_argument(const char *argument, const tn_signature *signature, size_t *position,
                            const char **text, tn_error *error) {
   tn_error *first_error = error;
   for (*text = argument; (*text = strchr(*text, '=')); first_error = NULL) {
     char *name = formatted("%.*s", (int)((*text)++ - argument), argument);
-    bool found = tn_signature_find(signature, false, name, position, first_error) == TN_OK;
+    bool found = find_input(signature, name, position, first_error);
     free(name);
     if (found) {
       return true;
@@ -254,8 +314,20 @@ static bool split_argument(const char *argument, const tn_signature *signature, 
   return false;
 }
 
+static bool has_dimension(const tn_signature *signature, const char *name) {
+  for (size_t i = 0; name[0] && i < signature->input_count; i++) {
+    for (int32_t axis = 0; axis < signature->inputs[i]->rank; axis++) {
+      const tn_spec *spec = signature->inputs[i];
+      if (spec->shape[axis] < 0 && strcmp(spec->dim_names[axis], name) == 0) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 static bool gather(const options *given, const tn_signature *signature, request *requests,
-                   tn_error *error) {
+                   dimensions *known, tn_error *error) {
   size_t position = 0;
   for (size_t i = 0; i < given->arguments.count; i++) {
     const char *text = NULL;
@@ -268,11 +340,22 @@ static bool gather(const options *given, const tn_signature *signature, request 
   }
   for (size_t i = 0; i < given->shapes.count; i++) {
     const tn_setting *pair = &given->shapes.items[i];
-    if (tn_signature_find(signature, false, pair->key, &position, error) != TN_OK) {
-      return false;
+    shape wanted;
+    wanted.known = shape_parse(pair->value, wanted.sizes, &wanted.rank);
+    if (find_input(signature, pair->key, &position, error)) {
+      requests[position].shape = wanted;
+    } else if (!has_dimension(signature, pair->key)) {
+      return fail(error, "%s Nor has it a free dimension of that name.", error->message);
+    } else if (wanted.rank != 1) {
+      return fail(error, "\"%s\" is a dimension, so --shape needs one size for it.", pair->key);
+    } else {
+      note_size(known, pair->key, wanted.sizes[0]);
     }
-    shape *wanted = &requests[position].shape;
-    wanted->known = shape_parse(pair->value, wanted->sizes, &wanted->rank);
+  }
+  for (size_t i = 0; i < signature->input_count; i++) {
+    if (requests[i].shape.known) {
+      note_shape(known, signature->inputs[i], requests[i].shape.rank, requests[i].shape.sizes);
+    }
   }
   return true;
 }
@@ -294,25 +377,61 @@ static void name_input(const tn_spec *spec, tn_error *error) {
   free(start);
 }
 
+/* Named sizes settle a flat list that would fit in several ways. */
+static bool give(const request *asked, const tn_spec *spec, dimensions *known, tn_value *value,
+                 tn_error *error) {
+  int64_t sizes[TN_MAX_RANK];
+  tn_spec narrowed = *spec;
+  if (count_free(spec) > 1) {
+    for (int32_t axis = 0; axis < spec->rank; axis++) {
+      const char *name = spec->dim_names[axis];
+      sizes[axis] = spec->shape[axis] < 0 ? size_of(known, name, strlen(name)) : spec->shape[axis];
+    }
+    narrowed.shape = sizes;
+  }
+  if (!read_value(asked, &narrowed, value, error)) {
+    return false;
+  }
+  tn_value_info info = look_at(*value);
+  note_shape(known, spec, info.rank, info.shape);
+  return true;
+}
+
+static shape random_shape(const tn_spec *spec, const dimensions *known, bool *guessed) {
+  shape made = {.known = spec->rank >= 0};
+  for (; (int32_t)made.rank < spec->rank; made.rank++) {
+    int64_t size = spec->shape[made.rank];
+    made.sizes[made.rank] =
+        size < 0 ? size_or_guess(known, spec->dim_names[made.rank], guessed) : size;
+  }
+  return made;
+}
+
 bool make_inputs(const options *given, const tn_signature *signature, tn_io *inputs, size_t *count,
                  bool *guessed, tn_error *error) {
-  request *requests = allocate(signature->input_count, sizeof *requests);
+  size_t total = signature->input_count + signature->weight_count;
+  request *requests = allocate(total, sizeof *requests);
+  dimensions known = {0};
   /* What memory and bench measure seldom depends on the values. */
   bool random = given->random || given->command != COMMAND_RUN;
-  bool ok = gather(given, signature, requests, error);
-  for (size_t i = 0; ok && i < signature->input_count; i++) {
-    const tn_spec *spec = signature->inputs[i];
+  bool ok = gather(given, signature, requests, &known, error);
+  /* Twice over, as the values that are given lend their sizes to the random ones. */
+  for (size_t step = 0; ok && step < 2 * total; step++) {
+    size_t i = step % total;
+    const tn_spec *spec = input_at(signature, i);
     const request *asked = &requests[i];
-    if (!asked->texts.count && spec->optional && !(random && asked->shape.known)) {
+    bool is_given = asked->texts.count > 0;
+    if (is_given != (step < total) ||
+        (!is_given && spec->optional && !(random && asked->shape.known))) {
       continue;
     }
     tn_io *input = &inputs[(*count)++];
     input->name = spec->name;
-    if (asked->texts.count) {
-      ok = read_value(asked, spec, &input->value, error);
+    if (is_given) {
+      ok = give(asked, spec, &known, &input->value, error);
     } else if (random) {
-      ok = random_tensor(spec, asked->shape, i + 1, &input->value, error);
-      *guessed |= !asked->shape.known && count_free(spec) > 0;
+      shape wanted = asked->shape.known ? asked->shape : random_shape(spec, &known, guessed);
+      ok = random_tensor(spec, wanted, i + 1, &input->value, error);
     } else {
       ok = missing(spec, error);
     }
@@ -320,9 +439,10 @@ bool make_inputs(const options *given, const tn_signature *signature, tn_io *inp
       name_input(spec, error);
     }
   }
-  for (size_t i = 0; i < signature->input_count; i++) {
+  for (size_t i = 0; i < total; i++) {
     free(requests[i].texts.items);
   }
   free(requests);
+  free(known.items);
   return ok;
 }

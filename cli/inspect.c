@@ -106,6 +106,9 @@ static void print_info(const tn_info *info) {
       puts(signature == info->default_signature ? " (default)" : "");
     }
     print_specs("Inputs:", signature->inputs, signature->input_count);
+    if (signature->weight_count) {
+      print_specs("Weights that a run may replace:", signature->weights, signature->weight_count);
+    }
     print_specs("Outputs:", signature->outputs, signature->output_count);
   }
   print_metadata(info);

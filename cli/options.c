@@ -36,6 +36,7 @@ typedef enum {
   RUNS,
   TIMEOUT,
   RUN_SET,
+  PACKED,
   ORDER,
   ENGINE,
   ENGINE_LIBRARY,
@@ -58,7 +59,7 @@ static const struct {
   const char *name, *value, *help;
 } flags[] = {
     [RANDOM] = {RUNNING, "--random", NULL, "fill the inputs not given with seeded random values"},
-    [SHAPE] = {RUNNING, "--shape", "NAME=1x3x8x8", "the shape of a random input, a list or a file"},
+    [SHAPE] = {RUNNING, "--shape", "NAME=1x3x8x8", "an input's shape, or a named dimension's size"},
     [SIGNATURE] = {RUNNING, "--signature", "KEY", "which of several signatures to run"},
     [OUTPUT] = {RUNNING, "--output", "NAME ...", "only these outputs, in this order"},
     [SAVE] = {COMMAND_RUN, "--save", "DIR", "write each output to DIR as a .npy file"},
@@ -66,6 +67,8 @@ static const struct {
     [RUNS] = {COMMAND_BENCH, "--runs", "N", "time N runs (default: as many as fit in 2 s)"},
     [TIMEOUT] = {RUNNING, "--timeout", "MS", "stop a run after this long, if the engine can"},
     [RUN_SET] = {RUNNING, "--run-set", "KEY=VALUE", "an engine's setting for each run"},
+    [PACKED] = {COMMAND_INSPECT, "--packed", "NAME",
+                "print a file packed in a .tflite, such as its labels"},
     [ORDER] = {LOADING, "--order", "name|graph", "the author's order (default), or the engine's"},
     [ENGINE] = {LOADING, "--engine", "NAME", "onnx, tflite, litert or tensorflow"},
     [ENGINE_LIBRARY] = {LOADING, "--engine-library", "PATH", "the engine's library, or its folder"},
@@ -258,6 +261,9 @@ static bool set_value(flag_id flag, char *value, options *given, tn_error *error
     case OUTPUT:
       given->outputs.items[given->outputs.count++] = value;
       return true;
+    case PACKED:
+      given->packed = value;
+      return true;
     case SIGNATURE:
       given->signature = value;
       return true;
@@ -329,6 +335,9 @@ static bool check(options *given, uint32_t flags_seen, tn_error *error) {
   }
   if (given->command == COMMAND_ENGINES) {
     return check_engines(given, error);
+  }
+  if (given->packed && given->json) {
+    return fail(error, "--packed prints the file as it is, so --json does not apply.");
   }
   if (!given->load.path) {
     return fail(error, "A model is needed.");

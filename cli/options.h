@@ -33,7 +33,7 @@ typedef struct {
   pairs settings, delegate_settings, run_settings, shapes;
   words arguments; /* inputs, or what follows `engines` */
   words outputs;
-  const char *signature, *save, *install, *folder, *from;
+  const char *signature, *packed, *save, *install, *folder, *from;
   uint64_t timeout_ms, cycles, runs;
 } options;
 

@@ -4,6 +4,7 @@
 
 #include "inputs.h"
 #include "text.h"
+#include "values.h"
 
 bool session_load(session *self, const options *given, tn_error *error) {
   return tn_model_load(&given->load, &self->model, error) == TN_OK &&
@@ -17,14 +18,15 @@ bool session_prepare(session *self, const options *given, tn_error *error) {
   }
   size_t output_count = given->outputs.count ? given->outputs.count : signature->output_count;
   tn_run *run = &self->run;
-  *run = (tn_run){.size = sizeof *run,
-                  .signature = given->signature,
-                  .inputs = allocate(signature->input_count, sizeof(tn_io)),
-                  .outputs = allocate(output_count, sizeof(tn_io)),
-                  .output_count = output_count,
-                  .timeout_ms = given->timeout_ms,
-                  .settings = given->run_settings.items,
-                  .setting_count = given->run_settings.count};
+  *run =
+      (tn_run){.size = sizeof *run,
+               .signature = given->signature,
+               .inputs = allocate(signature->input_count + signature->weight_count, sizeof(tn_io)),
+               .outputs = allocate(output_count, sizeof(tn_io)),
+               .output_count = output_count,
+               .timeout_ms = given->timeout_ms,
+               .settings = given->run_settings.items,
+               .setting_count = given->run_settings.count};
   for (size_t i = 0; i < output_count; i++) {
     size_t position = i;
     if (given->outputs.count &&
@@ -33,7 +35,16 @@ bool session_prepare(session *self, const options *given, tn_error *error) {
     }
     run->outputs[i].name = signature->outputs[position]->name;
   }
-  return make_inputs(given, signature, run->inputs, &run->input_count, &self->guessed_shape, error);
+  if (!make_inputs(given, signature, run->inputs, &run->input_count, &self->guessed_shape, error)) {
+    return false;
+  }
+  for (size_t i = 0; i < run->input_count; i++) {
+    const tn_spec *spec = NULL;
+    tn_signature_input(signature, run->inputs[i].name, &spec, NULL);
+    self->other_rank |=
+        spec->rank > 0 && (uint32_t)spec->rank != look_at(run->inputs[i].value).rank;
+  }
+  return true;
 }
 
 bool session_run(session *self, tn_error *error) {
@@ -41,6 +52,9 @@ bool session_run(session *self, tn_error *error) {
   if (status == TN_ENGINE_FAILED && self->guessed_shape) {
     return fail(error, "%s\nFree dimensions were taken as 1; set them with --shape NAME=1x3x8x8.",
                 error->message);
+  }
+  if (status == TN_INVALID_ARGUMENT && self->other_rank) {
+    return fail(error, "%s --shape can reshape an input.", error->message);
   }
   return status == TN_OK;
 }

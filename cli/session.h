@@ -10,6 +10,7 @@ typedef struct {
   tn_info *info;
   tn_run run;
   bool guessed_shape;
+  bool other_rank; /* an input has another rank than the model states */
 } session;
 
 bool session_load(session *self, const options *given, tn_error *error);

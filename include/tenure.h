@@ -333,6 +333,9 @@ typedef struct tn_signature {
   size_t input_count;
   const tn_spec *const *outputs;
   size_t output_count;
+  /* Weights that a run may replace, by naming them among its inputs. Each is `optional`. */
+  const tn_spec *const *weights;
+  size_t weight_count;
 } tn_signature;
 
 typedef struct tn_metadata {
@@ -390,6 +393,10 @@ TN_API tn_status tn_info_signature(const tn_info *info, const char *key,
 /* The position of the input, or output, that `name` finds. */
 TN_API tn_status tn_signature_find(const tn_signature *signature, bool output, const char *name,
                                    size_t *position, tn_error *error);
+
+/* The input, or else the weight, that `name` finds. */
+TN_API tn_status tn_signature_input(const tn_signature *signature, const char *name,
+                                    const tn_spec **spec, tn_error *error);
 
 /* The shape of a flat list of `count` elements fed to `spec`, where only one answer fits. */
 TN_API tn_status tn_spec_infer_shape(const tn_spec *spec, size_t count, int64_t shape[TN_MAX_RANK],

@@ -57,6 +57,8 @@ static tn_status get_values(tn_reader *in, tn_dock *dock, order *asked, tn_error
     asked->settings[i].value = tn__get_text(in);
   }
   for (size_t i = 0; i < run->input_count; i++) {
+    size_t inputs = asked->signature->input_count;
+    run->inputs[i].name = i < inputs ? NULL : asked->signature->weights[i - inputs]->name;
     TN_TRY(get_if_any(in, dock, &run->inputs[i].value, error));
   }
   for (size_t i = 0; i < run->output_count; i++) {
@@ -107,14 +109,15 @@ tn_status tn__serve_run(tn_service *service, tn_reader *request, tn_error *error
   tn_run *run = &asked.run;
   *run = (tn_run){
       .size = sizeof *run,
-      .signature = asked.signature == info->default_signature ? NULL : asked.signature->key,
-      .input_count = asked.signature->input_count};
+      .signature = asked.signature == info->default_signature ? NULL : asked.signature->key};
   run->timeout_ms = tn__get_number(request, UINT64_MAX);
   size_t staged = tn__get_number(request, stage.bytes);
   spare = (tn_mapping){stage.data + staged, stage.bytes - staged};
   tn__fetch_into(lend_spare);
   run->setting_count = tn__get_count(request);
   run->output_count = tn__get_number(request, asked.signature->output_count);
+  run->input_count =
+      tn__get_number(request, asked.signature->input_count + asked.signature->weight_count);
 
   size_t values = run->input_count + run->output_count;
   tn_io *block = tn__alloc(values + run->setting_count, sizeof *block + sizeof(bool));

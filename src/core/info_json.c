@@ -133,6 +133,9 @@ static void put_sides(tn_writer *out, const tn_signature *signature) {
   if (signature) {
     put_specs(out, ",\"inputs\":", signature->inputs, signature->input_count);
     put_specs(out, ",\"outputs\":", signature->outputs, signature->output_count);
+    if (signature->weight_count) {
+      put_specs(out, ",\"weights\":", signature->weights, signature->weight_count);
+    }
   } else {
     put(out, ",\"inputs\":null,\"outputs\":null");
   }

@@ -119,6 +119,11 @@ tn_status tn__order_signatures(tn_description *description, tn_order order, tn_i
     ordered->input_count = raw->input_count;
     ordered->output_count = raw->output_count;
     TN_TRY(order_specs(arena, raw->inputs, raw->input_count, sort, &ordered->inputs, error));
+    ordered->weight_count = raw->weight_count;
+    if (raw->weight_count) {
+      TN_TRY(order_specs(arena, raw->inputs + raw->input_count, raw->weight_count, false,
+                         &ordered->weights, error));
+    }
     TN_TRY(order_specs(arena, raw->outputs, raw->output_count, sort, &ordered->outputs, error));
   }
   qsort(signatures, count, sizeof *signatures, by_key);
@@ -191,6 +196,32 @@ tn_status tn_signature_find(const tn_signature *signature, bool output, const ch
   tn__error_set(error, TN_INVALID_ARGUMENT, "The model has no %s \"%s\". Its %ss are ", side, name,
                 side);
   tn__error_add_names(error, specs, count);
+  return TN_INVALID_ARGUMENT;
+}
+
+tn_status tn_signature_input(const tn_signature *signature, const char *name, const tn_spec **spec,
+                             tn_error *error) {
+  if (spec) {
+    *spec = NULL;
+  }
+  if (!signature || !name || !spec) {
+    return tn__missing(error, "signature`, `name` or `spec");
+  }
+  size_t position = 0;
+  if (tn_signature_find(signature, false, name, &position, NULL) == TN_OK) {
+    *spec = signature->inputs[position];
+  }
+  for (size_t i = 0; !*spec && i < signature->weight_count; i++) {
+    *spec = strcmp(signature->weights[i]->name, name) == 0 ? signature->weights[i] : NULL;
+  }
+  if (*spec) {
+    return TN_OK;
+  }
+  tn_signature_find(signature, false, name, &position, error); /* for its message */
+  if (signature->weight_count) {
+    tn__error_add(error, " The weights that a run may replace are ");
+    tn__error_add_names(error, signature->weights, signature->weight_count);
+  }
   return TN_INVALID_ARGUMENT;
 }
 

@@ -27,20 +27,12 @@ static phrase phrase_needed(const tn_spec *spec) {
   return out;
 }
 
-static bool shape_fits(const tn_spec *spec, const tn_datum *tensor) {
-  bool fits = spec->rank < 0 || spec->rank == (int32_t)tensor->rank;
-  for (int32_t i = 0; fits && i < spec->rank; i++) {
-    fits = spec->shape[i] < 0 || spec->shape[i] == tensor->shape[i];
-  }
-  return fits;
-}
-
 /* Its message lacks the start, which says whose value it is. */
 static tn_status check_value(const tn_description *rules, const tn_spec *spec, bool is_item,
                              const tn_datum *value, tn_error *error) {
   bool right_dtype =
       spec->kind == TN_KIND_TENSOR && value->kind == TN_KIND_TENSOR && spec->dtype == value->dtype;
-  if (right_dtype && (shape_fits(spec, value) || rules->any_input_shape ||
+  if (right_dtype && (tn__shape_fits(spec->rank, spec->shape, value) || rules->any_input_shape ||
                       (rules->any_scalar_or_item_shape && (is_item || spec->rank == 0)))) {
     return TN_OK;
   }
@@ -97,6 +89,9 @@ static tn_status find_spec(const tn_signature *signature, bool output, const cha
   const tn_spec *const *specs = output ? signature->outputs : signature->inputs;
   size_t count = output ? signature->output_count : signature->input_count;
   if (name && (position >= count || strcmp(name, specs[position]->name) != 0)) {
+    if (!output) {
+      return tn_signature_input(signature, name, spec, error);
+    }
     TN_TRY(tn_signature_find(signature, output, name, &position, error));
   } else if (position >= count) {
     tn__error_set(error, TN_INVALID_ARGUMENT,
@@ -140,11 +135,13 @@ static tn_status bind_inputs(tn_request *request, const tn_run *run, tn_error *e
   }
   for (size_t i = 0; i < signature->input_count; i++) {
     const tn_spec *spec = signature->inputs[i];
-    tn_feed *feed = &feeds[spec - raw];
-    if (!feed->value && !spec->optional) {
+    if (!feeds[spec - raw].value && !spec->optional) {
       return tn__fail(error, TN_INVALID_ARGUMENT, "Input \"%s\" is missing. It needs %s.",
                       spec->name, phrase_needed(spec).text);
     }
+  }
+  for (size_t i = 0; i < run->input_count; i++) {
+    tn_feed *feed = &feeds[request->feed_of[i]];
     if (feed->value && feed->value->kind == TN_KIND_NONE) {
       tn__datum_release(feed->value);
       feed->value = NULL;
@@ -201,8 +198,19 @@ static tn_status bind_outputs(tn_request *request, const tn_run *run, tn_error *
   return TN_OK;
 }
 
+/* A model may list hundreds of weights, which cost a run nothing unless it names one. */
+static size_t count_feeds(const tn_signature *signature, const tn_run *run) {
+  for (size_t i = 0, position; signature->weight_count && i < run->input_count; i++) {
+    const char *name = run->inputs[i].name;
+    if (name && tn_signature_find(signature, false, name, &position, NULL) != TN_OK) {
+      return signature->input_count + signature->weight_count;
+    }
+  }
+  return signature->input_count;
+}
+
 static tn_status make_room(tn_request *request, const tn_run *run, tn_error *error) {
-  size_t feeds = request->signature->ordered.input_count;
+  size_t feeds = count_feeds(&request->signature->ordered, run);
   size_t most = feeds > run->input_count ? feeds : run->input_count;
   most = most > run->output_count ? most : run->output_count;
   request->call.inputs = request->feeds;

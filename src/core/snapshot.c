@@ -63,6 +63,7 @@ static const void *pack_signature(packer *out, const void *original) {
   signature.key = pack_text(out, signature.key);
   signature.inputs = pack_each(out, signature.inputs, signature.input_count, pack_spec);
   signature.outputs = pack_each(out, signature.outputs, signature.output_count, pack_spec);
+  signature.weights = pack_each(out, signature.weights, signature.weight_count, pack_spec);
   return pack(out, &signature, sizeof signature);
 }
 

@@ -30,7 +30,8 @@ typedef struct {
   size_t input_count;
   tn_spec *outputs;
   size_t output_count;
-  bool keyed; /* the names are a signature's keys, so TN_ORDER_NAME sorts them */
+  bool keyed;          /* the names are a signature's keys, so TN_ORDER_NAME sorts them */
+  size_t weight_count; /* optional inputs that are fed only by name; they follow in `inputs` */
 } tn_raw_signature;
 
 /* Everything here lives in `arena`, or is static. The core checks `arena.failed`. */
@@ -88,7 +89,7 @@ typedef struct {
  * model's state nor an input. */
 typedef struct {
   size_t signature;
-  tn_feed *inputs; /* one for each of the signature's inputs */
+  tn_feed *inputs; /* one for each input; and for each weight, if the run names any */
   size_t input_count;
   tn_fetch *outputs; /* those that were asked for; perhaps none */
   size_t output_count;
@@ -97,6 +98,15 @@ typedef struct {
   tn_stop *stop; /* if it has a reason, the core reports that in place of the engine's failure */
   uint64_t deadline; /* or TN_NEVER; the stop is requested then, so few engines need it */
 } tn_call;
+
+/* Against a spec's rank and shape. */
+static inline bool tn__shape_fits(int32_t rank, const int64_t *shape, const tn_datum *tensor) {
+  bool fits = rank < 0 || rank == (int32_t)tensor->rank;
+  for (int32_t i = 0; fits && i < rank; i++) {
+    fits = shape[i] < 0 || shape[i] == tensor->shape[i];
+  }
+  return fits;
+}
 
 /* Sets `fetch->result` to a tensor for the engine to fill: `into` if that has this dtype and shape,
  * and otherwise a new one. Not for strings. */

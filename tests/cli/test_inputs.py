@@ -2,8 +2,9 @@ import io
 
 import numpy as np
 import pytest
-from command import BUILD, MADE, failure, outputs
+from command import BUILD, DEV, MADE, as_json, failure, outputs, tenure
 
+MINILM = DEV / "models/minilm.onnx"
 GRID = np.arange(6, dtype=np.float32).reshape(2, 3)
 
 
@@ -61,7 +62,7 @@ def test_an_npy_may_come_from_a_pipe():
 
 def test_an_npy_of_another_rank_is_reshaped_only_on_request(given):
     x = f"x={given(GRID.ravel())}"
-    assert "[6], and [batch, 3] is needed. --shape" in failure("run", MADE / "batch.onnx", x)
+    assert "[6], but needs float32 [?, 3]. --shape" in failure("run", MADE / "batch.onnx", x)
     assert outputs("batch.onnx", x, "--shape", "x=2x3")[0]["shape"] == [2, 3]
 
 
@@ -207,7 +208,47 @@ def test_shapes():
     assert "--shape" in failure("run", MADE / "any_rank.onnx", "--random")
     assert "needs 6" in failure("run", MADE / "any_rank.onnx", "x=1,2", "--shape", "x=2x3")
     assert "4" in failure("run", MADE / "batch.tflite", "x=1,2,3,4")
-    assert "--shape" in failure("run", MADE / "../models/minilm.onnx", "input_ids=1,2,3,4")
+    assert "--shape" in failure("run", MINILM, "input_ids=1,2,3,4")
+
+
+def test_a_scalar_may_come_in_an_array(given):
+    sr = f"sr={given(np.array([8]))}"
+    assert outputs("rate.onnx", "x=[[1, 2]]", sr)[0]["data"] == [8, 16]
+
+
+def test_a_weight_is_replaced_only_on_request():
+    assert outputs("override.onnx", "x=1,2", "gain=10")[0]["data"] == [10, 20]
+    assert outputs("override.onnx", "x=1,2", "--random")[0]["data"] == [2, 4]
+    described = as_json("inspect", MADE / "override.onnx")
+    assert [[s["name"] for s in described[side]] for side in ("inputs", "weights")] == [
+        ["x"],
+        ["gain"],
+    ]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "--shape input_ids=2x3",
+        "--shape batch_size=2 --shape sequence_length=3",
+        "token_type_ids=[[0,0,0],[0,0,0]]",
+        "input_ids=1,2,3,4,5,6 --shape batch_size=2",
+    ],
+)
+def test_a_size_carries_to_dimensions_of_the_same_name(arguments):
+    assert outputs(MINILM, "--random", *arguments.split())[0]["shape"] == [2, 3, 384]
+
+
+def test_named_sizes_in_the_measuring_commands_and_their_mistakes():
+    tenure("bench", MINILM, "--shape", "input_ids=2x3", "--runs", "1")
+    tenure("memory", MINILM, "--shape", "batch_size=2")
+    assert "one size" in failure("run", MINILM, "--random", "--shape", "batch_size=2x3")
+    assert "free dimension" in failure("run", MINILM, "--random", "--shape", "batch=2")
+
+
+def test_a_random_attention_mask_is_all_ones_and_its_size_may_be_a_sum():
+    (y,) = outputs("decoder.onnx", "--random", "--shape", "past=7")
+    assert (y["shape"], y["data"]) == ([8], [1] * 8)
 
 
 def test_missing_unknown_and_repeated_inputs():

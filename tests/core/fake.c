@@ -38,7 +38,7 @@ static void describe(const instance *self, tn_description *description) {
       {.name = "y", .dtype = TN_FLOAT32, .rank = 1, .shape = any_length},
       {.name = "twice", .dtype = TN_FLOAT32, .rank = 1, .shape = any_length}};
   tn_spec *copies = tn__arena_copy(&description->arena, specs, 3, sizeof *specs);
-  tn_raw_signature signature = {"", copies, 1, copies ? copies + 1 : NULL, 2, false};
+  tn_raw_signature signature = {"", copies, 1, copies ? copies + 1 : NULL, 2, false, 0};
   description->signatures = tn__arena_copy(&description->arena, &signature, 1, sizeof signature);
   description->signature_count = 1;
   description->parallel = self->parallel;

@@ -34,6 +34,9 @@ TEST(missing_results_are_named) {
   assert_refused(tn_info_json(NULL, &json, E), "`info`");
   assert_refused(tn_info_signature(NULL, NULL, NULL, E), "`info`");
   assert_refused(tn_signature_find(NULL, false, NULL, NULL, E), "`signature`");
+  assert_refused(tn_signature_input(NULL, "x", &(const tn_spec *){0}, E), "`signature`");
+  assert_refused(tn_signature_input(&(tn_signature){0}, NULL, NULL, E), "`name`");
+  assert_refused(tn_signature_input(&(tn_signature){0}, "x", NULL, E), "`spec`");
   assert_refused(tn_spec_infer_shape(NULL, 1, NULL, NULL, E), "`spec`");
   assert_refused(tn_token_create(NULL, E), "`token`");
   assert_refused(tn_queue_create(NULL, NULL, NULL, E), "`queue`");

@@ -278,8 +278,8 @@ static bool order_outputs(void) {
     specs[i] = (tn_spec){.name = "y", .rank = 1, .optional = true};
   }
   tn_raw_signature signatures[] = {
-      {"a", NULL, 0, specs, output_count / 2, true},
-      {"b", NULL, 0, specs + output_count / 2, (output_count + 1) / 2, true}};
+      {"a", NULL, 0, specs, output_count / 2, true, 0},
+      {"b", NULL, 0, specs + output_count / 2, (output_count + 1) / 2, true, 0}};
   tn_description description = {.signatures = signatures, .signature_count = 2};
   bool done = succeeded(tn__order_signatures(&description, TN_ORDER_NAME, &(tn_info){0}, E));
   for (int i = 0; done && i < output_count; i++) {

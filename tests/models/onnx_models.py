@@ -20,6 +20,13 @@ GRAPHS = {
         y = Add(twice, one) }""",
     "any_rank": "(float[] x) => (float[] y) { y = Identity(x) }",
     "scalar": "(float x) => (float y) <float one = {1}> { y = Add(x, one) }",
+    "rate": """(float[b,n] x, int64 sr) => (float[b,n] y) {
+        s = Cast<to = 1>(sr)
+        y = Mul(x, s) }""",
+    "override": """(float[2] x, float[1] gain) => (float[2] y) <float[1] gain = {2}> {
+        y = Mul(x, gain) }""",
+    "decoder": """(float[now] x, float[past] before, int64["past + now"] attention_mask)
+        => (int64[n] y) { y = Identity(attention_mask) }""",
     "positives": """(float[n] x) => (float[found] y) <float zero = {0}> {
         keep = Greater(x, zero)
         y = Compress(x, keep) }""",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 FOLDER = Path(sys.argv[1])
@@ -13,6 +14,18 @@ WIDTH = 2048  # enough floats to be handed over as a file, and not written into 
 GRAPHS = {
     # The engine holds a model neither to the shape that it states, nor to its rank.
     "wrong_shape": "(float[N] x) => (float[2] y) { y = Neg(x) }",
+    "noisy": """(float[N] x) => (float[2] y, float[1] draw) {
+        draw = RandomUniform<shape = [1], seed = 7.0>() y = Neg(x) }""",
+    # These outputs' shapes go by an input's values, or a weight's.
+    "kept": """(float[2] x) => (float[2] y) <float zero = {0}> {
+        keep = Greater(x, zero) y = Compress(x, keep) }""",
+    "tiled": """(float[2] x) => (float[2] y) <int64[1] at = {0}> {
+        first = Gather(x, at) times = Cast<to = 7>(first) y = Tile(x, times) }""",
+    "tiled_by_weight": """(float[2] x, int64[1] times) => (float[2] y) <int64[1] times = {1}> {
+        y = Tile(x, times) }""",
+    "reshaped": """(float[N] x) => (float[2] y) {
+        shape = Shape(x) minus = Neg(x) y = Reshape(minus, shape) }""",
+    "pairs": "(seq(float[2]) x) => (int64 y) { y = SequenceLength(x) }",
     "passthrough": "(float[2] x) => (float[2] x, float[2] y) { y = Neg(x) }",
     "repeated": "(float[2] x) => (float[2] y, float[2] y) { y = Neg(x) }",
     "constant": """(float[2] x) => (float[N] w, float[2] y) <float[2] w = {3, 4}> {
@@ -136,6 +149,10 @@ for name, text in NEWER_GRAPHS.items():
     save(parse(text, 13, 25), name)
 save(parse("(int16[2] x) => (int16[2] y) { y = Sign(x) }", opset=99), "future_opset")
 save(parse("(bfloat16[2] x) => (bfloat16[2] y) { y = Erf(x) }"), "no_kernel")
+# In the first versions of the format every weight is listed as an input, and none can be fed.
+OLD = "(float[1] gain, float[2] x) => (float[2] y) <float[1] gain = {2}> { y = Mul(x, gain) }"
+save(parse(OLD, 3, 8), "old_weights")
+save(parse(OLD), "weight_first")
 save(everywhere("branch.bin"), "everywhere")
 save(everywhere("../onnx_outside.bin"), "branch_escapes")
 save(dotted(), "dotted")
@@ -147,4 +164,7 @@ save(large(), "large")
 save(large(99), "large_future_opset")
 save(denoted(), "denoted")
 save(sparse_input(), "sparse")
+noisy = onnxruntime.InferenceSession(FOLDER / "noisy.onnx")
+draws = [noisy.run(["draw"], {"x": np.ones(2, np.float32)})[0] for _ in range(4)]
+np.concatenate(draws).tofile(FOLDER / "noisy.draws")
 (FOLDER / "stamp").touch()

@@ -107,10 +107,13 @@ typedef struct {
   X(25, 18, OrtStatus *, SetInterOpNumThreads, (OrtSessionOptions *, int)) \
   X(30, 18, OrtStatus *, SessionGetInputCount, (const OrtSession *, size_t *)) \
   X(31, 18, OrtStatus *, SessionGetOutputCount, (const OrtSession *, size_t *)) \
+  X(32, 18, OrtStatus *, SessionGetOverridableInitializerCount, (const OrtSession *, size_t *)) \
   X(33, 18, OrtStatus *, SessionGetInputTypeInfo, (const OrtSession *, size_t, OrtTypeInfo **)) \
   X(34, 18, OrtStatus *, SessionGetOutputTypeInfo, (const OrtSession *, size_t, OrtTypeInfo **)) \
+  X(35, 18, OrtStatus *, SessionGetOverridableInitializerTypeInfo, (const OrtSession *, size_t, OrtTypeInfo **)) \
   X(36, 18, OrtStatus *, SessionGetInputName, (const OrtSession *, size_t, OrtAllocator *, char **)) \
   X(37, 18, OrtStatus *, SessionGetOutputName, (const OrtSession *, size_t, OrtAllocator *, char **)) \
+  X(38, 18, OrtStatus *, SessionGetOverridableInitializerName, (const OrtSession *, size_t, OrtAllocator *, char **)) \
   X(39, 18, OrtStatus *, CreateRunOptions, (OrtRunOptions **)) \
   X(40, 18, OrtStatus *, RunOptionsSetRunLogVerbosityLevel, (OrtRunOptions *, int)) \
   X(41, 18, OrtStatus *, RunOptionsSetRunLogSeverityLevel, (OrtRunOptions *, int)) \

@@ -105,23 +105,51 @@ static tn_status describe_type(const OrtTypeInfo *type, tn_arena *arena, tn_spec
   return status;
 }
 
-static tn_status describe_ports(const OrtSession *session, bool outputs, tn_arena *arena,
-                                tn_spec **specs, size_t *count, tn_error *error) {
-  TN_TRY(outputs ? ORT_CHECK(error, SessionGetOutputCount, session, count)
-                 : ORT_CHECK(error, SessionGetInputCount, session, count));
-  *specs = tn__arena_alloc(arena, *count, sizeof **specs);
-  for (size_t i = 0; i < *count && !arena->failed; i++) {
-    char *name = NULL;
-    OrtTypeInfo *type = NULL;
-    OrtAllocator *heap = tn__ort_process.heap;
-    TN_TRY(outputs ? ORT_CHECK(error, SessionGetOutputName, session, i, heap, &name)
-                   : ORT_CHECK(error, SessionGetInputName, session, i, heap, &name));
-    (*specs)[i].name = keep(arena, name);
-    TN_TRY(outputs ? ORT_CHECK(error, SessionGetOutputTypeInfo, session, i, &type)
-                   : ORT_CHECK(error, SessionGetInputTypeInfo, session, i, &type));
-    tn_status status = describe_type(type, arena, &(*specs)[i], error);
-    tn__ort.ReleaseTypeInfo(type);
-    TN_TRY(status);
+/* How to ask about inputs, outputs or weights. */
+typedef struct {
+  OrtStatus *(*name)(const OrtSession *, size_t, OrtAllocator *, char **);
+  OrtStatus *(*type)(const OrtSession *, size_t, OrtTypeInfo **);
+} side;
+
+static tn_status describe_port(const OrtSession *session, side asked, size_t index, tn_arena *arena,
+                               tn_spec *spec, tn_error *error) {
+  char *name = NULL;
+  OrtTypeInfo *type = NULL;
+  TN_TRY(tn__ort_check(asked.name(session, index, tn__ort_process.heap, &name), TN_ENGINE_FAILED,
+                       "ONNX Runtime failed", error));
+  spec->name = keep(arena, name);
+  TN_TRY(tn__ort_check(asked.type(session, index, &type), TN_ENGINE_FAILED, "ONNX Runtime failed",
+                       error));
+  tn_status status = describe_type(type, arena, spec, error);
+  tn__ort.ReleaseTypeInfo(type);
+  return status;
+}
+
+static tn_status describe_ports(const OrtSession *session, tn_arena *arena, tn_raw_signature *only,
+                                tn_error *error) {
+  const side inputs = {tn__ort.SessionGetInputName, tn__ort.SessionGetInputTypeInfo};
+  const side outputs = {tn__ort.SessionGetOutputName, tn__ort.SessionGetOutputTypeInfo};
+  const side weights = {tn__ort.SessionGetOverridableInitializerName,
+                        tn__ort.SessionGetOverridableInitializerTypeInfo};
+  size_t weight_count = 0;
+  ORT_TRY(error, SessionGetInputCount, session, &only->input_count);
+  ORT_TRY(error, SessionGetOutputCount, session, &only->output_count);
+  ORT_TRY(error, SessionGetOverridableInitializerCount, session, &weight_count);
+  only->inputs = tn__arena_alloc(arena, only->input_count + weight_count, sizeof(tn_spec));
+  only->outputs = tn__arena_alloc(arena, only->output_count, sizeof(tn_spec));
+  for (size_t i = 0; i < only->input_count && !arena->failed; i++) {
+    TN_TRY(describe_port(session, inputs, i, arena, &only->inputs[i], error));
+  }
+  for (size_t i = 0; i < only->output_count && !arena->failed; i++) {
+    TN_TRY(describe_port(session, outputs, i, arena, &only->outputs[i], error));
+  }
+  for (size_t i = 0; i < weight_count && !arena->failed; i++) {
+    tn_spec weight = {.optional = true};
+    tn_status status = describe_port(session, weights, i, arena, &weight, error);
+    if (status != TN_UNSUPPORTED) { /* one that we cannot pass keeps its value */
+      TN_TRY(status);
+      only->inputs[only->input_count + only->weight_count++] = weight;
+    }
   }
   return arena->failed ? tn__no_memory(error) : TN_OK;
 }
@@ -206,7 +234,6 @@ tn_status tn__ort_describe(const OrtSession *session, tn_description *descriptio
   only->key = "";
   description->signatures = only;
   description->signature_count = 1;
-  TN_TRY(describe_ports(session, false, arena, &only->inputs, &only->input_count, error));
-  TN_TRY(describe_ports(session, true, arena, &only->outputs, &only->output_count, error));
+  TN_TRY(describe_ports(session, arena, only, error));
   return describe_metadata(session, description, error);
 }

@@ -9,6 +9,7 @@ typedef struct {
   tn_dtype dtype;
   uint32_t rank;
   int64_t shape[8];
+  uint64_t shown_in; /* for an output: the lane's `era` when it last came in the stated shape */
 } binding;
 
 /* What one run at a time needs, kept for the next. */
@@ -22,6 +23,8 @@ typedef struct tn_ort_lane {
   const char **names;
   OrtValue **values;
   size_t fed;
+  bool weighted; /* the last run replaced a weight */
+  uint64_t era;  /* from 1; goes up whenever the inputs' shapes may differ from the last run's */
 } tn_ort_lane;
 
 static void unbind(binding *bound) {
@@ -32,18 +35,16 @@ static void unbind(binding *bound) {
   bound->data = NULL;
 }
 
-static tn_status bind(binding *bound, const tn_datum *value, tn_dtype item_dtype, bool *copied,
-                      tn_error *error) {
-  if (bound->data && bound->data == value->data && bound->dtype == value->dtype &&
-      bound->rank == value->rank) {
-    uint32_t same = 0;
-    while (same < value->rank && bound->shape[same] == value->shape[same]) {
-      same++;
-    }
-    if (same == value->rank) {
-      return TN_OK;
-    }
+static bool has_same_form(const binding *bound, const tn_datum *value) {
+  bool same = bound->data && bound->dtype == value->dtype && bound->rank == value->rank;
+  for (uint32_t i = 0; same && i < value->rank; i++) {
+    same = bound->shape[i] == value->shape[i];
   }
+  return same;
+}
+
+static tn_status rebind(binding *bound, const tn_datum *value, tn_dtype item_dtype, bool *copied,
+                        tn_error *error) {
   unbind(bound);
   TN_TRY(tn__ort_value_of(value, item_dtype, &bound->value, copied, error));
   if (tn__ort_can_borrow(value) && value->rank <= TN_COUNT(bound->shape)) {
@@ -78,6 +79,7 @@ static tn_status take_lane(tn_ort_instance *instance, tn_ort_lane **taken, tn_er
     return status;
   }
   lane->busy = true;
+  lane->era = 1;
   lane->bindings = (binding *)(lane + 1);
   lane->names = (const char **)(lane->bindings + ports);
   lane->values = (OrtValue **)(lane->names + ports);
@@ -112,38 +114,52 @@ static tn_status bind_inputs(const tn_ort_instance *instance, tn_ort_lane *lane,
   lane->fed = 0;
   for (size_t i = 0; i < call->input_count; i++) {
     tn_feed *feed = &call->inputs[i];
-    if (feed->value) {
-      const tn_ort_port *port = &instance->inputs[i];
-      TN_TRY(bind(&lane->bindings[i], feed->value, port->dtype, &feed->copied, error));
-      lane->names[lane->fed] = port->name;
-      lane->values[lane->fed++] = lane->bindings[i].value;
+    binding *bound = &lane->bindings[i];
+    if (!feed->value) {
+      lane->era += bound->value != NULL;
+      unbind(bound);
+      continue;
     }
+    const tn_ort_port *port = &instance->inputs[i];
+    bool same_form = has_same_form(bound, feed->value);
+    lane->era += !same_form;
+    if (!same_form || bound->data != feed->value->data) {
+      TN_TRY(rebind(bound, feed->value, port->dtype, &feed->copied, error));
+    }
+    lane->names[lane->fed] = port->name;
+    lane->values[lane->fed++] = bound->value;
   }
   return TN_OK;
 }
 
-/* An output whose shape is known is written straight into its tensor, which becomes the fetch's
- * result now. The engine allocates the others. */
+/* The engine refuses a tensor that goes against the stated shape, even where that is wrong. */
+static bool can_fill(const tn_ort_port *port, const tn_datum *into) {
+  return port->fillable && into->dtype == port->dtype && tn__ort_can_borrow(into) &&
+         tn__shape_fits(port->rank, port->shape, into);
+}
+
+/* The caller's tensor, or a new one where the shape is sure, is written in place and becomes the
+ * fetch's result now. The engine allocates the other outputs. */
 static tn_status bind_outputs(const tn_ort_instance *instance, tn_ort_lane *lane, tn_call *call,
-                              bool *any, tn_error *error) {
+                              tn_error *error) {
   for (size_t i = 0; i < call->output_count; i++) {
     tn_fetch *fetch = &call->outputs[i];
     const tn_ort_port *port = &instance->outputs[fetch->index];
+    binding *bound = &lane->bindings[instance->input_count + fetch->index];
     lane->names[lane->fed + i] = port->name;
     lane->values[lane->fed + i] = NULL;
     if (fetch->into) {
-      if (port->fillable && fetch->into->dtype == port->dtype && tn__ort_can_borrow(fetch->into)) {
-        fetch->result = tn__datum_retain(fetch->into);
-      }
-    } else if (atomic_load_explicit(&port->fixed, memory_order_relaxed)) {
-      TN_TRY(tn__fetch_tensor(fetch, port->dtype, port->rank, port->shape, error));
+      fetch->result = can_fill(port, fetch->into) ? tn__datum_retain(fetch->into) : NULL;
+    } else if (bound->shown_in == lane->era) {
+      TN_TRY(tn__fetch_tensor(fetch, port->dtype, (uint32_t)port->rank, port->shape, error));
     }
-    if (fetch->result) {
-      binding *bound = &lane->bindings[instance->input_count + fetch->index];
-      TN_TRY(bind(bound, fetch->result, TN_DTYPE_UNKNOWN, &fetch->copied, error));
-      lane->values[lane->fed + i] = bound->value;
-      *any = true;
+    if (!fetch->result) {
+      continue;
     }
+    if (bound->data != fetch->result->data || !has_same_form(bound, fetch->result)) {
+      TN_TRY(rebind(bound, fetch->result, TN_DTYPE_UNKNOWN, &fetch->copied, error));
+    }
+    lane->values[lane->fed + i] = bound->value;
   }
   return TN_OK;
 }
@@ -168,14 +184,6 @@ static OrtStatus *invoke(const tn_ort_instance *instance, tn_ort_lane *lane, con
   return failure;
 }
 
-/* Whether the engine may have failed only because a tensor that we handed it has the wrong shape:
- * the caller's guess, or what the model states, which the engine does not hold it to. */
-static bool blames_an_output(const OrtStatus *failure) {
-  static const char *const phrases[] = {"shape verification failed", "for output", "size mismatch",
-                                        NULL};
-  return tn__ort_says(failure, phrases);
-}
-
 static tn_status take_outputs(tn_ort_instance *instance, tn_ort_lane *lane, tn_call *call,
                               tn_status status, tn_error *error) {
   tn_region *region = instance->choices.region ? &instance->scratch : NULL;
@@ -185,13 +193,13 @@ static tn_status take_outputs(tn_ort_instance *instance, tn_ort_lane *lane, tn_c
       continue;
     }
     OrtValue *value = lane->values[lane->fed + i];
-    tn_ort_port *port = &instance->outputs[fetch->index];
+    const tn_ort_port *port = &instance->outputs[fetch->index];
     if (status == TN_OK) {
       status = tn__ort_take(value, port->fillable ? region : NULL, fetch, error);
     }
-    if (status == TN_OK && port->fixed &&
-        !tn__tensor_is(fetch->result, port->dtype, port->rank, port->shape)) {
-      port->fixed = false;
+    if (status == TN_OK && instance->steady && port->fillable && port->rank >= 0 &&
+        tn__tensor_is(fetch->result, port->dtype, (uint32_t)port->rank, port->shape)) {
+      lane->bindings[instance->input_count + fetch->index].shown_in = lane->era;
     }
     tn__ort.ReleaseValue(value);
   }
@@ -200,19 +208,13 @@ static tn_status take_outputs(tn_ort_instance *instance, tn_ort_lane *lane, tn_c
 
 static tn_status run_in_lane(tn_ort_instance *instance, tn_ort_lane *lane, tn_call *call,
                              OrtRunOptions *options, const tn_ort_scope *scope, tn_error *error) {
-  bool handed = false;
+  /* A weight may hold a shape, so a run that replaces one is an era of its own. */
+  bool weighted = call->input_count > instance->first_weight;
+  lane->era += weighted || lane->weighted;
+  lane->weighted = weighted;
   TN_TRY(bind_inputs(instance, lane, call, error));
-  TN_TRY(bind_outputs(instance, lane, call, &handed, error));
+  TN_TRY(bind_outputs(instance, lane, call, error));
   OrtStatus *failure = invoke(instance, lane, call, options);
-  if (failure && handed && scope->refusal == TN_OK && blames_an_output(failure)) {
-    tn__ort.ReleaseStatus(failure);
-    for (size_t i = 0; i < call->output_count; i++) {
-      tn__datum_release(call->outputs[i].result);
-      call->outputs[i].result = NULL;
-      lane->values[lane->fed + i] = NULL;
-    }
-    failure = invoke(instance, lane, call, options);
-  }
 
   tn_status status = TN_OK;
   if (failure && scope->refusal != TN_OK) {
@@ -224,7 +226,7 @@ static tn_status run_in_lane(tn_ort_instance *instance, tn_ort_lane *lane, tn_ca
                       "allows. Raise that, or use a smaller input.");
     tn__ort.ReleaseStatus(failure);
   } else if (failure) {
-    status = tn__ort_fail(failure, TN_ENGINE_FAILED, "ONNX Runtime could not run the model", error);
+    status = tn__ort_run_failure(instance, call, failure, error);
   }
   return take_outputs(instance, lane, call, status, error);
 }
@@ -245,7 +247,8 @@ tn_status tn__onnx_run(void *opaque, tn_call *call, tn_error *error) {
         run_in_lane(instance, lane, call, own_options ? own_options : lane->options, &scope, error);
     tn__ort_enter(outer);
     for (size_t i = 0; i < call->input_count; i++) {
-      if (!lane->bindings[i].data) {
+      if (lane->bindings[i].value && !lane->bindings[i].data) {
+        lane->era++;
         unbind(&lane->bindings[i]);
       }
     }

@@ -6,6 +6,7 @@
 #include "engines/onnx/external.h"
 #include "engines/onnx/instance.h"
 #include "engines/onnx/providers.h"
+#include "engines/onnx/steady.h"
 
 #define HEAVY_BYTES (256 << 10)
 #define LEND_BYTES (8 << 20) /* below this, a second copy is not worth a second reading */
@@ -176,6 +177,7 @@ static tn_status open_session(making *load, tn_error *error) {
   TN_TRY(tn__source_model(build->source, model, error));
   if (build->format == TN_FORMAT_ONNX) {
     TN_TRY(tn__ort_external_read(&load->external, build->source, *model, error));
+    TN_TRY(tn__ort_is_steady(*model, &load->instance->steady, error));
   }
   load->instance->heavy = model->bytes >= HEAVY_BYTES || load->external.files;
   load->error = error;
@@ -211,21 +213,19 @@ static void plan_output(tn_ort_instance *instance, const tn_spec *spec, tn_ort_p
   for (size_t i = 0; i < instance->input_count; i++) {
     port->fillable &= strcmp(instance->inputs[i].name, port->name) != 0;
   }
-  size_t count, bytes;
-  if (port->fillable && spec->rank >= 0 &&
-      tn__tensor_size(spec->dtype, (uint32_t)spec->rank, spec->shape, &count, &bytes, NULL) ==
-          TN_OK) {
-    port->rank = (uint32_t)spec->rank;
-    port->shape = tn__arena_copy(&instance->arena, spec->shape, port->rank, sizeof(int64_t));
-    port->fixed = true;
+  port->rank = spec->rank;
+  if (spec->rank > 0) {
+    port->shape =
+        tn__arena_copy(&instance->arena, spec->shape, (size_t)spec->rank, sizeof(int64_t));
   }
 }
 
 static tn_status plan_ports(tn_ort_instance *instance, const tn_raw_signature *signature,
                             tn_error *error) {
-  instance->inputs = ports_of(signature->inputs, signature->input_count, &instance->arena);
+  instance->first_weight = signature->input_count;
+  instance->input_count = signature->input_count + signature->weight_count;
+  instance->inputs = ports_of(signature->inputs, instance->input_count, &instance->arena);
   instance->outputs = ports_of(signature->outputs, signature->output_count, &instance->arena);
-  instance->input_count = signature->input_count;
   instance->output_count = signature->output_count;
   for (size_t i = 0; i < instance->output_count && !instance->arena.failed; i++) {
     plan_output(instance, &signature->outputs[i], &instance->outputs[i]);

@@ -1,5 +1,6 @@
 /* A RUN is: its number; the signature; the timeout; where the free part of the stage starts; the
- * settings; each input, if given; and each output's position, and the tensor to fill, if any.
+ * settings; each of the call's inputs, if given; and each output's position, and the
+ * tensor to fill, if any.
  * The answer says of each input and output whether it was copied, and has the other outputs. */
 #include <string.h>
 
@@ -89,6 +90,7 @@ static void put_run(departure *run, const tn_call *call, size_t staged) {
   tn__put_number(out, staged);
   tn__put_number(out, call->setting_count);
   tn__put_number(out, call->output_count);
+  tn__put_number(out, call->input_count);
   for (size_t i = 0; i < call->setting_count; i++) {
     tn__put_text(out, call->settings[i].key);
     tn__put_text(out, call->settings[i].value);

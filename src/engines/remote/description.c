@@ -23,7 +23,6 @@ static void put_spec(tn_writer *out, const tn_spec *spec) {
 }
 
 static void put_specs(tn_writer *out, const tn_spec *const *specs, size_t count) {
-  tn__put_number(out, count);
   for (size_t i = 0; i < count; i++) {
     put_spec(out, specs[i]);
   }
@@ -61,7 +60,11 @@ void tn__put_description(tn_writer *out, const tn_info *info, const tn_descripti
   for (size_t i = 0; i < info->signature_count; i++) {
     const tn_signature *signature = info->signatures[i];
     tn__put_text(out, signature->key);
+    tn__put_number(out, signature->input_count + signature->weight_count);
     put_specs(out, signature->inputs, signature->input_count);
+    put_specs(out, signature->weights, signature->weight_count);
+    tn__put_number(out, signature->weight_count);
+    tn__put_number(out, signature->output_count);
     put_specs(out, signature->outputs, signature->output_count);
   }
   tn__put_number(out, info->metadata_count);
@@ -148,6 +151,8 @@ tn_status tn__get_description(tn_reader *in, tn_description *description, tn_rec
     tn_raw_signature *signature = &description->signatures[i];
     signature->key = keep_text(in, arena);
     signature->inputs = get_specs(in, arena, &signature->input_count);
+    signature->weight_count = tn__get_number(in, signature->input_count);
+    signature->input_count -= signature->weight_count;
     signature->outputs = get_specs(in, arena, &signature->output_count);
   }
   description->metadata = get_list(in, arena, sizeof(tn_metadata), &description->metadata_count);
