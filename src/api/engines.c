@@ -8,6 +8,11 @@ const char *tn_engine_name(size_t index) {
   return tn__engine_at(index) ? tn__engine_at(index)->name : NULL;
 }
 
+const char *tn_engine_variable(const char *engine) {
+  const tn_engine *found = NULL;
+  return engine && tn__engine_named(engine, &found, NULL) == TN_OK ? found->variable : NULL;
+}
+
 tn_status tn_engine_register(const char *engine, void *(*find)(void *context, const char *symbol),
                              void *context, tn_error *error) {
   const tn_engine *named = NULL;

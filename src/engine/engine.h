@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
   size_t signature;
   const char *signature_key;
-  tn_feed *inputs; /* one for each of the signature's inputs */
+  tn_feed *inputs; /* one for each input; and for each weight, if the run names any */
   size_t input_count;
   tn_fetch *outputs; /* those that were asked for; perhaps none */
   size_t output_count;
@@ -52,6 +52,15 @@ typedef struct {
   tn_stop *stop; /* if it has a reason, the core reports that in place of the engine's failure */
   uint64_t deadline; /* or TN_NEVER; the stop is requested then, so few engines need it */
 } tn_call;
+
+/* Against a spec's rank and shape. */
+static inline bool tn__shape_fits(int32_t rank, const int64_t *shape, const tn_datum *tensor) {
+  bool fits = rank < 0 || rank == (int32_t)tensor->rank;
+  for (int32_t i = 0; fits && i < rank; i++) {
+    fits = shape[i] < 0 || shape[i] == tensor->shape[i];
+  }
+  return fits;
+}
 
 /* Sets `fetch->result` to a tensor for the engine to fill: `into` if that has this dtype and shape,
  * and otherwise a new one. Not for strings. */

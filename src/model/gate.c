@@ -151,7 +151,8 @@ void tn__gate_leave(tn_gate *gate, tn_turn *turn) {
 
 static bool has_runs_inside(tn_gate *gate) {
   tn__assert_locked(&gate->lock);
-  return gate->turns.first && turn_at(gate->turns.first)->inside && !turn_at(gate->turns.first)->alone;
+  return gate->turns.first && turn_at(gate->turns.first)->inside &&
+         !turn_at(gate->turns.first)->alone;
 }
 
 void tn__gate_close(tn_gate *gate, bool cancel) {

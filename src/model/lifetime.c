@@ -16,7 +16,9 @@ static void tear_down(tn_gate *gate, bool hurried) {
   tn__tenant_unpin(tenant);
 }
 
-static void interrupt(tn_gate *gate) { tn__instance_interrupt(TN_CONTAINER(gate, tn_tenant, gate)); }
+static void interrupt(tn_gate *gate) {
+  tn__instance_interrupt(TN_CONTAINER(gate, tn_tenant, gate));
+}
 
 static const tn_gate_calls gate_calls = {interrupt, tear_down};
 

@@ -1,5 +1,6 @@
 #include "source/source.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -195,7 +196,38 @@ tn_status tn__source_model(tn_source *source, tn_bytes *bytes, tn_error *error) 
   return read_whole(source, "", path, bytes, error);
 }
 
-/* A link may lead to the folder that the model's own link leads to, as in a download cache. */
+static bool is_in(const char *folder, const char *subfolder, const char *path) {
+  char joined[TN_PATH_MAX];
+  return tn__path_join(joined, folder, subfolder) && tn__path_within(joined, path);
+}
+
+static bool is_repository(const char *folder) {
+  static const char *const kinds[] = {"models--", "datasets--", "spaces--"};
+  bool found = false;
+  for (size_t i = 0; i < TN_COUNT(kinds); i++) {
+    found |= strncmp(tn__path_name(folder), kinds[i], strlen(kinds[i])) == 0;
+  }
+  return found;
+}
+
+/* Whether `folder` is in HUB/models--NAME/snapshots/REVISION, as in a Hugging Face cache, and both
+ * files are in that repository's blobs or the hub's. */
+static bool share_a_cache(const char *folder, const char *model, const char *data) {
+  char repository[TN_PATH_MAX];
+  char hub[TN_PATH_MAX];
+  for (snprintf(hub, sizeof hub, "%s", folder); *tn__path_name(hub);) {
+    memcpy(repository, hub, sizeof hub);
+    tn__path_to_folder(hub);
+    if (is_repository(repository) && is_in(repository, "snapshots", folder) &&
+        (is_in(hub, "blobs", model) || is_in(repository, "blobs", model)) &&
+        (is_in(hub, "blobs", data) || is_in(repository, "blobs", data))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* A link may lead to the folder that the model's own link leads to, or into the same cache. */
 static bool is_beside_model(const tn_recipe *recipe, const char *resolved) {
   char model[TN_PATH_MAX];
   if (tn__path_within(recipe->folder, resolved)) {
@@ -204,6 +236,9 @@ static bool is_beside_model(const tn_recipe *recipe, const char *resolved) {
   if (!recipe->options.path || recipe->options.path == recipe->folder ||
       !tn__path_resolve(recipe->options.path, model)) {
     return false;
+  }
+  if (share_a_cache(recipe->folder, model, resolved)) {
+    return true;
   }
   tn__path_to_folder(model);
   return tn__path_within(model, resolved) != NULL;
