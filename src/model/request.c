@@ -191,10 +191,11 @@ static tn_status bind_outputs(tn_request *request, const tn_run *run, tn_error *
     if (!run->outputs[i].value.id) {
       continue;
     }
-    /* Its shape is checked after the run, as files often declare outputs of the wrong size. */
-    tn_spec any_shape = *spec;
-    any_shape.rank = -1;
-    TN_TRY(pin_checked(request, "Output", &any_shape, run->outputs[i].value, &fetch->into, error));
+    /* Files often declare outputs of the wrong size, so the shape is checked after the run: unless
+     * the run would have changed the state by then. */
+    tn_spec checked = *spec;
+    checked.rank = request->description->stateful ? spec->rank : -1;
+    TN_TRY(pin_checked(request, "Output", &checked, run->outputs[i].value, &fetch->into, error));
     TN_TRY(check_destination(call, spec, error));
   }
   return TN_OK;

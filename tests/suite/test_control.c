@@ -134,6 +134,30 @@ TEST(dispose_can_stop_a_run_inside_the_engine) {
   assert_int_equal(wait_for(&pending), TN_DISPOSED);
 }
 
+TEST(dispose_stops_a_run_whose_token_could_not) {
+  static pending_run pending;
+  tn_model model = load("slow");
+  tn_token token;
+  assert_ok(tn_token_create(&token, &last_error));
+  submit_one(model, &(tn_run){.token = token}, one_int(ENDLESS_STEPS), &pending);
+  let_it_start();
+  tn_token_cancel(token);
+  tn_model_dispose(model, TN_DISPOSE_CANCEL);
+  assert_int_equal(wait_for(&pending), TN_CANCELLED);
+  tn_token_release(token);
+}
+
+TEST(an_output_that_cannot_fit_is_refused_before_the_state_changes) {
+  tn_model model = load("counter");
+  tn_io x = {.value = FLOATS(5)};
+  tn_io total = {.value = FLOATS(0, 0)};
+  assert_fails(run_model(model, &x, 1, &total, 1), TN_INVALID_ARGUMENT, "needs float32 [1]");
+  assert_gives(model, FLOATS(1), 1);
+  tn_value_release(x.value);
+  tn_value_release(total.value);
+  tn_model_dispose(model, 0);
+}
+
 TEST(dispose_and_abandon_let_a_run_finish_and_fail_the_queued_ones) {
   static pending_run pending[64];
   int32_t steps = emulator() ? 1 : 300; /* either way, the queue holds seconds of work */
@@ -169,6 +193,8 @@ int main(int argc, char **argv) {
       CASE(a_deadline_stops_a_run_inside_the_engine, 0),
       CASE(a_distant_deadline_changes_nothing, 0),
       CASE(dispose_can_stop_a_run_inside_the_engine, 0),
+      CASE(dispose_stops_a_run_whose_token_could_not, 0),
+      CASE(an_output_that_cannot_fit_is_refused_before_the_state_changes, STATE),
       CASE(dispose_and_abandon_let_a_run_finish_and_fail_the_queued_ones, 0),
   };
   return run_suite(argc, argv, cases, COUNT(cases));
