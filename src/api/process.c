@@ -39,16 +39,19 @@ tn_status tn_shutdown(uint32_t wait_ms) {
     }
   }
   quiet &= tn__pool_wait_until_idle(deadline);
+  quiet &= tn__engines_await_starts(deadline);
   if (quiet) {
     tn__engines_stop();
   }
   return quiet ? TN_OK : TN_TIMED_OUT;
 }
 
-static void at_exit(void) { tn_shutdown(EXIT_WAIT_MS); }
+/* A host that has called tn_shutdown has waited as long as it wants to. */
+static bool at_exit(void) {
+  return tn_shutdown(tn__is_shut_down() ? 0 : EXIT_WAIT_MS) == TN_OK && !tn__any_engine_is_lost();
+}
 
-/* tn__engine_was_used gets ahead of the static objects of work that has finished, whichever thread
- * exits. This is for a first run that is still in flight, and only this thread can be watched. */
+/* For the static objects of a library that tenure did not open. Only this thread can be watched. */
 static void get_ahead_of_exit_handlers(void *unused) {
   (void)unused;
   bool busy = false;

@@ -8,7 +8,6 @@ typedef enum { UNUSED, STARTING, STARTED, LOST_IN_FORK, STOPPED } stage;
 typedef struct {
   const tn_engine *_Atomic engine;
   _Atomic uint32_t stage; /* STARTING is this entry's lock */
-  _Atomic uint32_t exit_handlers;
   tn_callers callers;
   tn_symbols registered;
   tn_library library;
@@ -91,15 +90,6 @@ tn_status tn__engine_ready(const tn_engine *engine, const char *library, tn_erro
   return TN_OK;
 }
 
-void tn__engine_was_used(const tn_engine *engine) {
-  enum { MOST_EXIT_HANDLERS = 32 };
-  entry *found = entry_for(engine);
-  if (found->exit_handlers < MOST_EXIT_HANDLERS) {
-    found->exit_handlers++;
-    tn__shut_down_at_exit();
-  }
-}
-
 tn_status tn__engine_use_symbols(const tn_engine *engine, tn_symbols symbols, tn_error *error) {
   entry *found = entry_for(engine);
   if (claim(found) != UNUSED) {
@@ -121,6 +111,18 @@ tn_engine_info tn__engine_info(const tn_engine *engine) {
                           .delegate_count = found->library.delegate_count};
 }
 
+bool tn__engines_await_starts(uint64_t deadline) {
+  for (entry *found = entries; found < entries + TN_COUNT(entries); found++) {
+    while (found->stage == STARTING) {
+      if (tn__now() >= deadline) {
+        return false;
+      }
+      tn__wait(&found->stage, STARTING, deadline);
+    }
+  }
+  return true;
+}
+
 void tn__engines_stop(void) {
   for (entry *found = entries; found < entries + TN_COUNT(entries); found++) {
     uint32_t started = STARTED;
@@ -134,6 +136,14 @@ tn_callers *tn__engine_callers(const tn_engine *engine) { return &entry_for(engi
 
 bool tn__engine_is_lost(const tn_engine *engine) {
   return entry_for(engine)->stage == LOST_IN_FORK;
+}
+
+bool tn__any_engine_is_lost(void) {
+  bool any = false;
+  for (const entry *found = entries; found < entries + TN_COUNT(entries); found++) {
+    any |= found->stage == LOST_IN_FORK;
+  }
+  return any;
 }
 
 bool tn__engine_is_registered(const tn_engine *engine) {

@@ -14,9 +14,8 @@ tn_status tn__engine_use_symbols(const tn_engine *engine, tn_symbols symbols, tn
 /* Of an engine that has started. What it points to is never freed. */
 tn_engine_info tn__engine_info(const tn_engine *engine);
 
-/* After a load or a first run, which may have made static objects: see tn__shut_down_at_exit. */
-void tn__engine_was_used(const tn_engine *engine);
-
+/* At shutdown. False if one is still starting at the deadline. */
+bool tn__engines_await_starts(uint64_t deadline);
 /* At shutdown, once no instance is left. */
 void tn__engines_stop(void);
 
@@ -26,6 +25,7 @@ void tn__engines_before_fork(void);
 /* In the child, an engine that still had a caller is lost: its library is never entered again. */
 void tn__engines_after_fork(bool in_child);
 bool tn__engine_is_lost(const tn_engine *engine);
+bool tn__any_engine_is_lost(void);
 bool tn__engine_is_registered(const tn_engine *engine); /* its symbols came from the host */
 
 #endif

@@ -86,7 +86,11 @@ static tn_status create_first(tn_tenant *tenant, creation *making, tn_error *err
   const tn_load_options *options = &tenant->recipe.options;
   const tn_engine *named = NULL;
   if (options->flags & TN_LOAD_ISOLATE) {
-    return attempt(tenant, tn__engine_for_isolation(), making, error);
+    return tn__engine_for_isolation()
+               ? attempt(tenant, tn__engine_for_isolation(), making, error)
+               : tn__fail(error, TN_UNSUPPORTED,
+                          "This tenure was built without isolation. Load the model in this "
+                          "process, or use a build with TENURE_ISOLATION on.");
   }
   tn_bytes model;
   TN_TRY(tn__source_model(&tenant->instance.source, &model, error));
@@ -140,7 +144,6 @@ tn_status tn__instance_create(tn_tenant *tenant, tn_stop *stop, tn_error *error)
   }
   tn__instance_publish(tenant, making.description);
   tenant->usage.last_used = tn__now();
-  tn__engine_was_used(tenant->engine);
   return TN_OK;
 }
 

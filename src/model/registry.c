@@ -16,7 +16,13 @@ const tn_engine *tn__engine_at(size_t index) {
   return index < TN_COUNT(offered) ? offered[index] : NULL;
 }
 
-const tn_engine *tn__engine_for_isolation(void) { return &tn__engine_remote; }
+const tn_engine *tn__engine_for_isolation(void) {
+#ifdef TN_ISOLATION
+  return &tn__engine_remote;
+#else
+  return NULL;
+#endif
+}
 
 #ifdef TN_TESTING
 void tn__engine_plug(const tn_engine *engine) { plugged = engine; }

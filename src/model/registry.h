@@ -7,7 +7,7 @@
 /* From 0, in the order in which they are offered a model; NULL past the last. */
 const tn_engine *tn__engine_at(size_t index);
 tn_status tn__engine_named(const char *name, const tn_engine **engine, tn_error *error);
-const tn_engine *tn__engine_for_isolation(void);
+const tn_engine *tn__engine_for_isolation(void); /* NULL in a build without it */
 
 /* Refuses a key that starts with no engine's name. */
 tn_status tn__settings_check(const tn_setting *settings, size_t count, tn_error *error);

@@ -1,6 +1,5 @@
 #include "model/run.h"
 
-#include "engine/startup.h"
 #include "memory/heap_trim.h"
 #include "model/creation.h"
 #include "model/shedding.h"
@@ -97,9 +96,6 @@ static tn_status run_inside(tn_run_state *state, tn_tenant *tenant, bool excess,
                  tenant->instance.basis == TN_BASIS_ESTIMATED;
   tn_status status = watched ? run_watched(tenant, request, trimmed, error)
                              : tn__instance_run(tenant, &request->call, error);
-  if (first) {
-    tn__engine_was_used(tenant->engine);
-  }
   atomic_store_explicit(&tenant->usage.last_used, tn__now(), memory_order_relaxed);
   tn__idle_restart(tenant);
   if (status != TN_OK && tn__stop_reason(&state->turn.stop)) {

@@ -4,6 +4,11 @@
 
 #include "os/common.h"
 
+/* exit() destroys a library's static objects, last made first, while other threads may be using
+ * them. Those of a library from tn__library_open, and of all that it needs, ask `may_destroy`
+ * first, and are left alone if it says no. Set once, before any is opened. */
+void tn__guard_statics(bool (*may_destroy)(void));
+
 /* When this thread ends, or calls exit(): then ahead of every exit handler. Where it can be had. */
 void tn__on_thread_end(void (*call)(void *unused));
 

@@ -12,10 +12,10 @@ static const tn_allocator *_Atomic found;
 /* Threads that race here find the same. */
 static const tn_allocator *in_use(void) {
 #define TN_ALLOCATOR(name) &tn__allocator_##name,
-  static const tn_allocator *const known[] = {TN_ALLOCATORS & unknown};
+  static const tn_allocator *const known[] = {TN_ALLOCATORS NULL};
   for (size_t i = 0; !found; i++) {
-    if (known[i] == &unknown || tn__allocator_symbol(known[i]->symbol)) {
-      found = known[i];
+    if (!known[i] || tn__allocator_symbol(known[i]->symbol)) {
+      found = known[i] ? known[i] : &unknown;
     }
   }
   return found;
@@ -28,6 +28,12 @@ static void call_if_set(void (*call)(void)) {
 }
 
 void tn__heap_note_thread(void) { call_if_set(in_use()->note_thread); }
+
+void tn__heap_note_next_threads(uint32_t count) {
+  if (in_use()->note_next_threads) {
+    found->note_next_threads(count);
+  }
+}
 
 void tn__heap_release(void) { call_if_set(in_use()->release); }
 

@@ -7,6 +7,9 @@
 /* Remembers which part of the C heap this thread allocates from, so that tn__heap_release can
  * reach it from any other thread. Nearly free after a thread's first call. */
 void tn__heap_note_thread(void);
+/* The same for the next `count` threads that the process starts, where those are an engine's and
+ * run none of our code. Only a best effort. */
+void tn__heap_note_next_threads(uint32_t count);
 /* Asks the C library to return its free pages to the system. */
 void tn__heap_release(void);
 void tn__heap_after_fork(void);

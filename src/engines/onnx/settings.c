@@ -35,6 +35,8 @@ static tn_status load_custom_ops(const tn_setting *setting, OrtSessionOptions *o
     return tn__fail(error, TN_NOT_FOUND, "The library of custom operators %s does not exist.",
                     setting->value);
   }
+  /* Opened here first, so that exit() cannot destroy its statics under a run. */
+  tn__library_open(setting->value, NULL, 0);
   return APPLY(RegisterCustomOpsLibrary_V2, setting->value);
 }
 

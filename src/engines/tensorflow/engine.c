@@ -1,6 +1,5 @@
 /* TensorFlow, through its C API. */
 #include "engines/tensorflow/model.h"
-#include "os/heap_ahead.h"
 #include "sched/own_thread.h"
 
 /* A load or a first run, each of which optimizes the graph, and so is made aside. */

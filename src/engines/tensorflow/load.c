@@ -3,7 +3,6 @@
 
 #include "engines/tensorflow/model.h"
 #include "engines/tensorflow/saved_model.h"
-#include "os/heap_ahead.h"
 
 typedef struct {
   tn_tf_model *model;
@@ -24,6 +23,8 @@ static tn_status load_op_library(const loader *l, const char *path) {
   TN_TRY(TN_TF_CALL(library = tn__tf.LoadLibrary(path, l->status), l->status, TN_NOT_FOUND,
                     "load a library of operators", l->error));
   tn__tf.DeleteLibraryHandle(library); /* the library itself stays */
+  /* Guards its statics at exit(). Not before, as TensorFlow must see its operators register. */
+  tn__library_open(path, NULL, 0);
   return TN_OK;
 }
 

@@ -1,8 +1,51 @@
+/* A C++ library hands each static object's destructor to __cxa_atexit as it makes the object, which
+ * may be in the middle of any run. So its import of that function is pointed at one of ours. */
+#include <stdlib.h>
 
 #include "os/exit.h"
+#include "os/glibc/imports.h"
+#include "os/glibc/statics.h"
+
+extern int __cxa_atexit(void (*)(void *), void *, void *);
+extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *);
+extern void *__dso_handle;
+
+typedef struct {
+  void (*destroy)(void *object);
+  void *object;
+} destructor;
+
+static bool (*_Atomic may_destroy)(void);
+
+void tn__guard_statics(bool (*ask)(void)) { may_destroy = ask; }
+
+static void destroy_if_allowed(void *context) {
+  destructor *kept = context;
+  if ((!may_destroy || may_destroy()) && kept) {
+    kept->destroy(kept->object);
+  }
+  free(kept);
+}
+
+/* With no memory for a note, the object is simply never destroyed. */
+static int register_guarded(void (*destroy)(void *), void *object, void *library) {
+  destructor *kept = malloc(sizeof *kept);
+  if (kept) {
+    *kept = (destructor){destroy, object};
+  }
+  int failure = __cxa_atexit(destroy_if_allowed, kept, library);
+  if (failure) {
+    free(kept);
+  }
+  return failure;
+}
+
+void tn__statics_guard(const char *name) {
+  if (tn__imports_redirect(name, "__cxa_atexit", (uintptr_t)register_guarded)) {
+    __cxa_atexit(destroy_if_allowed, NULL, NULL); /* ahead of any that they have made already */
+  }
+}
 
 void tn__on_thread_end(void (*call)(void *unused)) {
-  extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *);
-  extern void *__dso_handle;
   __cxa_thread_atexit_impl(call, NULL, &__dso_handle);
 }

@@ -1,7 +1,32 @@
 #include <dlfcn.h>
 #include <link.h>
+#include <stdio.h>
 
+#include "os/glibc/early.h"
+#include "os/glibc/imports.h"
+#include "os/glibc/statics.h"
 #include "os/library.h"
+
+/* A bare name would be looked for on behalf of another library, without our own search path. */
+static bool can_open_early(const char *path) {
+  char loaded[TN_PATH_MAX];
+  return !(tn__path_is_bare(path) && tn__has_own_search_path()) &&
+         !tn__library_is_loaded(path, loaded);
+}
+
+void *tn__library_open(const char *path, char *why, size_t why_size) {
+  enum { MODE = RTLD_NOW | RTLD_LOCAL };
+  void *library = can_open_early(path) ? tn__open_early(path, MODE, tn__statics_guard) : NULL;
+  library = library ? library : dlopen(path, MODE);
+  struct link_map *map = NULL;
+  if (!library) {
+    const char *words = dlerror();
+    snprintf(why, why_size, "%s", words ? words : "it could not be opened");
+  } else if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 && map->l_name[0]) {
+    tn__statics_guard(map->l_name);
+  }
+  return library;
+}
 
 bool tn__library_file(void *library, char path[TN_PATH_MAX]) {
   struct link_map *map = NULL;

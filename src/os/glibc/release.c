@@ -71,4 +71,5 @@ static void release(void) {
 const tn_allocator tn__allocator_glibc = {.symbol = "gnu_get_libc_version",
                                           .release = release,
                                           .note_thread = tn__thread_heaps_note,
+                                          .note_next_threads = tn__thread_heaps_note_next,
                                           .after_fork = tn__thread_heaps_after_fork};

@@ -4,11 +4,12 @@
 #ifndef TN_THREAD_HEAPS_H
 #define TN_THREAD_HEAPS_H
 
-#include <stddef.h>
+#include "os/common.h"
 
 enum { TN_MOST_SEEDS = 128 };
 
 void tn__thread_heaps_note(void);
+void tn__thread_heaps_note_next(uint32_t count);
 void tn__thread_heaps_after_fork(void);
 
 /* Calls `use` for each heap that tn__thread_heaps_note has seen, under a lock. It may resize the

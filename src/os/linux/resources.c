@@ -7,7 +7,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "os/linux/groups.h"
 #include "os/os.h"
+
+#define MOUNT "/sys/fs/cgroup"
 
 static bool read_text(const char *path, char *text, size_t size) {
   int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -54,10 +57,21 @@ static double group_number(const char *folder, const char *name, int nth) {
   return number > 0 ? (double)number : 0;
 }
 
+/* Version 1's own account of the groups above, which a container may not have mounted. */
+static double inherited_memory(const char *folder) {
+  static const char field[] = "hierarchical_memory_limit ";
+  char path[TN_PATH_MAX];
+  char text[4096];
+  bool read = tn__path_join(path, folder, "memory.stat") && read_text(path, text, sizeof text);
+  const char *found = read ? strstr(text, field) : NULL;
+  return found ? (double)strtoull(found + strlen(field), NULL, 10) : 0;
+}
+
 /* These two read version 2's file, or else version 1's. */
 
 static double group_memory(const char *folder) {
   double bytes = group_number(folder, "memory.max", 0);
+  bytes = bytes > 0 ? bytes : inherited_memory(folder);
   return bytes > 0 ? bytes : group_number(folder, "memory.limit_in_bytes", 0);
 }
 
@@ -72,10 +86,11 @@ static double group_cores(const char *folder) {
 }
 
 /* The tightest limit on this process's groups and those above them. */
-static double tightest(double limit, double (*limit_of)(const char *folder)) {
-  static const char root[] = "/sys/fs/cgroup";
+static double tightest(const char *root, double limit, double (*limit_of)(const char *folder)) {
+  char folder[TN_PATH_MAX];
   char groups[4096];
-  if (!read_text("/proc/self/cgroup", groups, sizeof groups)) {
+  snprintf(folder, sizeof folder, "%s/proc/self/cgroup", root);
+  if (!read_text(folder, groups, sizeof groups)) {
     return limit;
   }
   char *rest = NULL;
@@ -86,9 +101,8 @@ static double tightest(double limit, double (*limit_of)(const char *folder)) {
       continue;
     }
     *group++ = '\0';
-    char folder[TN_PATH_MAX];
-    snprintf(folder, sizeof folder, "%s/%s%s", root, controllers + 1, group);
-    while (strlen(folder) >= strlen(root)) {
+    snprintf(folder, sizeof folder, "%s%s/%s%s", root, MOUNT, controllers + 1, group);
+    while (strlen(folder) >= strlen(root) + strlen(MOUNT)) {
       double found = limit_of(folder);
       limit = found > 0 && found < limit ? found : limit;
       *strrchr(folder, '/') = '\0';
@@ -97,15 +111,18 @@ static double tightest(double limit, double (*limit_of)(const char *folder)) {
   return limit;
 }
 
+uint64_t tn__group_memory_limit(const char *root, uint64_t limit) {
+  return (uint64_t)tightest(root, (double)limit, group_memory);
+}
+
 uint64_t tn__memory_limit(void) {
-  return (uint64_t)tightest((double)sysconf(_SC_PHYS_PAGES) * (double)tn__page_size(),
-                            group_memory);
+  return tn__group_memory_limit("", (uint64_t)sysconf(_SC_PHYS_PAGES) * tn__page_size());
 }
 
 uint32_t tn__core_count(void) {
   static _Atomic uint32_t quota; /* read once, as that takes dozens of files */
   if (!quota) {
-    quota = (uint32_t)(tightest(1 << 16, group_cores) + 0.999);
+    quota = (uint32_t)(tightest("", 1 << 16, group_cores) + 0.999);
   }
   cpu_set_t allowed;
   long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)

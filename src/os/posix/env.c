@@ -1,4 +1,5 @@
 #include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,11 +11,50 @@ const char *tn__env(const char *name) {
   return value && *value ? value : NULL;
 }
 
+/* A copy of the environment's list, followed by the text of the one entry that is new. */
+typedef struct list {
+  struct list *earlier; /* so that a leak checker can reach them all */
+  char *entries[];
+} list;
+
+static list *list_with(char *const *old, const char *name, const char *value) {
+  size_t count = 0;
+  while (old && old[count]) {
+    count++;
+  }
+  size_t length = strlen(name);
+  size_t text_bytes = length + strlen(value) + 2;
+  list *made = calloc(1, sizeof *made + (count + 2) * sizeof(char *) + text_bytes);
+  if (!made) {
+    return NULL;
+  }
+  char **end = made->entries;
+  for (size_t i = 0; i < count && old[i]; i++) {
+    if (strncmp(old[i], name, length) != 0 || old[i][length] != '=') {
+      *end++ = old[i];
+    }
+  }
+  *end = (char *)(made->entries + count + 2);
+  snprintf(*end, text_bytes, "%s=%s", name, value);
+  return made;
+}
+
+/* setenv may free the list that another thread's getenv is walking. So a new list is published with
+ * one store, and no old one is ever changed or freed. */
 void tn__env_set(const char *name, const char *value) {
-  /* Another thread may be reading the environment, so it is left alone where it is right. */
-  const char *current = getenv(name);
-  if (!current || strcmp(current, value) != 0) {
-    setenv(name, value, 1);
+  static list *_Atomic published;
+  for (const char *now; !(now = getenv(name)) || strcmp(now, value) != 0;) {
+    char **old = __atomic_load_n(&environ, __ATOMIC_ACQUIRE);
+    list *made = list_with(old, name, value);
+    if (!made) {
+      return;
+    }
+    if (__atomic_compare_exchange_n(&environ, &old, made->entries, false, __ATOMIC_SEQ_CST,
+                                    __ATOMIC_SEQ_CST)) {
+      made->earlier = atomic_exchange(&published, made);
+      return;
+    }
+    free(made);
   }
 }
 

@@ -3,15 +3,6 @@
 
 #include "os/library.h"
 
-void *tn__library_open(const char *path, char *why, size_t why_size) {
-  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  if (!library) {
-    const char *words = dlerror();
-    snprintf(why, why_size, "%s", words ? words : "it could not be opened");
-  }
-  return library;
-}
-
 void *tn__library_symbol(void *library, const char *name) { return dlsym(library, name); }
 
 bool tn__library_is_loaded(const char *name, char path[TN_PATH_MAX]) {

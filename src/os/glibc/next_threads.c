@@ -1,7 +1,9 @@
 /* glibc gives a new thread the heap that was last given up. So threads of ours take that many
- * heaps at once, note them, and end. */
-#include "os/heap_ahead.h"
-
+ * heaps at once, note them, and end.
+ *
+ * Measured on a SavedModel of 64 MiB: a dispose leaves 0.3 MiB with this, and 6 to 47 without, in
+ * the heaps of TensorFlow's own threads. */
+#include "os/glibc/thread_heaps.h"
 #include "os/os.h"
 
 enum { MOST_THREADS = 192 };
@@ -13,7 +15,7 @@ typedef struct {
 
 static void *note_and_wait(void *context) {
   gathering *all = context;
-  tn__heap_note_thread();
+  tn__thread_heaps_note();
   atomic_fetch_add(&all->noted, 1);
   tn__wake_all(&all->noted);
   while (!all->dismissed) {
@@ -22,7 +24,7 @@ static void *note_and_wait(void *context) {
   return NULL;
 }
 
-void tn__heap_note_next_threads(uint32_t count) {
+void tn__thread_heaps_note_next(uint32_t count) {
   gathering all = {0};
   tn_thread threads[MOST_THREADS];
   uint32_t started = 0;

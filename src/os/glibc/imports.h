@@ -1,0 +1,13 @@
+/* Changing where a loaded library's calls to another library go. */
+#ifndef TN_OS_IMPORTS_H
+#define TN_OS_IMPORTS_H
+
+#include "os/common.h"
+
+/* Points `symbol` at `replacement` in a library and all that it needs. `name` is its path as the
+ * loader has it, or its bare name. Returns whether anything changed. Safe inside dlopen. */
+bool tn__imports_redirect(const char *name, const char *symbol, uintptr_t replacement);
+/* Whether the library or program that tenure is in names folders for its own dlopen to search. */
+bool tn__has_own_search_path(void);
+
+#endif
