@@ -6,7 +6,7 @@
 
 #include "bench.h"
 
-enum { PAIRS = 36, SIDES = 3 };
+enum { PAIRS = 30, SIDES = 3 };
 
 /* The thing measured, its peer, and a second instance of the peer as the control. */
 typedef struct {

@@ -1,26 +1,18 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "engines/tflite/api.h"
 #include "raw.h"
 
 enum { MOST_INPUTS = 64 };
 
-/* As in TFLite 2.9, whose options come back in registers. */
-typedef struct {
-  int32_t threads;
-  uint32_t flags;
-  void *weights_cache;
-} xnnpack_options;
-
 #define MORE_CALLS(X)                                                             \
   X(tfl_model *, TfLiteModelCreateFromFile, (const char *))                       \
   X(void, TfLiteInterpreterOptionsAddDelegate, (tfl_options *, tfl_delegate *))   \
   X(tfl_status, TfLiteTensorCopyFromBuffer, (tfl_tensor *, const void *, size_t)) \
-  X(xnnpack_options, TfLiteXNNPackDelegateOptionsDefault, (void))                 \
-  X(tfl_delegate *, TfLiteXNNPackDelegateCreate, (const xnnpack_options *))       \
+  X(tfl_delegate_options, TfLiteXNNPackDelegateOptionsDefault, (void))            \
+  X(tfl_delegate *, TfLiteXNNPackDelegateCreate, (const tfl_delegate_options *))  \
   X(void, TfLiteXNNPackDelegateDelete, (tfl_delegate *))
 
 static struct {
@@ -54,13 +46,11 @@ static void *open_peer(const char *library, const char *model, uint32_t threads,
   check(lite.name, "find " #name);
   TN_TFLITE_NEEDED(FIND)
   MORE_CALLS(FIND)
-  check(strncmp(lite.TfLiteVersion(), "2.9.", 4) == 0, "use a version other than 2.9");
 
   p->model = lite.TfLiteModelCreateFromFile(model);
   check(p->model, "read the model");
-  xnnpack_options settings = lite.TfLiteXNNPackDelegateOptionsDefault();
+  tfl_delegate_options settings = lite.TfLiteXNNPackDelegateOptionsDefault();
   settings.threads = (int32_t)threads;
-  settings.weights_cache = NULL;
   p->xnnpack = lite.TfLiteXNNPackDelegateCreate(&settings);
   tfl_options *options = lite.TfLiteInterpreterOptionsCreate();
   lite.TfLiteInterpreterOptionsSetNumThreads(options, (int32_t)threads);

@@ -14,7 +14,7 @@ import tenure
 import tenure.dask
 from distributed import Client
 from support import REAL, cluster
-from table import compare
+from table import interleave, timer
 
 ROWS, CHUNK, BATCH, TOKENS = 768, 96, 32, 16
 
@@ -66,4 +66,5 @@ def report() -> None:
 
         np.testing.assert_allclose(on_cluster(), _alone(model, ids), atol=1e-6)
         measure = "MiniLM on two Dask workers: rate"
-        compare(measure, "two processes", on_cluster, independently, target=">= 0.85", as_rate=True)
+        sides = [timer(on_cluster), timer(independently), timer(independently)]
+        interleave(measure, "two processes", sides, target=">= 0.85", as_rate=True)

@@ -9,12 +9,11 @@ from ctypes.util import find_library
 from pathlib import Path
 from typing import Any
 
-import tenure
-from peers import PACKAGES, case, open_peer
+from peers import PACKAGES, case, open_ours, open_peer
 from support import MIB, resident, status
 from table import row
 
-WARM_UPS = {"OCR": "Tiny", "Pose": "Tiny .tflite", "64 MiB SavedModel": "Tiny SavedModel"}
+WARM_UPS = {"onnx": "Tiny", "tflite": "Tiny .tflite", "tensorflow": "Tiny SavedModel"}
 
 
 def _mapped(model: Path) -> int:
@@ -30,8 +29,9 @@ def _mapped(model: Path) -> int:
     return total
 
 
-def _cycle(name: str, ours: bool, threaded: bool) -> dict[str, int]:
-    engine, path, inputs = case(name)
+def _cycle(name: str, ours: bool, threads: int | None, threaded: bool) -> dict[str, int]:
+    subject = case(name)
+    path = subject.path
     pools = [ThreadPoolExecutor(1) for _ in range(3 * threaded)]
     for pool in pools:
         pool.submit(int).result()
@@ -46,48 +46,50 @@ def _cycle(name: str, ours: bool, threaded: bool) -> dict[str, int]:
     Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
     before = resident()
     if ours:
-        model = step(0, lambda: tenure.load(path, engine=engine, threads=1))
-        holder, release = [lambda: list(model.run(inputs).values())], model.dispose
+        model, call = step(0, lambda: open_ours(subject, threads))
+        holder, release = [call], model.dispose
     else:
-        holder = [step(0, lambda: open_peer(engine, path, inputs))]
+        holder = [step(0, lambda: open_peer(subject, threads))]
         release = holder.clear
     for _ in range(3):
         step(1, holder[0])
-    held = in_use()
-    peak = status("VmHWM") - status("RssFile") + _mapped(path) - before
+    held, mapped = in_use(), _mapped(path)
+    peak = status("VmHWM") - status("RssFile") + mapped - before
     kept = step(1, holder[0])[0]
     step(2, release)
     gc.collect()
     with_output = in_use() - kept.nbytes
     del kept
-    return {"held": held, "peak": max(peak, held), "kept": with_output, "left": in_use()}
+    figures = {"held": held, "private": held - mapped, "mapped": mapped}
+    return figures | {"peak": max(peak, held), "kept": with_output, "left": in_use()}
 
 
-def _measure(name: str, ours: bool, threaded: bool) -> dict[str, int]:
-    _cycle(WARM_UPS[name], ours, threaded)
-    return _cycle(name, ours, threaded)
+def _measure(name: str, *how: Any) -> dict[str, int]:
+    _cycle(WARM_UPS[case(name).format], *how)
+    return _cycle(name, *how)
 
 
-def _apart(name: str, ours: bool, threaded: bool = False) -> dict[str, str]:
+def apart(name: str, ours: bool, threads: int | None = 1, threaded: bool = False) -> dict[str, str]:
+    """`threaded` loads, runs and disposes on three threads, none of them the main one."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        figures = pool.submit(_measure, name, ours, threaded).result()
+        figures = pool.submit(_measure, name, ours, threads, threaded).result()
     return {key: f"{size / MIB:.2f} MiB" for key, size in figures.items()}
 
 
 def report() -> None:
     kept = "left beyond one kept output"
-    for name in WARM_UPS:
-        peer = PACKAGES[case(name)[0]]
-        ours, theirs = _apart(name, True), _apart(name, False)
+    for name in "OCR", "Pose", "64 MiB SavedModel":
+        peer = PACKAGES[case(name).format]
+        ours, theirs = apart(name, True), apart(name, False)
         for key, measure in ("held", "held"), ("peak", "peak"), ("left", "left"), ("kept", kept):
             target = "< 1 MiB" if (name, key) == ("OCR", "kept") else ""
             row(f"{name}: {measure}", f"{peer}: {theirs[key]}", ours[key], target=target)
 
-    ours, theirs = _apart("OCR", True, threaded=True), _apart("OCR", False, threaded=True)
+    ours, theirs = apart("OCR", True, threaded=True), apart("OCR", False, threaded=True)
     row(
         f"OCR: {kept}, three threads", f"onnxruntime: {theirs['kept']}", ours["kept"], "", "< 1 MiB"
     )
     os.environ["LD_PRELOAD"] = find_library("jemalloc") or sys.exit("jemalloc is not installed")
-    ours, theirs = _apart("OCR", True), _apart("OCR", False)
+    ours, theirs = apart("OCR", True), apart("OCR", False)
     del os.environ["LD_PRELOAD"]
     row(f"OCR: {kept}, jemalloc", f"onnxruntime: {theirs['kept']}", ours["kept"])

@@ -1,55 +1,65 @@
-"""Each engine's own package, on one thread, called in the quickest way that returns new arrays."""
+"""The models, and each side's way to open one: tenure, and the engine's own package.
+
+Each is called in the quickest way that returns new arrays. Neither is imported until it is opened.
+`threads` of None leaves a side's default.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from support import REAL, path_of
+from support import REAL, ROOT, path_of
 
 Inputs = dict[str, Any]
 Call = Callable[[], Any]  # holds the model, and returns a list of its outputs
 
-PACKAGES = {"onnx": "onnxruntime", "litert": "ai-edge-litert", "tensorflow": "tensorflow"}
+PACKAGES = {"onnx": "onnxruntime", "tflite": "ai-edge-litert", "tensorflow": "tensorflow"}
 
 
-def _random(**shapes: tuple[int, ...]) -> Inputs:
-    generator = np.random.default_rng(0)
-    return {name: generator.random(shape, np.float32) for name, shape in shapes.items()}
+class Case(NamedTuple):
+    format: str
+    path: Path
+    inputs: Inputs
 
 
-def case(name: str) -> tuple[str, Path, Inputs]:
-    """An engine, a model and its inputs."""
+def tokens(*shape: int) -> Inputs:
+    ids = np.random.default_rng(0).integers(1000, 20000, shape)
+    return {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+
+
+def case(name: str) -> Case:
     if name == "MiniLM":
-        ids = np.random.default_rng(0).integers(1000, 20000, (8, 32))
-        tokens = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        return "onnx", REAL / "minilm.onnx", tokens
+        return Case("onnx", REAL / "minilm.onnx", tokens(8, 32))
     pair = {"a": (2, 3), "b": (2, 3)}
-    engine, path, shapes = {
+    format, path, shapes = {
         "Tiny": ("onnx", REAL / "tiny.onnx", {"x": (3, 4, 5), "y": (3, 4, 5)}),
         "OCR": ("onnx", REAL / "ocr_det.onnx", {"x": (1, 3, 960, 960)}),
-        "Tiny .tflite": ("litert", path_of("add", "litert"), pair),
-        "Pose": ("litert", REAL / "pose_landmark_heavy.tflite", {"input_1": (1, 256, 256, 3)}),
+        "Tiny .tflite": ("tflite", path_of("add", "tflite"), pair),
+        "Pose": ("tflite", REAL / "pose_landmark_heavy.tflite", {"input_1": (1, 256, 256, 3)}),
+        "Hand": ("tflite", REAL / "hand_landmark_full.tflite", {"input_1": (1, 224, 224, 3)}),
+        "int8 CNN": ("tflite", ROOT / "build/bench/int8_cnn.tflite", {"image": (1, 224, 224, 3)}),
         "Tiny SavedModel": ("tensorflow", path_of("add", "tensorflow"), pair),
         "64 MiB SavedModel": ("tensorflow", path_of("big", "tensorflow"), {"x": (1, 512)}),
     }[name]
-    return engine, path, _random(**shapes)
+    random = np.random.default_rng(0)
+    return Case(format, path, {x: random.random(shape, np.float32) for x, shape in shapes.items()})
 
 
-def _onnx(path: Path, inputs: Inputs) -> Call:
+def _onnx(path: Path, inputs: Inputs, threads: int | None) -> Call:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads or 0
     session = onnxruntime.InferenceSession(path, options)
     names = [output.name for output in session.get_outputs()]
     return lambda: session.run(names, inputs)
 
 
-def _litert(path: Path, inputs: Inputs) -> Call:
+def _litert(path: Path, inputs: Inputs, threads: int | None) -> Call:
     from ai_edge_litert.interpreter import Interpreter
 
-    interpreter = Interpreter(str(path), num_threads=1)
+    interpreter = Interpreter(str(path), num_threads=threads)
     interpreter.allocate_tensors()
     indices = (detail["index"] for detail in interpreter.get_input_details())
     feeds = list(zip(indices, inputs.values(), strict=True))
@@ -64,15 +74,24 @@ def _litert(path: Path, inputs: Inputs) -> Call:
     return call
 
 
-def _tensorflow(path: Path, inputs: Inputs) -> Call:
+def _tensorflow(path: Path, inputs: Inputs, threads: int | None) -> Call:
     import tensorflow as tf
 
-    tf.config.threading.set_intra_op_parallelism_threads(1)
-    tf.config.threading.set_inter_op_parallelism_threads(1)
+    tf.config.threading.set_intra_op_parallelism_threads(threads or 0)
+    tf.config.threading.set_inter_op_parallelism_threads(threads or 0)
     saved = tf.saved_model.load(str(path))
     tensors = {name: tf.constant(array) for name, array in inputs.items()}
     return lambda: [y.numpy() for y in saved.signatures["serving_default"](**tensors).values()]
 
 
-def open_peer(engine: str, path: Path, inputs: Inputs) -> Call:
-    return {"onnx": _onnx, "litert": _litert, "tensorflow": _tensorflow}[engine](path, inputs)
+def open_peer(subject: Case, threads: int | None) -> Call:
+    opener = {"onnx": _onnx, "tflite": _litert, "tensorflow": _tensorflow}[subject.format]
+    return opener(subject.path, subject.inputs, threads)
+
+
+def open_ours(subject: Case, threads: int | None) -> tuple[Any, Call]:
+    """The model, for the caller to dispose of, and its call."""
+    import tenure
+
+    model = tenure.load(subject.path, threads=threads) if threads else tenure.load(subject.path)
+    return model, lambda: list(model.run(subject.inputs).values())
