@@ -4,6 +4,7 @@ import common
 import flatbuffers
 import numpy as np
 import tensorflow as tf
+from flatbuffers import flexbuffers
 from tensorflow.lite.python import schema_py_generated as schema
 
 OPS = schema.BuiltinOperator
@@ -137,6 +138,35 @@ def big():
     return graph.finish([x], [last])
 
 
+def row_sum(keeps_outputs=True):
+    graph = Graph()
+    x, y = graph.tensor("x", [1, 3]), graph.tensor("y", [1, 1])
+    inputs = [x, graph.constant(np.float32([[1, 2, 3]])), -1]
+    graph.apply(OPS.FULLY_CONNECTED, inputs, y, "FullyConnectedOptions")
+    graph.finish([x], [y])
+    if not keeps_outputs:
+        graph.model.signatureDefs[0].outputs = []
+    return packed(graph.model)
+
+
+def detect():
+    graph = Graph()
+    inputs = [graph.tensor("offsets", [1, 2, 4]), graph.tensor("scores", [1, 2, 2])]
+    anchors = graph.constant(np.float32([[0.25, 0.25, 0.5, 0.5], [0.75, 0.75, 0.5, 0.5]]))
+    outputs = [graph.tensor(name, []) for name in ("boxes", "classes", "confidences", "count")]
+    graph.apply(OPS.CUSTOM, [*inputs, anchors], None, custom="TFLite_Detection_PostProcess")
+    settings = {f"{axis}_scale": 1.0 for axis in "xyhw"} | {
+        "max_detections": 2,
+        "max_classes_per_detection": 1,
+        "num_classes": 1,
+        "nms_score_threshold": 0.0,
+        "nms_iou_threshold": 0.5,
+    }
+    written = list(flexbuffers.Dumps(settings))
+    filled(graph.graph.operators[-1], outputs=outputs, customOptions=written)
+    return graph.finish(inputs, outputs, signed=False)
+
+
 def convert(folder, name, keys):
     source = str(folder / f"{name}.savedmodel")
     return tf.lite.TFLiteConverter.from_saved_model(source, signature_keys=keys).convert()
@@ -164,6 +194,9 @@ def write(folder):
         "unsigned": offsets(Graph(), "x", {"z": 2, "y": 1}, signed=False),
         "missing_op": unary(OPS.CUSTOM, [2], custom="NoSuchOp"),
         "litert_only": unary(OPS.SIGN, [4]),
+        "fixed_batch": row_sum(),
+        "empty_signature": row_sum(keeps_outputs=False),
+        "detect": detect(),
         "metadata": metadata(),
         "quantized": quantized(),
         "big": big(),

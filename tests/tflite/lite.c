@@ -18,7 +18,7 @@ test_path lite_path(const char *name) {
   return path;
 }
 
-test_path newer_library(void) {
+test_path classic_library(void) {
 #ifdef __aarch64__
   return dev_path("arm64/site/litert_lm/liblitert-lm.so");
 #else

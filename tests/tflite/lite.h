@@ -18,8 +18,8 @@
 
 /* A model from models.py here, else from tests/models, else a real one. */
 test_path lite_path(const char *name);
-/* A recent build of the classic API, which has a LiteRT of its own too. */
-test_path newer_library(void);
+/* The classic engine's library, which has a LiteRT of its own too. */
+test_path classic_library(void);
 /* With one thread, unless the options say otherwise. */
 tn_status try_load(const char *engine, const char *name, tn_load_options options, tn_model *model);
 tn_model load_on(const char *engine, const char *name);

@@ -19,15 +19,19 @@ def changed(model, change):
     return packed(unpacked)
 
 
-def running_sum():
-    """y is the sum of every x so far, kept in a variable tensor; x has any length."""
-    graph = Graph()
-    x, y = (graph.tensor(name, [1, -1, 1]) for name in "xy")
+def summed(graph):
+    x, y = (graph.tensor(name, [1, -1, 1]) for name in ("x", "total"))
     one, zero = graph.constant(np.float32([[1]])), graph.constant(np.float32([0]))
     state = graph.tensor("state", [1, 1], isVariable=True)
     inputs = [x, one, one, zero, state]
-    graph.apply(OPS.UNIDIRECTIONAL_SEQUENCE_RNN, inputs, y, "SequenceRNNOptions")
-    return graph.finish([x], [y])
+    return x, graph.apply(OPS.UNIDIRECTIONAL_SEQUENCE_RNN, inputs, y, "SequenceRNNOptions")
+
+
+def running_sum():
+    """The sum of every x so far, kept in a variable tensor; x has any length."""
+    graph = Graph()
+    x, total = summed(graph)
+    return graph.finish([x], [total])
 
 
 def halves(stated):
@@ -169,11 +173,191 @@ def appended():
     return bytes(model).ljust(2048, b"\0") + np.float32([3, 3]).tobytes()
 
 
+def scaled(scales, axis=0):
+    scales = list(np.atleast_1d(scales))
+    fields = {"scale": scales, "zeroPoint": [0] * len(scales), "quantizedDimension": axis}
+    return filled(schema.QuantizationParametersT(), **fields)
+
+
+def ones(graph, shape, bits=8, scales=1.0, axis=0):
+    """Quantized weights that are all 1. With no `scales`, they come in blocks of 32."""
+    if scales is None:
+        block_scales = graph.constant(np.ones([shape[0], shape[1] // 32], np.float16))
+        blocks = filled(
+            schema.BlockwiseQuantizationT(), scales=block_scales, zeroPoints=-1, blockSize=32
+        )
+        kind = schema.QuantizationDetails.BlockwiseQuantization
+        quantization = filled(schema.QuantizationParametersT(), detailsType=kind, details=blocks)
+    else:
+        quantization = scaled(scales, axis)
+    buffer = graph.buffer((b"\x01" if bits == 8 else b"\x11") * (int(np.prod(shape)) * bits // 8))
+    return graph.tensor("weights", shape, f"int{bits}", buffer=buffer, quantization=quantization)
+
+
+def one_operator(code, kind, shapes, operands, inside="float32", **fields):
+    """Floats in and out, around an operator on the type `inside`, at a scale of 1."""
+    graph = Graph()
+    x, y = first, last = graph.tensor("x", shapes[0]), graph.tensor("y", shapes[1])
+    if inside != "float32":
+        first, last = (graph.tensor("q", shape, inside, quantization=scaled(1)) for shape in shapes)
+        graph.apply(OPS.QUANTIZE, [x], first)
+    graph.apply(code, operands(graph, first), last, kind)
+    options(graph, **fields)
+    if last != y:
+        graph.apply(OPS.DEQUANTIZE, [last], y)
+    return graph.finish([x], [y])
+
+
+def dense(inside, rows, **weights):
+    return one_operator(
+        OPS.FULLY_CONNECTED,
+        "FullyConnectedOptions",
+        [[*rows, 32], [*rows, 2]],
+        lambda graph, x: [x, ones(graph, [2, 32], **weights), -1],
+        inside,
+        keepNumDims=True,
+    )
+
+
+def embedding(**weights):
+    graph = Graph()
+    x, y = graph.tensor("x", [1]), graph.tensor("y", [1, 32])
+    row = graph.apply(OPS.CAST, [x], graph.tensor("row", [1], "int32"))
+    graph.apply(OPS.EMBEDDING_LOOKUP, [row, ones(graph, [2, 32], **weights)], y)
+    return graph.finish([x], [y])
+
+
+def quantized_operators():
+    """One for each row in test_older.c, which has their answers."""
+    pixel = [[1, 1, 1, 2], [1, 1, 1, 2]]
+    strides = {"strideW": 1, "strideH": 1}
+    return {
+        "dense_int8": dense("int8", [1], scales=[1, 2]),
+        "dense_blockwise": dense("float32", [1], bits=4, scales=None),
+        "dense_16x8_rank3": dense("int16", [1, 1], scales=[1, 2]),
+        "dense_16x8_rank2": dense("int16", [1], scales=[1, 2]),
+        "dense_16x4": dense("int16", [1], bits=4, scales=2),
+        "embedding_blockwise": embedding(bits=4, scales=None),
+        "embedding_per_channel": embedding(scales=[1, 2]),
+        "embedding_int4": embedding(bits=4, scales=2),
+        "matmul_per_channel": one_operator(
+            OPS.BATCH_MATMUL,
+            "BatchMatMulOptions",
+            [[1, 1, 2], [1, 1, 2]],
+            lambda graph, x: [x, ones(graph, [1, 2, 2], scales=[1, 2], axis=2)],
+        ),
+        "conv_int4": one_operator(
+            OPS.CONV_2D,
+            "Conv2DOptions",
+            pixel,
+            lambda graph, x: [
+                x,
+                ones(graph, [2, 1, 1, 2], bits=4, scales=[1, 2]),
+                graph.constant(np.zeros(2, np.float32)),
+            ],
+            **strides,
+        ),
+        "transposed_int8": one_operator(
+            OPS.TRANSPOSE_CONV,
+            "TransposeConvOptions",
+            pixel,
+            lambda graph, x: [
+                graph.constant(np.int32(pixel[1])),
+                ones(graph, [2, 1, 1, 2], scales=[1, 2]),
+                x,
+            ],
+            **strides,
+        ),
+        "gelu_int16": one_operator(OPS.GELU, "GeluOptions", [[2], [2]], lambda _, x: [x], "int16"),
+        "prelu_int16": one_operator(OPS.PRELU, None, [[2], [2]], lambda _, x: [x, x], "int16"),
+        "tile_int16": one_operator(
+            OPS.TILE, None, [[1], [2]], lambda graph, x: [x, graph.constant(np.int32([2]))], "int16"
+        ),
+    }
+
+
+def running_sum_then_dense():
+    """A variable tensor, and then weights that today's converter marks as version 12."""
+    graph = Graph()
+    x, total = summed(graph)
+    y = graph.tensor("y", [-1, 2])
+    inputs = [total, ones(graph, [2, 1], scales=[1, 2]), -1]
+    graph.apply(OPS.FULLY_CONNECTED, inputs, y, "FullyConnectedOptions")
+    graph.model.operatorCodes[-1].version = 12
+    return graph.finish([x], [y])
+
+
+def state_like_input():
+    """y is the greatest of every x so far, kept in a variable tensor of x's length."""
+    graph = Graph()
+    x, y = (graph.tensor(name, [-1]) for name in "xy")
+    state = graph.tensor("state", [-1], isVariable=True)
+    graph.apply(OPS.MAXIMUM, [state, x], y)
+    graph.apply(OPS.ABS, [y], state)
+    return graph.finish([x], [y])
+
+
+def convolve(graph, last, weights, shape):
+    inputs = [last, weights, graph.constant(np.ones(shape[-1], np.float32))]
+    output = graph.tensor(f"h{len(graph.graph.tensors)}", shape)
+    graph.apply(OPS.CONV_2D, inputs, output, "Conv2DOptions")
+    options(graph, strideW=1, strideH=1)
+    return output
+
+
+def shrinking():
+    """Each kind of window, unpadded, so that an image of under 10 rows or columns runs out."""
+    graph = Graph()
+    shape = [-1, -1, -1, 1]
+    x = last = graph.tensor("x", shape)
+    weights = graph.constant(np.ones([1, 3, 3, 1], np.float32))
+    for pool in OPS.MAX_POOL_2D, OPS.AVERAGE_POOL_2D:
+        last = convolve(graph, last, weights, shape)
+        options(graph, padding=schema.Padding.VALID)
+        last = graph.apply(pool, [last], graph.tensor(f"pool{pool}", shape), "Pool2DOptions")
+        window = dict.fromkeys(["strideW", "strideH", "filterWidth", "filterHeight"], 2)
+        options(graph, padding=schema.Padding.VALID, **window)
+    return graph.finish([x], [last])
+
+
+def long_chain(side):
+    """y = x + 400, by as many convolutions, all of which XNNPACK takes."""
+    graph = Graph()
+    shape = [1, side, side, 32]
+    kernel = np.zeros([32, 3, 3, 32], np.float32)
+    kernel[:, 1, 1] = np.eye(32)
+    x = last = graph.tensor("x", shape)
+    weights = graph.constant(kernel)
+    for _ in range(400):
+        last = convolve(graph, last, weights, shape)
+    return graph.finish([x], [last])
+
+
+def subnormal_scale():
+    """y = x, plus zeros as the converter quantizes them, after a size that depends on data."""
+    graph = Graph()
+    x, y = (graph.tensor(name, [-1]) for name in "xy")
+    graph.apply(OPS.WHERE, [x], graph.tensor("places", [-1, 1], "int64"))
+    first, last = (graph.tensor(name, [-1], "int16", quantization=scaled(1)) for name in "ab")
+    zero = graph.constant(np.int16([0]))
+    graph.graph.tensors[zero].quantization = scaled(4e-43)
+    graph.apply(OPS.QUANTIZE, [x], first)
+    graph.apply(OPS.ADD, [first, zero], last, "AddOptions")
+    options(graph, potScaleInt16=False)
+    return graph.finish([x], [graph.apply(OPS.DEQUANTIZE, [last], y)])
+
+
 def main(folder):
     channels = filled(
         schema.QuantizationParametersT(), scale=[0.5, 2], zeroPoint=[0, 0], quantizedDimension=1
     )
-    models = {
+    models = quantized_operators() | {
+        "running_sum_then_dense": running_sum_then_dense(),
+        "state_like_input": state_like_input(),
+        "shrinking": shrinking(),
+        "long_chain": long_chain(-1),
+        "long_fixed_chain": long_chain(512),
+        "subnormal_scale": subnormal_scale(),
         "running_sum": running_sum(),
         "odd_outputs": odd_outputs(),
         "same_strings": passes_through("string", [-1]),

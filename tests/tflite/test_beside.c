@@ -5,7 +5,7 @@
 
 static int link_the_hosts_copy(void **state) {
   (void)state;
-  return dlopen(newer_library().text, RTLD_NOW | RTLD_GLOBAL) ? 0 : -1;
+  return dlopen(classic_library().text, RTLD_NOW | RTLD_GLOBAL) ? 0 : -1;
 }
 
 static void a_second_copy_is_refused_and_both_are_named(void **engine) {
@@ -17,7 +17,7 @@ static void a_second_copy_is_refused_and_both_are_named(void **engine) {
 
 static void the_hosts_copy_can_be_used(void **state) {
   (void)state;
-  test_path library = newer_library();
+  test_path library = classic_library();
   tn_model model;
   assert_ok(
       try_load("tflite", "metadata", (tn_load_options){.engine_library = library.text}, &model));

@@ -168,39 +168,98 @@ static void refuses_settings_that_it_does_not_have(void **engine) {
   assert_fails(try_load(*engine, "add", options, &model), TN_INVALID_ARGUMENT, ".speed");
 }
 
-static void the_classic_engine_says_what_needs_litert(void **state) {
-  (void)state;
-  tn_model model;
-  tn_load_options plain = {0};
-  assert_fails(try_load("tflite", "litert_only", plain, &model), TN_UNSUPPORTED, "operator SIGN");
-  assert_fails(try_load("tflite", "appended", plain, &model), TN_UNSUPPORTED, "Use LiteRT");
-  assert_fails(try_load("tflite", "selfie_segmentation", plain, &model), TN_UNSUPPORTED,
-               "Convolution2DTransposeBias");
+static void resizes_fixed_dimensions_only_when_told_to(void **engine) {
+  static const float ones[] = {1, 1, 1, 1, 1, 1};
+  tn_model model = load_on(*engine, "fixed_batch");
+  assert_fails(try_floats(model, SHAPE(2, 3), ones, NULL), TN_INVALID_ARGUMENT, "tflite.resize");
+  tn_model_dispose(model, 0);
 
-  model = load_on("tflite", "signatures");
-  tn_io input = {.value = make_tensor(TN_FLOAT32, SHAPE(2), NULL)};
-  tn_run run = {.size = sizeof run, .signature = "square", .inputs = &input, .input_count = 1};
-  assert_fails(tn_model_run(model, &run, &last_error), TN_UNSUPPORTED, "not 'square'");
-  release_all(&input, 1);
-  assert_gives(model, SHAPE(2), (float[]){1, 2}, FLOATS(2, 3));
+  tn_setting setting = {"tflite.resize", "true"};
+  tn_load_options options = {.settings = &setting, .setting_count = 1};
+  assert_ok(try_load(*engine, "fixed_batch", options, &model));
+  assert_gives(model, SHAPE(2, 3), ones, FLOATS(6, 6));
+  assert_int_not_equal(try_floats(model, SHAPE(1, 2), ones, NULL), TN_OK);
+  assert_gives(model, SHAPE(1, 3), ones, FLOATS(6));
+  tn_model_dispose(model, 0);
+
+  assert_ok(try_load(*engine, "remembers_one", options, &model));
+  assert_gives(model, SHAPE(4096), NULL, FLOATS(6));
+  assert_gives(model, SHAPE(1), ones, FLOATS(1));
   tn_model_dispose(model, 0);
 }
 
-static void a_file_goes_to_the_engine_that_can_run_all_of_it(void **state) {
+static void a_signature_with_no_outputs_gives_the_graphs(void **state) {
   (void)state;
-  const char *const cases[][2] = {{"add", "tflite"},
-                                  {"litert_only", "litert"},
-                                  {"signatures", "litert"},
-                                  {"appended", "litert"},
-                                  {"selfie_segmentation", "litert"}};
-  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-    tn_model model = load_on(NULL, cases[i][0]);
-    tn_info *info;
-    assert_ok(tn_model_info(model, &info, &last_error));
-    assert_string_equal(info->engine, cases[i][1]);
-    tn_free(info);
+  tn_model model = load_on(NULL, "empty_signature");
+  assert_gives(model, SHAPE(1, 3), (float[]){1, 1, 1}, FLOATS(6));
+  tn_model_dispose(model, 0);
+}
+
+static void knows_a_custom_operators_shapes_from_the_load(void **engine) {
+  const struct {
+    int32_t rank;
+    int64_t shape[3];
+  } expected[] = {{3, {1, 2, 4}}, {2, {1, 2}}, {2, {1, 2}}, {1, {1}}};
+  tn_model model = load_on(*engine, "detect");
+  tn_info *info;
+  assert_ok(tn_model_info(model, &info, &last_error));
+  for (size_t i = 0; i < TN_COUNT(expected); i++) {
+    const tn_spec *output = info->default_signature->outputs[i];
+    assert_int_equal(output->rank, expected[i].rank);
+    assert_memory_equal(output->shape, expected[i].shape, (size_t)output->rank * sizeof(int64_t));
+  }
+  tn_free(info);
+  tn_model_dispose(model, 0);
+}
+
+static void an_image_too_small_gives_an_answer_or_an_error(void **engine) {
+  const tn_delegate delegates[] = {{.name = "xnnpack"}, {.name = "cpu"}};
+  for (size_t i = 0; i < TN_COUNT(delegates); i++) {
+    tn_model model;
+    tn_load_options options = {.delegates = &delegates[i], .delegate_count = 1};
+    assert_ok(try_load(*engine, "shrinking", options, &model));
+    for (int64_t size = 0; size < 100; size++) {
+      tn_status status = try_floats(model, SHAPE(1, size / 10, size % 10, 1), NULL, NULL);
+      assert_true(status == TN_OK || status == TN_ENGINE_FAILED);
+      assert_gives(model, SHAPE(1, 10, 10, 1), NULL, FLOATS(10));
+    }
     tn_model_dispose(model, 0);
   }
+}
+
+static void takes_a_subnormal_scale(void **engine) {
+  tn_model model = load_on(*engine, "subnormal_scale");
+  assert_gives(model, SHAPE(2), (float[]){3, 4}, FLOATS(3, 4));
+  tn_model_dispose(model, 0);
+}
+
+static void runs_a_variable_tensor_beside_a_recent_operator(void **state) {
+  (void)state;
+  tn_model model = load_on(NULL, "running_sum_then_dense");
+  assert_gives(model, SHAPE(1, 1, 1), (float[]){127}, FLOATS(127, 254));
+  assert_gives(model, SHAPE(1, 1, 1), (float[]){127}, FLOATS(254, 508));
+  tn_model_dispose(model, 0);
+}
+
+static void a_resize_that_would_erase_state_waits_for_a_reset(void **state) {
+  (void)state;
+  tn_model model = load_on("tflite", "state_like_input");
+  assert_gives(model, SHAPE(1), (float[]){5}, FLOATS(5));
+  for (int i = 0; i < 2; i++) {
+    assert_fails(try_floats(model, SHAPE(2), NULL, NULL), TN_STATEFUL, "Reset the model");
+  }
+  assert_ok(tn_model_reset(model, &last_error));
+  assert_gives(model, SHAPE(2), (float[]){1, 2}, FLOATS(1, 2));
+  assert_gives(model, SHAPE(2), (float[]){2, 1}, FLOATS(2, 2));
+  tn_model_dispose(model, 0);
+}
+
+static void a_file_that_no_engine_runs_gets_each_ones_reason(void **state) {
+  (void)state;
+  tn_model model;
+  assert_fails(try_load(NULL, "missing_op", (tn_load_options){0}, &model), TN_UNSUPPORTED,
+               "TFLite 2.");
+  assert_contains(last_error.message, "\nLiteRT");
 }
 
 static void a_signature_that_does_not_fit_is_passed_over(void **state) {
@@ -282,8 +341,14 @@ int main(int count, char **arguments) {
       ON_BOTH(a_resize_that_fails_anywhere_leaves_the_model_usable),
       cmocka_unit_test(a_resize_that_fails_anywhere_keeps_the_state),
       ON_BOTH(refuses_settings_that_it_does_not_have),
-      cmocka_unit_test(the_classic_engine_says_what_needs_litert),
-      cmocka_unit_test(a_file_goes_to_the_engine_that_can_run_all_of_it),
+      ON_BOTH(resizes_fixed_dimensions_only_when_told_to),
+      cmocka_unit_test(a_signature_with_no_outputs_gives_the_graphs),
+      ON_BOTH(knows_a_custom_operators_shapes_from_the_load),
+      ON_BOTH(an_image_too_small_gives_an_answer_or_an_error),
+      ON_BOTH(takes_a_subnormal_scale),
+      cmocka_unit_test(runs_a_variable_tensor_beside_a_recent_operator),
+      cmocka_unit_test(a_resize_that_would_erase_state_waits_for_a_reset),
+      cmocka_unit_test(a_file_that_no_engine_runs_gets_each_ones_reason),
       cmocka_unit_test(a_signature_that_does_not_fit_is_passed_over),
       cmocka_unit_test(the_classic_engine_reports_its_copies),
   };

@@ -1,7 +1,6 @@
 /* An app that links TFLite itself, as on a phone. It hands over the real library's symbols, and
  * stands the test plug-in in for the phone's delegates. */
 #include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,8 +18,10 @@ static tfl_delegate *make_plugin(const void *options) {
   return create(NULL, NULL, 0, NULL);
 }
 
-static tfl_delegate *no_hardware(const void *options) {
-  (void)options;
+/* Core ML's factory reads its options without looking for NULL. Zeros are its defaults. */
+static tfl_delegate *no_hardware(const int options[4]) {
+  assert_non_null(options);
+  assert_memory_equal(options, (int[4]){0}, sizeof(int[4]));
   return NULL;
 }
 
@@ -60,7 +61,7 @@ static void *find(void *context, const char *symbol) {
   return dlsym(context, symbol);
 }
 
-static const char *old_version(void) { return "2.8.4"; }
+static const char *old_version(void) { return "2.15.1"; }
 
 static void *find_in_an_old_one(void *context, const char *symbol) {
   return strcmp(symbol, "TfLiteVersion") == 0 ? (void *)old_version : dlsym(context, symbol);
@@ -68,8 +69,7 @@ static void *find_in_an_old_one(void *context, const char *symbol) {
 
 static int link_engine(void **state) {
   (void)state;
-  test_path path;
-  snprintf(path.text, sizeof path.text, "%s/libtensorflowlite_c.so", getenv("TENURE_TFLITE"));
+  test_path path = classic_library();
   unsetenv("TENURE_TFLITE");
   library = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
   return library && tn_engine_register("tflite", find, library, NULL) == TN_OK ? 0 : -1;
@@ -86,7 +86,7 @@ static void one_that_is_too_old_is_told_both_versions(void **state) {
   (void)state;
   assert_ok(tn_engine_register("tflite", find_in_an_old_one, library, &last_error));
   assert_fails(tn_engine_start("tflite", NULL, NULL, &last_error), TN_NO_ENGINE,
-               "2.8.4, and tenure needs 2.9");
+               "2.15.1, and tenure needs 2.16");
   assert_ok(tn_engine_register("tflite", find, library, &last_error));
 }
 

@@ -1,13 +1,8 @@
-/* The classic engine on a recent library, which has a signature runner and can cancel. */
-#include <stdlib.h>
+/* The classic engine's signatures, and stopping its runs. */
+#include <time.h>
 
 #include "engines/tflite/api.h"
 #include "tflite/lite.h"
-
-static int use_newer_library(void **state) {
-  (void)state;
-  return setenv("TENURE_TFLITE", newer_library().text, 1);
-}
 
 static void runs_every_signature(void **state) {
   (void)state;
@@ -20,7 +15,6 @@ static void runs_every_signature(void **state) {
   tn_info *info;
   assert_ok(tn_model_info(model, &info, &last_error));
   assert_string_equal(info->engine, "tflite");
-  assert_contains(info->engine_version, "2.23");
   tn_free(info);
   tn_io input = {.name = "x", .value = make_tensor(TN_FLOAT32, SHAPE(2), (float[]){3, 4})};
   for (size_t i = 0; i < 8; i++) {
@@ -109,7 +103,46 @@ static void a_cancel_at_the_last_moment_is_not_lost(void **state) {
   tn_model_dispose(model, 0);
 }
 
-static void runs_what_the_old_library_cannot(void **state) {
+static void *cancel_soon(void *unused) {
+  nanosleep(&(struct timespec){.tv_nsec = 300000000}, NULL);
+  tn_token_cancel(token);
+  return unused;
+}
+
+/* A whole run is 10^12 multiplications, which take a core about half a minute. */
+static void stops_a_graph_that_xnnpack_has_all_of(void **state) {
+  (void)state;
+  const char *const names[] = {"long_fixed_chain", "long_chain"};
+  tn_io input = {.value = make_tensor(TN_FLOAT32, SHAPE(1, 512, 512, 32), NULL)};
+  for (size_t i = 0; i < 2; i++) {
+    tn_model model = load_on("tflite", names[i]);
+    assert_delegates(model, "xnnpack");
+    clock_t before = clock();
+    tn_run run = {.size = sizeof run, .inputs = &input, .input_count = 1, .timeout_ms = 300};
+    assert_fails(tn_model_run(model, &run, &last_error), TN_TIMED_OUT, "");
+
+    pthread_t thread;
+    assert_ok(tn_token_create(&token, &last_error));
+    run = (tn_run){.size = sizeof run, .inputs = &input, .input_count = 1, .token = token};
+    assert_int_equal(pthread_create(&thread, NULL, cancel_soon, NULL), 0);
+    tn_status status = tn_model_run(model, &run, &last_error);
+    pthread_join(thread, NULL);
+    tn_token_release(token);
+    assert_fails(status, TN_CANCELLED, "");
+    assert_at_most((double)(clock() - before) / CLOCKS_PER_SEC, 8);
+
+    if (i == 1) {
+      tn_value y;
+      assert_ok(try_floats(model, SHAPE(1, 2, 2, 32), NULL, &y));
+      assert_float_equal(((const float *)look_at(y).data)[127], 400, 0);
+      tn_value_release(y);
+    }
+    tn_model_dispose(model, 0);
+  }
+  release_all(&input, 1);
+}
+
+static void reads_weights_that_follow_the_graph(void **state) {
   (void)state;
   tn_model model = load_on("tflite", "appended");
   assert_delegates(model, "xnnpack");
@@ -123,7 +156,8 @@ int main(void) {
       cmocka_unit_test(resizes_in_a_later_signature),
       cmocka_unit_test(a_deadline_stops_a_run),
       cmocka_unit_test(a_cancel_at_the_last_moment_is_not_lost),
-      cmocka_unit_test(runs_what_the_old_library_cannot),
+      cmocka_unit_test(stops_a_graph_that_xnnpack_has_all_of),
+      cmocka_unit_test(reads_weights_that_follow_the_graph),
   };
-  return cmocka_run_group_tests(tests, use_newer_library, NULL);
+  return cmocka_run_group_tests(tests, NULL, NULL);
 }
