@@ -297,40 +297,34 @@ def state_like_input():
     return graph.finish([x], [y])
 
 
-def convolve(graph, last, weights, shape):
-    inputs = [last, weights, graph.constant(np.ones(shape[-1], np.float32))]
-    output = graph.tensor(f"h{len(graph.graph.tensors)}", shape)
-    graph.apply(OPS.CONV_2D, inputs, output, "Conv2DOptions")
-    options(graph, strideW=1, strideH=1)
-    return output
-
-
 def shrinking():
     """Each kind of window, unpadded, so that an image of under 10 rows or columns runs out."""
     graph = Graph()
     shape = [-1, -1, -1, 1]
     x = last = graph.tensor("x", shape)
     weights = graph.constant(np.ones([1, 3, 3, 1], np.float32))
+    bias = graph.constant(np.float32([1]))
     for pool in OPS.MAX_POOL_2D, OPS.AVERAGE_POOL_2D:
-        last = convolve(graph, last, weights, shape)
-        options(graph, padding=schema.Padding.VALID)
+        output = graph.tensor(f"conv{pool}", shape)
+        last = graph.apply(OPS.CONV_2D, [last, weights, bias], output, "Conv2DOptions")
+        options(graph, padding=schema.Padding.VALID, strideW=1, strideH=1)
         last = graph.apply(pool, [last], graph.tensor(f"pool{pool}", shape), "Pool2DOptions")
         window = dict.fromkeys(["strideW", "strideH", "filterWidth", "filterHeight"], 2)
         options(graph, padding=schema.Padding.VALID, **window)
     return graph.finish([x], [last])
 
 
-def long_chain(side):
-    """y = x + 400, by as many convolutions, all of which XNNPACK takes."""
+def long_chain(rows):
+    """Multiplies x by w and adds 1, 800 times, in operators that XNNPACK takes."""
     graph = Graph()
-    shape = [1, side, side, 32]
-    kernel = np.zeros([32, 3, 3, 32], np.float32)
-    kernel[:, 1, 1] = np.eye(32)
+    shape = [1, rows, 1024]
     x = last = graph.tensor("x", shape)
-    weights = graph.constant(kernel)
-    for _ in range(400):
-        last = convolve(graph, last, weights, shape)
-    return graph.finish([x], [last])
+    w, one = graph.tensor("w", [1, 1024, 1024]), graph.constant(np.float32([1]))
+    for step in range(800):
+        product, total = (graph.tensor(f"{name}{step}", shape) for name in "pt")
+        graph.apply(OPS.BATCH_MATMUL, [last, w], product, "BatchMatMulOptions")
+        last = graph.apply(OPS.ADD, [product, one], total, "AddOptions")
+    return graph.finish([x, w], [last])
 
 
 def subnormal_scale():
@@ -356,7 +350,7 @@ def main(folder):
         "state_like_input": state_like_input(),
         "shrinking": shrinking(),
         "long_chain": long_chain(-1),
-        "long_fixed_chain": long_chain(512),
+        "long_fixed_chain": long_chain(2048),
         "subnormal_scale": subnormal_scale(),
         "running_sum": running_sum(),
         "odd_outputs": odd_outputs(),

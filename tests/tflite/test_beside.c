@@ -1,5 +1,6 @@
-/* A host that has linked a TFLite and a LiteRT of its own, both of other versions. */
+/* A host that has linked a TFLite and a LiteRT of its own. */
 #include <dlfcn.h>
+#include <string.h>
 
 #include "tflite/lite.h"
 
@@ -10,7 +11,9 @@ static int link_the_hosts_copy(void **state) {
 
 static void a_second_copy_is_refused_and_both_are_named(void **engine) {
   tn_model model;
-  assert_fails(try_load(*engine, "metadata", (tn_load_options){0}, &model), TN_NO_ENGINE,
+  /* The usual library for tflite is the host's own, and the other is refused unopened. */
+  tn_load_options options = {.engine_library = strcmp(*engine, "tflite") == 0 ? PLUGIN : NULL};
+  assert_fails(try_load(*engine, "metadata", options, &model), TN_NO_ENGINE,
                ".so: it would mix with ");
   assert_contains(last_error.message, "liblitert-lm.so");
 }

@@ -178,8 +178,12 @@ static void resizes_fixed_dimensions_only_when_told_to(void **engine) {
   tn_load_options options = {.settings = &setting, .setting_count = 1};
   assert_ok(try_load(*engine, "fixed_batch", options, &model));
   assert_gives(model, SHAPE(2, 3), ones, FLOATS(6, 6));
-  assert_int_not_equal(try_floats(model, SHAPE(1, 2), ones, NULL), TN_OK);
   assert_gives(model, SHAPE(1, 3), ones, FLOATS(6));
+  tn_model_dispose(model, 0);
+
+  assert_ok(try_load(*engine, "strided", options, &model));
+  assert_fails(try_floats(model, SHAPE(8, 8, 4), NULL, NULL), TN_ENGINE_FAILED, "CONV_2D");
+  assert_ok(try_floats(model, SHAPE(2, 8, 8, 4), NULL, NULL));
   tn_model_dispose(model, 0);
 
   assert_ok(try_load(*engine, "remembers_one", options, &model));

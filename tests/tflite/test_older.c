@@ -1,5 +1,6 @@
 /* The classic engine's care for older libraries. The one here only says that it is one. */
 #include "engines/tflite/api.h"
+#include "os/os.h"
 #include "tflite/lite.h"
 
 static int start_engine(void **state) {
@@ -26,7 +27,7 @@ static const struct {
     {"matmul_per_channel", 1, 4, 19, "BATCH_MATMUL with per-channel"},
     {"conv_int4", 1, 4, 19, "CONV_2D with 4-bit"},
     {"transposed_int8", 1, 4, 17, "TRANSPOSE_CONV with 8-bit"},
-    {"gelu_int16", 9, 9, 20, "GELU with int16"},
+    {"gelu_int16", 128, 128, 20, "GELU with int16"},
     {"prelu_int16", -3, 9, 20, "PRELU with int16"},
     {"tile_int16", 3, 3, 21, "TILE with int16"},
 };
@@ -67,7 +68,7 @@ static void a_model_is_refused_until_the_release_that_gets_it_right(void **state
 static void such_a_model_goes_to_litert(void **state) {
   (void)state;
   tn__tfl.minor_version = 16;
-  assert_answer(load_on(NULL, "gelu_int16"), "litert", 9, 9);
+  assert_answer(load_on(NULL, "gelu_int16"), "litert", 128, 128);
 }
 
 static void an_image_too_small_is_an_error(void **state) {

@@ -109,21 +109,23 @@ static void *cancel_soon(void *unused) {
   return unused;
 }
 
-/* A whole run is 10^12 multiplications, which take a core about half a minute. */
+/* A whole run is nearly 2 * 10^12 multiplications, which take a core over half a minute. */
 static void stops_a_graph_that_xnnpack_has_all_of(void **state) {
   (void)state;
   const char *const names[] = {"long_fixed_chain", "long_chain"};
-  tn_io input = {.value = make_tensor(TN_FLOAT32, SHAPE(1, 512, 512, 32), NULL)};
+  tn_io inputs[] = {{.name = "x", .value = make_tensor(TN_FLOAT32, SHAPE(1, 2048, 1024), NULL)},
+                    {.name = "w", .value = make_tensor(TN_FLOAT32, SHAPE(1, 1024, 1024), NULL)}};
+  ((float *)look_at(inputs[1].value).data)[0] = 1;
   for (size_t i = 0; i < 2; i++) {
     tn_model model = load_on("tflite", names[i]);
     assert_delegates(model, "xnnpack");
     clock_t before = clock();
-    tn_run run = {.size = sizeof run, .inputs = &input, .input_count = 1, .timeout_ms = 300};
+    tn_run run = {.size = sizeof run, .inputs = inputs, .input_count = 2, .timeout_ms = 300};
     assert_fails(tn_model_run(model, &run, &last_error), TN_TIMED_OUT, "");
 
     pthread_t thread;
     assert_ok(tn_token_create(&token, &last_error));
-    run = (tn_run){.size = sizeof run, .inputs = &input, .input_count = 1, .token = token};
+    run = (tn_run){.size = sizeof run, .inputs = inputs, .input_count = 2, .token = token};
     assert_int_equal(pthread_create(&thread, NULL, cancel_soon, NULL), 0);
     tn_status status = tn_model_run(model, &run, &last_error);
     pthread_join(thread, NULL);
@@ -131,15 +133,17 @@ static void stops_a_graph_that_xnnpack_has_all_of(void **state) {
     assert_fails(status, TN_CANCELLED, "");
     assert_at_most((double)(clock() - before) / CLOCKS_PER_SEC, 8);
 
-    if (i == 1) {
-      tn_value y;
-      assert_ok(try_floats(model, SHAPE(1, 2, 2, 32), NULL, &y));
-      assert_float_equal(((const float *)look_at(y).data)[127], 400, 0);
-      tn_value_release(y);
+    if (i == 1) { /* still in its stages */
+      tn_io output = {0};
+      tn_value_release(inputs[0].value);
+      inputs[0].value = make_tensor(TN_FLOAT32, SHAPE(1, 1, 1024), NULL);
+      assert_ok(run_model(model, inputs, 2, &output, 1));
+      assert_memory_equal(look_at(output.value).data, ((float[]){800, 1}), 2 * sizeof(float));
+      release_all(&output, 1);
     }
     tn_model_dispose(model, 0);
   }
-  release_all(&input, 1);
+  release_all(inputs, 2);
 }
 
 static void reads_weights_that_follow_the_graph(void **state) {

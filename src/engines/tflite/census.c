@@ -34,11 +34,15 @@ static tfl_status count(tfl_context *context, tfl_delegate *delegate) {
   return TFL_OK;
 }
 
-tn_status tn__census_init(tn_census *census, tn_tflite_file *file, tn_error *error) {
+void tn__census_init_forgetful(tn_census *census) {
   *census = (tn_census){
-      .delegate = {.data = census, .prepare = count, .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS},
-      .contexts = tn__arena_alloc(&file->arena, file->subgraph_count, sizeof(tfl_context *)),
-      .capacity = file->subgraph_count};
+      .delegate = {.data = census, .prepare = count, .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS}};
+}
+
+tn_status tn__census_init(tn_census *census, tn_tflite_file *file, tn_error *error) {
+  tn__census_init_forgetful(census);
+  census->contexts = tn__arena_alloc(&file->arena, file->subgraph_count, sizeof(tfl_context *));
+  census->capacity = file->subgraph_count;
   return census->contexts ? TN_OK : tn__no_memory(error);
 }
 

@@ -18,6 +18,8 @@ typedef struct {
 
 /* Once, with memory from the file's arena. */
 tn_status tn__census_init(tn_census *census, tn_tflite_file *file, tn_error *error);
+/* Or this, for one that keeps no contexts. */
+void tn__census_init_forgetful(tn_census *census);
 /* Before each time that it is applied. */
 void tn__census_reset(tn_census *census);
 /* That of the subgraph which has `tensor` at `index`; NULL if it was not seen. */

@@ -128,6 +128,9 @@ static bool is_ready(const tn_tflite *t, const tn_call *call) {
 static tn_status get_ready(tn_tflite *t, const tn_call *call, tn_error *error) {
   uint64_t admitted = t->entries[call->signature].admitted;
   TN_TRY(tn__tflite_admit(&t->file, call, &t->account, !t->interpreter, &admitted, error));
+  if (t->file.any_input_shape) { /* XNNPACK would read past an input of the wrong rank */
+    TN_TRY(tn__tflite_try_shapes(t, call, error));
+  }
   bool restaged = false;
   TN_TRY(tn__stages_plan(&t->stages, call->signature, call->inputs, &restaged, error));
   tn_status status = TN_ENGINE_FAILED;

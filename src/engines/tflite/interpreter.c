@@ -67,6 +67,12 @@ void tn__tflite_drop(tn_tflite *t) {
   }
 }
 
+static bool apply(tn_tflite *t, tfl_delegate *delegate) {
+  t->said_length = 0;
+  return !tn__fault() &&
+         tn__tfl.TfLiteInterpreterModifyGraphWithDelegate(t->interpreter, delegate) == TFL_OK;
+}
+
 static tn_status create_interpreter(tn_tflite *t, tn_error *error) {
   tfl_options *options = tn__fault() ? NULL : tn__tfl.TfLiteInterpreterOptionsCreate();
   if (!options) {
@@ -78,7 +84,7 @@ static tn_status create_interpreter(tn_tflite *t, tn_error *error) {
   t->said_length = 0;
   t->interpreter = tn__fault() ? NULL : tn__tfl.TfLiteInterpreterCreate(t->model, options);
   tn__tfl.TfLiteInterpreterOptionsDelete(options);
-  if (t->interpreter) {
+  if (t->interpreter && apply(t, &tn__tflite_guard)) {
     return TN_OK;
   }
   return t->said_length ? tn__tflite_failure(t, TN_UNSUPPORTED, "load the model", error)
@@ -151,15 +157,23 @@ tn_status tn__tflite_reshape(tn_tflite *t, const tn_call *call, tn_error *error)
   return TN_OK;
 }
 
-static bool apply(tn_tflite *t, tfl_delegate *delegate) {
-  t->said_length = 0;
-  return !tn__fault() &&
-         tn__tfl.TfLiteInterpreterModifyGraphWithDelegate(t->interpreter, delegate) == TFL_OK;
-}
-
 static bool take_census(tn_tflite *t) {
   tn__census_reset(&t->census);
   return apply(t, &t->census.delegate);
+}
+
+tn_status tn__tflite_try_shapes(const tn_tflite *t, const tn_call *call, tn_error *error) {
+  tn_tflite plain = {.file = t->file, .threads = 1, .model = t->model};
+  plain.entries = tn__alloc(t->file.entry_count, sizeof *plain.entries);
+  tn__census_init_forgetful(&plain.census);
+  tn_status status = plain.entries ? create_interpreter(&plain, error) : tn__no_memory(error);
+  /* With an operator that only a delegate has, it would refuse every shape. */
+  if (status == TN_OK && take_census(&plain) && !plain.census.missing) {
+    status = tn__tflite_reshape(&plain, call, error);
+  }
+  tn__tflite_drop(&plain);
+  tn__free(plain.entries);
+  return status;
 }
 
 static bool has_free_dimension(const tn_tflite_file *file) {
@@ -189,9 +203,6 @@ static tn_status make_delegate(const tn_tflite *t, tn_delegate_slot *slot, tn_er
 static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot **suspect,
                            tn_error *error) {
   TN_TRY(create_interpreter(t, error));
-  if (!apply(t, &tn__tflite_guard)) {
-    return tn__no_memory(error);
-  }
   if (call && t->file.entries[call->signature].subgraph == 0) {
     TN_TRY(resize_inputs(t, call, error)); /* first, so that delegates do their work only once */
   }

@@ -47,6 +47,8 @@ typedef struct {
 tn_status tn__tflite_build(tn_tflite *t, const tn_call *call, tn_error *error);
 /* Makes the interpreter ready for the shapes in `call`. */
 tn_status tn__tflite_reshape(tn_tflite *t, const tn_call *call, tn_error *error);
+/* Whether the library's own kernels take the shapes in `call`, tried on a second interpreter. */
+tn_status tn__tflite_try_shapes(const tn_tflite *t, const tn_call *call, tn_error *error);
 /* The interpreter, and then its delegates. */
 void tn__tflite_drop(tn_tflite *t);
 /* An error with the engine's own words. `status` stands unless they name a missing operator. */
