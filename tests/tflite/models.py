@@ -269,7 +269,9 @@ def quantized_operators():
             **strides,
         ),
         "gelu_int16": one_operator(OPS.GELU, "GeluOptions", [[2], [2]], lambda _, x: [x], "int16"),
-        "prelu_int16": one_operator(OPS.PRELU, None, [[2], [2]], lambda _, x: [x, x], "int16"),
+        "prelu_int16": one_operator(
+            OPS.PRELU, None, [[2], [2]], lambda graph, x: [x, ones(graph, [2], scales=2)], "int16"
+        ),
         "tile_int16": one_operator(
             OPS.TILE, None, [[1], [2]], lambda graph, x: [x, graph.constant(np.int32([2]))], "int16"
         ),

@@ -28,7 +28,7 @@ static const struct {
     {"conv_int4", 1, 4, 19, "CONV_2D with 4-bit"},
     {"transposed_int8", 1, 4, 17, "TRANSPOSE_CONV with 8-bit"},
     {"gelu_int16", 128, 128, 20, "GELU with int16"},
-    {"prelu_int16", -3, 9, 20, "PRELU with int16"},
+    {"prelu_int16", -3, -6, 20, "PRELU with int16"},
     {"tile_int16", 3, 3, 21, "TILE with int16"},
 };
 
