@@ -128,6 +128,20 @@ static void look_everywhere(search *state) {
   }
 }
 
+/* A copy that the host shows to every library would mix with any other, so it is that or none. */
+static tn_status use_the_hosts(search *state, const char *path, tn_error *error) {
+  if (starts(state, path)) {
+    return TN_OK;
+  }
+  if (state->tried.status == TN_NO_MEMORY) {
+    return tn__no_memory(error);
+  }
+  return tn__fail(error, TN_NO_ENGINE,
+                  "This process has a %s of its own, which tenure cannot use, and another copy "
+                  "would mix with it. Replace it, or isolate the model. Tried:%s",
+                  state->engine->title, state->tried.message);
+}
+
 tn_status tn__discover(const tn_engine *engine, const char *chosen, tn_library *library,
                        char path[TN_PATH_MAX], tn_error *error) {
   search state = {.engine = engine, .accepts = starts, .library = library, .path = path};
@@ -137,6 +151,10 @@ tn_status tn__discover(const tn_engine *engine, const char *chosen, tn_library *
   }
   /* Whoever names a library means that one, so the search ends there. */
   const char *naming = chosen ? "the engine_library option" : variable ? engine->variable : NULL;
+  char hosts[TN_PATH_MAX];
+  if (!naming && engine->own_symbol && tn__library_exporting(engine->own_symbol, hosts)) {
+    return use_the_hosts(&state, hosts, error);
+  }
   if (naming) {
     look_in(&state, chosen ? chosen : variable, naming);
   } else {

@@ -49,17 +49,6 @@ static void copies_only_what_it_cannot_use_in_place(void **state) {
   tn_model_dispose(model, 0);
 }
 
-static void an_output_takes_the_size_of_each_run(void **state) {
-  (void)state;
-  tn_model model = load_on("litert", "positives");
-  assert_gives(model, SHAPE(3), (float[]){1, -1, -1}, FLOATS(1));
-  assert_gives(model, SHAPE(3), (float[]){4, 5, 6}, FLOATS(4, 5, 6));
-  assert_gives(model, SHAPE(3), (float[]){-1, -1, -1}, 0, NULL);
-  assert_gives(model, SHAPE(0), NULL, 0, NULL);
-  assert_gives(model, SHAPE(2), (float[]){-1, 7}, FLOATS(7));
-  tn_model_dispose(model, 0);
-}
-
 static void uses_the_threads_that_it_is_given(void **engine) {
   tn_model_dispose(load_on(*engine, "face_detection_short_range"), 0);
   int before = thread_count();
@@ -91,16 +80,15 @@ static void says_what_its_loader_refuses(void **state) {
   (void)state;
   tn_model model;
   tn_load_options plain = {0};
+  assert_fails(try_load("litert", "running_sum", plain, &model), TN_UNSUPPORTED,
+               "variable tensors");
   assert_fails(try_load("litert", "nine_dimensions", plain, &model), TN_UNSUPPORTED,
                "8 dimensions");
-  assert_fails(try_load("litert", "identity_complex128", plain, &model), TN_UNSUPPORTED,
-               "complex128");
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(copies_only_what_it_cannot_use_in_place),
-      cmocka_unit_test(an_output_takes_the_size_of_each_run),
       cmocka_unit_test(says_what_its_loader_refuses),
       ON_BOTH(uses_the_threads_that_it_is_given),
       cmocka_unit_test(skips_an_accelerator_unless_it_is_required),

@@ -14,7 +14,7 @@ typedef struct lrt_accelerator lrt_accelerator;
 typedef struct lrt_wrapper lrt_wrapper;
 
 typedef int lrt_status;
-enum { LRT_OK = 0, LRT_FAILED = 3 };
+enum { LRT_OK = 0, LRT_INVALID_ARGUMENT = 1 };
 enum { LRT_CPU = 1 };
 enum { LRT_OPTION_ACCELERATORS = 24, LRT_OPTION_LOG_SEVERITY = 25 };
 enum { LRT_ANY_INT = 2 };

@@ -38,7 +38,6 @@ static void drop(tn_litert *t) {
     *graph =
         (tn_graph){.inputs = graph->inputs, .outputs = graph->outputs, .buffers = graph->buffers};
   }
-  tn__variables_free(&t->saved);
   tn__litert_discard(&t->made);
 }
 
@@ -92,9 +91,11 @@ static tn_status allocate(tn_litert *t, const tn_tflite_entry *entry, tn_error *
   }
   tn_graph *graph = &t->graphs[entry->subgraph];
   tn__litert_claim(graph, entry);
-  graph->allocated = !tn__fault() && tn__lrt.LiteRtGetCompiledModelOutputTensorLayouts(
-                                         t->made.compiled, entry->index, entry->slot_count, layouts,
-                                         true) == LRT_OK;
+  /* It allocates a graph with no outputs too, and then complains that there are none. */
+  lrt_status done = entry->slot_count > 0 ? LRT_OK : LRT_INVALID_ARGUMENT;
+  graph->allocated =
+      !tn__fault() && tn__lrt.LiteRtGetCompiledModelOutputTensorLayouts(
+                          t->made.compiled, entry->index, entry->slot_count, layouts, true) == done;
   tn__free(layouts);
   return graph->allocated ? TN_OK : tn__litert_failure(t, "prepare the model", error);
 }
@@ -106,19 +107,13 @@ static bool has_shape(const tn_graph *graph, const tn_tflite_port *port, const t
 static tn_status reshape(tn_litert *t, const tn_call *call, tn_error *error) {
   const tn_tflite_entry *entry = &t->file.entries[call->signature];
   tn_graph *graph = &t->graphs[entry->subgraph];
-  if (t->holds_state && !t->saved) {
-    TN_TRY(tn__variables_save(&t->census, &t->saved, error));
-  }
   for (size_t i = 0; i < entry->input_count; i++) {
     if (!has_shape(graph, &entry->inputs[i], call->inputs[i].value)) {
       graph->allocated = false;
       TN_TRY(resize(t, entry, i, call->inputs[i].value, error));
     }
   }
-  TN_TRY(allocate(t, entry, error));
-  TN_TRY(tn__variables_restore(t->saved, error));
-  tn__variables_free(&t->saved);
-  return TN_OK;
+  return allocate(t, entry, error);
 }
 
 static tn_status rebuild(tn_litert *t, const tn_call *call, bool xnnpack, tn_error *error) {
@@ -126,16 +121,37 @@ static tn_status rebuild(tn_litert *t, const tn_call *call, bool xnnpack, tn_err
   return t->made.compiled ? reshape(t, call, error) : tn__litert_refusal(&t->file, error);
 }
 
+static bool has_shapes(const tn_litert *t, const tn_call *call) {
+  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+  bool same = true;
+  for (size_t i = 0; same && entry->resizable && i < entry->input_count; i++) {
+    same = has_shape(&t->graphs[entry->subgraph], &entry->inputs[i], call->inputs[i].value);
+  }
+  return same;
+}
+
+/* XNNPACK takes the file's fixed dimensions on trust, and would read past a smaller input. So the
+ * built-in kernels judge new shapes first, where they have every operator. */
+static tn_status try_shapes(tn_litert *t, const tn_call *call, tn_error *error) {
+  TN_TRY(compile(t, false, error));
+  return t->made.compiled && !t->census.missing ? reshape(t, call, error) : TN_OK;
+}
+
+static tn_status prepare(tn_litert *t, const tn_call *call, tn_error *error) {
+  if (t->file.any_input_shape && t->xnnpack && !(t->made.compiled && has_shapes(t, call))) {
+    TN_TRY(try_shapes(t, call, error));
+  }
+  bool keep = t->made.compiled && (t->holds_state || !t->degraded);
+  tn_status status = keep ? reshape(t, call, error) : rebuild(t, call, t->xnnpack != NULL, error);
+  bool may_be_xnnpack = status == TN_ENGINE_FAILED && t->xnnpack && !t->xnnpack->required;
+  return may_be_xnnpack && !t->holds_state ? rebuild(t, call, false, error) : status;
+}
+
 static tn_status get_ready(tn_litert *t, const tn_call *call, tn_error *error) {
   tn_graph *graph = &t->graphs[t->file.entries[call->signature].subgraph];
   uint64_t admitted = graph->admitted;
   TN_TRY(tn__tflite_admit(&t->file, call, &t->account, !t->made.compiled, &admitted, error));
-  bool keep = t->made.compiled && (t->holds_state || !t->degraded);
-  tn_status status = keep ? reshape(t, call, error) : rebuild(t, call, t->xnnpack != NULL, error);
-  bool may_be_xnnpack = status == TN_ENGINE_FAILED && t->xnnpack && !t->xnnpack->required;
-  if (may_be_xnnpack && !t->holds_state) {
-    status = rebuild(t, call, false, error);
-  }
+  tn_status status = prepare(t, call, error);
   if (status == TN_OK) {
     graph->admitted = admitted;
   } else if (!t->holds_state) {
@@ -151,11 +167,7 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
   if (call->setting_count > 0) {
     TN_TRY(tn__tflite_no_settings("litert", call->settings, call->setting_count, error));
   }
-  bool ready = graph->allocated && !t->saved;
-  for (size_t i = 0; ready && entry->resizable && i < entry->input_count; i++) {
-    ready = has_shape(graph, &entry->inputs[i], call->inputs[i].value);
-  }
-  if (!ready) {
+  if (!graph->allocated || !has_shapes(t, call)) {
     TN_TRY(get_ready(t, call, error));
   }
   return tn__litert_invoke(t, call, error);

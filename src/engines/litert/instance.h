@@ -3,7 +3,6 @@
 #define TN_LITERT_INSTANCE_H
 
 #include "engines/litert/library.h"
-#include "engines/tflite/variables.h"
 
 typedef struct {
   void *temporary;                             /* a copy, for this run alone */
@@ -40,7 +39,6 @@ typedef struct {
   const tn_delegate *xnnpack; /* NULL if it is not wanted, or has failed at load */
   bool degraded;              /* its shapes cost it XNNPACK, which other shapes may not */
   bool holds_state;           /* so the compiled model must stay */
-  tn_saved_variable *saved;   /* its variable tensors, until an allocation can take them back */
   const tn_call *call;        /* the one in progress */
   bool hiding;                /* its outputs, since it has not reached its first operator */
 } tn_litert;

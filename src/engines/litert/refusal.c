@@ -28,11 +28,6 @@ static tn_status has_operator(int32_t builtin, uint32_t version, bool *has, tn_e
 }
 
 tn_status tn__litert_refusal(const tn_tflite_file *file, tn_error *error) {
-  if (file->rare_feature) {
-    return tn__fail(error, TN_UNSUPPORTED,
-                    "%s cannot load a model that has %s. Use the tflite engine.", tn__litert_title,
-                    file->rare_feature);
-  }
   tn_flat flat;
   tn_table model = tn__flat_open(&flat, file->bytes.data, file->bytes.bytes);
   tn_vector codes = tn__flat_vector(model, MODEL_OPERATOR_CODES, 4);
@@ -48,6 +43,11 @@ tn_status tn__litert_refusal(const tn_tflite_file *file, tn_error *error) {
       return tn__operator_missing(tn__litert_title, tn__tflite_builtin_name(builtin).text,
                                   version > 1 ? version : 1, error);
     }
+  }
+  if (file->rare_feature) {
+    return tn__fail(error, TN_UNSUPPORTED,
+                    "%s cannot load a model that has %s. Use the tflite engine.", tn__litert_title,
+                    file->rare_feature);
   }
   return tn__fail(
       error, TN_UNSUPPORTED,
