@@ -417,7 +417,7 @@ bool make_inputs(const options *given, const tn_signature *signature, tn_io *inp
   bool ok = gather(given, signature, requests, &known, error);
   /* Twice over, as the values that are given lend their sizes to the random ones. */
   for (size_t step = 0; ok && step < 2 * total; step++) {
-    size_t i = step % total;
+    size_t i = step < total ? step : step - total;
     const tn_spec *spec = input_at(signature, i);
     const request *asked = &requests[i];
     bool is_given = asked->texts.count > 0;

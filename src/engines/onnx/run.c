@@ -35,12 +35,16 @@ static void unbind(binding *bound) {
   bound->data = NULL;
 }
 
-static bool has_same_form(const binding *bound, const tn_datum *value) {
+static inline bool has_same_form(const binding *bound, const tn_datum *value) {
   bool same = bound->data && bound->dtype == value->dtype && bound->rank == value->rank;
   for (uint32_t i = 0; same && i < value->rank; i++) {
     same = bound->shape[i] == value->shape[i];
   }
   return same;
+}
+
+static inline bool is_bound(const binding *bound, const tn_datum *value) {
+  return bound->data == value->data && has_same_form(bound, value);
 }
 
 static tn_status rebind(binding *bound, const tn_datum *value, tn_dtype item_dtype, bool *copied,
@@ -122,8 +126,8 @@ static tn_status bind_inputs(const tn_ort_instance *instance, tn_ort_lane *lane,
     }
     const tn_ort_port *port = &instance->inputs[i];
     bool same_form = has_same_form(bound, feed->value);
-    lane->era += !same_form;
     if (!same_form || bound->data != feed->value->data) {
+      lane->era += !same_form;
       TN_TRY(rebind(bound, feed->value, port->dtype, &feed->copied, error));
     }
     lane->names[lane->fed] = port->name;
@@ -148,15 +152,17 @@ static tn_status bind_outputs(const tn_ort_instance *instance, tn_ort_lane *lane
     binding *bound = &lane->bindings[instance->input_count + fetch->index];
     lane->names[lane->fed + i] = port->name;
     lane->values[lane->fed + i] = NULL;
+    bool as_before = fetch->into && is_bound(bound, fetch->into);
     if (fetch->into) {
-      fetch->result = can_fill(port, fetch->into) ? tn__datum_retain(fetch->into) : NULL;
+      fetch->result =
+          as_before || can_fill(port, fetch->into) ? tn__datum_retain(fetch->into) : NULL;
     } else if (bound->shown_in == lane->era) {
       TN_TRY(tn__fetch_tensor(fetch, port->dtype, (uint32_t)port->rank, port->shape, error));
     }
     if (!fetch->result) {
       continue;
     }
-    if (bound->data != fetch->result->data || !has_same_form(bound, fetch->result)) {
+    if (!as_before && !is_bound(bound, fetch->result)) {
       TN_TRY(rebind(bound, fetch->result, TN_DTYPE_UNKNOWN, &fetch->copied, error));
     }
     lane->values[lane->fed + i] = bound->value;
