@@ -1,11 +1,13 @@
-/* Deflated data, through the system's zlib, which is opened only when some is read. */
+/* Deflated data (RFC 1951). The system's zlib cannot serve: in a host that exports a zlib of its
+ * own, as Node does, the two copies call into each other and damage the heap. */
 #ifndef TN_INFLATE_H
 #define TN_INFLATE_H
 
-#include "core/error.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-/* Both sizes are under 4 GiB. TN_BAD_MODEL unless the data gives exactly `bytes`. */
-tn_status tn__inflate(const void *packed, size_t packed_bytes, void *into, size_t bytes,
-                      tn_error *error);
+/* False unless the data gives exactly `bytes`. */
+bool tn__inflate(const uint8_t *packed, size_t packed_bytes, uint8_t *into, size_t bytes);
 
 #endif

@@ -191,7 +191,7 @@ tn_status tn__zip_list(const tn_zip_source *source, tn_zip *zip, tn_error *error
 
 /* ---- Reading --------------------------------------------------------------------------------- */
 
-/* CRC-32. zlib has one, but a stored file must not need zlib. */
+/* CRC-32. */
 static uint32_t checksum_of(const uint8_t *data, size_t bytes) {
   uint32_t table[256];
   for (uint32_t i = 0; i < 256; i++) {
@@ -245,13 +245,12 @@ static tn_status unpack(const tn_zip_source *source, const member *entry, uint64
   if (!packed) {
     return tn__no_memory(error);
   }
-  tn_status status = fetch(source, at, packed, packed_bytes) ? TN_OK : TN_BAD_MODEL;
+  bool whole = fetch(source, at, packed, packed_bytes);
   if (packed != into) {
-    status = status == TN_OK ? tn__inflate(packed, packed_bytes, into, bytes, error) : status;
+    whole = whole && tn__inflate(packed, packed_bytes, into, bytes);
     tn__free(packed);
   }
-  bool wrong = status == TN_OK && checksum_of(into, bytes) != entry->checksum;
-  return wrong || status == TN_BAD_MODEL ? damaged(entry, error) : status;
+  return whole && checksum_of(into, bytes) == entry->checksum ? TN_OK : damaged(entry, error);
 }
 
 tn_status tn__zip_read(const tn_zip_source *source, const tn_packed_file *file, void **data,

@@ -1,6 +1,8 @@
 /* The reader of the zip that ends a .tflite. */
 #include "core/zip.h"
 
+#include "core/inflate.h"
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   tn_zip_source source = tn__zip_in_memory(&(tn_buffer){.data = data, .bytes = size});
   tn_zip zip = {0};
@@ -11,6 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     tn__zip_read(&source, zip.files[i], &file, &error);
     tn__free(file);
   }
+  uint8_t inflated[4096];
+  tn__inflate(data, size, inflated, sizeof inflated);
   tn__arena_free(&zip.arena);
   return 0;
 }

@@ -1,6 +1,7 @@
 """A .tflite with a zip after it, in each of the ways that tools write one."""
 
 import io
+import random
 import warnings
 import zipfile
 from unittest import mock
@@ -22,6 +23,18 @@ def zipped(start, files, method=zipfile.ZIP_STORED, comment=b""):
     return file.getvalue()
 
 
+def samples():
+    """Between them they take each kind of deflated block, and copies of any length and distance."""
+    chance = random.Random(1)
+    words = [chance.randbytes(size % 300).hex()[: size % 300] for size in range(1, 600)]
+    return {
+        "words": " ".join(chance.choices(words, k=2000)),
+        "noise": chance.randbytes(70_000),
+        "zeros": bytes(100_000),
+        "short": "abcabcabc\xff",
+    }
+
+
 def write(folder):
     model = (folder / "batch.tflite").read_bytes()
     with mock.patch.object(zipfile, "ZIP64_LIMIT", 1):
@@ -29,6 +42,7 @@ def write(folder):
     models = {
         "stored": zipped(model, FILES),
         "deflated": zipped(model, FILES, zipfile.ZIP_DEFLATED),
+        "samples": zipped(model, samples(), zipfile.ZIP_DEFLATED),
         "joined": model + zipped(b"", FILES, comment=b"-" * 4080),
         "zip64": wide,
         "twice": zipped(zipped(model, {"labels.txt": "old", "folder/": ""}), FILES),

@@ -93,6 +93,20 @@ static void are_read_however_the_zip_was_written(void **state) {
   }
 }
 
+/* A read succeeds only with the checksum that zlib worked out. */
+static void every_kind_of_deflated_block_is_read(void **state) {
+  (void)state;
+  const char *const names[] = {"words", "noise", "zeros", "short"};
+  tn_model model = load_with((tn_load_options){.path = packed_path("samples").text});
+  for (size_t i = 0; i < TN_COUNT(names); i++) {
+    void *data;
+    size_t bytes;
+    assert_ok(tn_model_read_packed(model, names[i], &data, &bytes, &last_error));
+    tn_free(data);
+  }
+  tn_model_dispose(model, 0);
+}
+
 static void refusals_say_why(void **state) {
   (void)state;
   tn_model model = load_with((tn_load_options){.path = packed_path("bzip2").text});
@@ -169,6 +183,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(running_out_of_memory_leaks_nothing),
                                      ON_BOTH(are_read_however_the_model_was_loaded),
                                      cmocka_unit_test(are_read_however_the_zip_was_written),
+                                     cmocka_unit_test(every_kind_of_deflated_block_is_read),
                                      cmocka_unit_test(refusals_say_why),
                                      cmocka_unit_test(another_versions_labels_are_never_given),
                                      cmocka_unit_test(a_damaged_zip_never_fails_the_load)};
