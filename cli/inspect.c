@@ -1,5 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "print.h"
@@ -115,7 +116,27 @@ static void print_info(const tn_info *info) {
   print_packed_files(info);
 }
 
+/* As it is, unless a terminal would obey it. */
+static bool print_packed_file(const options *given, tn_error *error) {
+  session loaded = {0};
+  void *data = NULL;
+  size_t bytes = 0;
+  bool ok = session_load(&loaded, given, error) &&
+            tn_model_read_packed(loaded.model, given->packed, &data, &bytes, error) == TN_OK;
+  if (ok && isatty(STDOUT_FILENO)) {
+    print_lines(data, bytes);
+  } else if (ok) {
+    fwrite(data, 1, bytes, stdout);
+  }
+  tn_free(data);
+  session_close(&loaded);
+  return ok;
+}
+
 bool command_inspect(const options *given, tn_error *error) {
+  if (given->packed) {
+    return print_packed_file(given, error);
+  }
   session loaded = {0};
   char *json = NULL;
   bool ok = session_load(&loaded, given, error) &&

@@ -10,12 +10,12 @@ static bool is_control(uint32_t character) {
 }
 
 /* With `to` NULL, it only counts. */
-static int write_text(FILE *to, const char *text, bool keep_lines) {
-  int width = 0;
-  for (size_t left = strlen(text), step; left > 0; text += step, left -= step) {
+static size_t write_text(FILE *to, const char *text, size_t left, bool keep_lines) {
+  size_t width = 0;
+  for (size_t step; left > 0; text += step, left -= step) {
     uint32_t character;
     step = utf8_decode(text, left, &character);
-    bool plain = step && (!is_control(character) || (keep_lines && strchr("\n\t", *text)));
+    bool plain = step && (!is_control(character) || (keep_lines && *text && strchr("\n\t", *text)));
     step = plain ? step : 1;
     width += plain ? 1 : 4;
     if (to && plain) {
@@ -27,9 +27,11 @@ static int write_text(FILE *to, const char *text, bool keep_lines) {
   return width;
 }
 
-void print_text(const char *text) { write_text(stdout, text, false); }
+void print_text(const char *text) { write_text(stdout, text, strlen(text), false); }
 
-int text_width(const char *text) { return write_text(NULL, text, false); }
+void print_lines(const char *text, size_t length) { write_text(stdout, text, length, true); }
+
+int text_width(const char *text) { return (int)write_text(NULL, text, strlen(text), false); }
 
 void note(const char *format, ...) {
   char line[4096];
@@ -39,7 +41,7 @@ void note(const char *format, ...) {
   va_end(arguments);
   flockfile(stderr);
   fputs("tenure: ", stderr);
-  write_text(stderr, line, true);
+  write_text(stderr, line, strlen(line), true);
   fputc('\n', stderr);
   funlockfile(stderr);
 }

@@ -11,7 +11,8 @@ void note(const char *format, ...) PRINTF(1);
 
 /* For a terminal: control characters and bytes that are not UTF-8 show as \xNN. */
 void print_text(const char *text);
-int text_width(const char *text); /* in characters, as print_text shows it */
+void print_lines(const char *text, size_t length); /* the same, but for newlines and tabs */
+int text_width(const char *text);                  /* in characters, as print_text shows it */
 
 /* JSON strings, quoted. Bytes that are not UTF-8 become U+FFFD. */
 void print_json_bytes(const char *text, size_t length);
