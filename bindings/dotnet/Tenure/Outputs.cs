@@ -28,7 +28,7 @@ public sealed class Outputs : IReadOnlyCollection<KeyValuePair<string, Value?>>,
             if (!inputs[i].Copied && copied?.Contains(i) != true)
                 continue;
             string? name = inputs[i].Name == null ? null : Translate.Text(inputs[i].Name);
-            (copiedInputs ??= []).Add(ValueSpec.Find(signature.Inputs, name, i).Name);
+            (copiedInputs ??= []).Add(ValueSpec.Find(signature.Feedable, name, i).Name);
         }
     }
 

@@ -10,6 +10,8 @@ public sealed class Signature
         Key = Translate.Text(signature->Key);
         Inputs = Translate.List(signature->InputCount, i => new ValueSpec(signature->Inputs[i]));
         Outputs = Translate.List(signature->OutputCount, i => new ValueSpec(signature->Outputs[i]));
+        Weights = Translate.List(signature->WeightCount, i => new ValueSpec(signature->Weights[i]));
+        Feedable = [.. Inputs, .. Weights];
     }
 
     /// <summary>What <see cref="RunOptions.Signature"/> names; empty in a model with no signatures.</summary>
@@ -20,4 +22,9 @@ public sealed class Signature
 
     /// <summary>What it gives, in order.</summary>
     public IReadOnlyList<ValueSpec> Outputs { get; }
+
+    /// <summary>The weights that a run may replace, by naming them among its inputs.</summary>
+    public IReadOnlyList<ValueSpec> Weights { get; }
+
+    internal IReadOnlyList<ValueSpec> Feedable { get; }
 }

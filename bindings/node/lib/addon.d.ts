@@ -1,5 +1,12 @@
 // What the addon in ../src gives and takes. Ids are the core's own.
-import type { EngineInfo, EngineName, ModelMemory, PackedFile, ProcessMemory, Signature } from '../types'
+import type {
+  EngineInfo,
+  EngineName,
+  ModelMemory,
+  PackedFile,
+  ProcessMemory,
+  Signature,
+} from '../types'
 
 export type Handle = { readonly opaque: unique symbol }
 type Text = string | undefined

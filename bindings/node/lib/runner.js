@@ -57,10 +57,12 @@ class Side {
   /**
    * @param {readonly Spec[]} specs
    * @param {(name: string) => number} ask The core, which knows every name and has the message.
+   * @param {readonly Spec[]} weights They follow the others, and only their names find them.
    */
-  constructor(specs, ask) {
-    this.specs = [...specs]
-    this.labels = specs.map(({ name }) => JSON.stringify(name))
+  constructor(specs, ask, weights = []) {
+    this.specs = [...specs, ...weights]
+    this.labels = this.specs.map(({ name }) => JSON.stringify(name))
+    weights.forEach(({ name }, i) => this.#known.set(name, specs.length + i))
     this.all = specs.map((_, position) => position)
     this.#ask = ask
   }
@@ -100,7 +102,11 @@ class Runner {
   constructor(handle, index, signature) {
     this.#handle = handle
     this.#index = index
-    this.#inputs = new Side(signature.inputs, (name) => native.find(handle, index, 0, name))
+    this.#inputs = new Side(
+      signature.inputs,
+      (name) => native.find(handle, index, 0, name),
+      signature.weights,
+    )
     this.#outputs = new Side(signature.outputs, (name) => native.find(handle, index, 1, name))
   }
 
@@ -191,16 +197,17 @@ class Runner {
    */
   #pushInputs(args, given) {
     const side = this.#inputs
+    const { length } = side.all
     const values = ArrayBuffer.isView(given) ? [given] : given
     if (typeof values !== 'object' || values === null || values[Symbol.toStringTag] === 'Map') {
       throw invalid(
-        `Inputs must be an object with the keys ${side.labels.join(', ')}, not ${show(given)}`,
+        `Inputs must be an object with the keys ${side.labels.slice(0, length).join(', ')}, not ${show(given)}`,
       )
     }
     const byPosition = Array.isArray(values)
-    if (byPosition && values.length > side.specs.length) {
+    if (byPosition && values.length > length) {
       throw invalid(
-        `${values.length} inputs were given, but the model takes ${side.specs.length}: ${side.labels.join(', ')}`,
+        `${values.length} inputs were given, but the model takes ${length}: ${side.labels.slice(0, length).join(', ')}`,
       )
     }
     const positions = []

@@ -63,7 +63,8 @@ static napi_value make_signatures(call *c, const tn_info *info) {
     array_set(c, array, i,
               OBJECT(c, {"key", make_text(c, signature->key)},
                      {"inputs", make_specs(c, signature->inputs, signature->input_count)},
-                     {"outputs", make_specs(c, signature->outputs, signature->output_count)}));
+                     {"outputs", make_specs(c, signature->outputs, signature->output_count)},
+                     {"weights", make_specs(c, signature->weights, signature->weight_count)}));
   }
   return array;
 }

@@ -10,17 +10,36 @@ enum {
   RUN_INTO_TARGETS = 4   /* every output is the caller's own */
 };
 
-static void take_ios(call *c, tn_io *ios, size_t count, const tn_spec *const *specs,
-                     size_t spec_count, holding how) {
+/* The weights count on from the inputs. */
+static const tn_spec *spec_at(const tn_signature *signature, bool output, size_t position) {
+  if (output) {
+    return position < signature->output_count ? signature->outputs[position] : NULL;
+  }
+  if (position < signature->input_count) {
+    return signature->inputs[position];
+  }
+  position -= signature->input_count;
+  return position < signature->weight_count ? signature->weights[position] : NULL;
+}
+
+static void take_ios(call *c, tn_io *ios, size_t count, const tn_signature *signature, bool output,
+                     holding how) {
+  static const int64_t any_length = -1;
   for (size_t i = 0; i < count && call_ok(c); i++) {
     size_t position = (size_t)take_integer(c);
-    if (position >= spec_count) {
+    const tn_spec *found = spec_at(signature, output, position);
+    if (!found) {
       call_fail(c, TN_INVALID_ARGUMENT, "There is no input or output at that position");
       return;
     }
-    const tn_spec *spec = specs[position];
-    ios[i].name = position == i ? NULL : spec->name;
-    ios[i].value = take_value(c, spec, spec->name, how);
+    /* Flat data is already a vector. Whether its length will do is for the run to say. */
+    tn_spec spec = *found;
+    if (!output && spec.rank == 1 && tn_dtype_bits(spec.dtype) >= 8) {
+      spec.shape = &any_length;
+    }
+    bool in_place = position == i && (output || position < signature->input_count);
+    ios[i].name = in_place ? NULL : spec.name;
+    ios[i].value = take_value(c, &spec, spec.name, how);
   }
 }
 
@@ -106,10 +125,8 @@ napi_value run_model(call *c) {
   run.signature = *signature->key ? signature->key : NULL;
   run.inputs = ios;
   run.outputs = ios + run.input_count;
-  take_ios(c, run.inputs, run.input_count, signature->inputs, signature->input_count,
-           number ? HOLD_COPY : HOLD_BORROW);
-  take_ios(c, run.outputs, run.output_count, signature->outputs, signature->output_count,
-           number ? HOLD_BLANK : HOLD_BORROW);
+  take_ios(c, run.inputs, run.input_count, signature, false, number ? HOLD_COPY : HOLD_BORROW);
+  take_ios(c, run.outputs, run.output_count, signature, true, number ? HOLD_BLANK : HOLD_BORROW);
 
   napi_value result = NULL;
   if (call_ok(c) && number) {

@@ -118,6 +118,8 @@ export interface Signature {
   readonly key: string
   readonly inputs: readonly Spec[]
   readonly outputs: readonly Spec[]
+  /** Those that a run may replace, by naming them among its inputs. */
+  readonly weights: readonly Spec[]
 }
 
 /** A file in the zip that ends a `.tflite`, such as its labels. */

@@ -70,11 +70,19 @@ static const tn_spec *find_input(handle *self, const char *key, PyObject *input,
     return signature->inputs[*position];
   }
   const char *name = text_of(input, "An input's name");
-  if (name && tn_signature_find(signature, false, name, position, &error) != TN_OK) {
+  const tn_spec *spec = NULL;
+  if (name && tn_signature_input(signature, name, &spec, &error) != TN_OK) {
     raise_error(&error);
-    return NULL;
   }
-  return name ? signature->inputs[*position] : NULL;
+  /* The weights count on from the inputs. */
+  size_t inputs = signature->input_count;
+  for (*position = 0; spec; ++*position) {
+    if (spec == (*position < inputs ? signature->inputs[*position]
+                                    : signature->weights[*position - inputs])) {
+      break;
+    }
+  }
+  return spec;
 }
 
 static PyObject *handle_find(handle *self, PyObject *args) {

@@ -63,9 +63,10 @@ static PyObject *spec_at(const void *items, size_t index) {
 
 static PyObject *signature_at(const void *items, size_t index) {
   const tn_signature *signature = ((const tn_signature *const *)items)[index];
-  return Py_BuildValue("NNN", text_from(signature->key),
+  return Py_BuildValue("NNNN", text_from(signature->key),
                        tuple_of(spec_at, signature->inputs, signature->input_count),
-                       tuple_of(spec_at, signature->outputs, signature->output_count));
+                       tuple_of(spec_at, signature->outputs, signature->output_count),
+                       tuple_of(spec_at, signature->weights, signature->weight_count));
 }
 
 static PyObject *metadata_at(const void *items, size_t index) {

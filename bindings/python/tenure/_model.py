@@ -300,8 +300,12 @@ class Model(_native.Handle):
     def _signature(self, key: str | None) -> Signature:
         return self._info().signatures[self._signature_key(key)]
 
+    def _input(self, key: str | None, which: str | int) -> Spec:
+        signature = self._signature(key)
+        return (signature.inputs + signature.weights)[self._find(key, which)]
+
     def _pack(self, given: object, key: str | None, which: str | int) -> tuple[object, bool]:
-        spec = self._signature(key).inputs[self._find(key, which)]
+        spec = self._input(key, which)
         try:
             return _values.pack(given, spec, lambda count: self._infer_shape(key, which, count))
         except (ValueError, TypeError, BufferError) as error:

@@ -82,6 +82,7 @@ class Signature:
     key: str
     inputs: tuple[Spec, ...]
     outputs: tuple[Spec, ...]
+    weights: tuple[Spec, ...] = ()  # that a run may replace, by naming them among its inputs
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,8 +183,8 @@ def _metadata_from(entries: tuple[tuple[str, bytes, bool], ...]) -> Metadata:
 def info_from(raw: tuple[Any, ...]) -> Info:
     name, path, engine, version, raw_signatures, entries, *rest, packed = raw
     signatures = {
-        key: Signature(key, tuple(map(_spec_from, inputs)), tuple(map(_spec_from, outputs)))
-        for key, inputs, outputs in raw_signatures
+        key: Signature(key, *(tuple(map(_spec_from, specs)) for specs in groups))
+        for key, *groups in raw_signatures
     }
     metadata = _metadata_from(entries)
     rest.append(MappingProxyType(dict(packed)))

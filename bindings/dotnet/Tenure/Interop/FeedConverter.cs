@@ -39,7 +39,7 @@ internal struct FeedConverter(ValueSpec spec, FeedUse use)
     private Tensor FromArray(Array array, long[] shape, bool inPlace)
     {
         DType dtype = Elements.DTypeOf(array);
-        Layout layout = Lay(dtype, shape.Length == 1 ? spec.InferShape(shape[0]) : shape);
+        Layout layout = Lay(dtype, shape.Length == 1 ? FlatShape(shape[0]) : shape);
         if (inPlace && dtype != DType.String && !Narrows(dtype))
             return Tensor.PinArray(array, layout);
         return use != FeedUse.Write ? FromCopy(Tensor.CopyArray(array, layout)) : throw Unwritable();
@@ -57,7 +57,7 @@ internal struct FeedConverter(ValueSpec spec, FeedUse use)
             return null;
         DType dtype = Elements.DTypeOf<T>();
         Layout layout =
-            Lay(dtype, spec.InferShape(memory.Length), data is ReadOnlyMemory<T> ? TnFlags.TensorReadOnly : 0);
+            Lay(dtype, FlatShape(memory.Length), data is ReadOnlyMemory<T> ? TnFlags.TensorReadOnly : 0);
         if (use != FeedUse.Snapshot && !Narrows(dtype))
             return Tensor.PinMemory(memory, layout);
         return use != FeedUse.Write ? FromCopy(Tensor.CopySpan(memory.Span, layout)) : throw Unwritable();
@@ -126,6 +126,10 @@ internal struct FeedConverter(ValueSpec spec, FeedUse use)
             converted.ForEach(item => item.Dispose());
         }
     }
+
+    // Flat data is already a vector. Whether an input's length will do is for the run to say.
+    private readonly long[] FlatShape(long count) =>
+        use != FeedUse.Write && spec.Shape is [_] ? [count] : spec.InferShape(count);
 
     private readonly Layout Lay(DType dtype, long[] shape, uint flags = 0) =>
         new(dtype, shape, flags) { Name = spec.Utf8Name };

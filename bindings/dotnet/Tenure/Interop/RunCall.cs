@@ -26,7 +26,7 @@ internal unsafe ref struct RunCall(byte* stack)
             Run.Settings = scratch.Settings(options.Settings, out nuint settings);
             Run.SettingCount = settings;
         }
-        Run.Inputs = Bind(inputs, signature.Inputs, use);
+        Run.Inputs = Bind(inputs, signature.Feedable, use);
         Run.InputCount = (nuint)inputs.Length;
     }
 

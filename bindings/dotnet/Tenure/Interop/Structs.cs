@@ -129,6 +129,8 @@ internal unsafe struct TnSignature
     public nuint InputCount;
     public TnSpec** Outputs;
     public nuint OutputCount;
+    public TnSpec** Weights;
+    public nuint WeightCount;
 }
 
 internal unsafe struct TnMetadata

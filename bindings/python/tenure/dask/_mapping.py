@@ -6,7 +6,7 @@ import itertools
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import dask.array as da
@@ -28,8 +28,10 @@ class _Runner:
     ticket: Ticket
     outputs: tuple[str, ...] | None
     signature: str | None
+    constants: dict[str, Any] = field(default_factory=dict)  # inputs that every run gets
 
-    def __call__(self, inputs: object) -> Outputs:
+    def __call__(self, inputs: Any) -> Outputs:
+        inputs = {**inputs, **self.constants} if self.constants else inputs
         return self.ticket.model().run(inputs, self.outputs, signature=self.signature)
 
 
@@ -129,17 +131,23 @@ def map_array(
 
     `inputs` is a Dask array, or a dict of them by name, whose first axis is the batch. Each chunk
     is run whole, or `batch_size` rows at a time, or at the model's own batch size if that is fixed.
+    A scalar input or a weight has no rows, so every run gets the whole of it.
     """
-    specs = model._signature(signature).inputs
+    specs, weights = model._signature(signature).inputs, model._signature(signature).weights
     named = inputs if isinstance(inputs, Mapping) else {specs[0].name: inputs} if specs else {}
-    arrays = {name: da.asarray(array) for name, array in named.items()}
+    constants = {
+        name: value.compute() if isinstance(value, da.Array) else value
+        for name, value in named.items()
+        if (spec := model._input(signature, name)).shape == () or spec in weights
+    }
+    arrays = {name: da.asarray(array) for name, array in named.items() if name not in constants}
     counts = {name: array.shape[0] if array.ndim else None for name, array in arrays.items()}
     if None in counts.values() or len({str(count) for count in counts.values()}) != 1:
         raise InvalidArgumentError(f"The inputs need the same number of rows, but have {counts}")
     if any(math.isnan(size) for array in arrays.values() for size in array.shape[1:]):
         raise InvalidArgumentError("A row's shape is unknown; call compute_chunk_sizes() first")
 
-    run = _runner(model, outputs, signature)
+    run = replace(_runner(model, outputs, signature), constants=constants)
     fixed = _fixed_batch(specs)
     rows = _output_rows(run, arrays, fixed or 1)
     block = _BlockRunner(

@@ -58,7 +58,8 @@ static VALUE signatures(const tn_info *info) {
     VALUE key = tnr_text(each->key);
     rb_hash_aset(by_key, key,
                  MAKE("Signature", key, describe_specs(each->inputs, each->input_count),
-                      describe_specs(each->outputs, each->output_count)));
+                      describe_specs(each->outputs, each->output_count),
+                      describe_specs(each->weights, each->weight_count)));
   }
   return by_key;
 }

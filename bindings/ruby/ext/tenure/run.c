@@ -34,11 +34,16 @@ static const tn_spec *find_spec(const running *call, bool output, VALUE name) {
   } else if (!RB_TYPE_P(name, T_STRING)) {
     tnr_raise(TN_INVALID_ARGUMENT, "A name must be a String or a Symbol, not %+" PRIsVALUE, name);
   }
-  size_t position;
+  const char *text = StringValueCStr(name);
   tn_error error;
-  tnr_check(tn_signature_find(call->signature, output, StringValueCStr(name), &position, &error),
-            &error);
-  return (output ? call->signature->outputs : call->signature->inputs)[position];
+  if (output) {
+    size_t position;
+    tnr_check(tn_signature_find(call->signature, true, text, &position, &error), &error);
+    return call->signature->outputs[position];
+  }
+  const tn_spec *spec;
+  tnr_check(tn_signature_input(call->signature, text, &spec, &error), &error);
+  return spec;
 }
 
 /* ---- Before ---- */

@@ -4,7 +4,8 @@
 module Tenure
   Info = Struct.new(:name, :path, :engine, :engine_version, :signatures, :metadata, :delegates,
                     :threads, :stateful, :isolated, :packed_files)
-  Signature = Struct.new(:key, :inputs, :outputs)
+  # A run may replace one of the weights by naming it among its inputs.
+  Signature = Struct.new(:key, :inputs, :outputs, :weights)
   # A free dimension is -1, and the shape is nil where the rank is unknown.
   Spec = Struct.new(:name, :tensor_name, :type, :kind, :dtype, :optional, :shape, :dim_names,
                     :item, :quantization)

@@ -12,11 +12,11 @@ module OnnxRuntime
 
     def initialize(path_or_io, **options)
       @model = translate { Tenure.load(path_or_io, **Settings.session(**options)) }
-      _, input_specs, output_specs = *@model.signature
+      _, input_specs, output_specs, weights = *@model.signature
       @inputs = input_specs.map { |spec| Types.node(spec) }
       @outputs = output_specs.map { |spec| Types.node(spec) }
       @types = output_specs.to_h { |spec| [spec.name, Types.of_present(spec)] }
-      @refusal = Refusal.new(input_specs, output_specs)
+      @refusal = Refusal.new(input_specs + weights, output_specs)
     end
 
     def run(output_names, input_feed, output_type: :ruby, **options)

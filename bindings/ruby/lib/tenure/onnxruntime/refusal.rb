@@ -36,14 +36,14 @@ module OnnxRuntime
         value.is_a?(Tenure::Tensor) && @inputs.key?(key) && value.dtype != @inputs[key].dtype
       end
       name && "Unexpected input data type. Actual: (#{Types.of_tensor(tensor.dtype)}) , " \
-              "expected: (#{Types.of_spec(@inputs[name])})"
+              "expected: (#{Types.of_present(@inputs[name])})"
     end
 
     def wrong_shape(feed)
       feed.filter_map do |name, value|
         needed = @inputs[name].shape
         given = shape_of(value)
-        next if needed.nil? || given.nil?
+        next if needed.to_a.empty? || given.nil? # a scalar takes any shape
         next "Invalid rank for input: #{name}" if given.size != needed.size
 
         fits = needed.zip(given).all? { |size, actual| [-1, actual].include?(size) }
