@@ -9,7 +9,7 @@ from ctypes.util import find_library
 from pathlib import Path
 from typing import Any
 
-from peers import PACKAGES, case, open_ours, open_peer
+from peers import case, open_ours, open_peer
 from support import MIB, resident, status
 from table import row
 
@@ -78,13 +78,8 @@ def apart(name: str, ours: bool, threads: int | None = 1, threaded: bool = False
 
 def report() -> None:
     kept = "left beyond one kept output"
-    for name in "OCR", "Pose", "64 MiB SavedModel":
-        peer = PACKAGES[case(name).format]
-        ours, theirs = apart(name, True), apart(name, False)
-        for key, measure in ("held", "held"), ("peak", "peak"), ("left", "left"), ("kept", kept):
-            target = "< 1 MiB" if (name, key) == ("OCR", "kept") else ""
-            row(f"{name}: {measure}", f"{peer}: {theirs[key]}", ours[key], target=target)
-
+    ours, theirs = apart("OCR", True), apart("OCR", False)
+    row(f"OCR: {kept}", f"onnxruntime: {theirs['kept']}", ours["kept"], "", "< 1 MiB")
     ours, theirs = apart("OCR", True, threaded=True), apart("OCR", False, threaded=True)
     row(
         f"OCR: {kept}, three threads", f"onnxruntime: {theirs['kept']}", ours["kept"], "", "< 1 MiB"
