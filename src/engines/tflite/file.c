@@ -88,7 +88,6 @@ static tn_status describe_ports(const reader *r, tn_tflite_entry *entry, bool ou
       char made[32];
       snprintf(made, sizeof made, "%s_%zu", output ? "output" : "input", i);
       tensor_name = tn__arena_string(&r->file->arena, made);
-      entry->found_by_name &= ports[i].name != NULL;
     }
     ports[i].name = ports[i].name ? ports[i].name : tensor_name;
     ports[i].dtype = tn__tflite_dtype(tensor);
