@@ -102,21 +102,25 @@ TEST(a_model_that_keeps_crashing_waits_for_a_reset) {
   assert_gives(model, one_int(1), 1);
 }
 
-/* The classic library has no way to stop a run, so to it this model is an operator that hangs. */
+/* A worker that is frozen answers no request to stop, like one in an operator that hangs. */
 TEST(a_run_that_cannot_be_stopped_ends_with_its_worker) {
   choose_engine("tflite");
   static pending_run pending;
   tn_model model = load("slow");
+  assert_true(signal_child(worker_id(), SIGSTOP));
   assert_fails(try_one(model, &(tn_run){.timeout_ms = 100}, one_int(ENDLESS_STEPS), NULL),
                TN_TIMED_OUT, "timeout");
+  assert_int_equal(child_count(), 0);
   tn_run run = {0};
   assert_ok(tn_token_create(&run.token, &last_error));
   start_endless_run(model, &run, &pending);
+  assert_true(signal_child(worker_id(), SIGSTOP));
   tn_token_cancel(run.token);
   assert_int_equal(wait_for(&pending), TN_CANCELLED);
   tn_token_release(run.token);
   assert_int_equal(child_count(), 0);
   start_endless_run(model, NULL, &pending);
+  assert_true(signal_child(worker_id(), SIGSTOP));
   tn_model_dispose(model, TN_DISPOSE_CANCEL);
   assert_int_equal(child_count(), 0);
   assert_int_equal(wait_for(&pending), TN_DISPOSED);

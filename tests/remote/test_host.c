@@ -189,12 +189,13 @@ TEST(the_hosts_engine_folders_reach_the_worker_and_its_choice_comes_back) {
     char folder[1024];
     snprintf(folder, sizeof folder, "%s", getenv("TENURE_LITERT"));
     unsetenv("TENURE_LITERT");
+    unsetenv("TENURE_TFLITE");
     setenv("XDG_CACHE_HOME", scratch_path("empty").text, 1);
-    test_path path = made("litert_only.tflite");
+    test_path path = made("add.tflite");
     tn_load_options options = options_for(path.text);
     tn_model model;
     options.engine = NULL;
-    assert_fails(tn_model_load(&options, &model, &last_error), TN_UNSUPPORTED, "install litert");
+    assert_fails(tn_model_load(&options, &model, &last_error), TN_NO_ENGINE, "install litert");
     if (strstr(folder, ".so")) {
       *strrchr(folder, '/') = '\0';
     }
