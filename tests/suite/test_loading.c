@@ -94,7 +94,8 @@ TEST(a_setting_is_checked_by_its_own_engine_alone) {
     snprintf(key, sizeof key, "%s.nonesuch", suite_engines[i].name);
     options.settings = &(tn_setting){key, "1"};
     options.setting_count = 1;
-    if (&suite_engines[i] == engine) {
+    /* LiteRT shares the settings that are named after its format. */
+    if (&suite_engines[i] == engine || strcmp(suite_engines[i].name, engine->extension) == 0) {
       assert_fails(try_load_with(&options), TN_INVALID_ARGUMENT, key);
     } else {
       assert_ok(try_load_with(&options));
