@@ -1,6 +1,7 @@
-# Every tests/<area>/test_<topic>.c is a cmocka program named <area>_<topic>. The other C files in
-# its folder are linked in, and an area.cmake there may add more. Those named *_memory read the
-# operating system's figures, which mean nothing under a sanitizer.
+# The folders follow those of src/. Every <area>/test_<topic>.c is a cmocka program named
+# <area>_<topic>. The other C files in its folder are linked in, and an area.cmake there may add
+# more. Those named *_memory read the operating system's figures, which mean nothing under a
+# sanitizer.
 find_library(CMOCKA cmocka REQUIRED)
 
 set(time_limit 300)
@@ -21,6 +22,11 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
                            BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(test_support PUBLIC tenure_testing ${CMOCKA})
 
+# An engine that stalls and fails on cue, for the tests of the core's own layers.
+add_library(fake_engine STATIC fake/fake.c fake/child.c)
+target_link_libraries(fake_engine PUBLIC test_support)
+set(core_layers base sched value source describe model api)
+
 # Lets a test include the first C example of docs/<page>.md as "<its file's name>.inc".
 function(include_example target page)
   set(path ${PROJECT_SOURCE_DIR}/docs/${page}.md)
@@ -32,11 +38,15 @@ function(include_example target page)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/manual)
 endfunction()
 
-file(GLOB areas CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
-foreach(area ${areas})
-  file(GLOB programs CONFIGURE_DEPENDS ${area}/test_*.c)
-  file(GLOB shared CONFIGURE_DEPENDS ${area}/*.c)
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} * engines/*)
+foreach(folder ${folders})
+  get_filename_component(area ${folder} NAME)
+  file(GLOB programs CONFIGURE_DEPENDS ${folder}/test_*.c)
+  file(GLOB shared CONFIGURE_DEPENDS ${folder}/*.c)
   set(helpers test_support)
+  if(area IN_LIST core_layers)
+    set(helpers fake_engine)
+  endif()
   if(programs)
     list(REMOVE_ITEM shared ${programs})
     if(shared)
@@ -55,5 +65,7 @@ foreach(area ${areas})
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES LABELS ${area} TIMEOUT ${time_limit})
   endforeach()
-  include(${CMAKE_CURRENT_SOURCE_DIR}/${area}/area.cmake OPTIONAL)
+endforeach()
+foreach(folder ${folders})
+  include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/area.cmake OPTIONAL)
 endforeach()

@@ -8,7 +8,7 @@ add_dependencies(litert_shapes litert_models)
 foreach(program engine releases shapes)
   target_link_libraries(litert_${program} PRIVATE tflite_helpers)
 endforeach()
-target_link_libraries(litert_releases PRIVATE core_helpers)
+target_link_libraries(litert_releases PRIVATE fake_engine)
 
 # The older release that is still accepted.
 add_test(NAME litert_engine_on_2.3 COMMAND litert_engine)

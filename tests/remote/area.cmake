@@ -1,6 +1,6 @@
 target_link_libraries(remote_helpers PUBLIC suite_helpers)
 add_dependencies(remote_helpers tenure_worker)
-add_dependencies(core_faults tenure_worker)
+add_dependencies(api_faults tenure_worker)
 include_example(remote_deaths isolation)
 
 if(NOT TENURE_SANITIZE)
