@@ -36,10 +36,7 @@ static class FeedTests
     public static void ComplexFeedsBothComplexTypes(string engine)
     {
         Complex[] values = [new(1, -2), new(0.5, 3)];
-        if (engine == "litert")
-            Throws<TenureException>(() => Load("identity_complex128", engine), "LiteRT");
-        else
-            RoundTrip(engine, "complex128", values);
+        RoundTrip(engine, "complex128", values);
         using Model model = Load("identity_complex64", engine);
         using Outputs many = model.Run(values), one = model.Run(("x", values[0]));
         Same([1f, -2, 0.5f, 3], many[0].AsBytes().Read(bytes => MemoryMarshal.Cast<byte, float>(bytes).ToArray()));
