@@ -193,7 +193,6 @@ def write(folder):
         "odd_names": offsets(Graph(), common.ODD_INPUT, odd),
         "unsigned": offsets(Graph(), "x", {"z": 2, "y": 1}, signed=False),
         "missing_op": unary(OPS.CUSTOM, [2], custom="NoSuchOp"),
-        "litert_only": unary(OPS.SIGN, [4]),
         "fixed_batch": row_sum(),
         "empty_signature": row_sum(keeps_outputs=False),
         "detect": detect(),

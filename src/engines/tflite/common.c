@@ -29,7 +29,7 @@ static tn_status read_settings(const char *engine, const tn_load_options *option
     const tn_setting *setting = &options->settings[i];
     if (strcmp(setting->key, RESIZE_SETTING) == 0) {
       TN_TRY(tn__setting_bool(setting, resize, error));
-    } else if (tn__setting_for(engine, setting)) {
+    } else if (tn__setting_for(engine, setting) || tn__setting_for("tflite", setting)) {
       return tn__setting_unknown(setting, RESIZE_SETTING, error);
     }
   }
