@@ -1,4 +1,4 @@
-/* The other side of src/engines/remote/crossing.c. */
+/* The other side of src/engines/remote/run.c. */
 #include "worker.h"
 
 /* The part of the stage that this run has not used. */

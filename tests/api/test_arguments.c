@@ -1,5 +1,5 @@
 /* Every public call refuses a missing or impossible argument, and says which. */
-#include "core/fake.h"
+#include "fake/fake.h"
 
 static void nothing(void *context, const tn_event *event) { (void)context, (void)event; }
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/fake.h"
 #include "describe/names.h"
+#include "fake/fake.h"
 #include "sched/pool.h"
 #include "value/dlpack.h"
 

@@ -1,6 +1,6 @@
 /* What a forked child inherits, whatever the parent's other threads were doing. */
-#include "core/child.h"
-#include "core/fake.h"
+#include "fake/child.h"
+#include "fake/fake.h"
 
 static tn_model plain, stateful;
 

@@ -1,8 +1,8 @@
 /* Shutdown and exit, each in a child of its own. */
 #include <stdlib.h>
 
-#include "core/child.h"
-#include "core/fake.h"
+#include "fake/child.h"
+#include "fake/fake.h"
 
 static void shut_down_with_runs(void) {
   tn_model model = load_fake("");

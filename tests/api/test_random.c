@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/fake.h"
+#include "fake/fake.h"
 
 enum { THREADS = 4, SHARED = 3, KEPT_VALUES = 4 };
 

@@ -1,6 +1,6 @@
 /* Hearing of events, and ceasing to. */
 #include "base/events.h"
-#include "core/fake.h"
+#include "fake/fake.h"
 
 static void count_event(void *counter, const tn_event *event) {
   (void)event;

@@ -1,5 +1,5 @@
 /* Callbacks handed to a thread of the user's. */
-#include "core/fake.h"
+#include "fake/fake.h"
 
 TEST(a_queue_defers_releases_until_it_is_drained_or_detached) {
   _Atomic int wakes = 0;

@@ -1,9 +1,9 @@
 /* A model's info, as a snapshot and as JSON. */
 #include <math.h>
 
-#include "core/fake.h"
 #include "describe/names.h"
 #include "describe/snapshot.h"
+#include "fake/fake.h"
 
 TEST(a_snapshot_stands_alone_and_its_json_keeps_text_as_text) {
   tn_spec item = {.dtype = TN_INT8, .rank = 1, .shape = (int64_t[]){-1}, .scale_count = 1};

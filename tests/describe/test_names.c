@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/fake.h"
 #include "describe/names.h"
+#include "fake/fake.h"
 
 static const char *order_of(bool keyed, tn_order order) {
   static char text[128];

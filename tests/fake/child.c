@@ -1,4 +1,4 @@
-#include "core/child.h"
+#include "fake/child.h"
 
 #include <stdio.h>
 #include <sys/wait.h>

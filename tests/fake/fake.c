@@ -1,4 +1,4 @@
-#include "core/fake.h"
+#include "fake/fake.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/child.h"
+#include "fake/child.h"
 #include "tflite/lite.h"
 
 #define NEWEST "site"

@@ -1,7 +1,7 @@
 /* Dispose, with runs stalled at chosen moments. */
 #include <string.h>
 
-#include "core/fake.h"
+#include "fake/fake.h"
 #include "sched/pool.h"
 
 TEST(every_call_on_a_dead_handle_is_an_error) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/fake.h"
+#include "fake/fake.h"
 
 enum { MEBI = 1 << 20 };
 

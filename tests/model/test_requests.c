@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/fake.h"
+#include "fake/fake.h"
 
 /* What a test makes is released as it ends. */
 static tn_io made[32];

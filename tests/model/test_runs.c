@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "core/fake.h"
+#include "fake/fake.h"
 
 TEST(wrong_inputs_are_named_and_never_reach_the_engine) {
   tn_model model = load_fake("");

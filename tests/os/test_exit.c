@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/child.h"
-#include "core/fake.h"
+#include "fake/child.h"
+#include "fake/fake.h"
 #include "support/workload.h"
 
 enum { OWN_STATUS = 42, DESTROYED_IN_USE = 43, NOT_DESTROYED = 44 };

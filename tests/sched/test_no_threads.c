@@ -1,7 +1,7 @@
 /* The system refuses a thread. Threads linger, so the sweep of faults does not meet this. */
 #include <string.h>
 
-#include "core/fake.h"
+#include "fake/fake.h"
 
 static tn_model model;
 static outcome result;

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/fake.h"
+#include "fake/fake.h"
 
 TEST(a_file_that_is_no_model_is_told_what_it_is) {
 #define FILE_OF(text, words) \

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/fake.h"
+#include "fake/fake.h"
 #include "source/recipe.h"
 
 static tn_status load_recipe(const void *recipe, size_t bytes, const char *path, tn_model *model) {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "core/fake.h"
+#include "fake/fake.h"
 #include "source/source.h"
 
 static tn_recipe recipe;

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/fake.h"
+#include "fake/fake.h"
 
 static tn_status convert(tn_dtype from, const void *data, int64_t count, tn_dtype to, void *out) {
   tn_value source = make_tensor(from, SHAPE(count), data);

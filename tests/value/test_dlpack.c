@@ -1,7 +1,7 @@
 /* Tensors to and from other libraries. */
 #include <string.h>
 
-#include "core/fake.h"
+#include "fake/fake.h"
 #include "value/dlpack.h"
 
 TEST(dlpack_shares_memory_and_copies_only_what_is_strided) {

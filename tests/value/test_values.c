@@ -1,5 +1,5 @@
 /* Making tensors and containers, and who owns their memory. */
-#include "core/fake.h"
+#include "fake/fake.h"
 
 static tn_tensor_options pair_of(tn_dtype dtype, tn_buffer buffer) {
   static const int64_t two[] = {2};

@@ -14,7 +14,7 @@
  * and the worker ends its answer with DONE. */
 typedef enum {
   TN_SAY_LOAD = 1, /* the engine folders, and the recipe; answered with a description */
-  TN_SAY_RUN,      /* laid out in crossing.c */
+  TN_SAY_RUN,      /* laid out in run.c */
   TN_SAY_TRIM,     /* also drops the stage */
   TN_SAY_END_PROFILING,
   TN_SAY_QUIT,

@@ -1,7 +1,7 @@
 /* A host's hold on one worker. Its calls come one at a time, from any thread.
  *
  *   worker.c     starting it, talking to it, watching it meanwhile, and ending it
- *   crossing.c   a run's values, there and back
+ *   run.c        a run's values, there and back
  *   engine.c     the vtable
  *
  * A worker that is in any doubt is ended. Starting the next one is the core's business. */
