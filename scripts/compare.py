@@ -214,7 +214,7 @@ def make_input(port: Port, size: int, turn: int, random: np.random.Generator) ->
 def tensors(value: Any, name: str = "") -> dict[str, Any]:
     """Every tensor in a run's outputs, also inside sequences and maps, under a name to print."""
     if isinstance(value, dict | list):
-        found = {}
+        found: dict[str, Any] = {}
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             found |= tensors(item, f"{name}[{key!r}]" if name else f"output {key!r}")
         return found
