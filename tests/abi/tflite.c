@@ -1,5 +1,5 @@
 /* Compiles only if our declarations agree with TFLite's own headers. */
-#include "engines/tflite/runtime.h"
+#include "engines/tflite_shared/runtime.h"
 #include "tensorflow/lite/c/c_api.h"
 #include "tensorflow/lite/c/c_api_experimental.h"
 #include "tensorflow/lite/c/common.h"

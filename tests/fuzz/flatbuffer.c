@@ -1,7 +1,7 @@
 /* The reader of .tflite files. */
 #include "describe/names.h"
 #include "describe/snapshot.h"
-#include "engines/tflite/file.h"
+#include "engines/tflite_shared/file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   tn_tflite_file file = {0};

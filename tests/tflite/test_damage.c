@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engines/tflite/file.h"
+#include "engines/tflite_shared/file.h"
 #include "tflite/lite.h"
 
 static tn_status load_bytes(const char *engine, const void *data, size_t bytes) {

@@ -2,7 +2,7 @@
 #ifndef TN_LITERT_API_H
 #define TN_LITERT_API_H
 
-#include "engines/tflite/runtime.h"
+#include "engines/tflite_shared/runtime.h"
 
 typedef struct lrt_environment lrt_environment;
 typedef struct lrt_model lrt_model;

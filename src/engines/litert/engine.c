@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "engines/litert/instance.h"
-#include "engines/tflite/tensors.h"
+#include "engines/tflite_shared/tensors.h"
 
 static bool is_all_delegated(tfl_context *context) {
   tfl_ints *plan = NULL;
@@ -17,7 +17,7 @@ static bool is_all_delegated(tfl_context *context) {
   return all;
 }
 
-/* The census sees the subgraphs in no fixed order, so the ones that we run are asked for. */
+/* The inspector sees the subgraphs in no fixed order, so the ones that we run are asked for. */
 static tfl_status watch(tfl_context *context, tfl_delegate *watcher) {
   tn_litert *t = watcher->data;
   for (size_t i = 0; i < t->file.entry_count; i++) {
@@ -29,7 +29,7 @@ static tfl_status watch(tfl_context *context, tfl_delegate *watcher) {
       context->release_subgraph(context, subgraph);
     }
   }
-  return t->census.delegate.prepare(context, &t->census.delegate);
+  return t->inspector.delegate.prepare(context, &t->inspector.delegate);
 }
 
 static void drop(tn_litert *t) {
@@ -44,8 +44,8 @@ static void drop(tn_litert *t) {
 /* Leaves no compiled model if LiteRT refuses. */
 static tn_status compile(tn_litert *t, bool xnnpack, tn_error *error) {
   drop(t);
-  tn__census_reset(&t->census);
-  t->degraded = t->xnnpack && !xnnpack;
+  tn__inspector_reset(&t->inspector);
+  t->lost_delegate = t->xnnpack && !xnnpack;
   TN_TRY(tn__litert_compile(t->file.bytes, t->threads, xnnpack, &t->watcher, &t->made, error));
   if (t->made.compiled) {
     tn__lrt.LiteRtSetCompiledModelCancellationFunction(t->made.compiled, t,
@@ -134,17 +134,17 @@ static bool has_shapes(const tn_litert *t, const tn_call *call) {
  * built-in kernels judge new shapes first, where they have every operator. */
 static tn_status try_shapes(tn_litert *t, const tn_call *call, tn_error *error) {
   TN_TRY(compile(t, false, error));
-  return t->made.compiled && !t->census.missing ? reshape(t, call, error) : TN_OK;
+  return t->made.compiled && !t->inspector.missing ? reshape(t, call, error) : TN_OK;
 }
 
 static tn_status prepare(tn_litert *t, const tn_call *call, tn_error *error) {
   if (t->file.any_input_shape && t->xnnpack && !(t->made.compiled && has_shapes(t, call))) {
     TN_TRY(try_shapes(t, call, error));
   }
-  bool keep = t->made.compiled && (t->holds_state || !t->degraded);
+  bool keep = t->made.compiled && (t->state_written || !t->lost_delegate);
   tn_status status = keep ? reshape(t, call, error) : rebuild(t, call, t->xnnpack != NULL, error);
   bool may_be_xnnpack = status == TN_ENGINE_FAILED && t->xnnpack && !t->xnnpack->required;
-  return may_be_xnnpack && !t->holds_state ? rebuild(t, call, false, error) : status;
+  return may_be_xnnpack && !t->state_written ? rebuild(t, call, false, error) : status;
 }
 
 static tn_status get_ready(tn_litert *t, const tn_call *call, tn_error *error) {
@@ -154,7 +154,7 @@ static tn_status get_ready(tn_litert *t, const tn_call *call, tn_error *error) {
   tn_status status = prepare(t, call, error);
   if (status == TN_OK) {
     graph->admitted = admitted;
-  } else if (!t->holds_state) {
+  } else if (!t->state_written) {
     drop(t);
   }
   return status;
@@ -215,8 +215,8 @@ static tn_status try_load(tn_litert *t, bool xnnpack, tn_error *error) {
   if (!t->made.compiled) {
     return tn__litert_refusal(&t->file, error);
   }
-  if (t->census.missing) {
-    return tn__operator_missing(tn__litert_title, t->census.missing, 0, error);
+  if (t->inspector.missing) {
+    return tn__operator_missing(tn__litert_title, t->inspector.missing, 0, error);
   }
   const tn_tflite_entry *first = &t->file.entries[0];
   if (!first->resizable) {
@@ -240,7 +240,7 @@ static tn_status load(tn_litert *t, tn_description *description, tn_error *error
   if (!first->resizable) {
     tn__tflite_describe_outputs(&t->file, 0, t->graphs[first->subgraph].context, description);
   }
-  if (t->census.delegated > 0) {
+  if (t->inspector.delegated > 0) {
     static const char *xnnpack_alone[] = {"xnnpack"};
     description->delegates = xnnpack_alone;
     description->delegate_count = 1;
@@ -248,7 +248,7 @@ static tn_status load(tn_litert *t, tn_description *description, tn_error *error
   }
   const tn_delegate *unused = t->xnnpack;
   t->xnnpack = NULL;
-  t->degraded = false;
+  t->lost_delegate = false;
   return unused && unused != &tn__tflite_default_delegate ? tn__delegate_skipped(unused, why, error)
                                                           : TN_OK;
 }
@@ -265,7 +265,7 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
       (tfl_delegate){.data = t, .prepare = watch, .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS};
   TN_TRY(tn__tflite_open("litert", build, &t->file, error));
   TN_TRY(choose_delegates(t, build->options, error));
-  TN_TRY(tn__census_init(&t->census, &t->file, error));
+  TN_TRY(tn__inspector_init(&t->inspector, &t->file, error));
   TN_TRY(tn__litert_empty_buffer(&t->empty, error));
   TN_TRY(make_graphs(t, error));
   return load(t, build->description, error);
@@ -273,7 +273,7 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
 
 static void trim(void *instance) {
   tn_litert *t = instance;
-  if (!t->holds_state) {
+  if (!t->state_written) {
     tn__tflite_note_weights(&t->account);
     drop(t);
   }

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "engines/litert/instance.h"
-#include "engines/tflite/tensors.h"
+#include "engines/tflite_shared/tensors.h"
 
 static _Alignas(TN_ALIGNMENT) char nothing[TN_ALIGNMENT];
 
@@ -148,7 +148,7 @@ static tn_status run_graph(tn_litert *t, tn_graph *graph, const tn_tflite_entry 
     TN_TRY(lend_result(graph, &entry->outputs[fetch->index], fetch, error));
   }
   t->call = call;
-  t->holds_state = t->file.stateful;
+  t->state_written = t->file.stateful;
   hide_outputs(t, graph, entry);
   bool ran = !tn__fault() && tn__lrt.LiteRtRunCompiledModel(
                                  t->made.compiled, entry->index, entry->input_count, graph->buffers,

@@ -3,7 +3,7 @@
 #define TN_LITERT_LIBRARY_H
 
 #include "engines/litert/api.h"
-#include "engines/tflite/census.h"
+#include "engines/tflite_shared/inspector.h"
 
 /* Written once, by tn__litert_start. */
 extern lrt_calls tn__lrt;

@@ -4,7 +4,7 @@
 
 #include <stdarg.h>
 
-#include "engines/tflite/runtime.h"
+#include "engines/tflite_shared/runtime.h"
 
 typedef struct TfLiteModel tfl_model;
 typedef struct TfLiteInterpreterOptions tfl_options;

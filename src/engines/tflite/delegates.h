@@ -3,7 +3,7 @@
 #define TN_TFLITE_DELEGATES_H
 
 #include "engines/tflite/api.h"
-#include "engines/tflite/common.h"
+#include "engines/tflite_shared/common.h"
 
 typedef struct {
   tfl_delegate *handle;

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "engines/tflite/cancel.h"
-#include "engines/tflite/gaps.h"
-#include "engines/tflite/tensors.h"
+#include "engines/tflite/old_versions.h"
+#include "engines/tflite_shared/tensors.h"
 
 #define OLDEST_MINOR_VERSION 16
 
@@ -75,8 +75,8 @@ static void describe_outputs(const tn_tflite *t, tn_description *description) {
     if (entry->subgraph != 0 || entry->slot_count == 0) {
       continue;
     }
-    const tfl_context *context = tn__census_context_of(
-        &t->census, tn__tfl.TfLiteInterpreterGetOutputTensor(t->interpreter, 0),
+    const tfl_context *context = tn__inspector_context_of(
+        &t->inspector, tn__tfl.TfLiteInterpreterGetOutputTensor(t->interpreter, 0),
         entry->slots[0].tensor);
     if (context) {
       tn__tflite_describe_outputs(&t->file, i, context, description);
@@ -93,13 +93,13 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   t->account.ledger = build->ledger;
   t->threads = build->threads;
   TN_TRY(tn__tflite_open("tflite", build, &t->file, error));
-  TN_TRY(tn__tflite_check_gaps(&t->file, error));
+  TN_TRY(tn__tflite_check_old_version(&t->file, error));
   TN_TRY(choose_delegates(t, build->options, error));
   t->stages.file = &t->file;
   for (size_t i = 0; i < t->file.entry_count; i++) {
     TN_TRY(tn__stages_plan(&t->stages, i, NULL, &(bool){false}, error));
   }
-  TN_TRY(tn__census_init(&t->census, &t->file, error));
+  TN_TRY(tn__inspector_init(&t->inspector, &t->file, error));
   tn_bytes bytes = t->file.bytes;
   t->entries = tn__arena_alloc(&t->file.arena, t->file.entry_count, sizeof *t->entries);
   t->model = t->entries && !tn__fault() ? tn__tfl.TfLiteModelCreate(bytes.data, bytes.bytes) : NULL;
@@ -134,9 +134,9 @@ static tn_status get_ready(tn_tflite *t, const tn_call *call, tn_error *error) {
   bool restaged = false;
   TN_TRY(tn__stages_plan(&t->stages, call->signature, call->inputs, &restaged, error));
   tn_status status = TN_ENGINE_FAILED;
-  if (t->holds_state) {
+  if (t->state_written) {
     status = tn__tflite_reshape(t, call, error);
-  } else if (t->interpreter && !t->degraded && !restaged &&
+  } else if (t->interpreter && !t->lost_delegate && !restaged &&
              tn__tflite_reshape(t, call, NULL) == TN_OK) {
     status = TN_OK;
   } else { /* it may be a delegate that refuses these shapes */
@@ -186,7 +186,7 @@ static tn_status invoke(tn_tflite *t, tfl_runner *runner, const tn_call *call, t
   tn_tflite_canceller canceller;
   tn__tflite_cancel_begin(&canceller, t, call);
   t->said_length = 0;
-  t->holds_state = t->file.stateful;
+  t->state_written = t->file.stateful;
   bool ran = tn__stop_reason(call->stop) == TN_OK && !tn__fault() &&
              (runner ? tn__tfl.TfLiteSignatureRunnerInvoke(runner)
                      : tn__tfl.TfLiteInterpreterInvoke(t->interpreter)) == TFL_OK;
@@ -221,7 +221,7 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
 
 static void trim(void *instance) {
   tn_tflite *t = instance;
-  if (!t->holds_state) {
+  if (!t->state_written) {
     tn__tflite_note_weights(&t->account);
     tn__tflite_drop(t);
   }

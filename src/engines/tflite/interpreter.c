@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engines/tflite/guard.h"
-#include "engines/tflite/tensors.h"
+#include "engines/tflite/crash_guard.h"
+#include "engines/tflite_shared/tensors.h"
 
 static void TN_PRINTF(2, 0) listen(void *context, const char *format, va_list arguments) {
   tn_tflite *t = context;
@@ -84,7 +84,7 @@ static tn_status create_interpreter(tn_tflite *t, tn_error *error) {
   t->said_length = 0;
   t->interpreter = tn__fault() ? NULL : tn__tfl.TfLiteInterpreterCreate(t->model, options);
   tn__tfl.TfLiteInterpreterOptionsDelete(options);
-  if (t->interpreter && apply(t, &tn__tflite_guard)) {
+  if (t->interpreter && apply(t, &tn__tflite_crash_guard)) {
     return TN_OK;
   }
   return t->said_length ? tn__tflite_failure(t, TN_UNSUPPORTED, "load the model", error)
@@ -140,8 +140,8 @@ tn_status tn__tflite_reshape(tn_tflite *t, const tn_call *call, tn_error *error)
       return tn__tflite_failure(t, TN_ENGINE_FAILED, "open the signature", error);
     }
   }
-  if (t->holds_state && !t->saved) {
-    TN_TRY(tn__variables_save(&t->census, &t->saved, error));
+  if (t->state_written && !t->saved) {
+    TN_TRY(tn__variables_save(&t->inspector, &t->saved, error));
   }
   for (size_t i = 0; t->saved && i < t->file.entry_count; i++) {
     t->entries[i].allocated = false; /* no signature may run until the state is back */
@@ -157,18 +157,18 @@ tn_status tn__tflite_reshape(tn_tflite *t, const tn_call *call, tn_error *error)
   return TN_OK;
 }
 
-static bool take_census(tn_tflite *t) {
-  tn__census_reset(&t->census);
-  return apply(t, &t->census.delegate);
+static bool inspect_graph(tn_tflite *t) {
+  tn__inspector_reset(&t->inspector);
+  return apply(t, &t->inspector.delegate);
 }
 
 tn_status tn__tflite_try_shapes(const tn_tflite *t, const tn_call *call, tn_error *error) {
   tn_tflite plain = {.file = t->file, .threads = 1, .model = t->model};
   plain.entries = tn__alloc(t->file.entry_count, sizeof *plain.entries);
-  tn__census_init_forgetful(&plain.census);
+  tn__inspector_init_counting(&plain.inspector);
   tn_status status = plain.entries ? create_interpreter(&plain, error) : tn__no_memory(error);
   /* With an operator that only a delegate has, it would refuse every shape. */
-  if (status == TN_OK && take_census(&plain) && !plain.census.missing) {
+  if (status == TN_OK && inspect_graph(&plain) && !plain.inspector.missing) {
     status = tn__tflite_reshape(&plain, call, error);
   }
   tn__tflite_drop(&plain);
@@ -222,20 +222,20 @@ static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot *
     *suspect = slot;
     tfl_delegate *handle = slot->made.handle;
     if (!apply(t, is_xnnpack(slot) ? tn__stages_delegate(&t->stages, handle) : handle) ||
-        !take_census(t)) {
+        !inspect_graph(t)) {
       return refused;
     }
-    slot->in_use = t->census.delegated > delegated;
-    delegated = t->census.delegated;
+    slot->in_use = t->inspector.delegated > delegated;
+    delegated = t->inspector.delegated;
     snprintf(slot->why, sizeof slot->why, "it takes none of this model's operators");
   }
-  if (!*suspect && !take_census(t)) {
+  if (!*suspect && !inspect_graph(t)) {
     return t->said_length ? tn__tflite_failure(t, refused, "read the graph", error)
                           : tn__no_memory(error);
   }
-  if (t->census.missing) {
+  if (t->inspector.missing) {
     *suspect = NULL;
-    return tn__operator_missing(tn__tfl.title, t->census.missing, 0, error);
+    return tn__operator_missing(tn__tfl.title, t->inspector.missing, 0, error);
   }
   if (call) {
     return tn__tflite_reshape(t, call, error);
@@ -251,7 +251,7 @@ static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot *
 
 /* A delegate's absence is told once, at load, unless it is required. */
 static tn_status report_delegates(tn_tflite *t, bool loading, tn_error *error) {
-  t->degraded = false;
+  t->lost_delegate = false;
   for (size_t i = 0; i < t->slot_count; i++) {
     tn_delegate_slot *slot = &t->slots[i];
     bool untried = loading && t->awaits_shapes && !slot->absent;
@@ -262,7 +262,7 @@ static tn_status report_delegates(tn_tflite *t, bool loading, tn_error *error) {
       TN_TRY(tn__delegate_skipped(slot->wanted, slot->why, error));
     }
     slot->given_up = loading;
-    t->degraded |= !loading && slot->left_out;
+    t->lost_delegate |= !loading && slot->left_out;
   }
   return TN_OK;
 }

@@ -28,16 +28,16 @@ typedef struct {
   uint32_t threads;
   tfl_model *model;
   tfl_interpreter *interpreter; /* NULL after a trim */
-  tn_census census;
+  tn_inspector inspector;
   tn_stages stages;
   tn_delegate_slot *slots;
   size_t slot_count;
 
   tn_entry_state *entries;
   tn_saved_variable *saved; /* until a resize succeeds */
-  bool holds_state;         /* so the interpreter must stay */
+  bool state_written;       /* so the interpreter must stay */
   bool awaits_shapes;       /* it could not be built at load, before any inputs were seen */
-  bool degraded;            /* its shapes cost it a delegate, which other shapes may not */
+  bool lost_delegate;       /* its shapes cost it a delegate, which other shapes may not */
   char said[640];           /* by the engine, since the last step began */
   size_t said_length;
 } tn_tflite;

@@ -3,8 +3,8 @@
 #ifndef TN_TFLITE_STAGES_H
 #define TN_TFLITE_STAGES_H
 
-#include "engines/tflite/file.h"
-#include "engines/tflite/runtime.h"
+#include "engines/tflite_shared/file.h"
+#include "engines/tflite_shared/runtime.h"
 
 typedef struct {
   bool *ends; /* for each operator, whether a stage ends with it; from tn__alloc */

@@ -10,9 +10,10 @@ struct tn_saved_variable {
   char data[];
 };
 
-tn_status tn__variables_save(const tn_census *census, tn_saved_variable **saved, tn_error *error) {
-  for (size_t i = 0; i < census->context_count; i++) {
-    const tfl_context *context = census->contexts[i];
+tn_status tn__variables_save(const tn_inspector *inspector, tn_saved_variable **saved,
+                             tn_error *error) {
+  for (size_t i = 0; i < inspector->context_count; i++) {
+    const tfl_context *context = inspector->contexts[i];
     for (size_t index = 0; index < context->tensor_count; index++) {
       const tfl_tensor *tensor = &context->tensors[index];
       if (!tensor->is_variable || !tensor->data) {

@@ -1,4 +1,4 @@
-#include "engines/tflite/common.h"
+#include "engines/tflite_shared/common.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* Neither C API says whether a delegate took any operator, or that an operator is missing before a
  * run reaches it. A delegate may look, so this is one that takes nothing and only counts. */
-#ifndef TN_TFLITE_CENSUS_H
-#define TN_TFLITE_CENSUS_H
+#ifndef TN_TFLITE_SHARED_INSPECTOR_H
+#define TN_TFLITE_SHARED_INSPECTOR_H
 
-#include "engines/tflite/common.h"
-#include "engines/tflite/runtime.h"
+#include "engines/tflite_shared/common.h"
+#include "engines/tflite_shared/runtime.h"
 
 typedef struct {
   tfl_delegate delegate; /* to apply after the others; it must outlive the interpreter */
@@ -14,16 +14,16 @@ typedef struct {
   tfl_context **contexts;
   size_t context_count;
   size_t capacity;
-} tn_census;
+} tn_inspector;
 
 /* Once, with memory from the file's arena. */
-tn_status tn__census_init(tn_census *census, tn_tflite_file *file, tn_error *error);
+tn_status tn__inspector_init(tn_inspector *inspector, tn_tflite_file *file, tn_error *error);
 /* Or this, for one that keeps no contexts. */
-void tn__census_init_forgetful(tn_census *census);
+void tn__inspector_init_counting(tn_inspector *inspector);
 /* Before each time that it is applied. */
-void tn__census_reset(tn_census *census);
+void tn__inspector_reset(tn_inspector *inspector);
 /* That of the subgraph which has `tensor` at `index`; NULL if it was not seen. */
-const tfl_context *tn__census_context_of(const tn_census *census, const tfl_tensor *tensor,
-                                         size_t index);
+const tfl_context *tn__inspector_context_of(const tn_inspector *inspector, const tfl_tensor *tensor,
+                                            size_t index);
 
 #endif

@@ -1,9 +1,9 @@
 /* Moving values into and out of the interpreter's tensors, on both engines. */
-#ifndef TN_TFLITE_TENSORS_H
-#define TN_TFLITE_TENSORS_H
+#ifndef TN_TFLITE_SHARED_TENSORS_H
+#define TN_TFLITE_SHARED_TENSORS_H
 
-#include "engines/tflite/file.h"
-#include "engines/tflite/runtime.h"
+#include "engines/tflite_shared/file.h"
+#include "engines/tflite_shared/runtime.h"
 
 static inline bool tn__tflite_same_shape(const tfl_tensor *tensor, const tn_datum *value) {
   if (tensor->dims->size != (int)value->rank) {

@@ -1,7 +1,7 @@
 /* Neither engine can say what a run will need, or be stopped from taking it. The file has every
  * tensor's shape with its free dimensions at 1, so this scales them by how much the inputs grew,
  * follows that through the strides, and adds up the tensors that are alive together. */
-#include "engines/tflite/file.h"
+#include "engines/tflite_shared/file.h"
 
 typedef struct {
   double growth; /* 0 until the tensor has been written */

@@ -1,7 +1,7 @@
 /* The structs that TFLite's interpreter shows to a delegate. Plug-ins are built against them, so
  * they only ever grow at the end, and LiteRT has the same ones. tests/abi/tflite.c checks them. */
-#ifndef TN_TFLITE_RUNTIME_H
-#define TN_TFLITE_RUNTIME_H
+#ifndef TN_TFLITE_SHARED_RUNTIME_H
+#define TN_TFLITE_SHARED_RUNTIME_H
 
 #include <stdbool.h>
 #include <stddef.h>

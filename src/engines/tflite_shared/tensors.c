@@ -1,4 +1,4 @@
-#include "engines/tflite/tensors.h"
+#include "engines/tflite_shared/tensors.h"
 
 #include <string.h>
 

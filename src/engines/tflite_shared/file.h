@@ -1,9 +1,9 @@
 /* Reading a .tflite file, for both of the engines that run one. */
-#ifndef TN_TFLITE_FILE_H
-#define TN_TFLITE_FILE_H
+#ifndef TN_TFLITE_SHARED_FILE_H
+#define TN_TFLITE_SHARED_FILE_H
 
 #include "engine/engine.h"
-#include "engines/tflite/schema.h"
+#include "engines/tflite_shared/schema.h"
 
 /* One input or output of a signature. Names point into the file. */
 typedef struct {

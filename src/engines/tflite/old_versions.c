@@ -1,7 +1,7 @@
 /* An operator's version is meant to keep an older library from loading it, but these features came
  * without a new one, or come from quantizers that leave it at 1. docs/engines/tflite.md says how
  * the releases were found. */
-#include "engines/tflite/gaps.h"
+#include "engines/tflite/old_versions.h"
 
 typedef enum { ANY_SCALES, PER_CHANNEL, BLOCKWISE } scaling;
 
@@ -76,7 +76,7 @@ static const gap *find_gap(tn_table op, tn_vector codes, tn_vector tensors) {
   return NULL;
 }
 
-tn_status tn__tflite_check_gaps(const tn_tflite_file *file, tn_error *error) {
+tn_status tn__tflite_check_old_version(const tn_tflite_file *file, tn_error *error) {
   tn_flat flat;
   tn_table model = tn__flat_open(&flat, file->bytes.data, file->bytes.bytes);
   tn_vector codes = tn__flat_vector(model, MODEL_OPERATOR_CODES, 4);

@@ -2,7 +2,7 @@
  * wrong. This checks the structure; it cannot vouch for what a kernel does with sound weights. */
 #include <string.h>
 
-#include "engines/tflite/file.h"
+#include "engines/tflite_shared/file.h"
 
 #define MAX_CALL_DEPTH 64
 

@@ -1,8 +1,8 @@
 /* The numbers that a .tflite file uses: each table's fields, and the operators that we look at. */
-#ifndef TN_TFLITE_SCHEMA_H
-#define TN_TFLITE_SCHEMA_H
+#ifndef TN_TFLITE_SHARED_SCHEMA_H
+#define TN_TFLITE_SHARED_SCHEMA_H
 
-#include "engines/tflite/flatbuffer.h"
+#include "engines/tflite_shared/flatbuffer.h"
 #include "tenure.h"
 
 enum {

@@ -1,9 +1,9 @@
-#include "engines/tflite/guard.h"
+#include "engines/tflite/crash_guard.h"
 
 #include <float.h>
 #include <stdatomic.h>
 
-#include "engines/tflite/schema.h"
+#include "engines/tflite_shared/schema.h"
 #include "os/os.h"
 
 #define FIRST_SAFE_WITH_EMPTY_IMAGES 23
@@ -76,4 +76,5 @@ static tfl_status install(tfl_context *context, tfl_delegate *delegate) {
   return tn__tfl.minor_version < FIRST_SAFE_WITH_EMPTY_IMAGES ? guard_windows(context) : TFL_OK;
 }
 
-tfl_delegate tn__tflite_guard = {.prepare = install, .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS};
+tfl_delegate tn__tflite_crash_guard = {.prepare = install,
+                                       .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS};

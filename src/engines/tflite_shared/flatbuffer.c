@@ -1,4 +1,4 @@
-#include "engines/tflite/flatbuffer.h"
+#include "engines/tflite_shared/flatbuffer.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "engines/tflite/schema.h"
+#include "engines/tflite_shared/schema.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* The rules that the classic engine and LiteRT have in common. */
-#ifndef TN_TFLITE_COMMON_H
-#define TN_TFLITE_COMMON_H
+#ifndef TN_TFLITE_SHARED_COMMON_H
+#define TN_TFLITE_SHARED_COMMON_H
 
-#include "engines/tflite/file.h"
-#include "engines/tflite/runtime.h"
+#include "engines/tflite_shared/file.h"
+#include "engines/tflite_shared/runtime.h"
 
 /* XNNPACK, for a load that names no delegate. Nothing is said if it cannot be used. */
 extern const tn_delegate tn__tflite_default_delegate;

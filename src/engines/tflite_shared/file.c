@@ -1,6 +1,6 @@
 /* From a verified flatbuffer to a description. Names come from the file, and never from the
  * engine, so that they are the same on every version of either library. */
-#include "engines/tflite/file.h"
+#include "engines/tflite_shared/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>

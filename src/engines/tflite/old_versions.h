@@ -1,0 +1,11 @@
+/* What older libraries load without complaint, and then compute wrongly or fail to run. */
+#ifndef TN_TFLITE_OLD_VERSIONS_H
+#define TN_TFLITE_OLD_VERSIONS_H
+
+#include "engines/tflite/api.h"
+#include "engines/tflite_shared/file.h"
+
+/* TN_UNSUPPORTED, naming the operator and the feature, if the library in use is one of those. */
+tn_status tn__tflite_check_old_version(const tn_tflite_file *file, tn_error *error);
+
+#endif

@@ -1,0 +1,66 @@
+#include "engines/tflite_shared/inspector.h"
+
+static void remember(tn_inspector *inspector, tfl_context *context) {
+  for (size_t i = 0; i < inspector->context_count; i++) {
+    if (inspector->contexts[i] == context) {
+      return;
+    }
+  }
+  if (inspector->context_count < inspector->capacity) {
+    inspector->contexts[inspector->context_count++] = context;
+  }
+}
+
+static tfl_status count(tfl_context *context, tfl_delegate *delegate) {
+  tn_inspector *inspector = delegate->data;
+  remember(inspector, context);
+  tfl_ints *plan = NULL;
+  if (context->get_execution_plan(context, &plan) != TFL_OK) {
+    return TFL_OK;
+  }
+  for (int i = 0; i < plan->size; i++) {
+    tfl_node *node = NULL;
+    tfl_registration *kernel = NULL;
+    if (context->get_node(context, plan->data[i], &node, &kernel) != TFL_OK) {
+      continue;
+    }
+    if (node->delegate) {
+      inspector->delegated++;
+    } else if (kernel->builtin_code == OP_CUSTOM && !kernel->init && !kernel->prepare &&
+               !inspector->missing) {
+      inspector->missing =
+          kernel->custom_name; /* the placeholder has only an `invoke`, which fails */
+    }
+  }
+  return TFL_OK;
+}
+
+void tn__inspector_init_counting(tn_inspector *inspector) {
+  *inspector = (tn_inspector){.delegate = {.data = inspector,
+                                           .prepare = count,
+                                           .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS}};
+}
+
+tn_status tn__inspector_init(tn_inspector *inspector, tn_tflite_file *file, tn_error *error) {
+  tn__inspector_init_counting(inspector);
+  inspector->contexts = tn__arena_alloc(&file->arena, file->subgraph_count, sizeof(tfl_context *));
+  inspector->capacity = file->subgraph_count;
+  return inspector->contexts ? TN_OK : tn__no_memory(error);
+}
+
+void tn__inspector_reset(tn_inspector *inspector) {
+  inspector->delegated = 0;
+  inspector->missing = NULL;
+  inspector->context_count = 0;
+}
+
+const tfl_context *tn__inspector_context_of(const tn_inspector *inspector, const tfl_tensor *tensor,
+                                            size_t index) {
+  for (size_t i = 0; i < inspector->context_count; i++) {
+    const tfl_context *context = inspector->contexts[i];
+    if (index < context->tensor_count && &context->tensors[index] == tensor) {
+      return context;
+    }
+  }
+  return NULL;
+}
