@@ -13,10 +13,12 @@ static const tn_allocator *_Atomic found;
 static const tn_allocator *in_use(void) {
 #define TN_ALLOCATOR(name) &tn__allocator_##name,
   static const tn_allocator *const known[] = {TN_ALLOCATORS NULL};
-  for (size_t i = 0; !found; i++) {
-    if (!known[i] || tn__allocator_symbol(known[i]->symbol)) {
-      found = known[i] ? known[i] : &unknown;
+  if (!found) {
+    const tn_allocator *const *next = known;
+    while (*next && !tn__allocator_symbol((*next)->symbol)) {
+      next++;
     }
+    found = *next ? *next : &unknown;
   }
   return found;
 }

@@ -16,20 +16,21 @@ static bool fails, gap_is_taken;
 static char *gap;
 
 /* Takes the C library's place in this program. */
-void *mremap(void *from, size_t old_bytes, size_t bytes, int flags, ...) {
+void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...) {
   va_list rest;
   va_start(rest, flags);
+  // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized)
   char *target = flags & MREMAP_FIXED ? va_arg(rest, char *) : NULL;
   va_end(rest);
   if (!target || !fails) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return (void *)syscall(SYS_mremap, from, old_bytes, bytes, flags, target);
+    return (void *)syscall(SYS_mremap, addr, old_len, new_len, flags, target);
   }
-  munmap(target, bytes);
+  munmap(target, new_len);
   if (gap_is_taken) { /* as by another thread */
-    gap =
-        mmap(target, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    memset(gap, 9, bytes);
+    gap = mmap(target, new_len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+               0);
+    memset(gap, 9, new_len);
   }
   errno = ENOMEM;
   return MAP_FAILED;

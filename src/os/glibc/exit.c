@@ -15,13 +15,13 @@ typedef struct {
   void *object;
 } destructor;
 
-static bool (*_Atomic may_destroy)(void);
+static bool (*_Atomic ask)(void);
 
-void tn__guard_statics(bool (*ask)(void)) { may_destroy = ask; }
+void tn__guard_statics(bool (*may_destroy)(void)) { ask = may_destroy; }
 
 static void destroy_if_allowed(void *context) {
   destructor *kept = context;
-  if ((!may_destroy || may_destroy()) && kept) {
+  if ((!ask || ask()) && kept) {
     kept->destroy(kept->object);
   }
   free(kept);
