@@ -24,10 +24,22 @@ typedef struct {
   char texts[1 + TN_PATH_MAX];
 } usher;
 
-static _Thread_local const char *opening;
-static _Thread_local void (*early_call)(const char *path);
+typedef struct {
+  const char *path;
+  int mode;
+  void (*call)(const char *path);
+  void *library;
+} opening;
 
-static void construct(void) { early_call(opening); }
+static _Thread_local opening *current;
+
+/* The real library is opened in here, while the loader is still locked. After it, an exit() could
+ * come between, and the loader would then run the library's constructors a second time. */
+static void construct(void) {
+  opening *job = current;
+  job->call(job->path);
+  job->library = dlopen(job->path, job->mode);
+}
 
 static bool write_usher(int file, const char *path) {
   usher made = {.header = {.e_type = ET_DYN,
@@ -74,17 +86,16 @@ void *tn__open_early(const char *path, int mode, void (*call)(const char *path))
   /* By number, since a debugger would take "self" for itself. */
   char self[16] = "";
   char name[64];
-  void *library = NULL;
+  opening job = {.path = path, .mode = mode, .call = call};
   if (readlink("/proc/self", self, sizeof self - 1) > 0 && write_usher(file, path)) {
     snprintf(name, sizeof name, "/proc/%s/fd/%d", self, file);
-    opening = path;
-    early_call = call;
+    current = &job;
     void *first = dlopen(name, mode);
-    library = first ? dlopen(path, mode) : NULL;
-    if (library) {
+    current = NULL;
+    if (first && job.library) {
       dlclose(first);
     }
   }
   close(file);
-  return library;
+  return job.library;
 }
