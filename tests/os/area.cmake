@@ -3,7 +3,7 @@ foreach(page lifetimes memory names)
 endforeach()
 
 if(NOT TENURE_SANITIZE)
-  # With no thread cache, other threads' arenas are reached as they are from glibc 2.42.
+  # With no thread cache, other threads' heaps are reached as they are from glibc 2.42.
   add_test(NAME os_stocked_heap_memory COMMAND os_heap_memory)
   set_tests_properties(os_stocked_heap_memory PROPERTIES LABELS os TIMEOUT 300
                        ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)

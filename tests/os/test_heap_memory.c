@@ -34,7 +34,7 @@ static void *allocate_and_stay(void *unused) {
   return unused;
 }
 
-static void the_top_of_another_threads_arena_goes_back(void **state) {
+static void the_top_of_another_threads_heap_goes_back(void **state) {
   (void)state;
   /* As in any host that has freed one large block: glibc now maps and trims much less eagerly. */
   blocks[0] = malloc(30 << 20);
@@ -113,7 +113,7 @@ static void estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages(voi
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(the_top_of_another_threads_arena_goes_back),
+      cmocka_unit_test(the_top_of_another_threads_heap_goes_back),
       cmocka_unit_test(heap_trim_can_be_turned_off),
       cmocka_unit_test(estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages)};
   return cmocka_run_group_tests(tests, NULL, NULL);
