@@ -31,7 +31,8 @@ extern "C" {
 #define TN_VERSION "0.1.0"
 #define TN_VERSION_NUMBER 100 /* major * 10000 + minor * 100 + patch */
 #define TN_MAX_RANK 32
-#define TN_MAX_NESTING 16 /* sequences and maps within each other */
+#define TN_MAX_NESTING 16           /* sequences and maps within each other */
+#define TN_MAX_WAITING_EVENTS 10000 /* in one queue */
 
 /* ---- Errors --------------------------------------------------------------------------------- */
 
@@ -76,6 +77,11 @@ TN_API tn_status tn_version_check(uint32_t needed, tn_error *error);
 
 /* Frees a block that tenure allocated for the caller: an info, JSON, a recipe, a path. */
 TN_API void tn_free(void *block);
+
+/* A time that a user gave, as a `timeout_ms` or an `idle_ms`, whose zero means never. It is rounded
+ * up, so that 0 is the shortest time and only infinity is never. `name` is for the message. */
+TN_API tn_status tn_duration(const char *name, double milliseconds, uint64_t *duration,
+                             tn_error *error);
 
 /* For the end of the process. Refuses new work, cancels runs, and waits up to `wait_ms` for them.
  * Then it frees every model and engine, or leaves them and returns TN_TIMED_OUT if something still
@@ -185,7 +191,13 @@ typedef struct tn_buffer {
 enum {
   TN_TENSOR_READ_ONLY = 1, /* refused as a run's output */
   TN_TENSOR_SWAPPED = 2,   /* the source has the other byte order; needs TN_OWNER_TENURE */
-  TN_TENSOR_SHARED = 4 /* isolated models use it in place (128 at most); needs TN_OWNER_TENURE */
+  TN_TENSOR_SHARED = 4, /* isolated models use it in place (128 at most); needs TN_OWNER_TENURE */
+  /* It stands in for a user's own data. If it, or a conversion of it, is a copy, then a run that is
+   * given it sets `copied`. */
+  TN_TENSOR_STAND_IN = 8,
+  /* These two are for tn_tensor_create_for. */
+  TN_TENSOR_FLAT = 16,   /* the data has no shape of its own; `rank` and `shape` are not read */
+  TN_TENSOR_CONVERT = 32 /* it then takes the spec's dtype, as by tn_tensor_convert */
 };
 
 typedef struct tn_tensor_options {
@@ -292,7 +304,8 @@ typedef struct tn_load_options {
   const tn_delegate *delegates; /* none given means the engine's default */
   size_t delegate_count;
   /* The engines' own options, listed in docs/engines.md. A key starts with its engine's name
-   * ("onnx.optimization") and is ignored by other engines; an unknown key is an error. */
+   * ("onnx.optimization") and is ignored by other engines; an unknown key is an error. A repeated
+   * key adds to a list, and otherwise the last one counts. A switch is 1 or 0, or true or false. */
   const tn_setting *settings;
   size_t setting_count;
   uint32_t threads; /* by default, the cores that this process may use */
@@ -401,6 +414,12 @@ TN_API tn_status tn_signature_input(const tn_signature *signature, const char *n
 /* The shape of a flat list of `count` elements fed to `spec`, where only one answer fits. */
 TN_API tn_status tn_spec_infer_shape(const tn_spec *spec, size_t count, int64_t shape[TN_MAX_RANK],
                                      uint32_t *rank, tn_error *error);
+
+/* tn_tensor_create, for an input or an output. Flat data has as many elements as `buffer.bytes`
+ * holds, and takes the spec's shape where only one fits. It stays a vector where the spec is one,
+ * or needs another dtype, since the run judges those. By default, messages have the spec's name. */
+TN_API tn_status tn_tensor_create_for(const tn_spec *spec, const tn_tensor_options *options,
+                                      tn_value *tensor, tn_error *error);
 
 /* ---- Running -------------------------------------------------------------------------------- */
 
@@ -600,6 +619,12 @@ typedef struct tn_listener {
 /* `kinds` is a set of tn_event_kind. */
 TN_API tn_status tn_listener_add(uint32_t kinds, void (*call)(void *context, const tn_event *event),
                                  void *context, tn_listener *listener, tn_error *error);
+/* The same, with each call made by tn_queue_drain. While TN_MAX_WAITING_EVENTS wait in the queue,
+ * new ones are dropped. Those that wait still come after tn_listener_remove, so keep `context`
+ * until the next drain has ended. */
+TN_API tn_status tn_listener_add_queued(uint32_t kinds, tn_queue queue,
+                                        void (*call)(void *context, const tn_event *event),
+                                        void *context, tn_listener *listener, tn_error *error);
 /* Waits for calls in progress, unless it is itself called from a release or event callback. */
 TN_API void tn_listener_remove(tn_listener listener);
 

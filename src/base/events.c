@@ -5,10 +5,12 @@
 
 #include "base/error.h"
 #include "base/handles.h"
+#include "base/queue.h"
 
 typedef struct {
   uint32_t kinds;
-  void (*call)(void *context, const tn_event *event);
+  tn_queue queue; /* zero for calls on the event's own thread */
+  tn_event_call call;
   void *context;
   _Atomic uint32_t calls; /* in progress */
   _Atomic bool removed;
@@ -26,8 +28,8 @@ static void unpin(subscription *entry, uint64_t id) {
   }
 }
 
-tn_status tn_listener_add(uint32_t kinds, void (*call)(void *context, const tn_event *event),
-                          void *context, tn_listener *listener, tn_error *error) {
+static tn_status add(uint32_t kinds, const tn_queue *queue, tn_event_call call, void *context,
+                     tn_listener *listener, tn_error *error) {
   if (!listener) {
     return tn__missing(error, "listener");
   }
@@ -35,9 +37,13 @@ tn_status tn_listener_add(uint32_t kinds, void (*call)(void *context, const tn_e
   if (!call) {
     return tn__missing(error, "call");
   }
+  if (queue && !tn__queue_is_open(*queue)) {
+    return tn__fail(error, TN_DISPOSED, "The queue was detached, or never created.");
+  }
   subscription *entry = tn__alloc(1, sizeof *entry);
   if (entry) {
     entry->kinds = kinds;
+    entry->queue = queue ? *queue : (tn_queue){0};
     entry->call = call;
     entry->context = context;
   }
@@ -46,6 +52,16 @@ tn_status tn_listener_add(uint32_t kinds, void (*call)(void *context, const tn_e
     return tn__no_memory(error);
   }
   return TN_OK;
+}
+
+tn_status tn_listener_add(uint32_t kinds, tn_event_call call, void *context, tn_listener *listener,
+                          tn_error *error) {
+  return add(kinds, NULL, call, context, listener, error);
+}
+
+tn_status tn_listener_add_queued(uint32_t kinds, tn_queue queue, tn_event_call call, void *context,
+                                 tn_listener *listener, tn_error *error) {
+  return add(kinds, &queue, call, context, listener, error);
 }
 
 void tn_listener_remove(tn_listener listener) {
@@ -67,7 +83,10 @@ void tn__emit(const tn_event *event) {
   uint32_t cursor = 0;
   for (subscription *entry; (entry = tn__handle_next(TN_HANDLE_LISTENER, &cursor, &id));) {
     entry->calls++;
-    if (!entry->removed && (entry->kinds & event->kind)) {
+    bool wanted = !entry->removed && (entry->kinds & event->kind);
+    if (wanted && entry->queue.id) {
+      tn__queue_event(entry->queue, entry->call, entry->context, event);
+    } else if (wanted) {
       tn__callback_enter();
       entry->call(entry->context, event);
       tn__callback_leave();

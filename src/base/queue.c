@@ -1,5 +1,7 @@
 #include "base/queue.h"
 
+#include <string.h>
+
 #include "base/events.h"
 #include "base/handles.h"
 
@@ -13,6 +15,7 @@ struct tn_post {
 typedef struct {
   tn_post *_Atomic newest;
   _Atomic uint32_t posting; /* threads that detach waits for */
+  _Atomic uint32_t events;  /* posted since the last drain that found anything */
   _Atomic bool detached;
   tn_callback wake;
   void *context;
@@ -84,12 +87,56 @@ tn_status tn_queue_post(tn_queue queue, tn_callback call, void *context) {
   return post ? deliver(post) : TN_NO_MEMORY;
 }
 
+bool tn__queue_is_open(tn_queue queue) {
+  mailbox *box = tn__handle_pin(TN_HANDLE_QUEUE, queue.id);
+  bool open = box && !box->detached;
+  if (box) {
+    unpin(box, queue);
+  }
+  return open;
+}
+
+typedef struct {
+  tn_event_call call;
+  void *context;
+  tn_event event;
+  char message[];
+} letter;
+
+static void open_letter(void *context) {
+  letter *arrived = context;
+  arrived->call(arrived->context, &arrived->event);
+  tn__free(arrived);
+}
+
+void tn__queue_event(tn_queue queue, tn_event_call call, void *context, const tn_event *event) {
+  mailbox *box = tn__handle_pin(TN_HANDLE_QUEUE, queue.id);
+  if (!box) {
+    return;
+  }
+  size_t bytes = strlen(event->message) + 1;
+  letter *copy = box->events < TN_MAX_WAITING_EVENTS ? tn__alloc_dirty(sizeof *copy + bytes) : NULL;
+  tn_post *post = copy ? new_post(queue, open_letter, copy) : NULL;
+  if (post) {
+    *copy = (letter){.call = call, .context = context, .event = *event};
+    copy->event.message = memcpy(copy->message, event->message, bytes);
+    box->events++; /* before it is posted, so that a drain always follows to clear the count */
+  }
+  if (!post || deliver(post) != TN_OK) {
+    tn__free(copy);
+  }
+  unpin(box, queue);
+}
+
 size_t tn_queue_drain(tn_queue queue) {
   mailbox *box = tn__handle_pin(TN_HANDLE_QUEUE, queue.id);
   if (!box) {
     return 0;
   }
   tn_post *newest = box->newest ? atomic_exchange(&box->newest, NULL) : NULL;
+  if (newest) {
+    box->events = 0;
+  }
   unpin(box, queue);
   tn_post *oldest = NULL;
   while (newest) {

@@ -1,3 +1,5 @@
+#include "engine/settings.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -45,10 +47,21 @@ tn_status tn__setting_choice(const tn_setting *setting, const char *const *choic
   return TN_INVALID_ARGUMENT;
 }
 
+const char *tn__switch_as_digit(const char *value) {
+  static const char *const words[] = {"false", "true", "False", "True", "FALSE", "TRUE"};
+  for (size_t i = 0; i < TN_COUNT(words); i++) {
+    if (strcmp(value, words[i]) == 0) {
+      return i % 2 ? "1" : "0";
+    }
+  }
+  return value;
+}
+
 tn_status tn__setting_bool(const tn_setting *setting, bool *value, tn_error *error) {
   static const char *const choices[] = {"false", "true", "0", "1", NULL};
   int position = 0;
-  TN_TRY(tn__setting_choice(setting, choices, &position, error));
+  tn_setting spelled = {setting->key, tn__switch_as_digit(setting->value)};
+  TN_TRY(tn__setting_choice(&spelled, choices, &position, error));
   *value = position % 2;
   return TN_OK;
 }

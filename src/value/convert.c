@@ -201,6 +201,9 @@ tn_status tn_tensor_convert(tn_value tensor, tn_dtype dtype, tn_value *converted
   }
   tn_datum *to = NULL;
   tn_status status = convert(from, dtype, &to, error);
+  if (status == TN_OK) {
+    to->flags |= from->flags & TN_TENSOR_STAND_IN;
+  }
   tn__datum_release(from);
   if (status != TN_OK) {
     tn__datum_release(to);

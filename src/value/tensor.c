@@ -5,7 +5,9 @@
 #include "base/queue.h"
 #include "value/sharing.h"
 
-enum { KNOWN_FLAGS = TN_TENSOR_READ_ONLY | TN_TENSOR_SWAPPED | TN_TENSOR_SHARED };
+enum {
+  KNOWN_FLAGS = TN_TENSOR_READ_ONLY | TN_TENSOR_SWAPPED | TN_TENSOR_SHARED | TN_TENSOR_STAND_IN
+};
 
 enum { LARGEST_PREFAULTED_ZEROS = 32 << 20 };
 
@@ -113,7 +115,16 @@ tn_status tn_tensor_create(const tn_tensor_options *options, tn_value *tensor, t
     return error && ours.name ? tn__fail(error, status, "\"%s\": %s", ours.name, error->message)
                               : status;
   }
-  made->flags |= ours.flags & TN_TENSOR_READ_ONLY;
+  made->flags |= ours.flags & (TN_TENSOR_READ_ONLY | TN_TENSOR_STAND_IN);
   *tensor = tn__datum_hand_over(made);
   return TN_OK;
+}
+
+bool tn__datum_is_copy(const tn_datum *value) {
+  for (size_t i = 0; value && value->items && i < value->count; i++) {
+    if (tn__datum_is_copy(value->items[i])) {
+      return true;
+    }
+  }
+  return value && (value->flags & TN_TENSOR_STAND_IN) && value->owner == TN_OWNER_TENURE;
 }

@@ -68,6 +68,8 @@ tn_value tn__datum_hand_over(tn_datum *value);
 void tn__tensor_prefault(const tn_datum *tensor);
 /* Moves a new output, and its items, onto its model's ledger. */
 void tn__datum_attribute(tn_datum *value, tn_ledger *ledger);
+/* Whether it, or an item of it, is a TN_TENSOR_STAND_IN that took a copy. NULL is fine. */
+bool tn__datum_is_copy(const tn_datum *value);
 
 /* Overflow-checked. Refuses a negative dimension, an unknown dtype and too high a rank. */
 tn_status tn__tensor_size(tn_dtype dtype, uint32_t rank, const int64_t *shape, size_t *count,

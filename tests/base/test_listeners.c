@@ -1,4 +1,6 @@
 /* Hearing of events, and ceasing to. */
+#include <stdlib.h>
+
 #include "base/events.h"
 #include "fake/fake.h"
 
@@ -71,11 +73,48 @@ TEST(every_remover_waits_for_a_call_in_progress) {
   tn_model_dispose(model, 0);
 }
 
+static void expect_next_number(void *counter, const tn_event *event) {
+  assert_int_equal(strtol(event->message, NULL, 10), (*(int *)counter)++);
+}
+
+TEST(queued_events_come_in_order_and_only_so_many_wait) {
+  int heard = 0;
+  tn_queue queue;
+  assert_ok(tn_queue_create(NULL, NULL, &queue, E));
+  assert_ok(tn_listener_add_queued(TN_EVENT_LOG, queue, expect_next_number, &heard, &in_use, E));
+  for (int i = 0; i < TN_MAX_WAITING_EVENTS + 50; i++) {
+    tn__log(TN_LOG_INFO, "%d", i);
+  }
+  assert_int_equal(heard, 0);
+  assert_int_equal(tn_queue_drain(queue), TN_MAX_WAITING_EVENTS);
+
+  tn__log(TN_LOG_INFO, "%d", heard);
+  tn_listener_remove(in_use);
+  tn__log(TN_LOG_INFO, "Nobody hears this.");
+  tn_queue_detach(queue);
+  assert_int_equal(heard, TN_MAX_WAITING_EVENTS + 1);
+}
+
+TEST(a_queued_listener_may_outlast_its_queue) {
+  _Atomic int heard = 0;
+  tn_queue queue;
+  assert_ok(tn_queue_create(NULL, NULL, &queue, E));
+  assert_ok(tn_listener_add_queued(TN_EVENT_LOG, queue, count_event, &heard, &in_use, E));
+  tn_queue_detach(queue);
+  tn__log(TN_LOG_INFO, "Nobody hears this.");
+  tn_listener_remove(in_use);
+  assert_int_equal(heard, 0);
+  assert_fails(tn_listener_add_queued(TN_EVENT_LOG, queue, count_event, &heard, &in_use, E),
+               TN_DISPOSED, "queue");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       fake_test(a_listener_hears_only_its_kinds_and_only_until_it_is_removed),
       fake_test(a_listener_may_remove_itself),
       fake_test(every_remover_waits_for_a_call_in_progress),
+      fake_test(queued_events_come_in_order_and_only_so_many_wait),
+      fake_test(a_queued_listener_may_outlast_its_queue),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
