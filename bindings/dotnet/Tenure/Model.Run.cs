@@ -21,7 +21,7 @@ public sealed partial class Model
         using var call = new RunCall(stack);
         call.SetInputs(signature, inputs, options, FeedUse.Read, cancellation.Id);
         IReadOnlyList<ValueSpec> specs = call.Fetch(signature, options?.Outputs);
-        Invoke(&call.Run, inputs, [], cancellationToken);
+        Invoke(&call.Run, inputs, cancellationToken);
         return new Outputs(signature, specs, new(call.Run.Inputs, inputs.Length), call.Run.Outputs, call.Copied);
     }
 
@@ -42,8 +42,16 @@ public sealed partial class Model
         byte* stack = stackalloc byte[RunCall.StackBytes];
         using var call = new RunCall(stack);
         call.SetInputs(signature, inputs, options, FeedUse.Read, cancellation.Id);
-        call.WriteInto(signature, outputs);
-        Invoke(&call.Run, inputs, outputs, cancellationToken);
+        Writing.Begin(outputs);
+        try
+        {
+            call.WriteInto(signature, outputs);
+            Invoke(&call.Run, inputs, cancellationToken);
+        }
+        finally
+        {
+            Writing.End(outputs);
+        }
         for (int i = 0; i < copied.Length; i++)
         {
             copied[i] = i >= inputs.Length ? call.Run.Outputs[i - inputs.Length].Copied
@@ -72,15 +80,14 @@ public sealed partial class Model
     /// <inheritdoc cref="RunAsync(Feed[])"/>
     public Task RunIntoAsync(
         Feed[] inputs, Feed[] outputs, RunOptions? options = null, CancellationToken cancellationToken = default) =>
-        RunElsewhere(inputs, outputs ?? throw new ArgumentNullException(nameof(outputs)), options, cancellationToken);
+        RunElsewhere(
+            inputs, [.. outputs ?? throw new ArgumentNullException(nameof(outputs))], options, cancellationToken);
 
-    private unsafe void Invoke(
-        TnRun* run, ReadOnlySpan<Feed> inputs, ReadOnlySpan<Feed> outputs, CancellationToken token)
+    private unsafe void Invoke(TnRun* run, ReadOnlySpan<Feed> inputs, CancellationToken token)
     {
         TnError error;
         Status status = Native.tn_model_run(Id, run, &error);
         RunCall.KeepAlive(inputs);
-        RunCall.KeepAlive(outputs);
         WeighAfterRun();
         GC.KeepAlive(this);
         status.Check(&error, token);
@@ -92,12 +99,14 @@ public sealed partial class Model
         ArgumentNullException.ThrowIfNull(inputs);
         Signature signature = GetSignature(options?.Signature);
         using var cancellation = new Cancellation(token);
+        Writing.Begin(outputs);
         try
         {
             return await Submit(signature, inputs, outputs, options, cancellation.Id, token).ConfigureAwait(false);
         }
         finally
         {
+            Writing.End(outputs);
             Lease.Drain();
             WeighAfterRun();
         }
@@ -125,7 +134,6 @@ public sealed partial class Model
                 new Outputs(signature, specs, new(result->Inputs, (int)result->InputCount), result->Outputs, copied),
             token);
         RunCall.KeepAlive(inputs);
-        RunCall.KeepAlive(outputs);
         return task;
     }
 }

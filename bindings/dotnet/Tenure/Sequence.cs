@@ -21,16 +21,16 @@ public sealed class Sequence : Value, IReadOnlyList<Value>
     /// </summary>
     public static Sequence Of(params ReadOnlySpan<Value> items)
     {
-        var sequence = new Sequence(Compose(TnKind.Sequence, items), new Value[items.Length]);
+        var shares = new Value[items.Length];
         try
         {
             for (int i = 0; i < items.Length; i++)
-                sequence.items[i] = items[i].Share();
-            return sequence;
+                shares[i] = (items[i] ?? throw new ArgumentNullException(nameof(items))).Share();
+            return new Sequence(Compose(TnKind.Sequence, shares), shares);
         }
         catch
         {
-            sequence.Dispose();
+            Array.ForEach(shares, share => share?.Dispose());
             throw;
         }
     }

@@ -125,21 +125,6 @@ public sealed unsafe partial class Tensor
     public static Tensor SharedZeros(DType dtype, params ReadOnlySpan<long> shape) =>
         Allocate(new(dtype, shape, TnFlags.TensorShared));
 
-    /// <summary>
-    /// Takes over a <c>DLManagedTensorVersioned*</c>, whose deleter runs exactly once, on any thread:
-    /// <see cref="AllocationType.Marshal"/>, or <see cref="AllocationType.Engine"/> if it had to be copied.
-    /// </summary>
-    public static Tensor FromDLPack(nint managedTensor)
-    {
-        Library.Start();
-        TnError error;
-        ulong id;
-        Native.tn_tensor_from_dlpack(managedTensor, 0, &id, &error).Check(&error);
-        TnValueInfo info = Describe(id);
-        return new Tensor(
-            id, info, info.Owner == TnOwner.Adopted ? AllocationType.Marshal : AllocationType.Engine, null);
-    }
-
     internal static Tensor PinArray(Array array, Layout layout)
     {
         var pin = GCHandle.Alloc(array, GCHandleType.Pinned);
@@ -159,8 +144,14 @@ public sealed unsafe partial class Tensor
         });
     }
 
-    internal static Tensor Borrow(nint data, Layout layout, object? keepAlive) =>
-        Lent((void*)data, null, layout, AllocationType.FromPointer, () => GC.KeepAlive(keepAlive));
+    internal static Tensor Borrow(nint data, Layout layout, object? keepAlive)
+    {
+        Tensor tensor = Lent((void*)data, null, layout, AllocationType.FromPointer, () => GC.KeepAlive(keepAlive));
+        // A span keeps an array alive, but no other owner, whose finalizer may free the memory.
+        if (keepAlive is not (null or Array))
+            tensor.mobility = Mobility.Anchored;
+        return tensor;
+    }
 
     internal static Tensor CopyArray(Array array, Layout layout)
     {

@@ -12,20 +12,21 @@ public sealed unsafe partial class Tensor : Value
 
     private readonly AllocationType allocation;
     private readonly DType dtype;
-    private readonly void* data;
     private readonly long bytes;
     private readonly long count;
     private readonly bool readOnly;
     private Lease? lease;
     private IReadOnlyList<long>? shape;
-    private bool spanned;
 
-    internal Tensor(ulong id, in TnValueInfo info, AllocationType allocation, Lease? lease) : base(id)
+    internal Tensor(ulong id, in TnValueInfo info, AllocationType allocation, Lease? lease, Tensor? origin = null)
+        : base(id)
     {
+        this.origin = origin ?? this;
+        mobility = allocation is AllocationType.Engine or AllocationType.Marshal ? Mobility.Movable : Mobility.Settled;
         this.allocation = allocation;
         this.lease = lease;
         dtype = info.DType;
-        data = info.Data;
+        Data = info.Data;
         bytes = (long)info.Bytes;
         count = (long)info.Count;
         readOnly = (info.Flags & TnFlags.TensorReadOnly) != 0;
@@ -45,22 +46,16 @@ public sealed unsafe partial class Tensor : Value
     /// <summary>The number of elements.</summary>
     public long Length => Live(count);
 
-    private bool Weighs => bytes >= SmallestPressure && allocation is AllocationType.Engine or AllocationType.Marshal;
+    internal void* Data { get; }
 
-    /// <summary>The elements, in place. The span <b>must not be used after the tensor is disposed</b>.</summary>
-    /// <remarks>
-    /// A span cannot keep its tensor alive, so once one is taken the finalizer no longer frees native memory: only
-    /// <see cref="Value.Dispose"/> does. <see cref="AsView"/> has neither drawback.
-    /// </remarks>
-    /// <exception cref="InvalidCastException"><typeparamref name="T"/> is not the type of the elements.</exception>
-    public Span<T> AsSpan<T>() where T : unmanaged => AsView<T>().UnheldSpan();
+    private bool Weighs => bytes >= SmallestPressure && allocation is AllocationType.Engine or AllocationType.Marshal;
 
     /// <summary>The elements, in place, through a view that stays valid or throws.</summary>
     /// <exception cref="InvalidCastException"><typeparamref name="T"/> is not the type of the elements.</exception>
-    public TensorView<T> AsView<T>() where T : unmanaged => new(this, data, LengthAs<T>());
+    public TensorView<T> AsView<T>() where T : unmanaged => new(this, LengthAs<T>());
 
     /// <summary>The raw bytes of any dtype but strings, in place.</summary>
-    public TensorView<byte> AsBytes() => DType != DType.String ? new(this, data, bytes)
+    public TensorView<byte> AsBytes() => DType != DType.String ? new(this, bytes)
         : throw new InvalidCastException("Strings are not one run of bytes. Use ToArray<byte[]>().");
 
     /// <summary>A flat managed copy. Strings come as <see cref="string"/>, or as arrays of bytes.</summary>
@@ -69,18 +64,19 @@ public sealed unsafe partial class Tensor : Value
     {
         bool binary = typeof(T) == typeof(byte[]) && dtype == DType.String;
         var array = new T[binary ? Length : LengthAs<T>()];
-        ulong held = Retain();
+        Tensor current = Current;
+        ulong held = current.Retain();
         try
         {
             if (dtype != DType.String)
             {
                 fixed (byte* target = &MemoryMarshal.GetArrayDataReference((Array)array))
-                    Buffer.MemoryCopy(data, target, bytes, bytes);
+                    Buffer.MemoryCopy(current.Data, target, bytes, bytes);
                 return array;
             }
             for (int i = 0; i < array.Length; i++)
             {
-                ReadOnlySpan<byte> text = ((TnString*)data)[i].Bytes;
+                ReadOnlySpan<byte> text = ((TnString*)Data)[i].Bytes;
                 array[i] = (T)(binary ? text.ToArray() : (object)Encoding.UTF8.GetString(text));
             }
             return array;
@@ -98,27 +94,27 @@ public sealed unsafe partial class Tensor : Value
     {
         TnError error;
         ulong converted;
-        Native.tn_tensor_convert(Id, dtype, &converted, &error).Check(&error);
+        Native.tn_tensor_convert(Current.Id, dtype, &converted, &error).Check(&error);
         GC.KeepAlive(this);
         return (Tensor)Own(converted)!;
-    }
-
-    /// <summary>A <c>DLManagedTensorVersioned*</c> that holds the memory until its deleter is called.</summary>
-    public nint ToDLPack()
-    {
-        TnError error;
-        nint exported;
-        Native.tn_tensor_to_dlpack(Id, &exported, &error).Check(&error);
-        GC.KeepAlive(this);
-        return exported;
     }
 
     /// <inheritdoc/>
     public override Tensor Share()
     {
         Lease? shared = lease;
-        ulong held = Retain();
-        return new Tensor(held, Describe(held), allocation, shared);
+        // Counted first, so that a racing dispose either leaves the array or makes this throw.
+        Interlocked.Increment(ref origin.owners);
+        try
+        {
+            ulong held = Retain();
+            return new Tensor(held, Describe(held), allocation, shared, origin);
+        }
+        catch
+        {
+            Disown();
+            throw;
+        }
     }
 
     /// <summary>The dtype, the shape and the allocation type.</summary>
@@ -134,9 +130,6 @@ public sealed unsafe partial class Tensor : Value
         }
     }
 
-    /// <summary>For a span, which the finalizer cannot see.</summary>
-    internal void ForbidCollection() => spanned = Live(true);
-
     internal void RequireWritable()
     {
         if (Live(readOnly))
@@ -150,15 +143,13 @@ public sealed unsafe partial class Tensor : Value
         ending?.Await();
         Drop(taken);
         ending?.Settle();
+        Disown();
     }
 
     private protected override void Collect(ulong taken)
     {
-        // The collector follows a span into a managed array, pinned or not, but cannot see one into native memory.
-        if (!spanned || allocation == AllocationType.GCHandle)
-            Drop(taken);
-        else
-            Runtime.Warn($"A tensor was not disposed. A span may still point to its {bytes} bytes, so they stay.");
+        Drop(taken);
+        Disown();
     }
 
     private void Drop(ulong taken)

@@ -1,4 +1,5 @@
 using System.Buffers;
+using System.Runtime.CompilerServices;
 using Tenure.Interop;
 
 namespace Tenure;
@@ -7,18 +8,15 @@ namespace Tenure;
 /// A tensor's elements, in place and in row-major order. Each access holds the memory for as long as it takes, and
 /// throws <see cref="ObjectDisposedException"/> if the tensor was disposed before it began.
 /// </summary>
-/// <remarks>Only <see cref="DangerousGetMemory"/> can reach memory that was freed.</remarks>
 public readonly unsafe struct TensorView<T> where T : unmanaged
 {
     private readonly Tensor tensor;
-    private readonly T* first;
 
-    internal TensorView(Tensor tensor, void* first, long length)
+    internal TensorView(Tensor tensor, long length)
     {
         if (length > int.MaxValue)
             throw new NotSupportedException($"A span cannot hold {length} elements. Use ToDLPack.");
         this.tensor = tensor;
-        this.first = (T*)first;
         Length = (int)length;
     }
 
@@ -36,8 +34,11 @@ public readonly unsafe struct TensorView<T> where T : unmanaged
         set
         {
             tensor.RequireWritable();
-            using var held = new Held(this);
-            held.Span[index] = value;
+            lock (tensor.Gate)
+            {
+                using var held = new Held(this);
+                held.Span[index] = value;
+            }
         }
     }
 
@@ -62,8 +63,16 @@ public readonly unsafe struct TensorView<T> where T : unmanaged
     {
         ArgumentNullException.ThrowIfNull(write);
         tensor.RequireWritable();
-        using var held = new Held(this);
-        write(held.Span);
+        tensor.BeginWrite();
+        try
+        {
+            using var held = new Held(this);
+            write(held.Span);
+        }
+        finally
+        {
+            tensor.EndWrite();
+        }
     }
 
     /// <summary>Copies every element to the start of <paramref name="destination"/>.</summary>
@@ -78,32 +87,48 @@ public readonly unsafe struct TensorView<T> where T : unmanaged
     {
         ArgumentOutOfRangeException.ThrowIfNotEqual(source.Length, Length);
         tensor.RequireWritable();
-        using var held = new Held(this);
-        source.CopyTo(held.Span);
-    }
-
-    internal Span<T> UnheldSpan()
-    {
-        tensor.RequireWritable();
-        tensor.ForbidCollection();
-        return new(first, Length);
+        lock (tensor.Gate)
+        {
+            using var held = new Held(this);
+            source.CopyTo(held.Span);
+        }
     }
 
     /// <summary>
-    /// Memory, for streams and the like. Taking its span is <see cref="Tensor.AsSpan"/>. Pinning it holds the
-    /// memory, even once the tensor is disposed.
+    /// Memory, for streams and the like. Its span is that of <see cref="Tensor.AsSpan"/>, and as safe. Pinning it holds
+    /// the memory, even once the tensor is disposed.
     /// </summary>
     public Memory<T> DangerousGetMemory()
     {
         tensor.RequireWritable();
+        tensor.Settle();
         return new Manager(this).Memory;
     }
 
-    private readonly ref struct Held(TensorView<T> view)
+    internal Span<T> LastingSpan()
     {
-        private readonly ulong id = view.tensor.Retain();
+        tensor.RequireWritable();
+        tensor.Settle();
+        using var held = new Held(this);
+        return Tracked(held.Span);
+    }
 
-        public Span<T> Span { get; } = new(view.first, view.Length);
+    // Across a call the address must be one that the collector follows, and so it is before the array is unpinned.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static Span<T> Tracked(Span<T> span) => span;
+
+    private readonly ref struct Held
+    {
+        private readonly ulong id;
+
+        public Held(TensorView<T> view)
+        {
+            Tensor current = view.tensor.Current;
+            id = current.Retain();
+            Span = new(current.Data, view.Length);
+        }
+
+        public Span<T> Span { get; }
 
         public void Dispose() => Native.tn_value_release(id);
     }
@@ -112,10 +137,13 @@ public readonly unsafe struct TensorView<T> where T : unmanaged
     {
         public override Memory<T> Memory => CreateMemory(view.Length);
 
-        public override Span<T> GetSpan() => view.UnheldSpan();
+        public override Span<T> GetSpan() => view.LastingSpan();
 
-        public override MemoryHandle Pin(int elementIndex = 0) =>
-            new(view.first + elementIndex, default, new Pinning(view.tensor.Retain()));
+        public override MemoryHandle Pin(int elementIndex = 0)
+        {
+            Tensor current = view.tensor.Current;
+            return new((T*)current.Data + elementIndex, default, new Pinning(current.Retain()));
+        }
 
         public override void Unpin() { }
 

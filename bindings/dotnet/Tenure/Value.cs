@@ -75,7 +75,7 @@ public abstract unsafe class Value : IDisposable
         using var scratch = new Scratch();
         ulong* ids = scratch.Zeroed<ulong>(items.Length);
         for (int i = 0; i < items.Length; i++)
-            ids[i] = (items[i] ?? throw new ArgumentNullException(nameof(items))).Id;
+            ids[i] = (items[i] is Tensor tensor ? tensor.Current : items[i]).Id;
         TnError error;
         ulong id;
         Status status = Native.tn_value_create(kind, ids, (nuint)items.Length, &id, &error);

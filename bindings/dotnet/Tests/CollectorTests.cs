@@ -1,41 +1,7 @@
-using System.Collections.Concurrent;
-using System.Diagnostics;
-using System.Reflection;
-using System.Runtime.CompilerServices;
-
 namespace Tenure.Tests;
 
 static class CollectorTests
 {
-    [Test(Every)]
-    public static void ASpanOutlivesItsUnreachableTensor(string engine)
-    {
-        True(typeof(Tensor).Assembly.GetCustomAttribute<DebuggableAttribute>()?.IsJITOptimizerDisabled != true);
-        var logs = new ConcurrentQueue<LogEvent>();
-        Runtime.Logged += logs.Enqueue;
-        float[] x = [.. Enumerable.Range(0, 300_000).Select(i => (float)i)];
-        var weak = new WeakReference(null);
-        using Model model = Load("identity_float32", engine);
-        Span<float> span = SpanOf(() => model.Run(x)[0], weak);
-        True(Gone(weak));
-        model.Run(new float[x.Length]).Dispose();
-        model.Dispose();
-        True(span.SequenceEqual(x));
-        Eventually(() => logs.Any(log => log.Message.Contains("was not disposed")));
-        Runtime.Logged -= logs.Enqueue;
-    }
-
-    [Test]
-    public static void ASpanFollowsItsArrayOnceThatIsUnpinned()
-    {
-        long before = PinnedObjects();
-        var weak = new WeakReference(null);
-        Span<float> span = SpanOf(() => Tensor.Pin(Floats(1, 2, 3)), weak);
-        Eventually(() => Gone(weak) && PinnedObjects() == before);
-        Compact();
-        Same([1f, 2, 3], span.ToArray());
-    }
-
     [Test]
     public static void FinalizersReleaseOnceAndNeverWaitForTheCallersCode()
     {
@@ -149,12 +115,4 @@ static class CollectorTests
     }
 
     static readonly byte[] Large = new byte[4 << 20];
-
-    [MethodImpl(MethodImplOptions.NoInlining)]
-    static Span<float> SpanOf(Func<Tensor> make, WeakReference weak)
-    {
-        Tensor tensor = make();
-        weak.Target = tensor;
-        return tensor.AsSpan<float>();
-    }
 }

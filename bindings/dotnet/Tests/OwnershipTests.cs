@@ -8,6 +8,8 @@ static class OwnershipTests
 {
     static readonly float[] X = [1, 2, 3], Y = [3, 5, 7];
 
+    delegate void Deleter(nint managed);
+
     /// <summary>Native memory behind a Memory, at an offset from an aligned address.</summary>
     sealed unsafe class NativeFloats(int offset) : MemoryManager<float>
     {
@@ -345,6 +347,34 @@ static class OwnershipTests
         Equal((AllocationType.Marshal, 0), (share.AllocationType, frees));
         share.Dispose();
         Equal(1, frees);
+    }
+
+    [Test]
+    public static unsafe void ADLPackDeleterRunsOnceAndNeverOnTheFinalizersThread()
+    {
+        var threads = new ConcurrentQueue<bool>();
+        using var source = Tensor.From(X);
+        nint exported = source.ToDLPack();
+        nint* slot = (nint*)exported + 2;
+        nint own = *slot;
+        Deleter deleter = managed =>
+        {
+            threads.Enqueue(Thread.CurrentThread.IsThreadPoolThread);
+            ((delegate* unmanaged<nint, void>)own)(managed);
+        };
+        *slot = Marshal.GetFunctionPointerForDelegate(deleter);
+        Same(X, Apart(() => Tensor.FromDLPack(exported).ToArray<float>()));
+        Collect();
+        Eventually(() => !threads.IsEmpty);
+        Same([true], threads);
+
+        // One of a major version that is unknown.
+        exported = source.ToDLPack();
+        *(int*)exported = 99;
+        ((nint*)exported)[2] = Marshal.GetFunctionPointerForDelegate(deleter);
+        Throws<TenureException>(() => Tensor.FromDLPack(exported));
+        Equal(2, threads.Count);
+        GC.KeepAlive(deleter);
     }
 
     [Test]

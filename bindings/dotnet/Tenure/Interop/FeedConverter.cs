@@ -23,6 +23,7 @@ internal struct FeedConverter(ValueSpec spec, FeedUse use)
 
     public Value Convert(object? data) => data switch
     {
+        // A sequence or a map is put together afresh, since a span may have moved its tensors.
         Value value => value.Share(),
         Feed.Address address => Tensor.Borrow(address.Data, Lay(spec.DType, address.Shape), null),
         Array array when spec.Kind == ValueKind.Tensor && !Elements.IsNested(array) =>

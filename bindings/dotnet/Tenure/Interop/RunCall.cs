@@ -74,8 +74,7 @@ internal unsafe ref struct RunCall(byte* stack)
         {
             (string? name, object? data) = feeds[i];
             ios[i].Name = scratch.Text(name);
-            ios[i].Value =
-                (data as Tensor ?? data as Value ?? Convert(data, ValueSpec.Find(specs, name, i), use, i)).Id;
+            ios[i].Value = ((data as Tensor)?.Current ?? Convert(data, ValueSpec.Find(specs, name, i), use, i)).Id;
         }
         return ios;
     }

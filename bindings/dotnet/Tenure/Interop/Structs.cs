@@ -68,6 +68,14 @@ internal unsafe struct TnValueInfo
     public ulong* Items;
 }
 
+/// <summary>The start of a DLManagedTensorVersioned, which is the same in every version.</summary>
+internal unsafe struct DLPackHead
+{
+    public ulong Version;
+    public nint Context;
+    public delegate* unmanaged<nint, void> Deleter;
+}
+
 internal unsafe struct TnSetting
 {
     public byte* Key;
