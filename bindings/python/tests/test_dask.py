@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tenure
 import tenure.dask
-from distributed import Client, get_worker
+from distributed import Client, Event, fire_and_forget, get_worker
 from support import LONG, MADE, MIB, REAL, ROOT, cluster, command, eventually, made, path_of
 
 ROWS = np.arange(300, dtype=np.float32).reshape(100, 3)
@@ -150,11 +150,51 @@ def test_ten_models_rotate_through_workers_that_fit_three(client, workers, monke
     client.register_plugin(tenure.dask.Plugin())
 
 
-def test_the_scheduler_drops_the_files_of_a_client_that_left(workers):
-    with Client(workers) as client, made("batch") as model:
-        tenure.dask.map_array(model, ROWS)
-        assert workers.scheduler.task_metadata["tenure"][client.id]
-    eventually(lambda: client.id not in workers.scheduler.task_metadata["tenure"])
+def test_registering_again_leaves_a_running_job_alone(client, workers):
+    def held_open(model):
+        model.run(ROWS)
+        Event("started").set()
+        Event("registered").wait(60)
+        return model.run(ROWS)["y"]
+
+    with made("batch") as model:
+        job = client.submit(held_open, model)
+        assert Event("started").wait(60)
+        with Client(workers, set_as_default=False) as second:
+            second.register_plugin(tenure.dask.Plugin(0.1))
+        Event("registered").set()
+        assert (job.result() == 2 * ROWS + 1).all()
+        assert on_workers(client, lambda: tenure.memory().limit) == [LIMIT // 2] * 2
+
+
+def test_a_client_that_leaves_takes_its_models_once_its_tasks_end(client, workers, tmp_path):
+    def late(block):
+        Event("left").wait(60)
+        return block
+
+    def kept(dask_worker):
+        folders = [name for name in os.listdir(dask_worker.local_directory) if "tenure-" in name]
+        return live_models() + len(folders)
+
+    x = da.from_array(ROWS)
+    with Client(workers) as leaving, made("batch") as model:
+        y = tenure.dask.map_array(model, x.map_blocks(late, meta=x._meta))["y"]
+        fire_and_forget(leaving.submit(np.save, tmp_path / "y.npy", leaving.compute(y)))
+        assert workers.scheduler.task_metadata["tenure"][leaving.id]
+    eventually(lambda: leaving.id not in workers.scheduler.clients)
+    Event("left", client).set()
+    eventually(lambda: leaving.id not in workers.scheduler.task_metadata["tenure"])
+    assert (np.load(tmp_path / "y.npy") == 2 * ROWS + 1).all()
+    eventually(lambda: on_workers(client, kept) == [0, 0])
+
+
+def test_a_model_that_two_clients_sent_stays_for_the_second(client, workers):
+    with made("batch") as model:
+        tenure.dask.map_array(model, ROWS)["y"].compute()
+        with Client(workers) as leaving:
+            tenure.dask.map_array(model, ROWS)
+        eventually(lambda: leaving.id not in workers.scheduler.task_metadata["tenure"])
+        assert 1 in on_workers(client, live_models)
 
 
 def test_workers_in_the_clients_process_use_its_model_and_leave_it_alone():

@@ -7,7 +7,9 @@ own disk, not in memory, so that suspending the model gives everything back.
 
 from __future__ import annotations
 
+import asyncio
 import os
+import pickle
 import shutil
 import tempfile
 import threading
@@ -22,6 +24,8 @@ from .._model import Model, by_key, received, restore
 
 # Small enough that fetching adds little to a worker's memory.
 _PIECE_BYTES = 4 << 20
+_SWEEP_SECONDS = 0.5
+_ENDED = ("memory", "erred", "released")
 
 _fetching = threading.Lock()
 _folders: dict[str, str] = {}  # where this worker keeps each model's files
@@ -55,13 +59,27 @@ def _loaded(key: str) -> Model | None:
 
 
 class _Sweeper(SchedulerPlugin):  # type: ignore[misc]
-    """Drops a client's files from the scheduler when that client leaves."""
+    """Drops a client's models from the scheduler and the workers when that client leaves."""
 
     name = "tenure"
     idempotent = True
 
     def remove_client(self, scheduler: Any, client: str) -> None:
-        scheduler.task_metadata.get("tenure", {}).pop(client, None)
+        if client in scheduler.task_metadata.get("tenure", {}):
+            scheduler.loop.add_callback(_sweep, scheduler, client)
+
+
+async def _sweep(scheduler: Any, client: str) -> None:
+    # Tasks may outlive their client, as with fire_and_forget, and any of them may need its models.
+    for key in list(scheduler.tasks):
+        while (task := scheduler.tasks.get(key)) and task.state not in _ENDED:
+            await asyncio.sleep(_SWEEP_SECONDS)
+    shelves = scheduler.task_metadata["tenure"]
+    for model in shelves.pop(client, {}):
+        if not any(shelf.get(model) for shelf in shelves.values()):
+            call = {"function": forget_async, "args": (model,), "kwargs": {}}
+            message = {"op": "run", **{part: pickle.dumps(call[part]) for part in call}}
+            await scheduler.broadcast(msg=message, on_error="ignore")
 
 
 def current_client() -> Any:
@@ -142,3 +160,7 @@ def forget(key: str | None = None) -> None:
             model.dispose()
         if folder := _folders.pop(each, None):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+async def forget_async(key: str) -> None:
+    await asyncio.to_thread(forget, key)

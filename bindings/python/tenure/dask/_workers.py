@@ -10,7 +10,7 @@ from distributed import WorkerPlugin
 from .._errors import InvalidArgumentError
 from .._model import Model
 from .._process import memory, models, set_budget
-from ._shipping import current_client, forget, shelf_of
+from ._shipping import current_client, forget, forget_async, shelf_of
 
 _budgets_before: list[int | None] = []  # one for each worker, since several may share a process
 
@@ -18,10 +18,13 @@ _budgets_before: list[int | None] = []  # one for each worker, since several may
 class Plugin(WorkerPlugin):  # type: ignore[misc]
     """Gives tenure `share` of each worker's memory limit, and disposes its models on tear-down.
 
-    Register it with `client.register_plugin(tenure.dask.Plugin())`.
+    Register it with `client.register_plugin(tenure.dask.Plugin())`. If the cluster already has
+    one, that does nothing.
     """
 
     name = "tenure"
+    # Otherwise Dask tears down the one that is there, under the jobs that are using it.
+    idempotent = True
 
     def __init__(self, share: float = 0.5) -> None:
         if not 0 < share <= 1:
@@ -52,13 +55,9 @@ def _dispose_all(in_clients_process: bool) -> None:
             model.dispose()
 
 
-async def _forget(key: str) -> None:
-    await asyncio.to_thread(forget, key)
-
-
 def dispose(model: Model) -> None:
     """Dispose of a model here and on every worker, and drop the files that were sent for it."""
     if client := current_client():
         client.set_metadata(shelf_of(client, model), {})
-        client.run(_forget, model._key)
+        client.run(forget_async, model._key)
     model.dispose()
