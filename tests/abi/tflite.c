@@ -45,6 +45,8 @@ SAME_FIELD(tfl_delegate, flags, TfLiteDelegate, flags);
 SAME_FIELD(tfl_node, delegate, TfLiteNode, delegate);
 SAME_FIELD(tfl_registration, init, TfLiteRegistration, init);
 SAME_FIELD(tfl_registration, prepare, TfLiteRegistration, prepare);
+SAME_FIELD(tfl_registration, free, TfLiteRegistration, free);
+SAME_FIELD(tfl_registration, invoke, TfLiteRegistration, invoke);
 SAME_FIELD(tfl_registration, builtin_code, TfLiteRegistration, builtin_code);
 SAME_FIELD(tfl_registration, custom_name, TfLiteRegistration, custom_name);
 
@@ -55,6 +57,9 @@ SAME_FIELD(tfl_context, report, TfLiteContext, ReportError);
 SAME_FIELD(tfl_context, replace_nodes, TfLiteContext, ReplaceNodeSubsetsWithDelegateKernels);
 _Static_assert(sizeof(tfl_any_registration) >= sizeof(TfLiteRegistration), "TfLiteRegistration");
 SAME_FIELD(tfl_context, get_node, TfLiteContext, GetNodeAndRegistration);
+SAME_FIELD(tfl_context, get_external_context, TfLiteContext, GetExternalContext);
+SAME_VALUE(TFL_CPU_CONTEXT, kTfLiteCpuBackendContext);
+SAME_VALUE(offsetof(tfl_cpu_context, pools), sizeof(TfLiteExternalContext));
 SAME_FIELD(tfl_context, acquire_subgraph, TfLiteContext, AcquireSubgraphContext);
 SAME_FIELD(tfl_context, release_subgraph, TfLiteContext, ReleaseSubgraphContext);
 

@@ -1,4 +1,4 @@
-/* The classic engine's signatures, and stopping its runs. */
+/* Signatures, and stopping a run. */
 #include <time.h>
 
 #include "engines/tflite/api.h"
@@ -110,14 +110,13 @@ static void *cancel_soon(void *unused) {
 }
 
 /* A whole run is nearly 2 * 10^12 multiplications, which take a core over half a minute. */
-static void stops_a_graph_that_xnnpack_has_all_of(void **state) {
-  (void)state;
+static void stops_a_graph_that_xnnpack_has_all_of(void **engine) {
   const char *const names[] = {"long_fixed_chain", "long_chain"};
   tn_io inputs[] = {{.name = "x", .value = make_tensor(TN_FLOAT32, SHAPE(1, 2048, 1024), NULL)},
                     {.name = "w", .value = make_tensor(TN_FLOAT32, SHAPE(1, 1024, 1024), NULL)}};
   ((float *)look_at(inputs[1].value).data)[0] = 1;
   for (size_t i = 0; i < 2; i++) {
-    tn_model model = load_on("tflite", names[i]);
+    tn_model model = load_on(*engine, names[i]);
     assert_delegates(model, "xnnpack");
     clock_t before = clock();
     tn_run run = {.size = sizeof run, .inputs = inputs, .input_count = 2, .timeout_ms = 300};
@@ -160,7 +159,7 @@ int main(void) {
       cmocka_unit_test(resizes_in_a_later_signature),
       cmocka_unit_test(a_deadline_stops_a_run),
       cmocka_unit_test(a_cancel_at_the_last_moment_is_not_lost),
-      cmocka_unit_test(stops_a_graph_that_xnnpack_has_all_of),
+      ON_BOTH(stops_a_graph_that_xnnpack_has_all_of),
       cmocka_unit_test(reads_weights_that_follow_the_graph),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -46,45 +46,61 @@ typedef lrt_status (*lrt_delegate_maker)(void *runtime, lrt_environment *environ
                                          const lrt_accelerator *accelerator, lrt_options *options,
                                          lrt_wrapper **wrapper);
 
+/* The starts of two objects that LiteRT has no call to read. */
+struct lrt_accelerator {
+  void *unused[6];
+  lrt_delegate_maker make_delegate;
+};
+typedef struct {
+  void *unused[25];
+  void *pool;
+  bool owns_pool;
+  void *unused_workspace[2];
+  int32_t threads;
+} lrt_xnnpack; /* a delegate's `data` */
+
 /* Each is X(result, name, parameters). */
-#define TN_LITERT_CALLS(X)                                                          \
-  X(lrt_status, LiteRtCreateEnvironment,                                            \
-    (int, const lrt_environment_option *, lrt_environment **))                      \
-  X(void, LiteRtDestroyEnvironment, (lrt_environment *))                            \
-  X(lrt_status, LiteRtCreateModelFromBuffer,                                        \
-    (lrt_environment *, const void *, size_t, lrt_model **))                        \
-  X(void, LiteRtDestroyModel, (lrt_model *))                                        \
-  X(lrt_status, LiteRtCreateOptions, (lrt_options **))                              \
-  X(void, LiteRtDestroyOptions, (lrt_options *))                                    \
-  X(lrt_status, LiteRtSetOptionsHardwareAccelerators, (lrt_options *, int))         \
-  X(lrt_status, LiteRtCreateOpaqueOptions,                                          \
-    (const char *, void *, void (*)(void *), lrt_option_block **))                  \
-  X(void, LiteRtDestroyOpaqueOptions, (lrt_option_block *))                         \
-  X(lrt_status, LiteRtAddOpaqueOptions, (lrt_options *, lrt_option_block *))        \
-  X(lrt_status, LiteRtCreateCompiledModel,                                          \
-    (lrt_environment *, lrt_model *, lrt_options *, lrt_compiled **))               \
-  X(void, LiteRtDestroyCompiledModel, (lrt_compiled *))                             \
-  X(lrt_status, LiteRtSetCompiledModelCancellationFunction,                         \
-    (lrt_compiled *, void *, bool (*)(void *)))                                     \
-  X(lrt_status, LiteRtCompiledModelResizeInputTensorNonStrict,                      \
-    (lrt_compiled *, size_t, size_t, const int *, size_t))                          \
-  X(lrt_status, LiteRtGetCompiledModelOutputTensorLayouts,                          \
-    (lrt_compiled *, size_t, size_t, lrt_layout *, bool))                           \
-  X(lrt_status, LiteRtRunCompiledModel,                                             \
-    (lrt_compiled *, size_t, size_t, lrt_buffer **, size_t, lrt_buffer **))         \
-  X(lrt_status, LiteRtCompiledModelGetErrorMessages, (lrt_compiled *, char **))     \
-  X(lrt_status, LiteRtCompiledModelClearErrors, (lrt_compiled *))                   \
-  X(lrt_status, LiteRtCreateTensorBufferFromHostMemory,                             \
-    (const lrt_tensor_type *, void *, size_t, void (*)(void *), lrt_buffer **))     \
-  X(void, LiteRtDestroyTensorBuffer, (lrt_buffer *))                                \
-  X(lrt_status, LiteRtCreateAccelerator, (lrt_accelerator **))                      \
-  X(lrt_status, LiteRtRegisterAccelerator,                                          \
-    (lrt_environment *, lrt_accelerator *, void *, void (*)(void *)))               \
-  X(lrt_status, LiteRtSetAcceleratorGetName,                                        \
-    (lrt_accelerator *, lrt_status(*)(const lrt_accelerator *, const char **)))     \
-  X(lrt_status, LiteRtSetAcceleratorGetHardwareSupport,                             \
-    (lrt_accelerator *, lrt_status(*)(const lrt_accelerator *, int *)))             \
-  X(lrt_status, LiteRtSetDelegateFunction, (lrt_accelerator *, lrt_delegate_maker)) \
+#define TN_LITERT_CALLS(X)                                                             \
+  X(lrt_status, LiteRtCreateEnvironment,                                               \
+    (int, const lrt_environment_option *, lrt_environment **))                         \
+  X(void, LiteRtDestroyEnvironment, (lrt_environment *))                               \
+  X(lrt_status, LiteRtCreateModelFromBuffer,                                           \
+    (lrt_environment *, const void *, size_t, lrt_model **))                           \
+  X(void, LiteRtDestroyModel, (lrt_model *))                                           \
+  X(lrt_status, LiteRtCreateOptions, (lrt_options **))                                 \
+  X(void, LiteRtDestroyOptions, (lrt_options *))                                       \
+  X(lrt_status, LiteRtSetOptionsHardwareAccelerators, (lrt_options *, int))            \
+  X(lrt_status, LiteRtCreateOpaqueOptions,                                             \
+    (const char *, void *, void (*)(void *), lrt_option_block **))                     \
+  X(void, LiteRtDestroyOpaqueOptions, (lrt_option_block *))                            \
+  X(lrt_status, LiteRtAddOpaqueOptions, (lrt_options *, lrt_option_block *))           \
+  X(lrt_status, LiteRtCreateCompiledModel,                                             \
+    (lrt_environment *, lrt_model *, lrt_options *, lrt_compiled **))                  \
+  X(void, LiteRtDestroyCompiledModel, (lrt_compiled *))                                \
+  X(lrt_status, LiteRtSetCompiledModelCancellationFunction,                            \
+    (lrt_compiled *, void *, bool (*)(void *)))                                        \
+  X(lrt_status, LiteRtCompiledModelResizeInputTensorNonStrict,                         \
+    (lrt_compiled *, size_t, size_t, const int *, size_t))                             \
+  X(lrt_status, LiteRtGetCompiledModelOutputTensorLayouts,                             \
+    (lrt_compiled *, size_t, size_t, lrt_layout *, bool))                              \
+  X(lrt_status, LiteRtRunCompiledModel,                                                \
+    (lrt_compiled *, size_t, size_t, lrt_buffer **, size_t, lrt_buffer **))            \
+  X(lrt_status, LiteRtCompiledModelGetErrorMessages, (lrt_compiled *, char **))        \
+  X(lrt_status, LiteRtCompiledModelClearErrors, (lrt_compiled *))                      \
+  X(lrt_status, LiteRtCreateTensorBufferFromHostMemory,                                \
+    (const lrt_tensor_type *, void *, size_t, void (*)(void *), lrt_buffer **))        \
+  X(void, LiteRtDestroyTensorBuffer, (lrt_buffer *))                                   \
+  X(lrt_status, LiteRtCreateAccelerator, (lrt_accelerator **))                         \
+  X(lrt_status, LiteRtRegisterAccelerator,                                             \
+    (lrt_environment *, lrt_accelerator *, void *, void (*)(void *)))                  \
+  X(lrt_status, LiteRtSetAcceleratorGetName,                                           \
+    (lrt_accelerator *, lrt_status(*)(const lrt_accelerator *, const char **)))        \
+  X(lrt_status, LiteRtSetAcceleratorGetHardwareSupport,                                \
+    (lrt_accelerator *, lrt_status(*)(const lrt_accelerator *, int *)))                \
+  X(lrt_status, LiteRtSetDelegateFunction, (lrt_accelerator *, lrt_delegate_maker))    \
+  X(lrt_status, LiteRtGetAccelerator, (lrt_environment *, size_t, lrt_accelerator **)) \
+  X(lrt_status, LiteRtUnwrapDelegate, (lrt_wrapper *, tfl_delegate **))                \
+  X(void, LiteRtDestroyDelegateWrapper, (lrt_wrapper *))                               \
   X(lrt_status, LiteRtWrapDelegate, (tfl_delegate *, void (*)(tfl_delegate *), lrt_wrapper **))
 
 typedef struct {

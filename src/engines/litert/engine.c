@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engines/litert/instance.h"
+#include "engines/tflite_shared/inherited.h"
 #include "engines/tflite_shared/tensors.h"
 
 static bool is_all_delegated(tfl_context *context) {
@@ -20,8 +21,8 @@ static bool is_all_delegated(tfl_context *context) {
 /* The inspector sees the subgraphs in no fixed order, so the ones that we run are asked for. */
 static tfl_status watch(tfl_context *context, tfl_delegate *watcher) {
   tn_litert *t = watcher->data;
-  for (size_t i = 0; i < t->file.entry_count; i++) {
-    int subgraph = (int)t->file.entries[i].subgraph;
+  for (size_t i = 0; i < t->base.file.entry_count; i++) {
+    int subgraph = (int)t->base.file.entries[i].subgraph;
     tn_graph *graph = &t->graphs[subgraph];
     if (!graph->context &&
         context->acquire_subgraph(context, subgraph, &graph->context) == TFL_OK) {
@@ -29,12 +30,14 @@ static tfl_status watch(tfl_context *context, tfl_delegate *watcher) {
       context->release_subgraph(context, subgraph);
     }
   }
-  return t->inspector.delegate.prepare(context, &t->inspector.delegate);
+  return t->base.inspector.delegate.prepare(context, &t->base.inspector.delegate);
 }
 
-static void drop(tn_litert *t) {
-  for (size_t i = 0; t->graphs && i < t->file.entry_count; i++) {
-    tn_graph *graph = &t->graphs[t->file.entries[i].subgraph];
+static void drop(void *instance) {
+  tn_litert *t = instance;
+  t->base.built = false;
+  for (size_t i = 0; t->graphs && i < t->base.file.entry_count; i++) {
+    tn_graph *graph = &t->graphs[t->base.file.entries[i].subgraph];
     *graph =
         (tn_graph){.inputs = graph->inputs, .outputs = graph->outputs, .buffers = graph->buffers};
   }
@@ -44,10 +47,12 @@ static void drop(tn_litert *t) {
 /* Leaves no compiled model if LiteRT refuses. */
 static tn_status compile(tn_litert *t, bool xnnpack, tn_error *error) {
   drop(t);
-  tn__inspector_reset(&t->inspector);
-  t->lost_delegate = t->xnnpack && !xnnpack;
-  TN_TRY(tn__litert_compile(t->file.bytes, t->threads, xnnpack, &t->watcher, &t->made, error));
-  if (t->made.compiled) {
+  tn__inspector_reset(&t->base.inspector);
+  t->base.lost_delegate = t->xnnpack && !xnnpack;
+  tn_compile_options options = {t->base.threads, xnnpack ? &t->base.stages : NULL, &t->watcher};
+  TN_TRY(tn__litert_compile(t->base.file.bytes, options, &t->made, error));
+  t->base.built = t->made.compiled != NULL;
+  if (t->base.built) {
     tn__lrt.LiteRtSetCompiledModelCancellationFunction(t->made.compiled, t,
                                                        tn__litert_before_operator);
   }
@@ -104,8 +109,9 @@ static bool has_shape(const tn_graph *graph, const tn_tflite_port *port, const t
   return tn__tflite_same_shape(&graph->context->tensors[port->tensor], value);
 }
 
-static tn_status reshape(tn_litert *t, const tn_call *call, tn_error *error) {
-  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+static tn_status reshape(void *instance, const tn_call *call, tn_error *error) {
+  tn_litert *t = instance;
+  const tn_tflite_entry *entry = &t->base.file.entries[call->signature];
   tn_graph *graph = &t->graphs[entry->subgraph];
   for (size_t i = 0; i < entry->input_count; i++) {
     if (!has_shape(graph, &entry->inputs[i], call->inputs[i].value)) {
@@ -116,13 +122,13 @@ static tn_status reshape(tn_litert *t, const tn_call *call, tn_error *error) {
   return allocate(t, entry, error);
 }
 
-static tn_status rebuild(tn_litert *t, const tn_call *call, bool xnnpack, tn_error *error) {
+static tn_status try_build(tn_litert *t, const tn_call *call, bool xnnpack, tn_error *error) {
   TN_TRY(compile(t, xnnpack, error));
-  return t->made.compiled ? reshape(t, call, error) : tn__litert_refusal(&t->file, error);
+  return t->made.compiled ? reshape(t, call, error) : tn__litert_refusal(&t->base.file, error);
 }
 
 static bool has_shapes(const tn_litert *t, const tn_call *call) {
-  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+  const tn_tflite_entry *entry = &t->base.file.entries[call->signature];
   bool same = true;
   for (size_t i = 0; same && entry->resizable && i < entry->input_count; i++) {
     same = has_shape(&t->graphs[entry->subgraph], &entry->inputs[i], call->inputs[i].value);
@@ -130,45 +136,39 @@ static bool has_shapes(const tn_litert *t, const tn_call *call) {
   return same;
 }
 
-/* XNNPACK takes the file's fixed dimensions on trust, and would read past a smaller input. So the
- * built-in kernels judge new shapes first, where they have every operator. */
-static tn_status try_shapes(tn_litert *t, const tn_call *call, tn_error *error) {
-  TN_TRY(compile(t, false, error));
-  return t->made.compiled && !t->inspector.missing ? reshape(t, call, error) : TN_OK;
-}
-
-static tn_status prepare(tn_litert *t, const tn_call *call, tn_error *error) {
-  if (t->file.any_input_shape && t->xnnpack && !(t->made.compiled && has_shapes(t, call))) {
-    TN_TRY(try_shapes(t, call, error));
+/* Where the built-in kernels have every operator. */
+static tn_status try_shapes(void *instance, const tn_call *call, tn_error *error) {
+  tn_litert *t = instance;
+  if (!t->xnnpack || (t->made.compiled && has_shapes(t, call))) {
+    return TN_OK;
   }
-  bool keep = t->made.compiled && (t->state_written || !t->lost_delegate);
-  tn_status status = keep ? reshape(t, call, error) : rebuild(t, call, t->xnnpack != NULL, error);
-  bool may_be_xnnpack = status == TN_ENGINE_FAILED && t->xnnpack && !t->xnnpack->required;
-  return may_be_xnnpack && !t->state_written ? rebuild(t, call, false, error) : status;
+  TN_TRY(compile(t, false, error));
+  return t->made.compiled && !t->base.inspector.missing ? reshape(t, call, error) : TN_OK;
 }
 
-static tn_status get_ready(tn_litert *t, const tn_call *call, tn_error *error) {
-  tn_graph *graph = &t->graphs[t->file.entries[call->signature].subgraph];
-  uint64_t admitted = graph->admitted;
-  TN_TRY(tn__tflite_admit(&t->file, call, &t->account, !t->made.compiled, &admitted, error));
-  tn_status status = prepare(t, call, error);
-  if (status == TN_OK) {
-    graph->admitted = admitted;
-  } else if (!t->state_written) {
+static tn_status build_for(void *instance, const tn_call *call, tn_error *error) {
+  tn_litert *t = instance;
+  tn_status status = try_build(t, call, t->xnnpack != NULL, error);
+  if (status == TN_ENGINE_FAILED && t->xnnpack && !t->xnnpack->required) {
+    status = try_build(t, call, false, error);
+  }
+  if (status != TN_OK) {
     drop(t);
   }
   return status;
 }
 
+static const tn_tflite_steps steps = {try_shapes, reshape, build_for, drop};
+
 static tn_status run(void *instance, tn_call *call, tn_error *error) {
   tn_litert *t = instance;
-  const tn_tflite_entry *entry = &t->file.entries[call->signature];
-  const tn_graph *graph = &t->graphs[entry->subgraph];
+  const tn_tflite_entry *entry = &t->base.file.entries[call->signature];
+  tn_graph *graph = &t->graphs[entry->subgraph];
   if (call->setting_count > 0) {
     TN_TRY(tn__tflite_no_settings("litert", call->settings, call->setting_count, error));
   }
   if (!graph->allocated || !has_shapes(t, call)) {
-    TN_TRY(get_ready(t, call, error));
+    TN_TRY(tn__tflite_get_ready(&t->base, call, &graph->admitted, error));
   }
   return tn__litert_invoke(t, call, error);
 }
@@ -188,10 +188,10 @@ static tn_status choose_delegates(tn_litert *t, const tn_load_options *options, 
 }
 
 static tn_status make_graphs(tn_litert *t, tn_error *error) {
-  tn_arena *arena = &t->file.arena;
-  t->graphs = tn__arena_alloc(arena, t->file.subgraph_count, sizeof *t->graphs);
-  for (size_t i = 0; t->graphs && i < t->file.entry_count; i++) {
-    const tn_tflite_entry *entry = &t->file.entries[i];
+  tn_arena *arena = &t->base.file.arena;
+  t->graphs = tn__arena_alloc(arena, t->base.file.subgraph_count, sizeof *t->graphs);
+  for (size_t i = 0; t->graphs && i < t->base.file.entry_count; i++) {
+    const tn_tflite_entry *entry = &t->base.file.entries[i];
     if (!entry->found_by_name) {
       return tn__fail(error, TN_UNSUPPORTED,
                       "LiteRT needs a name of its own for each input and output, which this model "
@@ -213,12 +213,12 @@ static tn_status make_graphs(tn_litert *t, tn_error *error) {
 static tn_status try_load(tn_litert *t, bool xnnpack, tn_error *error) {
   TN_TRY(compile(t, xnnpack, error));
   if (!t->made.compiled) {
-    return tn__litert_refusal(&t->file, error);
+    return tn__litert_refusal(&t->base.file, error);
   }
-  if (t->inspector.missing) {
-    return tn__operator_missing(tn__litert_title, t->inspector.missing, 0, error);
+  if (t->base.inspector.missing) {
+    return tn__operator_missing(tn__litert_title, t->base.inspector.missing, 0, error);
   }
-  const tn_tflite_entry *first = &t->file.entries[0];
+  const tn_tflite_entry *first = &t->base.file.entries[0];
   if (!first->resizable) {
     TN_TRY(allocate(t, first, error));
     t->graphs[first->subgraph].allocated = false; /* so that the first run is admitted */
@@ -227,7 +227,9 @@ static tn_status try_load(tn_litert *t, bool xnnpack, tn_error *error) {
 }
 
 static tn_status load(tn_litert *t, tn_description *description, tn_error *error) {
-  bool xnnpack = t->xnnpack && !t->file.resizes_variable;
+  bool xnnpack = t->xnnpack && !t->base.file.resizes_variable;
+  t->base.wants_xnnpack = xnnpack;
+  TN_TRY(tn__tflite_admit_load(&t->base, error));
   tn_status status = try_load(t, xnnpack, error);
   const char *why =
       xnnpack ? "it takes none of this model's operators" : TN_XNNPACK_FIXES_VARIABLES;
@@ -236,11 +238,11 @@ static tn_status load(tn_litert *t, tn_description *description, tn_error *error
     status = try_load(t, false, error);
   }
   TN_TRY(status);
-  const tn_tflite_entry *first = &t->file.entries[0];
+  const tn_tflite_entry *first = &t->base.file.entries[0];
   if (!first->resizable) {
-    tn__tflite_describe_outputs(&t->file, 0, t->graphs[first->subgraph].context, description);
+    tn__tflite_describe_outputs(&t->base.file, 0, t->graphs[first->subgraph].context, description);
   }
-  if (t->inspector.delegated > 0) {
+  if (t->base.inspector.delegated > 0) {
     static const char *xnnpack_alone[] = {"xnnpack"};
     description->delegates = xnnpack_alone;
     description->delegate_count = 1;
@@ -248,7 +250,7 @@ static tn_status load(tn_litert *t, tn_description *description, tn_error *error
   }
   const tn_delegate *unused = t->xnnpack;
   t->xnnpack = NULL;
-  t->lost_delegate = false;
+  t->base.wants_xnnpack = t->base.lost_delegate = false;
   return unused && unused != &tn__tflite_default_delegate ? tn__delegate_skipped(unused, why, error)
                                                           : TN_OK;
 }
@@ -259,24 +261,13 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
     return tn__no_memory(error);
   }
   *instance = t;
-  t->account.ledger = build->ledger;
-  t->threads = build->threads;
   t->watcher =
       (tfl_delegate){.data = t, .prepare = watch, .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS};
-  TN_TRY(tn__tflite_open("litert", build, &t->file, error));
+  TN_TRY(tn__tflite_open(&t->base, "litert", &steps, build, error));
   TN_TRY(choose_delegates(t, build->options, error));
-  TN_TRY(tn__inspector_init(&t->inspector, &t->file, error));
   TN_TRY(tn__litert_empty_buffer(&t->empty, error));
   TN_TRY(make_graphs(t, error));
   return load(t, build->description, error);
-}
-
-static void trim(void *instance) {
-  tn_litert *t = instance;
-  if (!t->state_written) {
-    tn__tflite_note_weights(&t->account);
-    drop(t);
-  }
 }
 
 static void destroy(void *instance) {
@@ -285,8 +276,19 @@ static void destroy(void *instance) {
   if (t->empty) {
     tn__lrt.LiteRtDestroyTensorBuffer(t->empty);
   }
-  tn__arena_free(&t->file.arena);
+  tn__tflite_close(&t->base);
   tn__free(t);
+}
+
+static void destroy_inherited(void *instance) {
+  tn_litert *t = instance;
+  if (t->base.threads > 1) {
+    tn__litert_forget_xnnpack_pool(&t->made, t->base.threads);
+    if (t->made.compiled) {
+      tn__tflite_forget_kernel_pools(&t->base.inspector);
+    }
+  }
+  destroy(t);
 }
 
 static const char *const libraries[] = {"libLiteRt.so", NULL};
@@ -305,5 +307,6 @@ const tn_engine tn__engine_litert = {
     .create = create,
     .run = run,
     .destroy = destroy,
-    .trim = trim,
+    .destroy_inherited = destroy_inherited,
+    .trim = tn__tflite_trim,
 };

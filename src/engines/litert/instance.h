@@ -28,17 +28,12 @@ typedef struct {
 } tn_graph;
 
 typedef struct {
-  tn_tflite_file file;
-  tn_tflite_account account;
-  uint32_t threads;
+  tn_tflite_base base;
   tn_compilation made; /* zero after a trim */
-  tn_inspector inspector;
   tfl_delegate watcher;
   lrt_buffer *empty;
   tn_graph *graphs;           /* by subgraph; those that no signature runs have no slots */
   const tn_delegate *xnnpack; /* NULL if it is not wanted, or has failed at load */
-  bool lost_delegate;         /* its shapes cost it XNNPACK, which other shapes may not */
-  bool state_written;         /* so the compiled model must stay */
   const tn_call *call;        /* the one in progress */
   bool hiding;                /* its outputs, since it has not reached its first operator */
 } tn_litert;

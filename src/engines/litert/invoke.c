@@ -119,7 +119,7 @@ static void hide_outputs(tn_litert *t, tn_graph *graph, const tn_tflite_entry *e
 
 /* Last first, since a tensor may be in two slots. */
 static void show_outputs(tn_litert *t) {
-  const tn_tflite_entry *entry = &t->file.entries[t->call->signature];
+  const tn_tflite_entry *entry = &t->base.file.entries[t->call->signature];
   const tn_graph *graph = &t->graphs[entry->subgraph];
   for (size_t i = entry->slot_count; i-- > 0;) {
     tfl_tensor *tensor = &graph->context->tensors[entry->slots[i].tensor];
@@ -148,7 +148,7 @@ static tn_status run_graph(tn_litert *t, tn_graph *graph, const tn_tflite_entry 
     TN_TRY(lend_result(graph, &entry->outputs[fetch->index], fetch, error));
   }
   t->call = call;
-  t->state_written = t->file.stateful;
+  t->base.state_written = t->base.file.stateful;
   hide_outputs(t, graph, entry);
   bool ran = !tn__fault() && tn__lrt.LiteRtRunCompiledModel(
                                  t->made.compiled, entry->index, entry->input_count, graph->buffers,
@@ -191,7 +191,7 @@ static void end_loans(tn_graph *graph, const tn_tflite_entry *entry) {
 }
 
 tn_status tn__litert_invoke(tn_litert *t, tn_call *call, tn_error *error) {
-  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+  const tn_tflite_entry *entry = &t->base.file.entries[call->signature];
   tn_graph *graph = &t->graphs[entry->subgraph];
   tn_status status = run_graph(t, graph, entry, call, error);
   if (status == TN_OK) {

@@ -37,13 +37,34 @@ static const char *identify(const tn_symbols *symbols, const void *origin) {
   return NULL;
 }
 
-/* ---- An accelerator of our own, whose only work is to apply the watcher ------------------------
- */
+/* ---- Standing in for LiteRT's accelerator, and one of our own that applies the watcher ------- */
 
-static _Thread_local tfl_delegate *current_watcher;
+/* Their calls carry nothing of ours. */
+static _Thread_local struct {
+  tn_compile_options options;
+  tn_compilation *result;
+} current;
+static lrt_delegate_maker make_xnnpack;
 
 static void keep_block(void *block) { (void)block; }
-static void keep_watcher(tfl_delegate *watcher) { (void)watcher; }
+static void keep_delegate(tfl_delegate *delegate) { (void)delegate; }
+
+static lrt_status xnnpack_in_stages(void *runtime, lrt_environment *owner,
+                                    const lrt_accelerator *accelerator, lrt_options *options,
+                                    lrt_wrapper **wrapper) {
+  *wrapper = NULL;
+  if (!current.options.xnnpack) {
+    return LRT_OK;
+  }
+  lrt_status status = make_xnnpack(runtime, owner, accelerator, options, &current.result->xnnpack);
+  tfl_delegate *xnnpack = NULL;
+  if (status != LRT_OK || !current.result->xnnpack ||
+      tn__lrt.LiteRtUnwrapDelegate(current.result->xnnpack, &xnnpack) != LRT_OK) {
+    return status;
+  }
+  return tn__lrt.LiteRtWrapDelegate(tn__stages_delegate(current.options.xnnpack, xnnpack),
+                                    keep_delegate, wrapper);
+}
 
 static lrt_status watcher_name(const lrt_accelerator *accelerator, const char **name) {
   (void)accelerator;
@@ -62,8 +83,9 @@ static lrt_status watcher_delegate(void *runtime, lrt_environment *owner,
                                    lrt_wrapper **wrapper) {
   (void)runtime, (void)owner, (void)accelerator, (void)options;
   *wrapper = NULL;
-  return current_watcher ? tn__lrt.LiteRtWrapDelegate(current_watcher, keep_watcher, wrapper)
-                         : LRT_OK;
+  return current.options.watcher
+             ? tn__lrt.LiteRtWrapDelegate(current.options.watcher, keep_delegate, wrapper)
+             : LRT_OK;
 }
 
 static bool make_environment(void) {
@@ -71,12 +93,16 @@ static bool make_environment(void) {
   const lrt_environment_option options[] = {
       {LRT_OPTION_LOG_SEVERITY, {LRT_ANY_INT, LRT_LOG_SILENT}},
       {LRT_OPTION_ACCELERATORS, {LRT_ANY_INT, LRT_CPU}}};
+  lrt_accelerator *cpu = NULL;
   lrt_accelerator *accelerator = NULL;
   if (tn__fault() ||
       tn__lrt.LiteRtCreateEnvironment(TN_COUNT(options), options, &environment) != LRT_OK ||
+      tn__lrt.LiteRtGetAccelerator(environment, 0, &cpu) != LRT_OK ||
       tn__lrt.LiteRtCreateAccelerator(&accelerator) != LRT_OK) {
     return false;
   }
+  make_xnnpack = cpu->make_delegate;
+  tn__lrt.LiteRtSetDelegateFunction(cpu, xnnpack_in_stages);
   tn__lrt.LiteRtSetAcceleratorGetName(accelerator, watcher_name);
   tn__lrt.LiteRtSetAcceleratorGetHardwareSupport(accelerator, watcher_hardware);
   tn__lrt.LiteRtSetDelegateFunction(accelerator, watcher_delegate);
@@ -136,12 +162,12 @@ static bool add_options(lrt_options *options, const char *name, const char *text
   return true;
 }
 
-tn_status tn__litert_compile(tn_bytes bytes, uint32_t threads, bool xnnpack, tfl_delegate *watcher,
-                             tn_compilation *result, tn_error *error) {
+tn_status tn__litert_compile(tn_bytes bytes, tn_compile_options options, tn_compilation *result,
+                             tn_error *error) {
   static const char buffer_errors[] = "error_reporter_mode = 2\n";
   char cpu[80];
-  snprintf(cpu, sizeof cpu, "num_threads = %u\n%s", (unsigned)threads,
-           xnnpack ? "" : "kernel_mode = \"builtin\"\n");
+  snprintf(cpu, sizeof cpu, "num_threads = %u\n%s", (unsigned)options.threads,
+           options.xnnpack ? "" : "kernel_mode = \"builtin\"\n");
   if (tn__fault() || tn__lrt.LiteRtCreateOptions(&result->options) != LRT_OK ||
       tn__lrt.LiteRtSetOptionsHardwareAccelerators(result->options, LRT_CPU) != LRT_OK ||
       !add_options(result->options, "cpu_options", cpu) ||
@@ -156,15 +182,18 @@ tn_status tn__litert_compile(tn_bytes bytes, uint32_t threads, bool xnnpack, tfl
   if (tn__fault()) {
     return tn__no_memory(error);
   }
-  current_watcher = watcher;
+  current.options = options;
+  current.result = result;
   tn__lrt.LiteRtCreateCompiledModel(environment, result->model, result->options, &result->compiled);
-  current_watcher = NULL;
   return TN_OK;
 }
 
 void tn__litert_discard(tn_compilation *compilation) {
   if (compilation->compiled) {
     tn__lrt.LiteRtDestroyCompiledModel(compilation->compiled);
+  }
+  if (compilation->xnnpack) {
+    tn__lrt.LiteRtDestroyDelegateWrapper(compilation->xnnpack);
   }
   if (compilation->options) {
     tn__lrt.LiteRtDestroyOptions(compilation->options);
@@ -173,4 +202,18 @@ void tn__litert_discard(tn_compilation *compilation) {
     tn__lrt.LiteRtDestroyModel(compilation->model);
   }
   *compilation = (tn_compilation){0};
+}
+
+void tn__litert_forget_xnnpack_pool(tn_compilation *compilation, uint32_t threads) {
+  tfl_delegate *delegate = NULL;
+  if (!compilation->xnnpack ||
+      tn__lrt.LiteRtUnwrapDelegate(compilation->xnnpack, &delegate) != LRT_OK) {
+    return;
+  }
+  lrt_xnnpack *xnnpack = delegate->data;
+  if (xnnpack->threads == (int32_t)threads && xnnpack->owns_pool) {
+    xnnpack->pool = NULL;
+  } else { /* not laid out as we know it */
+    compilation->xnnpack = NULL;
+  }
 }

@@ -20,8 +20,8 @@ static tn_status has_operator(int32_t builtin, uint32_t version, bool *has, tn_e
   };
   /* clang-format on */
   tn_compilation compilation = {0};
-  tn_status status = tn__litert_compile((tn_bytes){(const uint8_t *)probe, sizeof probe}, 1, false,
-                                        NULL, &compilation, error);
+  tn_status status = tn__litert_compile((tn_bytes){(const uint8_t *)probe, sizeof probe},
+                                        (tn_compile_options){.threads = 1}, &compilation, error);
   *has = compilation.compiled != NULL;
   tn__litert_discard(&compilation);
   return status;

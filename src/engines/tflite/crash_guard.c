@@ -13,7 +13,7 @@ static bool is_empty_image(const tfl_context *context, const tfl_ints *operands)
   return dims && dims->size == 4 && (dims->data[1] < 1 || dims->data[2] < 1);
 }
 
-static tfl_status guard(tfl_prepare original, tfl_context *context, tfl_node *node) {
+static tfl_status guard(tfl_step original, tfl_context *context, tfl_node *node) {
   if (!is_empty_image(context, node->inputs)) {
     tfl_status status = original(context, node);
     if (status != TFL_OK || !is_empty_image(context, node->outputs)) {
@@ -29,7 +29,7 @@ static tfl_status guard(tfl_prepare original, tfl_context *context, tfl_node *no
   X(OP_AVERAGE_POOL_2D) X(OP_CONV_2D) X(OP_DEPTHWISE_CONV_2D) X(OP_L2_POOL_2D) X(OP_MAX_POOL_2D)
 
 #define DEFINE(op)                                                       \
-  static _Atomic(tfl_prepare) original_##op;                             \
+  static _Atomic(tfl_step) original_##op;                                \
   static tfl_status guarded_##op(tfl_context *context, tfl_node *node) { \
     return guard(original_##op, context, node);                          \
   }
@@ -38,8 +38,8 @@ WINDOWED(DEFINE)
 #define LIST(op) {op, &original_##op, guarded_##op},
 static const struct {
   int32_t builtin;
-  _Atomic(tfl_prepare) *original;
-  tfl_prepare guarded;
+  _Atomic(tfl_step) *original;
+  tfl_step guarded;
 } windowed[] = {WINDOWED(LIST)};
 
 /* `kernel` is the node's own copy. The guard is applied again after each resize. */

@@ -28,6 +28,7 @@ typedef struct {
 } delegate_calls;
 
 static delegate_calls found[TN_COUNT(built_in)];
+static void *(*xnnpack_pool_of)(tfl_delegate *xnnpack); /* NULL if the library lacks it */
 
 static const delegate_calls *find_built_in(const char *name) {
   for (size_t i = 0; i < TN_COUNT(built_in); i++) {
@@ -40,6 +41,7 @@ static const delegate_calls *find_built_in(const char *name) {
 
 void tn__tflite_delegates_start(const tn_symbols *symbols, tn_library *library) {
   memset(found, 0, sizeof found);
+  xnnpack_pool_of = symbols->find(symbols->context, "TfLiteXNNPackDelegateGetThreadPool");
   for (size_t i = 0; i < TN_COUNT(built_in); i++) {
     const delegate_symbols *names = &built_in[i];
     delegate_calls calls = {
@@ -147,4 +149,21 @@ void tn__tflite_delegate_delete(tn_made_delegate *made) {
     made->destroy(made->handle);
     made->handle = NULL;
   }
+}
+
+/* The library tells the pool, which is one of the first members of the delegate's own object. */
+bool tn__tflite_forget_xnnpack_pool(tfl_delegate *xnnpack) {
+  enum { MOST_WORDS = 64 };
+  if (!xnnpack_pool_of) {
+    return false;
+  }
+  void *pool = xnnpack_pool_of(xnnpack);
+  void **words = xnnpack->data;
+  for (size_t i = 0; pool && i < MOST_WORDS; i++) {
+    if (words[i] == pool) {
+      words[i] = NULL;
+      break;
+    }
+  }
+  return !xnnpack_pool_of(xnnpack);
 }

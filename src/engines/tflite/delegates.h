@@ -21,5 +21,7 @@ tn_status tn__tflite_delegate_make(const tn_delegate *wanted, uint32_t threads,
                                    tn_error *error);
 /* Only after the interpreter that used it. Does nothing the second time. */
 void tn__tflite_delegate_delete(tn_made_delegate *made);
+/* In a forked child. Returns whether the delegate can now be deleted. */
+bool tn__tflite_forget_xnnpack_pool(tfl_delegate *xnnpack);
 
 #endif

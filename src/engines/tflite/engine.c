@@ -41,12 +41,13 @@ static tn_status choose_delegates(tn_tflite *t, const tn_load_options *options, 
   bool chosen = options->delegate_count > 0;
   const tn_delegate *wanted = chosen ? options->delegates : &tn__tflite_default_delegate;
   size_t count = chosen ? options->delegate_count : 1;
-  t->slots = tn__arena_alloc(&t->file.arena, count, sizeof *t->slots);
+  t->slots = tn__arena_alloc(&t->base.file.arena, count, sizeof *t->slots);
   if (!t->slots) {
     return tn__no_memory(error);
   }
   for (size_t i = 0; i < count; i++) {
     TN_TRY(tn__tflite_delegate_check(&wanted[i], error));
+    t->base.wants_xnnpack |= strcmp(wanted[i].name, "xnnpack") == 0;
     if (strcmp(wanted[i].name, "cpu") != 0) {
       t->slots[t->slot_count++].wanted = &wanted[i];
     }
@@ -70,16 +71,16 @@ static tn_status describe_delegates(const tn_tflite *t, tn_description *descript
 }
 
 static void describe_outputs(const tn_tflite *t, tn_description *description) {
-  for (size_t i = 0; t->interpreter && i < t->file.entry_count; i++) {
-    const tn_tflite_entry *entry = &t->file.entries[i];
+  for (size_t i = 0; t->interpreter && i < t->base.file.entry_count; i++) {
+    const tn_tflite_entry *entry = &t->base.file.entries[i];
     if (entry->subgraph != 0 || entry->slot_count == 0) {
       continue;
     }
     const tfl_context *context = tn__inspector_context_of(
-        &t->inspector, tn__tfl.TfLiteInterpreterGetOutputTensor(t->interpreter, 0),
+        &t->base.inspector, tn__tfl.TfLiteInterpreterGetOutputTensor(t->interpreter, 0),
         entry->slots[0].tensor);
     if (context) {
-      tn__tflite_describe_outputs(&t->file, i, context, description);
+      tn__tflite_describe_outputs(&t->base.file, i, context, description);
     }
   }
 }
@@ -90,23 +91,17 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
     return tn__no_memory(error);
   }
   *instance = t;
-  t->account.ledger = build->ledger;
-  t->threads = build->threads;
-  TN_TRY(tn__tflite_open("tflite", build, &t->file, error));
-  TN_TRY(tn__tflite_check_old_version(&t->file, error));
+  TN_TRY(tn__tflite_open(&t->base, "tflite", &tn__tflite_steps, build, error));
+  TN_TRY(tn__tflite_check_old_version(&t->base.file, error));
   TN_TRY(choose_delegates(t, build->options, error));
-  t->stages.file = &t->file;
-  for (size_t i = 0; i < t->file.entry_count; i++) {
-    TN_TRY(tn__stages_plan(&t->stages, i, NULL, &(bool){false}, error));
-  }
-  TN_TRY(tn__inspector_init(&t->inspector, &t->file, error));
-  tn_bytes bytes = t->file.bytes;
-  t->entries = tn__arena_alloc(&t->file.arena, t->file.entry_count, sizeof *t->entries);
+  TN_TRY(tn__tflite_admit_load(&t->base, error));
+  tn_bytes bytes = t->base.file.bytes;
+  t->entries = tn__arena_alloc(&t->base.file.arena, t->base.file.entry_count, sizeof *t->entries);
   t->model = t->entries && !tn__fault() ? tn__tfl.TfLiteModelCreate(bytes.data, bytes.bytes) : NULL;
   if (!t->model) {
     return tn__no_memory(error);
   }
-  TN_TRY(tn__tflite_build(t, NULL, error));
+  TN_TRY(tn__tflite_steps.build(t, NULL, error));
   describe_outputs(t, build->description);
   return describe_delegates(t, build->description, error);
 }
@@ -115,7 +110,7 @@ static bool is_ready(const tn_tflite *t, const tn_call *call) {
   if (!t->entries[call->signature].allocated) {
     return false;
   }
-  if (t->file.entries[call->signature].resizable) {
+  if (t->base.file.entries[call->signature].resizable) {
     for (size_t i = 0; i < call->input_count; i++) {
       if (!tn__tflite_same_shape(tn__tflite_input(t, call->signature, i), call->inputs[i].value)) {
         return false;
@@ -123,30 +118,6 @@ static bool is_ready(const tn_tflite *t, const tn_call *call) {
     }
   }
   return true;
-}
-
-static tn_status get_ready(tn_tflite *t, const tn_call *call, tn_error *error) {
-  uint64_t admitted = t->entries[call->signature].admitted;
-  TN_TRY(tn__tflite_admit(&t->file, call, &t->account, !t->interpreter, &admitted, error));
-  if (t->file.any_input_shape) { /* XNNPACK would read past an input of the wrong rank */
-    TN_TRY(tn__tflite_try_shapes(t, call, error));
-  }
-  bool restaged = false;
-  TN_TRY(tn__stages_plan(&t->stages, call->signature, call->inputs, &restaged, error));
-  tn_status status = TN_ENGINE_FAILED;
-  if (t->state_written) {
-    status = tn__tflite_reshape(t, call, error);
-  } else if (t->interpreter && !t->lost_delegate && !restaged &&
-             tn__tflite_reshape(t, call, NULL) == TN_OK) {
-    status = TN_OK;
-  } else { /* it may be a delegate that refuses these shapes */
-    tn__tflite_drop(t);
-    status = tn__tflite_build(t, call, error);
-  }
-  if (status == TN_OK) {
-    t->entries[call->signature].admitted = admitted;
-  }
-  return status;
 }
 
 static tn_status feed_numbers(tfl_tensor *tensor, const tn_tflite_port *port, const tn_datum *value,
@@ -186,7 +157,7 @@ static tn_status invoke(tn_tflite *t, tfl_runner *runner, const tn_call *call, t
   tn_tflite_canceller canceller;
   tn__tflite_cancel_begin(&canceller, t, call);
   t->said_length = 0;
-  t->state_written = t->file.stateful;
+  t->base.state_written = t->base.file.stateful;
   bool ran = tn__stop_reason(call->stop) == TN_OK && !tn__fault() &&
              (runner ? tn__tfl.TfLiteSignatureRunnerInvoke(runner)
                      : tn__tfl.TfLiteInterpreterInvoke(t->interpreter)) == TFL_OK;
@@ -196,12 +167,12 @@ static tn_status invoke(tn_tflite *t, tfl_runner *runner, const tn_call *call, t
 
 static tn_status run(void *instance, tn_call *call, tn_error *error) {
   tn_tflite *t = instance;
-  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+  const tn_tflite_entry *entry = &t->base.file.entries[call->signature];
   if (call->setting_count > 0) {
     TN_TRY(tn__tflite_no_settings("tflite", call->settings, call->setting_count, error));
   }
   if (!is_ready(t, call)) {
-    TN_TRY(get_ready(t, call, error));
+    TN_TRY(tn__tflite_get_ready(&t->base, call, &t->entries[call->signature].admitted, error));
   }
   for (size_t i = 0; i < call->input_count; i++) {
     TN_TRY(
@@ -219,23 +190,19 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
   return TN_OK;
 }
 
-static void trim(void *instance) {
-  tn_tflite *t = instance;
-  if (!t->state_written) {
-    tn__tflite_note_weights(&t->account);
-    tn__tflite_drop(t);
-  }
-}
-
 static void destroy(void *instance) {
   tn_tflite *t = instance;
-  tn__tflite_drop(t);
+  tn__tflite_steps.drop(t);
   if (t->model) {
     tn__tfl.TfLiteModelDelete(t->model);
   }
-  tn__stages_free(&t->stages);
-  tn__arena_free(&t->file.arena);
+  tn__tflite_close(&t->base);
   tn__free(t);
+}
+
+static void destroy_inherited(void *instance) {
+  tn__tflite_forget_threads(instance);
+  destroy(instance);
 }
 
 /* The makers' only current build for a desktop is inside their library for language models. */
@@ -256,5 +223,6 @@ const tn_engine tn__engine_tflite = {
     .create = create,
     .run = run,
     .destroy = destroy,
-    .trim = trim,
+    .destroy_inherited = destroy_inherited,
+    .trim = tn__tflite_trim,
 };

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engines/tflite/crash_guard.h"
+#include "engines/tflite_shared/inherited.h"
 #include "engines/tflite_shared/tensors.h"
 
 static void TN_PRINTF(2, 0) listen(void *context, const char *format, va_list arguments) {
@@ -50,9 +51,11 @@ tn_status tn__tflite_failure(tn_tflite *t, tn_status status, const char *doing, 
   return tn__fail(error, status, "%s could not %s: %s", tn__tfl.title, doing, words(t));
 }
 
-void tn__tflite_drop(tn_tflite *t) {
+static void drop(void *instance) {
+  tn_tflite *t = instance;
+  t->base.built = false;
   tn__variables_free(&t->saved);
-  for (size_t i = 0; t->entries && i < t->file.entry_count; i++) {
+  for (size_t i = 0; t->entries && i < t->base.file.entry_count; i++) {
     if (t->entries[i].runner) {
       tn__tfl.TfLiteSignatureRunnerDelete(t->entries[i].runner);
     }
@@ -78,7 +81,7 @@ static tn_status create_interpreter(tn_tflite *t, tn_error *error) {
   if (!options) {
     return tn__no_memory(error);
   }
-  tn__tfl.TfLiteInterpreterOptionsSetNumThreads(options, (int32_t)t->threads);
+  tn__tfl.TfLiteInterpreterOptionsSetNumThreads(options, (int32_t)t->base.threads);
   tn__tfl.TfLiteInterpreterOptionsSetErrorReporter(options, listen, t);
   tn__tfl.TfLiteInterpreterOptionsEnableCancellation(options, true);
   t->said_length = 0;
@@ -92,7 +95,7 @@ static tn_status create_interpreter(tn_tflite *t, tn_error *error) {
 }
 
 static tn_status resize_inputs(tn_tflite *t, const tn_call *call, tn_error *error) {
-  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+  const tn_tflite_entry *entry = &t->base.file.entries[call->signature];
   tfl_runner *runner = t->entries[call->signature].runner;
   for (size_t i = 0; i < entry->input_count; i++) {
     const tn_datum *value = call->inputs[i].value;
@@ -107,8 +110,8 @@ static tn_status resize_inputs(tn_tflite *t, const tn_call *call, tn_error *erro
     int dims[TN_MAX_RANK];
     int32_t rank = (int32_t)value->rank;
     TN_TRY(tn__tflite_dims(tensor, value, name, dims, error));
-    for (size_t other = 0; other < t->file.entry_count; other++) {
-      t->entries[other].allocated &= t->file.entries[other].subgraph != entry->subgraph;
+    for (size_t other = 0; other < t->base.file.entry_count; other++) {
+      t->entries[other].allocated &= t->base.file.entries[other].subgraph != entry->subgraph;
     }
     t->said_length = 0;
     if (tn__fault() ||
@@ -128,8 +131,9 @@ static bool allocate(tn_tflite *t, tfl_runner *runner) {
                  : tn__tfl.TfLiteInterpreterAllocateTensors(t->interpreter)) == TFL_OK;
 }
 
-tn_status tn__tflite_reshape(tn_tflite *t, const tn_call *call, tn_error *error) {
-  const tn_tflite_entry *entry = &t->file.entries[call->signature];
+static tn_status reshape(void *instance, const tn_call *call, tn_error *error) {
+  tn_tflite *t = instance;
+  const tn_tflite_entry *entry = &t->base.file.entries[call->signature];
   tn_entry_state *state = &t->entries[call->signature];
   if (entry->subgraph != 0 && !state->runner) {
     t->said_length = 0;
@@ -140,10 +144,10 @@ tn_status tn__tflite_reshape(tn_tflite *t, const tn_call *call, tn_error *error)
       return tn__tflite_failure(t, TN_ENGINE_FAILED, "open the signature", error);
     }
   }
-  if (t->state_written && !t->saved) {
-    TN_TRY(tn__variables_save(&t->inspector, &t->saved, error));
+  if (t->base.state_written && !t->saved) {
+    TN_TRY(tn__variables_save(&t->base.inspector, &t->saved, error));
   }
-  for (size_t i = 0; t->saved && i < t->file.entry_count; i++) {
+  for (size_t i = 0; t->saved && i < t->base.file.entry_count; i++) {
     t->entries[i].allocated = false; /* no signature may run until the state is back */
   }
   TN_TRY(resize_inputs(t, call, error));
@@ -158,20 +162,22 @@ tn_status tn__tflite_reshape(tn_tflite *t, const tn_call *call, tn_error *error)
 }
 
 static bool inspect_graph(tn_tflite *t) {
-  tn__inspector_reset(&t->inspector);
-  return apply(t, &t->inspector.delegate);
+  tn__inspector_reset(&t->base.inspector);
+  return apply(t, &t->base.inspector.delegate);
 }
 
-tn_status tn__tflite_try_shapes(const tn_tflite *t, const tn_call *call, tn_error *error) {
-  tn_tflite plain = {.file = t->file, .threads = 1, .model = t->model};
-  plain.entries = tn__alloc(t->file.entry_count, sizeof *plain.entries);
-  tn__inspector_init_counting(&plain.inspector);
+/* On a second interpreter. */
+static tn_status try_shapes(void *instance, const tn_call *call, tn_error *error) {
+  const tn_tflite *t = instance;
+  tn_tflite plain = {.base = {.file = t->base.file, .threads = 1}, .model = t->model};
+  plain.entries = tn__alloc(t->base.file.entry_count, sizeof *plain.entries);
+  tn__inspector_init_counting(&plain.base.inspector);
   tn_status status = plain.entries ? create_interpreter(&plain, error) : tn__no_memory(error);
   /* With an operator that only a delegate has, it would refuse every shape. */
-  if (status == TN_OK && inspect_graph(&plain) && !plain.inspector.missing) {
-    status = tn__tflite_reshape(&plain, call, error);
+  if (status == TN_OK && inspect_graph(&plain) && !plain.base.inspector.missing) {
+    status = reshape(&plain, call, error);
   }
-  tn__tflite_drop(&plain);
+  drop(&plain);
   tn__free(plain.entries);
   return status;
 }
@@ -190,12 +196,22 @@ static bool is_xnnpack(const tn_delegate_slot *slot) {
 }
 
 static tn_status make_delegate(const tn_tflite *t, tn_delegate_slot *slot, tn_error *error) {
-  if (t->file.resizes_variable && is_xnnpack(slot)) {
+  if (t->base.file.resizes_variable && is_xnnpack(slot)) {
     snprintf(slot->why, sizeof slot->why, TN_XNNPACK_FIXES_VARIABLES);
     return TN_OK;
   }
-  return tn__tflite_delegate_make(slot->wanted, t->threads, &slot->made, slot->why,
+  return tn__tflite_delegate_make(slot->wanted, t->base.threads, &slot->made, slot->why,
                                   sizeof slot->why, error);
+}
+
+static tn_status allocate_at_load(tn_tflite *t, const tn_delegate_slot *suspect, tn_error *error) {
+  if (allocate(t, NULL)) {
+    return TN_OK;
+  }
+  /* A free dimension is written as 1, which the model itself may not accept. */
+  t->awaits_shapes = !suspect && t->said_length && has_free_dimension(&t->base.file);
+  return t->said_length ? tn__tflite_failure(t, TN_UNSUPPORTED, "prepare the model", error)
+                        : tn__no_memory(error);
 }
 
 /* One try, with the delegates not yet left out. After a failure, `*suspect` is the delegate that
@@ -203,7 +219,7 @@ static tn_status make_delegate(const tn_tflite *t, tn_delegate_slot *slot, tn_er
 static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot **suspect,
                            tn_error *error) {
   TN_TRY(create_interpreter(t, error));
-  if (call && t->file.entries[call->signature].subgraph == 0) {
+  if (call && t->base.file.entries[call->signature].subgraph == 0) {
     TN_TRY(resize_inputs(t, call, error)); /* first, so that delegates do their work only once */
   }
   tn_status refused = call ? TN_ENGINE_FAILED : TN_UNSUPPORTED;
@@ -221,37 +237,36 @@ static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot *
     }
     *suspect = slot;
     tfl_delegate *handle = slot->made.handle;
-    if (!apply(t, is_xnnpack(slot) ? tn__stages_delegate(&t->stages, handle) : handle) ||
+    if (!apply(t, is_xnnpack(slot) ? tn__stages_delegate(&t->base.stages, handle) : handle) ||
         !inspect_graph(t)) {
       return refused;
     }
-    slot->in_use = t->inspector.delegated > delegated;
-    delegated = t->inspector.delegated;
+    slot->in_use = t->base.inspector.delegated > delegated;
+    delegated = t->base.inspector.delegated;
     snprintf(slot->why, sizeof slot->why, "it takes none of this model's operators");
   }
   if (!*suspect && !inspect_graph(t)) {
     return t->said_length ? tn__tflite_failure(t, refused, "read the graph", error)
                           : tn__no_memory(error);
   }
-  if (t->inspector.missing) {
+  if (t->base.inspector.missing) {
     *suspect = NULL;
-    return tn__operator_missing(tn__tfl.title, t->inspector.missing, 0, error);
+    return tn__operator_missing(tn__tfl.title, t->base.inspector.missing, 0, error);
   }
-  if (call) {
-    return tn__tflite_reshape(t, call, error);
+  /* Some builds apply XNNPACK by themselves, at the first allocation. All that shows of it is that
+   * the context's calls for delegates are set anew. */
+  tfl_context *first = t->base.inspector.context_count > 0 ? t->base.inspector.contexts[0] : NULL;
+  if (first) {
+    first->get_node = t->base.inspector.get_node;
   }
-  if (allocate(t, NULL)) {
-    return TN_OK;
-  }
-  /* A free dimension is written as 1, which the model itself may not accept. */
-  t->awaits_shapes = !*suspect && t->said_length && has_free_dimension(&t->file);
-  return t->said_length ? tn__tflite_failure(t, refused, "prepare the model", error)
-                        : tn__no_memory(error);
+  tn_status status = call ? reshape(t, call, error) : allocate_at_load(t, *suspect, error);
+  t->has_library_delegate = !first || first->get_node != t->base.inspector.get_node;
+  return status;
 }
 
 /* A delegate's absence is told once, at load, unless it is required. */
 static tn_status report_delegates(tn_tflite *t, bool loading, tn_error *error) {
-  t->lost_delegate = false;
+  t->base.lost_delegate = false;
   for (size_t i = 0; i < t->slot_count; i++) {
     tn_delegate_slot *slot = &t->slots[i];
     bool untried = loading && t->awaits_shapes && !slot->absent;
@@ -262,12 +277,13 @@ static tn_status report_delegates(tn_tflite *t, bool loading, tn_error *error) {
       TN_TRY(tn__delegate_skipped(slot->wanted, slot->why, error));
     }
     slot->given_up = loading;
-    t->lost_delegate |= !loading && slot->left_out;
+    t->base.lost_delegate |= !loading && slot->left_out;
   }
   return TN_OK;
 }
 
-tn_status tn__tflite_build(tn_tflite *t, const tn_call *call, tn_error *error) {
+static tn_status build(void *instance, const tn_call *call, tn_error *error) {
+  tn_tflite *t = instance;
   for (size_t i = 0; i < t->slot_count; i++) {
     t->slots[i].left_out = t->slots[i].given_up;
   }
@@ -276,18 +292,44 @@ tn_status tn__tflite_build(tn_tflite *t, const tn_call *call, tn_error *error) {
     tn_error tried = {0};
     tn_status status = try_build(t, call, &suspect, &tried);
     if (status == TN_OK) {
+      t->base.built = true;
       status = report_delegates(t, !call, error);
       if (status != TN_OK) {
-        tn__tflite_drop(t);
+        drop(t);
       }
       return status;
     }
-    tn__tflite_drop(t);
+    drop(t);
     if (!suspect) {
       return !call && t->awaits_shapes ? report_delegates(t, true, error)
                                        : tn__fail(error, status, "%s", tried.message);
     }
     suspect->left_out = true;
     snprintf(suspect->why, sizeof suspect->why, "it failed to apply (%.170s)", words(t));
+  }
+}
+
+const tn_tflite_steps tn__tflite_steps = {try_shapes, reshape, build, drop};
+
+/* What may have a pool that is out of reach is never deleted. */
+void tn__tflite_forget_threads(tn_tflite *t) {
+  if (!t->interpreter) {
+    return;
+  }
+  bool deletable = t->base.threads == 1 || !t->has_library_delegate;
+  for (size_t i = 0; i < t->slot_count; i++) {
+    deletable &= !t->slots[i].made.handle || is_xnnpack(&t->slots[i]);
+  }
+  if (!deletable) {
+    t->interpreter = NULL;
+  } else if (t->base.threads > 1) {
+    tn__tflite_forget_kernel_pools(&t->base.inspector);
+  }
+  for (size_t i = 0; i < t->slot_count; i++) {
+    tn_made_delegate *made = &t->slots[i].made;
+    if (made->handle &&
+        !(deletable && (t->base.threads == 1 || tn__tflite_forget_xnnpack_pool(made->handle)))) {
+      made->handle = NULL;
+    }
   }
 }

@@ -3,8 +3,8 @@
 #define TN_TFLITE_INTERPRETER_H
 
 #include "engines/tflite/delegates.h"
-#include "engines/tflite/stages.h"
 #include "engines/tflite/variables.h"
+#include "engines/tflite_shared/base.h"
 
 typedef struct {
   const tn_delegate *wanted;
@@ -23,41 +23,33 @@ typedef struct {
 } tn_entry_state;
 
 typedef struct {
-  tn_tflite_file file;
-  tn_tflite_account account;
-  uint32_t threads;
+  tn_tflite_base base;
   tfl_model *model;
   tfl_interpreter *interpreter; /* NULL after a trim */
-  tn_inspector inspector;
-  tn_stages stages;
   tn_delegate_slot *slots;
   size_t slot_count;
 
   tn_entry_state *entries;
-  tn_saved_variable *saved; /* until a resize succeeds */
-  bool state_written;       /* so the interpreter must stay */
-  bool awaits_shapes;       /* it could not be built at load, before any inputs were seen */
-  bool lost_delegate;       /* its shapes cost it a delegate, which other shapes may not */
-  char said[640];           /* by the engine, since the last step began */
+  tn_saved_variable *saved;  /* until a resize succeeds */
+  bool awaits_shapes;        /* it could not be built at load, before any inputs were seen */
+  bool has_library_delegate; /* one that the library applied by itself, and owns */
+  char said[640];            /* by the engine, since the last step began */
   size_t said_length;
 } tn_tflite;
 
-/* For the shapes in `call`, or with NULL for those in the file. On failure there is none, and
- * neither is there after a load that leaves `awaits_shapes`. */
-tn_status tn__tflite_build(tn_tflite *t, const tn_call *call, tn_error *error);
-/* Makes the interpreter ready for the shapes in `call`. */
-tn_status tn__tflite_reshape(tn_tflite *t, const tn_call *call, tn_error *error);
-/* Whether the library's own kernels take the shapes in `call`, tried on a second interpreter. */
-tn_status tn__tflite_try_shapes(const tn_tflite *t, const tn_call *call, tn_error *error);
-/* The interpreter, and then its delegates. */
-void tn__tflite_drop(tn_tflite *t);
+/* Its `build` takes NULL too, for the shapes in the file, and may then leave `awaits_shapes` in
+ * place of an interpreter. Its `drop` deletes the interpreter, and then its delegates. */
+extern const tn_tflite_steps tn__tflite_steps;
+
+/* In a forked child: makes `drop` safe, though the threads are gone. */
+void tn__tflite_forget_threads(tn_tflite *t);
 /* An error with the engine's own words. `status` stands unless they name a missing operator. */
 tn_status tn__tflite_failure(tn_tflite *t, tn_status status, const char *doing, tn_error *error);
 
 static inline tfl_tensor *tn__tflite_input(const tn_tflite *t, size_t signature, size_t index) {
   tfl_runner *runner = t->entries[signature].runner;
   return runner ? tn__tfl.TfLiteSignatureRunnerGetInputTensor(
-                      runner, t->file.entries[signature].inputs[index].name)
+                      runner, t->base.file.entries[signature].inputs[index].name)
                 : tn__tfl.TfLiteInterpreterGetInputTensor(t->interpreter, (int32_t)index);
 }
 

@@ -10,9 +10,9 @@ extern const tn_delegate tn__tflite_default_delegate;
 /* Why XNNPACK is kept from a file with `resizes_variable`: it would write past the variable. */
 #define TN_XNNPACK_FIXES_VARIABLES "it cannot hold a variable that changes its size"
 
-/* The start of `create`: checks the settings, and reads and describes the file. */
-tn_status tn__tflite_open(const char *engine, const tn_build *build, tn_tflite_file *file,
-                          tn_error *error);
+/* Checks the settings, and reads and describes the file. */
+tn_status tn__tflite_describe(const char *engine, const tn_build *build, tn_tflite_file *file,
+                              tn_error *error);
 
 /* Once the signature's subgraph has been prepared at load. Where no run can change its outputs'
  * shapes, describes them as the engine has them: the file has none for a custom operator's. */
@@ -23,20 +23,6 @@ void tn__tflite_describe_outputs(const tn_tflite_file *file, size_t signature,
 tn_status tn__tflite_no_settings(const char *engine, const tn_setting *settings, size_t count,
                                  tn_error *error);
 tn_status tn__tflite_no_delegate_settings(const tn_delegate *wanted, tn_error *error);
-
-/* What a model may take, and what it will take again after a trim. */
-typedef struct {
-  tn_ledger *ledger;
-  uint64_t weights; /* as loaded: the file, and the delegates' own copies */
-} tn_tflite_account;
-
-/* Before a trim drops the interpreter. */
-void tn__tflite_note_weights(tn_tflite_account *account);
-/* Before a run with new shapes: asks the ledger for what tn__tflite_scratch adds to `*admitted`,
- * which it then raises, and if `rebuilding` for the weights that went at the trim. */
-tn_status tn__tflite_admit(const tn_tflite_file *file, const tn_call *call,
-                           const tn_tflite_account *account, bool rebuilding, uint64_t *admitted,
-                           tn_error *error);
 
 /* TN_UNSUPPORTED, in the same words on both engines. `version` is 0 for a custom operator. */
 tn_status tn__operator_missing(const char *engine, const char *name, int version, tn_error *error);

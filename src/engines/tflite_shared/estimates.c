@@ -185,9 +185,61 @@ static tn_status follow(const tn_tflite_file *file, size_t signature, const tn_f
   return TN_OK;
 }
 
-tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, uint64_t *bytes,
-                             tn_error *error) {
-  return follow(file, call->signature, call->inputs, bytes, NULL, error);
+tn_status tn__tflite_scratch(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,
+                             uint64_t *bytes, tn_error *error) {
+  return follow(file, signature, inputs, bytes, NULL, error);
+}
+
+/* As floats, if they are stored as halves: XNNPACK expands those. */
+static double weight_bytes(const tn_tflite_file *file, tn_vector tensors, int32_t index) {
+  tn_table tensor = tn__flat_table_at(tensors, (size_t)index);
+  tn_dtype dtype = tn__tflite_dtype(tensor);
+  return index < 0 ? 0
+                   : read_shape(file, tensor, &(unsigned){0}) *
+                         (double)tn_dtype_bits(dtype == TN_FLOAT16 ? TN_FLOAT32 : dtype) / 8;
+}
+
+/* An operator that expands a constant keeps one copy, and each that multiplies by it another. */
+static double copied_by(const tn_tflite_file *file, tn_table model, tn_vector tensors,
+                        tn_table op) {
+  tn_vector inputs = tn__flat_vector(op, OPERATOR_INPUTS, 4);
+  tn_vector codes = tn__flat_vector(model, MODEL_OPERATOR_CODES, 4);
+  switch (tn__tflite_builtin(tn__flat_table_at(codes, tn__flat_u32(op, OPERATOR_CODE)))) {
+    case OP_DENSIFY:
+    case OP_DEQUANTIZE:
+      return weight_bytes(file, tensors,
+                          tn__flat_int_at(tn__flat_vector(op, OPERATOR_OUTPUTS, 4), 0));
+    case OP_BATCH_MATMUL:
+    case OP_CONV_2D:
+    case OP_DEPTHWISE_CONV_2D:
+    case OP_FULLY_CONNECTED:
+    case OP_TRANSPOSE_CONV:
+      return weight_bytes(file, tensors, tn__flat_int_at(inputs, 1));
+    default:
+      return 0;
+  }
+}
+
+void tn__tflite_estimate_build(tn_tflite_file *file) {
+  enum { PER_OPERATOR = 8192, PER_TENSOR = 1024 };
+  tn_flat flat;
+  tn_table model = tn__flat_open(&flat, file->bytes.data, file->bytes.bytes);
+  tn_vector subgraphs = tn__flat_vector(model, MODEL_SUBGRAPHS, 4);
+  double packed = 0;
+  for (size_t i = 0; i < subgraphs.count; i++) {
+    tn_table subgraph = tn__flat_table_at(subgraphs, i);
+    tn_vector tensors = tn__flat_vector(subgraph, SUBGRAPH_TENSORS, 4);
+    tn_vector operators = tn__flat_vector(subgraph, SUBGRAPH_OPERATORS, 4);
+    file->graph_bytes +=
+        (uint64_t)operators.count * PER_OPERATOR + (uint64_t)tensors.count * PER_TENSOR;
+    for (size_t k = 0; k < operators.count; k++) {
+      packed += copied_by(file, model, tensors, tn__flat_table_at(operators, k));
+    }
+  }
+  /* A second operand need not be a constant, or its own. Only a very sparse weight
+   * grows more than this. */
+  double most = 16 * (double)file->bytes.bytes;
+  file->packed_bytes = (uint64_t)(packed < most ? packed : most);
 }
 
 tn_status tn__tflite_work(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,

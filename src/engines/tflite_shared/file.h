@@ -35,6 +35,8 @@ typedef struct {
   size_t entry_count;
   size_t subgraph_count;
   uint64_t largest_tensor; /* bytes, at the shapes in the file, constants aside */
+  uint64_t graph_bytes;    /* an estimate of an interpreter's own records */
+  uint64_t packed_bytes;   /* and of XNNPACK's copies of the weights */
   bool stateful;
   bool resizes_variable;    /* it assigns one a value whose size the file does not fix */
   bool any_input_shape;     /* the setting tflite.resize */
@@ -50,9 +52,12 @@ tn_status tn__tflite_read(tn_bytes bytes, tn_tflite_file *file, tn_description *
  * flatbuffer if it is damaged, and fills in the file's flags. */
 tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *error);
 
-/* An estimate of the most memory that a run's tensors need at one time. */
-tn_status tn__tflite_scratch(const tn_tflite_file *file, const tn_call *call, uint64_t *bytes,
-                             tn_error *error);
+/* An estimate of the most memory that a signature's tensors need at one time, for its `inputs`, or
+ * with NULL for the shapes in the file. */
+tn_status tn__tflite_scratch(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,
+                             uint64_t *bytes, tn_error *error);
+/* Fills in the file's `graph_bytes` and `packed_bytes`. */
+void tn__tflite_estimate_build(tn_tflite_file *file);
 /* An estimate of the multiplications in each of a signature's operators, for its `inputs`, or with
  * NULL for the shapes in the file. The caller frees `*work`. */
 tn_status tn__tflite_work(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,

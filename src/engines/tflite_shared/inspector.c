@@ -1,5 +1,7 @@
 #include "engines/tflite_shared/inspector.h"
 
+#include "engines/tflite_shared/detector.h"
+
 static void remember(tn_inspector *inspector, tfl_context *context) {
   for (size_t i = 0; i < inspector->context_count; i++) {
     if (inspector->contexts[i] == context) {
@@ -11,9 +13,24 @@ static void remember(tn_inspector *inspector, tfl_context *context) {
   }
 }
 
+static void note_own_kernel(tn_inspector *inspector, tfl_registration *kernel) {
+  inspector->has_own_kernel = true;
+  inspector->has_own_convolution |= kernel->builtin_code == OP_CONV_2D;
+  if (kernel->builtin_code != OP_CUSTOM) {
+    return;
+  }
+  tn__detector_mend(kernel);
+  if (!kernel->init && !kernel->prepare && !inspector->missing) {
+    inspector->missing =
+        kernel->custom_name; /* the placeholder has only an `invoke`, which fails */
+  }
+}
+
 static tfl_status count(tfl_context *context, tfl_delegate *delegate) {
   tn_inspector *inspector = delegate->data;
   remember(inspector, context);
+  inspector->get_execution_plan = context->get_execution_plan;
+  inspector->get_node = context->get_node;
   tfl_ints *plan = NULL;
   if (context->get_execution_plan(context, &plan) != TFL_OK) {
     return TFL_OK;
@@ -26,10 +43,8 @@ static tfl_status count(tfl_context *context, tfl_delegate *delegate) {
     }
     if (node->delegate) {
       inspector->delegated++;
-    } else if (kernel->builtin_code == OP_CUSTOM && !kernel->init && !kernel->prepare &&
-               !inspector->missing) {
-      inspector->missing =
-          kernel->custom_name; /* the placeholder has only an `invoke`, which fails */
+    } else {
+      note_own_kernel(inspector, kernel);
     }
   }
   return TFL_OK;
@@ -51,6 +66,7 @@ tn_status tn__inspector_init(tn_inspector *inspector, tn_tflite_file *file, tn_e
 void tn__inspector_reset(tn_inspector *inspector) {
   inspector->delegated = 0;
   inspector->missing = NULL;
+  inspector->has_own_kernel = inspector->has_own_convolution = false;
   inspector->context_count = 0;
 }
 

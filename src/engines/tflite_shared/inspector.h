@@ -1,5 +1,6 @@
 /* Neither C API says whether a delegate took any operator, or that an operator is missing before a
- * run reaches it. A delegate may look, so this is one that takes nothing and only counts. */
+ * run reaches it. A delegate may look, so this is one that takes nothing and counts. In passing
+ * it mends a detector's kernel. */
 #ifndef TN_TFLITE_SHARED_INSPECTOR_H
 #define TN_TFLITE_SHARED_INSPECTOR_H
 
@@ -10,6 +11,11 @@ typedef struct {
   tfl_delegate delegate; /* to apply after the others; it must outlive the interpreter */
   size_t delegated;      /* kernels of other delegates, in all subgraphs */
   const char *missing;   /* a custom operator that nothing implements; points into the file */
+  bool has_own_kernel;   /* one that no delegate took */
+  bool has_own_convolution;
+  /* A context has these two only while a delegate is applied, but they work at any time. */
+  tfl_get_plan get_execution_plan;
+  tfl_get_node get_node;
   /* Each subgraph's, in the order first seen. They live as long as the interpreter. */
   tfl_context **contexts;
   size_t context_count;

@@ -68,13 +68,13 @@ typedef struct {
   tfl_delegate *delegate;
 } tfl_node;
 
-typedef tfl_status (*tfl_prepare)(tfl_context *context, tfl_node *node);
+typedef tfl_status (*tfl_step)(tfl_context *context, tfl_node *node);
 
 typedef struct {
   void *init;
   void *free;
-  tfl_prepare prepare;
-  void *invoke;
+  tfl_step prepare;
+  tfl_step invoke;
   void *unused_profiling_string;
   int32_t builtin_code;
   const char *custom_name;
@@ -88,17 +88,30 @@ typedef struct {
 typedef tfl_status (*tfl_replace_nodes)(tfl_context *context, tfl_any_registration kernel,
                                         const tfl_ints *nodes, tfl_delegate *delegate);
 
+/* The C++ class ExternalCpuBackendContext, whose one member owns ruy's and gemmlowp's threads. */
+enum { TFL_CPU_CONTEXT = 3 };
+typedef struct {
+  int unused_type;
+  void *unused_refresh;
+  void *pools;
+} tfl_cpu_context;
+
+typedef tfl_status (*tfl_get_plan)(tfl_context *context, tfl_ints **plan);
+typedef tfl_status (*tfl_get_node)(tfl_context *context, int index, tfl_node **node,
+                                   tfl_registration **registration);
+
 struct tfl_context {
   size_t tensor_count;
-  tfl_status (*get_execution_plan)(tfl_context *context, tfl_ints **plan);
+  tfl_get_plan get_execution_plan;
   tfl_tensor *tensors; /* moves while operators are prepared */
   void *unused_before[2];
   void (*report)(tfl_context *context, const char *format, ...);
   void *unused_add_tensors;
-  tfl_status (*get_node)(tfl_context *context, int index, tfl_node **node,
-                         tfl_registration **registration);
+  tfl_get_node get_node;
   tfl_replace_nodes replace_nodes;
-  void *unused_middle[14];
+  int unused_threads;
+  tfl_cpu_context *(*get_external_context)(tfl_context *context, int type);
+  void *unused_middle[12];
   /* These two only while a delegate is being applied. */
   tfl_status (*acquire_subgraph)(tfl_context *context, int index, tfl_context **acquired);
   tfl_status (*release_subgraph)(tfl_context *context, int index);

@@ -1,7 +1,7 @@
 /* A run can be stopped only between operators, and all that XNNPACK takes in a row is one operator.
  * So a graph that would run for long is given to it in stages. Any other is given whole. */
-#ifndef TN_TFLITE_STAGES_H
-#define TN_TFLITE_STAGES_H
+#ifndef TN_TFLITE_SHARED_STAGES_H
+#define TN_TFLITE_SHARED_STAGES_H
 
 #include "engines/tflite_shared/file.h"
 #include "engines/tflite_shared/runtime.h"

@@ -1,4 +1,4 @@
-#include "engines/tflite/stages.h"
+#include "engines/tflite_shared/stages.h"
 
 /* In multiplications: about a fifth of a second on one core. */
 #define STAGE_WORK 8e9

@@ -1,0 +1,124 @@
+#include "engines/tflite_shared/base.h"
+
+#include "os/spare_threads.h"
+
+#define SMALL_BLOCKS (2 << 20) /* what even the least of models may ask of the heap */
+#define TENSORS_AT_ONCE 3      /* an operator with two inputs */
+
+/* The engines abort, crash or hang when they are refused memory or a thread, so the system is
+ * asked first, and for both at once, since stacks take address space too. */
+static tn_status check_room(uint64_t bytes, uint32_t threads, tn_error *error) {
+  bytes += SMALL_BLOCKS;
+  void *pages = bytes <= SIZE_MAX / 2 ? tn__pages_map((size_t)bytes) : NULL;
+  if (!pages) {
+    return tn__fail(error, TN_NO_MEMORY,
+                    "The model needs about %llu MiB more, which the system refuses.",
+                    (unsigned long long)(bytes >> 20));
+  }
+  bool has_threads = tn__has_spare_threads(threads);
+  tn__pages_unmap(pages, (size_t)bytes);
+  return has_threads ? TN_OK
+                     : tn__fail(error, TN_NO_MEMORY,
+                                "The system refuses the model's threads (%u more). Load it with "
+                                "fewer, or raise the limit on processes or on address space.",
+                                (unsigned)threads);
+}
+
+/* XNNPACK starts these as it is made. */
+static uint32_t xnnpack_threads(const tn_tflite_base *base) {
+  return base->wants_xnnpack && !base->file.resizes_variable ? base->threads - 1 : 0;
+}
+
+/* The library's own kernels start these in a run, once the work is large enough: ruy's, and for a
+ * convolution Eigen's. */
+static uint32_t kernel_threads(const tn_tflite_base *base) {
+  if (base->threads == 1 || !base->inspector.has_own_kernel) {
+    return 0;
+  }
+  return base->threads - 1 + (base->inspector.has_own_convolution ? base->threads : 0);
+}
+
+static uint64_t build_bytes(const tn_tflite_base *base) {
+  return base->file.graph_bytes + (base->wants_xnnpack ? base->file.packed_bytes : 0);
+}
+
+tn_status tn__tflite_open(tn_tflite_base *base, const char *engine, const tn_tflite_steps *steps,
+                          const tn_build *build, tn_error *error) {
+  base->steps = steps;
+  base->ledger = build->ledger;
+  base->threads = build->threads;
+  base->stages.file = &base->file;
+  TN_TRY(tn__tflite_describe(engine, build, &base->file, error));
+  for (size_t i = 0; i < base->file.entry_count; i++) {
+    TN_TRY(tn__stages_plan(&base->stages, i, NULL, &(bool){false}, error));
+  }
+  return tn__inspector_init(&base->inspector, &base->file, error);
+}
+
+tn_status tn__tflite_admit_load(const tn_tflite_base *base, tn_error *error) {
+  uint64_t scratch = 0;
+  TN_TRY(tn__tflite_scratch(&base->file, 0, NULL, &scratch, error));
+  uint64_t least = TENSORS_AT_ONCE * base->file.largest_tensor;
+  return check_room(build_bytes(base) + (scratch > least ? scratch : least), xnnpack_threads(base),
+                    error);
+}
+
+/* Asks the ledger for `more` scratch, and for the weights that went at a trim. */
+static tn_status ask_ledger(const tn_tflite_base *base, uint64_t more, tn_error *error) {
+  uint64_t kept = tn__ledger_now(base->ledger, TN_WEIGHTS);
+  more += !base->built && base->weights > kept ? base->weights - kept : 0;
+  return more > 0 ? tn__ledger_admit(base->ledger, more, error) : TN_OK;
+}
+
+static tn_status reshape_or_rebuild(tn_tflite_base *base, const tn_call *call, uint64_t scratch,
+                                    tn_error *error) {
+  const tn_tflite_steps *steps = base->steps;
+  if (base->file.any_input_shape) { /* XNNPACK trusts the file, and would read past an input */
+    TN_TRY(steps->try_shapes(base, call, error));
+  }
+  if (base->state_written) {
+    return steps->reshape(base, call, error);
+  }
+  bool restaged = false;
+  TN_TRY(tn__stages_plan(&base->stages, call->signature, call->inputs, &restaged, error));
+  restaged &= base->wants_xnnpack;
+  if (base->built && !base->lost_delegate && !restaged &&
+      steps->reshape(base, call, NULL) == TN_OK) {
+    return TN_OK;
+  }
+  steps->drop(base); /* it may be a delegate that refuses these shapes */
+  TN_TRY(
+      check_room(build_bytes(base) + scratch, xnnpack_threads(base) + kernel_threads(base), error));
+  return steps->build(base, call, error);
+}
+
+tn_status tn__tflite_get_ready(tn_tflite_base *base, const tn_call *call, uint64_t *admitted,
+                               tn_error *error) {
+  uint64_t scratch = 0;
+  TN_TRY(tn__tflite_scratch(&base->file, call->signature, call->inputs, &scratch, error));
+  uint64_t before = *admitted;
+  uint64_t more = scratch > before ? scratch - before : 0;
+  TN_TRY(ask_ledger(base, more, error));
+  /* The engines' plans leave gaps, and the kernels have work space of their own. */
+  uint64_t room = scratch + scratch / 2;
+  if (more > 0) {
+    TN_TRY(check_room(room, base->built ? kernel_threads(base) : 0, error));
+  }
+  TN_TRY(reshape_or_rebuild(base, call, room, error));
+  *admitted = before + more;
+  return TN_OK;
+}
+
+void tn__tflite_trim(void *instance) {
+  tn_tflite_base *base = instance;
+  if (!base->state_written) {
+    uint64_t now = tn__ledger_now(base->ledger, TN_WEIGHTS);
+    base->weights = now > base->weights ? now : base->weights;
+    base->steps->drop(base);
+  }
+}
+
+void tn__tflite_close(tn_tflite_base *base) {
+  tn__stages_free(&base->stages);
+  tn__arena_free(&base->file.arena);
+}

@@ -1,0 +1,50 @@
+/* What an instance of either engine begins with, and the one way in which it takes new shapes. */
+#ifndef TN_TFLITE_SHARED_BASE_H
+#define TN_TFLITE_SHARED_BASE_H
+
+#include "engines/tflite_shared/inspector.h"
+#include "engines/tflite_shared/stages.h"
+
+typedef struct tn_tflite_base tn_tflite_base;
+
+/* Each is given the instance. */
+typedef struct {
+  /* Whether the library's own kernels take the call's shapes. It may rebuild without delegates. */
+  tn_status (*try_shapes)(void *instance, const tn_call *call, tn_error *error);
+  /* Makes the interpreter that there is ready for them. */
+  tn_status (*reshape)(void *instance, const tn_call *call, tn_error *error);
+  /* Makes one for them, without any delegate that refuses them. On failure there is none. */
+  tn_status (*build)(void *instance, const tn_call *call, tn_error *error);
+  void (*drop)(void *instance);
+} tn_tflite_steps;
+
+struct tn_tflite_base {
+  const tn_tflite_steps *steps;
+  tn_tflite_file file;
+  tn_ledger *ledger;
+  uint64_t weights; /* before the last trim: the file, and the delegates' own copies */
+  uint32_t threads;
+  tn_inspector inspector;
+  tn_stages stages;
+  /* The engine sets these. */
+  bool wants_xnnpack;
+  bool built;         /* it has an interpreter */
+  bool state_written; /* by a run, so the interpreter must stay */
+  bool lost_delegate; /* to its shapes, which other shapes may not cost it */
+};
+
+/* The start of `create`: checks the settings, and reads and describes the file. */
+tn_status tn__tflite_open(tn_tflite_base *base, const char *engine, const tn_tflite_steps *steps,
+                          const tn_build *build, tn_error *error);
+/* Before the first interpreter is made: TN_NO_MEMORY if the system would refuse what that takes. */
+tn_status tn__tflite_admit_load(const tn_tflite_base *base, tn_error *error);
+/* Before a run with new shapes, or with no interpreter. `*admitted` is the scratch that the
+ * signature has been allowed; `drop` zeroes it. */
+tn_status tn__tflite_get_ready(tn_tflite_base *base, const tn_call *call, uint64_t *admitted,
+                               tn_error *error);
+/* The engines' `trim`. */
+void tn__tflite_trim(void *instance);
+/* The end of `destroy`. */
+void tn__tflite_close(tn_tflite_base *base);
+
+#endif
