@@ -49,7 +49,7 @@ static const char *const pips[][4] = {{"pip3"}, {"pip"}, {"python3", "-m", "pip"
 static const char *const npm[] = {"npm", NULL};
 
 static bool call(const char *const *client, const char *const *arguments, int output, int errors) {
-  const char *line[16] = {0};
+  const char *line[24] = {0};
   size_t count = 0;
   for (; *client; client++) {
     line[count++] = *client;
@@ -87,6 +87,8 @@ static bool by_pip(const char *const *pip, const char *source, const char *folde
                              "--no-compile",
                              "--only-binary=:all:",
                              "--python-version=3.11",
+                             "--prefix=", /* whatever pip's own settings say */
+                             "--root=/",
                              "--target",
                              folder,
                              source,

@@ -30,7 +30,9 @@ tn_status tn_engine_start(const char *engine, const char *library, tn_engine_inf
   TN_TRY(tn__engine_named(engine, &named, error));
   tn__watch_process();
   tn__heap_note_thread();
-  TN_TRY(tn__engine_ready(named, library, error));
+  if (!tn__engine_has_stand_in(named)) {
+    TN_TRY(tn__engine_ready(named, library, error));
+  }
   tn_engine_info ours = tn__engine_info(named);
   return info ? tn__snapshot_engine(&ours, info, error) : TN_OK;
 }

@@ -13,7 +13,7 @@ tn_status tn_model_memory(tn_model model, tn_memory *memory, tn_error *error) {
   if (basis != TN_BASIS_COUNTED) {
     ours.total.basis = ours.weights.basis = ours.scratch.basis = basis;
   }
-  ours.limit = tn__ledger_cap(tenant->ledger);
+  ours.limit = tenant->recipe.options.memory_cap;
   ours.state = tenant->held              ? TN_STATE_HELD
                : tenant->instance.loaded ? TN_STATE_READY
                                          : TN_STATE_SUSPENDED;

@@ -11,7 +11,7 @@ struct tn_ledger {
   _Atomic int64_t peak_total;
   _Atomic int64_t elsewhere;
   _Atomic size_t references;
-  uint64_t cap;
+  _Atomic uint64_t cap;
 };
 
 static tn_ledger process;
@@ -101,6 +101,8 @@ uint64_t tn__ledger_total(const tn_ledger *ledger) {
 }
 
 uint64_t tn__ledger_cap(const tn_ledger *ledger) { return or_process(ledger)->cap; }
+
+void tn__ledger_lift_cap(tn_ledger *ledger) { ledger->cap = 0; }
 
 static tn_figure figure(uint64_t now, int64_t peak, bool estimated) {
   return (tn_figure){.now = now,

@@ -38,6 +38,7 @@ void tn__ledger_claim(tn_ledger *ledger, tn_part part, uint64_t bytes);
 void tn__ledger_write_off(tn_ledger *ledger, uint64_t kept);
 void tn__ledger_report(const tn_ledger *ledger, tn_memory *memory);
 uint64_t tn__ledger_cap(const tn_ledger *ledger);
+void tn__ledger_lift_cap(tn_ledger *ledger);
 
 /* The limit on all ledgers together, or zero. An admission first calls `shed`, with no lock held,
  * to make what room it can for so many bytes. */

@@ -168,7 +168,8 @@ void tn__engines_after_fork(bool in_child) {
   for (entry *found = entries; in_child && found < entries + TN_COUNT(entries); found++) {
     const tn_engine *engine = found->engine;
     if (found->stage == STARTING) {
-      found->path[0] = '\0'; /* it may be half written */
+      found->path[0] = '\0'; /* these may be half written */
+      found->library = (tn_library){0};
       found->stage = fork_may_harm(found) ? LOST_IN_FORK : UNUSED;
     } else if (fork_may_harm(found) &&
                (found->callers.inside || (engine->after_fork && !engine->after_fork()))) {

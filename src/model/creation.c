@@ -16,14 +16,13 @@ typedef struct {
 } creation;
 
 /* An engine that was lost in a fork still works in a new process, on the same library. */
-static const tn_engine *engine_or_stand_in(const tn_engine *engine, tn_load_options *options) {
-  if (!tn__engine_is_lost(engine) || tn__engine_is_registered(engine) ||
-      !tn__engine_for_isolation()) {
-    return engine;
-  }
+static const tn_engine *stand_in_for(const tn_engine *engine, tn_tenant *tenant,
+                                     tn_load_options *options) {
   const char *library = tn__engine_info(engine).library;
   options->engine = engine->name;
   options->engine_library = library[0] ? library : options->engine_library;
+  /* The worker keeps the cap, which was not sized for a whole process. */
+  tn__ledger_lift_cap(tenant->ledger);
   return tn__engine_for_isolation();
 }
 
@@ -33,7 +32,9 @@ static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *m
     tenant->engine = engine;
   }
   tn_load_options options = tenant->recipe.options;
-  engine = engine_or_stand_in(engine, &options);
+  if (tn__engine_has_stand_in(engine)) {
+    engine = stand_in_for(engine, tenant, &options);
+  }
   TN_TRY(tn__engine_ready(engine, options.engine_library, error));
   tn_build build = {.options = &options,
                     .threads = tenant->info.threads,

@@ -45,6 +45,11 @@ tn_status tn__engine_named(const char *name, const tn_engine **engine, tn_error 
   return TN_INVALID_ARGUMENT;
 }
 
+bool tn__engine_has_stand_in(const tn_engine *engine) {
+  return tn__engine_is_lost(engine) && !tn__engine_is_registered(engine) &&
+         tn__engine_for_isolation();
+}
+
 tn_status tn__settings_check(const tn_setting *settings, size_t count, tn_error *error) {
   TN_TRY(tn__settings_check_pairs(settings, count, error));
   for (size_t i = 0; i < count; i++) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+enum { FREE_BLOCKS = 4096, LEAST_BYTES_PER_BLOCK = 256 };
 enum { LONGEST_CODE = 15, END_OF_BLOCK = 256, LITERALS = 288, DISTANCES = 32 };
 enum { STORED_BLOCK, FIXED_BLOCK, DYNAMIC_BLOCK };
 
@@ -138,7 +139,12 @@ static void decode_block(stream *data, bool fixed) {
 bool tn__inflate(const uint8_t *packed, size_t packed_bytes, uint8_t *into, size_t bytes) {
   stream data = {.input = packed, .bits = (uint64_t)packed_bytes * 8, .room = bytes};
   data.output = into;
+  size_t blocks = 0;
   for (bool last = false; !last && !data.failed;) {
+    /* A block costs as much as hundreds of bytes do, and an empty one takes ten bits. */
+    if (++blocks > FREE_BLOCKS + data.written / LEAST_BYTES_PER_BLOCK) {
+      return false;
+    }
     last = take(&data, 1);
     unsigned kind = take(&data, 2);
     if (kind == STORED_BLOCK) {

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* False unless the data gives exactly `bytes`. */
+/* False unless the data gives exactly `bytes`, in no more blocks than a real writer makes. */
 bool tn__inflate(const uint8_t *packed, size_t packed_bytes, uint8_t *into, size_t bytes);
 
 #endif

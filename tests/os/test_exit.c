@@ -1,6 +1,8 @@
 /* exit() on a thread that has never called tenure, while others are at work. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -68,6 +70,28 @@ TEST(statics_stay_for_a_run_that_cannot_be_stopped) {
 }
 
 /* ---- Real engines ---------------------------------------------------------------------------- */
+
+static test_path printed;
+
+/* As C++'s `std::ios::sync_with_stdio(false); std::cout.put('x');` */
+static void print_and_exit_in_a_stuck_run(void) {
+  make_a_static_in_mid_run("deaf");
+  require(tn_engine_start("onnx", NULL, NULL, NULL) == TN_OK);
+  require(freopen(printed.text, "w", stdout));
+  void *runtime = dlopen("libstdc++.so.6", RTLD_LAZY);
+  ((bool (*)(bool))dlsym(runtime, "_ZNSt8ios_base15sync_with_stdioEb"))(false);
+  ((void *(*)(void *, char))dlsym(runtime, "_ZNSo3putEc"))(dlsym(runtime, "_ZSt4cout"), 'x');
+  require(tn_shutdown(1) == TN_TIMED_OUT);
+  exit_on_another_thread();
+}
+
+TEST(the_hosts_streams_are_flushed_though_statics_stay) {
+  size_t bytes = 0;
+  printed = scratch_path("printed");
+  assert_int_equal(status_of_child(print_and_exit_in_a_stuck_run), NOT_DESTROYED);
+  free(read_file(printed.text, &bytes));
+  assert_int_equal(bytes, 1);
+}
 
 static const workload *work;
 static uint64_t delay; /* in nanoseconds */
@@ -138,6 +162,7 @@ __attribute__((visibility("default"))) int __lsan_is_turned_off(void) { return 1
 int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {fake_test(statics_go_after_the_runs),
                                      fake_test(statics_stay_for_a_run_that_cannot_be_stopped),
+                                     fake_test(the_hosts_streams_are_flushed_though_statics_stay),
                                      ON("OCR classifier"),
                                      ON("Face"),
                                      ON("Pose on LiteRT"),

@@ -153,7 +153,14 @@ static void assert_twelve_are_in_order(tn_model model) {
 
 static void run_in_workers(tn_model inherited) {
   assert_twelve_are_in_order(inherited);
-  assert_twelve_are_in_order(load("twelve"));
+  assert_ok(tn_engine_start(engine->name, NULL, NULL, &last_error));
+  test_path path = made("twelve");
+  tn_load_options options = options_for(path.text);
+  /* Room for the model in process, and not for a whole worker. */
+  options.memory_cap = engine_has(EXACT_CAP) && !isolated() ? 7 << 20 : 0;
+  tn_model fresh = load_with(&options);
+  assert_twelve_are_in_order(fresh);
+  assert_int_equal(info_of(fresh)->file_count, info_of(inherited)->file_count);
 }
 
 static void forking_during_an_endless_run(void) {

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "source/inflate.h"
 #include "source/zip.h"
 #include "tflite/lite.h"
 
@@ -107,6 +108,19 @@ static void every_kind_of_deflated_block_is_read(void **state) {
   tn_model_dispose(model, 0);
 }
 
+static void a_stream_of_empty_blocks_is_refused(void **state) {
+  (void)state;
+  static const uint8_t four_empty[] = {0x02, 0x08, 0x20, 0x80, 0x00};
+  static uint8_t stream[sizeof four_empty * 2000 + 2];
+  uint8_t nothing;
+  for (size_t at = 0; at < sizeof stream - 2; at += sizeof four_empty) {
+    memcpy(stream + at, four_empty, sizeof four_empty);
+  }
+  stream[sizeof stream - 2] = 0x03; /* the last block */
+  assert_true(tn__inflate(stream + sizeof stream - 52, 52, &nothing, 0));
+  assert_false(tn__inflate(stream, sizeof stream, &nothing, 0));
+}
+
 static void refusals_say_why(void **state) {
   (void)state;
   tn_model model = load_with((tn_load_options){.path = packed_path("bzip2").text});
@@ -184,6 +198,7 @@ int main(void) {
                                      ON_BOTH(are_read_however_the_model_was_loaded),
                                      cmocka_unit_test(are_read_however_the_zip_was_written),
                                      cmocka_unit_test(every_kind_of_deflated_block_is_read),
+                                     cmocka_unit_test(a_stream_of_empty_blocks_is_refused),
                                      cmocka_unit_test(refusals_say_why),
                                      cmocka_unit_test(another_versions_labels_are_never_given),
                                      cmocka_unit_test(a_damaged_zip_never_fails_the_load)};

@@ -170,6 +170,9 @@ tn_status tn__get_description(tn_reader *in, tn_description *description, tn_rec
     description->delegates[i] = keep_text(in, arena);
   }
   bool kept = !arena->failed;
+  if (!recipe->sealed) {
+    recipe->fingerprints = NULL; /* the host may have read the model too */
+  }
   for (size_t left = tn__get_count(in); kept && left > 0 && !in->malformed; left--) {
     const char *name = tn__get_text(in);
     uint64_t bytes = tn__get_number(in, INT64_MAX);

@@ -1,5 +1,6 @@
 /* A C++ library hands each static object's destructor to __cxa_atexit as it makes the object, which
  * may be in the middle of any run. So its import of that function is pointed at one of ours. */
+#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "os/exit.h"
@@ -19,9 +20,25 @@ static bool (*_Atomic ask)(void);
 
 void tn__guard_statics(bool (*may_destroy)(void)) { ask = may_destroy; }
 
+/* std::ios_base::Init's destructor destroys nothing. The last to run flushes the host's std::cout.
+ * A host that is not position-independent has an address of its own for it. */
+static bool only_flushes(void (*destroy)(void *)) {
+  static const char name[] = "_ZNSt8ios_base4InitD1Ev";
+  static bool found;
+  static void *addresses[2];
+  if (!found) {
+    void *runtime = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    addresses[0] = runtime ? dlsym(runtime, name) : NULL;
+    addresses[1] = dlsym(RTLD_DEFAULT, name);
+    found = true;
+  }
+  return (void *)destroy == addresses[0] || (void *)destroy == addresses[1];
+}
+
 static void destroy_if_allowed(void *context) {
   destructor *kept = context;
-  if ((!ask || ask()) && kept) {
+  bool allowed = !ask || ask();
+  if (kept && (allowed || only_flushes(kept->destroy))) {
     kept->destroy(kept->object);
   }
   free(kept);
