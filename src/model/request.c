@@ -278,7 +278,8 @@ tn_status tn__request_deliver(tn_request *request, const tn_run *run, tn_ledger 
                               tn_error *error) {
   TN_TRY(check_results(request, error));
   for (size_t i = 0; i < run->input_count; i++) {
-    run->inputs[i].copied = request->call.inputs[request->feed_of[i]].copied;
+    const tn_feed *feed = &request->call.inputs[request->feed_of[i]];
+    run->inputs[i].copied = feed->copied || tn__datum_is_copy(feed->value);
   }
   for (size_t i = 0; i < run->output_count; i++) {
     tn_fetch *fetch = &request->call.outputs[i];
@@ -290,7 +291,7 @@ tn_status tn__request_deliver(tn_request *request, const tn_run *run, tn_ledger 
       memcpy(fetch->into->data, fetch->result->data, fetch->into->bytes);
       fetch->copied = true;
     }
-    run->outputs[i].copied = fetch->copied;
+    run->outputs[i].copied = fetch->copied || tn__datum_is_copy(fetch->into);
   }
   return TN_OK;
 }
