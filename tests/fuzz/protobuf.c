@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "engines/onnx/external.h"
+#include "engines/tensorflow/effects.h"
 #include "engines/tensorflow/saved_model.h"
-#include "engines/tensorflow/survey.h"
 #include "source/format.h"
 
 static void read_recipe(const uint8_t *data, size_t size) {
@@ -24,12 +24,12 @@ static void read_onnx(tn_bytes model) {
   tn__recipe_free(&recipe);
 }
 
-static void survey_graph(tn_arena *arena, tn_proto graph) {
-  tn_tf_survey *survey = tn__tf_survey_new(arena, graph);
+static void walk_graph(tn_arena *arena, tn_proto graph) {
+  tn_tf_walk *walk = tn__tf_walk_new(arena, graph);
   tn_proto name = tn__proto_get(tn__proto_get(graph, 1).bytes, 1).bytes;
-  if (survey) {
-    tn__tf_survey_need(survey, tn__arena_text(arena, (const char *)name.at, name.left), NULL);
-    tn__tf_survey_need(survey, "StatefulPartitionedCall:0", NULL);
+  if (walk) {
+    tn__tf_walk_need(walk, tn__arena_text(arena, (const char *)name.at, name.left), NULL);
+    tn__tf_walk_need(walk, "StatefulPartitionedCall:0", NULL);
   }
 }
 
@@ -41,16 +41,16 @@ static void read_tensorflow(tn_proto file) {
     tn__tf_has_variables(meta_graph);
     tn__tf_read_signatures(meta_graph, &description);
     tn__tf_read_metadata(meta_graph, &description);
-    survey_graph(&description.arena, tn__tf_graph_def(meta_graph));
+    walk_graph(&description.arena, tn__tf_graph_def(meta_graph));
   }
-  survey_graph(&description.arena, file);
+  walk_graph(&description.arena, file);
   tn__arena_free(&description.arena);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   tn_format format;
   tn_error error;
-  /* The survey asks the library which operators it has. */
+  /* The walk asks the library which operators it has. */
   if (tn_engine_start("tensorflow", NULL, NULL, &error) != TN_OK) {
     abort();
   }

@@ -86,10 +86,10 @@ typedef struct {
   void *(*step)(void *);
   trial *t;
   pthread_barrier_t done;
-} errand;
+} stepper;
 
-static void *run_errand(void *context) {
-  errand *e = context;
+static void *take_step(void *context) {
+  stepper *e = context;
   e->step(e->t);
   pthread_barrier_wait(&e->done);
   pause();
@@ -97,17 +97,17 @@ static void *run_errand(void *context) {
 }
 
 static void through_tenure(trial *t, bool off_main) {
-  static errand errands[4];
+  static stepper steppers[4];
   void *(*steps[])(void *) = {load_step, run_step, off_main ? NULL : trim_step, dispose_step};
   for (int i = 0; i < 4; i++) {
     if (!off_main) {
       steps[i](t);
     } else if (steps[i]) {
       pthread_t thread;
-      errands[i] = (errand){.step = steps[i], .t = t};
-      pthread_barrier_init(&errands[i].done, NULL, 2);
-      pthread_create(&thread, NULL, run_errand, &errands[i]);
-      pthread_barrier_wait(&errands[i].done);
+      steppers[i] = (stepper){.step = steps[i], .t = t};
+      pthread_barrier_init(&steppers[i].done, NULL, 2);
+      pthread_create(&thread, NULL, take_step, &steppers[i]);
+      pthread_barrier_wait(&steppers[i].done);
     }
   }
 }

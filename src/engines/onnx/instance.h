@@ -25,7 +25,7 @@ typedef struct {
   size_t first_weight; /* among the inputs */
   tn_arena arena;
   tn_region weights, scratch; /* unused unless `choices.region` */
-  struct tn_ort_lane *_Atomic lanes;
+  struct tn_ort_workspace *_Atomic workspaces;
 } tn_ort_instance;
 
 tn_status tn__onnx_run(void *opaque, tn_call *call, tn_error *error);
@@ -35,6 +35,6 @@ tn_status tn__ort_run_failure(const tn_ort_instance *instance, const tn_call *ca
 /* Stops the instance's runs, because one of its threads went over the cap or the budget. */
 void tn__ort_overdrawn(void *instance);
 /* No run may be in progress. */
-void tn__ort_free_lanes(tn_ort_instance *instance);
+void tn__ort_free_workspaces(tn_ort_instance *instance);
 
 #endif

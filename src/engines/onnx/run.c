@@ -9,12 +9,13 @@ typedef struct {
   tn_dtype dtype;
   uint32_t rank;
   int64_t shape[8];
-  uint64_t shown_in; /* for an output: the lane's `era` when it last came in the stated shape */
+  uint64_t
+      shown_in; /* for an output: the workspace's `era` when it last came in the stated shape */
 } binding;
 
 /* What one run at a time needs, kept for the next. */
-typedef struct tn_ort_lane {
-  struct tn_ort_lane *next;
+typedef struct tn_ort_workspace {
+  struct tn_ort_workspace *next;
   atomic_bool busy;
   OrtRunOptions *options;
   tn_stop overdraft;
@@ -25,7 +26,7 @@ typedef struct tn_ort_lane {
   size_t fed;
   bool weighted; /* the last run replaced a weight */
   uint64_t era;  /* from 1; goes up whenever the inputs' shapes may differ from the last run's */
-} tn_ort_lane;
+} tn_ort_workspace;
 
 static void unbind(binding *bound) {
   if (bound->value) {
@@ -62,76 +63,80 @@ static tn_status rebind(binding *bound, const tn_datum *value, tn_dtype item_dty
   return TN_OK;
 }
 
-/* ---- Lanes ----------------------------------------------------------------------------------- */
+/* ---- Workspaces ------------------------------------------------------------------------------ */
 
-static tn_status take_lane(tn_ort_instance *instance, tn_ort_lane **taken, tn_error *error) {
-  for (tn_ort_lane *lane = instance->lanes; lane; lane = lane->next) {
-    if (!atomic_load_explicit(&lane->busy, memory_order_relaxed) &&
-        !atomic_exchange_explicit(&lane->busy, true, memory_order_acquire)) {
-      *taken = lane;
+static tn_status take_workspace(tn_ort_instance *instance, tn_ort_workspace **taken,
+                                tn_error *error) {
+  for (tn_ort_workspace *workspace = instance->workspaces; workspace; workspace = workspace->next) {
+    if (!atomic_load_explicit(&workspace->busy, memory_order_relaxed) &&
+        !atomic_exchange_explicit(&workspace->busy, true, memory_order_acquire)) {
+      *taken = workspace;
       return TN_OK;
     }
   }
   size_t ports = instance->input_count + instance->output_count;
-  tn_ort_lane *lane = tn__alloc(1, sizeof *lane + ports * (sizeof(binding) + 2 * sizeof(void *)));
-  if (!lane) {
+  tn_ort_workspace *workspace =
+      tn__alloc(1, sizeof *workspace + ports * (sizeof(binding) + 2 * sizeof(void *)));
+  if (!workspace) {
     return tn__no_memory(error);
   }
-  tn_status status = ORT_CHECK(error, CreateRunOptions, &lane->options);
+  tn_status status = ORT_CHECK(error, CreateRunOptions, &workspace->options);
   if (status != TN_OK) {
-    tn__free(lane);
+    tn__free(workspace);
     return status;
   }
-  lane->busy = true;
-  lane->era = 1;
-  lane->bindings = (binding *)(lane + 1);
-  lane->names = (const char **)(lane->bindings + ports);
-  lane->values = (OrtValue **)(lane->names + ports);
-  lane->next = instance->lanes;
-  while (!atomic_compare_exchange_weak(&instance->lanes, &lane->next, lane)) {
+  workspace->busy = true;
+  workspace->era = 1;
+  workspace->bindings = (binding *)(workspace + 1);
+  workspace->names = (const char **)(workspace->bindings + ports);
+  workspace->values = (OrtValue **)(workspace->names + ports);
+  workspace->next = instance->workspaces;
+  while (!atomic_compare_exchange_weak(&instance->workspaces, &workspace->next, workspace)) {
   }
-  *taken = lane;
+  *taken = workspace;
   return TN_OK;
 }
 
-void tn__ort_free_lanes(tn_ort_instance *instance) {
-  for (tn_ort_lane *next, *lane = atomic_exchange(&instance->lanes, NULL); lane; lane = next) {
-    next = lane->next;
+void tn__ort_free_workspaces(tn_ort_instance *instance) {
+  for (tn_ort_workspace *next, *workspace = atomic_exchange(&instance->workspaces, NULL); workspace;
+       workspace = next) {
+    next = workspace->next;
     for (size_t i = 0; i < instance->input_count + instance->output_count; i++) {
-      unbind(&lane->bindings[i]);
+      unbind(&workspace->bindings[i]);
     }
-    tn__ort.ReleaseRunOptions(lane->options);
-    tn__free(lane);
+    tn__ort.ReleaseRunOptions(workspace->options);
+    tn__free(workspace);
   }
 }
 
 void tn__ort_overdrawn(void *instance) {
-  for (tn_ort_lane *lane = ((tn_ort_instance *)instance)->lanes; lane; lane = lane->next) {
-    tn__stop_request(&lane->overdraft, TN_OVER_BUDGET);
+  for (tn_ort_workspace *workspace = ((tn_ort_instance *)instance)->workspaces; workspace;
+       workspace = workspace->next) {
+    tn__stop_request(&workspace->overdraft, TN_OVER_BUDGET);
   }
 }
 
 /* ---- One run --------------------------------------------------------------------------------- */
 
-static tn_status bind_inputs(const tn_ort_instance *instance, tn_ort_lane *lane, tn_call *call,
-                             tn_error *error) {
-  lane->fed = 0;
+static tn_status bind_inputs(const tn_ort_instance *instance, tn_ort_workspace *workspace,
+                             tn_call *call, tn_error *error) {
+  workspace->fed = 0;
   for (size_t i = 0; i < call->input_count; i++) {
     tn_feed *feed = &call->inputs[i];
-    binding *bound = &lane->bindings[i];
+    binding *bound = &workspace->bindings[i];
     if (!feed->value) {
-      lane->era += bound->value != NULL;
+      workspace->era += bound->value != NULL;
       unbind(bound);
       continue;
     }
     const tn_ort_port *port = &instance->inputs[i];
     bool same_form = has_same_form(bound, feed->value);
     if (!same_form || bound->data != feed->value->data) {
-      lane->era += !same_form;
+      workspace->era += !same_form;
       TN_TRY(rebind(bound, feed->value, port->dtype, &feed->copied, error));
     }
-    lane->names[lane->fed] = port->name;
-    lane->values[lane->fed++] = bound->value;
+    workspace->names[workspace->fed] = port->name;
+    workspace->values[workspace->fed++] = bound->value;
   }
   return TN_OK;
 }
@@ -144,19 +149,19 @@ static bool can_fill(const tn_ort_port *port, const tn_datum *into) {
 
 /* The caller's tensor, or a new one where the shape is sure, is written in place and becomes the
  * fetch's result now. The engine allocates the other outputs. */
-static tn_status bind_outputs(const tn_ort_instance *instance, tn_ort_lane *lane, tn_call *call,
-                              tn_error *error) {
+static tn_status bind_outputs(const tn_ort_instance *instance, tn_ort_workspace *workspace,
+                              tn_call *call, tn_error *error) {
   for (size_t i = 0; i < call->output_count; i++) {
     tn_fetch *fetch = &call->outputs[i];
     const tn_ort_port *port = &instance->outputs[fetch->index];
-    binding *bound = &lane->bindings[instance->input_count + fetch->index];
-    lane->names[lane->fed + i] = port->name;
-    lane->values[lane->fed + i] = NULL;
+    binding *bound = &workspace->bindings[instance->input_count + fetch->index];
+    workspace->names[workspace->fed + i] = port->name;
+    workspace->values[workspace->fed + i] = NULL;
     bool as_before = fetch->into && is_bound(bound, fetch->into);
     if (fetch->into) {
       fetch->result =
           as_before || can_fill(port, fetch->into) ? tn__datum_retain(fetch->into) : NULL;
-    } else if (bound->shown_in == lane->era) {
+    } else if (bound->shown_in == workspace->era) {
       TN_TRY(tn__fetch_tensor(fetch, port->dtype, (uint32_t)port->rank, port->shape, error));
     }
     if (!fetch->result) {
@@ -165,32 +170,33 @@ static tn_status bind_outputs(const tn_ort_instance *instance, tn_ort_lane *lane
     if (!as_before && !is_bound(bound, fetch->result)) {
       TN_TRY(rebind(bound, fetch->result, TN_DTYPE_UNKNOWN, &fetch->copied, error));
     }
-    lane->values[lane->fed + i] = bound->value;
+    workspace->values[workspace->fed + i] = bound->value;
   }
   return TN_OK;
 }
 
 static void terminate(void *options) { tn__ort.RunOptionsSetTerminate(options); }
 
-static OrtStatus *invoke(const tn_ort_instance *instance, tn_ort_lane *lane, const tn_call *call,
-                         OrtRunOptions *options) {
+static OrtStatus *invoke(const tn_ort_instance *instance, tn_ort_workspace *workspace,
+                         const tn_call *call, OrtRunOptions *options) {
   tn__ort.RunOptionsUnsetTerminate(options);
   tn__stop_hook(call->stop, terminate, options);
   if (instance->choices.parallel) {
-    lane->overdraft.word = 0;
-    tn__stop_hook(&lane->overdraft, terminate, options);
+    workspace->overdraft.word = 0;
+    tn__stop_hook(&workspace->overdraft, terminate, options);
   }
-  OrtStatus *failure =
-      ORT(Run, instance->session, options, lane->names, (const OrtValue *const *)lane->values,
-          lane->fed, lane->names + lane->fed, call->output_count, lane->values + lane->fed);
+  OrtStatus *failure = ORT(Run, instance->session, options, workspace->names,
+                           (const OrtValue *const *)workspace->values, workspace->fed,
+                           workspace->names + workspace->fed, call->output_count,
+                           workspace->values + workspace->fed);
   if (instance->choices.parallel) {
-    tn__stop_unhook(&lane->overdraft);
+    tn__stop_unhook(&workspace->overdraft);
   }
   tn__stop_unhook(call->stop);
   return failure;
 }
 
-static tn_status take_outputs(tn_ort_instance *instance, tn_ort_lane *lane, tn_call *call,
+static tn_status take_outputs(tn_ort_instance *instance, tn_ort_workspace *workspace, tn_call *call,
                               tn_status status, tn_error *error) {
   tn_region *region = instance->choices.region ? &instance->scratch : NULL;
   for (size_t i = 0; i < call->output_count; i++) {
@@ -198,35 +204,36 @@ static tn_status take_outputs(tn_ort_instance *instance, tn_ort_lane *lane, tn_c
     if (fetch->result) {
       continue;
     }
-    OrtValue *value = lane->values[lane->fed + i];
+    OrtValue *value = workspace->values[workspace->fed + i];
     const tn_ort_port *port = &instance->outputs[fetch->index];
     if (status == TN_OK) {
       status = tn__ort_take(value, port->fillable ? region : NULL, fetch, error);
     }
     if (status == TN_OK && instance->steady && port->fillable && port->rank >= 0 &&
         tn__tensor_is(fetch->result, port->dtype, (uint32_t)port->rank, port->shape)) {
-      lane->bindings[instance->input_count + fetch->index].shown_in = lane->era;
+      workspace->bindings[instance->input_count + fetch->index].shown_in = workspace->era;
     }
     tn__ort.ReleaseValue(value);
   }
   return status;
 }
 
-static tn_status run_in_lane(tn_ort_instance *instance, tn_ort_lane *lane, tn_call *call,
-                             OrtRunOptions *options, const tn_ort_scope *scope, tn_error *error) {
+static tn_status run_in_workspace(tn_ort_instance *instance, tn_ort_workspace *workspace,
+                                  tn_call *call, OrtRunOptions *options, const tn_ort_scope *scope,
+                                  tn_error *error) {
   /* A weight may hold a shape, so a run that replaces one is an era of its own. */
   bool weighted = call->input_count > instance->first_weight;
-  lane->era += weighted || lane->weighted;
-  lane->weighted = weighted;
-  TN_TRY(bind_inputs(instance, lane, call, error));
-  TN_TRY(bind_outputs(instance, lane, call, error));
-  OrtStatus *failure = invoke(instance, lane, call, options);
+  workspace->era += weighted || workspace->weighted;
+  workspace->weighted = weighted;
+  TN_TRY(bind_inputs(instance, workspace, call, error));
+  TN_TRY(bind_outputs(instance, workspace, call, error));
+  OrtStatus *failure = invoke(instance, workspace, call, options);
 
   tn_status status = TN_OK;
   if (failure && scope->refusal != TN_OK) {
     status = scope->refusal;
     tn__ort.ReleaseStatus(failure);
-  } else if (instance->choices.parallel && tn__stop_reason(&lane->overdraft) != TN_OK) {
+  } else if (instance->choices.parallel && tn__stop_reason(&workspace->overdraft) != TN_OK) {
     status = tn__fail(error, TN_OVER_BUDGET,
                       "The run needs more memory than the model's cap or the process's budget "
                       "allows. Raise that, or use a smaller input.");
@@ -234,31 +241,31 @@ static tn_status run_in_lane(tn_ort_instance *instance, tn_ort_lane *lane, tn_ca
   } else if (failure) {
     status = tn__ort_run_failure(instance, call, failure, error);
   }
-  return take_outputs(instance, lane, call, status, error);
+  return take_outputs(instance, workspace, call, status, error);
 }
 
 tn_status tn__onnx_run(void *opaque, tn_call *call, tn_error *error) {
   tn_ort_instance *instance = opaque;
   OrtRunOptions *own_options = NULL;
-  tn_ort_lane *lane = NULL;
+  tn_ort_workspace *workspace = NULL;
   tn_status status = call->setting_count ? tn__ort_run_settings(call, &own_options, error) : TN_OK;
   /* An ONNX model has no state, so with no output asked for there is nothing to do. */
   if (status == TN_OK && call->output_count) {
-    status = take_lane(instance, &lane, error);
+    status = take_workspace(instance, &workspace, error);
   }
-  if (lane) {
+  if (workspace) {
     tn_ort_scope scope = {.region = &instance->scratch, .error = error};
     tn_ort_scope *outer = tn__ort_enter(instance->choices.region ? &scope : NULL);
-    status =
-        run_in_lane(instance, lane, call, own_options ? own_options : lane->options, &scope, error);
+    status = run_in_workspace(instance, workspace, call,
+                              own_options ? own_options : workspace->options, &scope, error);
     tn__ort_enter(outer);
     for (size_t i = 0; i < call->input_count; i++) {
-      if (lane->bindings[i].value && !lane->bindings[i].data) {
-        lane->era++;
-        unbind(&lane->bindings[i]);
+      if (workspace->bindings[i].value && !workspace->bindings[i].data) {
+        workspace->era++;
+        unbind(&workspace->bindings[i]);
       }
     }
-    atomic_store_explicit(&lane->busy, false, memory_order_release);
+    atomic_store_explicit(&workspace->busy, false, memory_order_release);
 
     if (!instance->choices.arena || status == TN_OVER_BUDGET || status == TN_NO_MEMORY) {
       tn__region_trim(&instance->scratch);

@@ -1,12 +1,12 @@
 #include <string.h>
 
-#include "engines/onnx/crew.h"
 #include "engines/onnx/describe.h"
 #include "engines/onnx/external.h"
 #include "engines/onnx/instance.h"
 #include "engines/onnx/providers.h"
-#include "sched/own_thread.h"
 #include "engines/onnx/steady.h"
+#include "engines/onnx/threads.h"
+#include "sched/own_thread.h"
 
 #define HEAVY_BYTES (256 << 10)
 #define LEND_BYTES (8 << 20) /* below this, a second copy is not worth a second reading */
@@ -18,7 +18,7 @@ typedef struct {
   tn_ort_external external;
   const char *path; /* if set, the engine reads this in place of `external.model` */
   tn_ort_providers providers;
-  tn_ort_crew crew;
+  tn_ort_threads threads;
   bool only_required; /* leave out the providers that the caller can do without */
   tn_status status;
   tn_error *error;
@@ -50,7 +50,7 @@ static tn_status create_session(making *load, OrtSessionOptions *options, tn_err
   const tn_ort_choices *choices = &instance->choices;
   if (choices->region) {
     ORT_TRY(error, AddSessionConfigEntry, options, "session.use_env_allocators", "1");
-    load->crew.scope = (tn_ort_scope){
+    load->threads.scope = (tn_ort_scope){
         .region = &instance->scratch, .overdrawn = tn__ort_overdrawn, .context = instance};
   }
   if (choices->region || !choices->arena) {
@@ -60,8 +60,8 @@ static tn_status create_session(making *load, OrtSessionOptions *options, tn_err
     ORT_TRY(error, DisableMemPattern, options);
   }
   /* The thread that calls a run is one of each pool's. */
-  size_t threads = load->build->threads - 1 + (choices->parallel ? choices->inter_threads - 1 : 0);
-  TN_TRY(tn__ort_crew_hire(&load->crew, threads, options, error));
+  size_t count = load->build->threads - 1 + (choices->parallel ? choices->inter_threads - 1 : 0);
+  TN_TRY(tn__ort_threads_start(&load->threads, count, options, error));
 
   tn_stop *stop = tn__ort.SessionOptionsSetLoadCancellationFlag ? load->build->stop : NULL;
   if (stop) {
@@ -98,7 +98,7 @@ static tn_status create_with(making *load, OrtSessionOptions *options, tn_error 
     choices->arena = false; /* it could not be trimmed */
   }
   tn_status status = create_session(load, options, error);
-  tn__ort_crew_dismiss(&load->crew);
+  tn__ort_threads_end_unused(&load->threads);
   if (choices->region) {
     tn__ort_allocator_withdraw();
   }
@@ -136,12 +136,12 @@ static void call_aside(const tn_ort_instance *instance, tn_callback call, void *
   }
 }
 
-static void create_errand(void *context) {
+static void create_callback(void *context) {
   making *load = context;
   load->status = create_or_fall_back(load, load->error);
 }
 
-static void release_errand(void *session) { tn__ort.ReleaseSession(session); }
+static void release_callback(void *session) { tn__ort.ReleaseSession(session); }
 
 /* Providers name files after the model's path, and saving may replace the model. */
 static bool may_lend(const making *load) {
@@ -160,11 +160,11 @@ static bool may_lend(const making *load) {
 static bool create_from_loan(making *load, tn_loan *loan) {
   tn_ort_instance *instance = load->instance;
   load->path = loan->path;
-  call_aside(instance, create_errand, load);
+  call_aside(instance, create_callback, load);
   load->path = NULL;
   bool same = tn__source_take_back(load->build->source, loan);
   if (!same && instance->session) {
-    call_aside(instance, release_errand, instance->session);
+    call_aside(instance, release_callback, instance->session);
     instance->session = NULL;
   }
   bool stopped = load->status != TN_OK && tn__stop_reason(load->build->stop) != TN_OK;
@@ -188,7 +188,7 @@ static tn_status open_session(making *load, tn_error *error) {
     }
     TN_TRY(tn__source_model(build->source, model, error));
   }
-  call_aside(load->instance, create_errand, load);
+  call_aside(load->instance, create_callback, load);
   return load->status;
 }
 
@@ -260,9 +260,9 @@ static tn_status create(const tn_build *build, void **made, tn_error *error) {
 
 static void destroy(void *opaque) {
   tn_ort_instance *instance = opaque;
-  tn__ort_free_lanes(instance);
+  tn__ort_free_workspaces(instance);
   if (instance->session) {
-    call_aside(instance, release_errand, instance->session);
+    call_aside(instance, release_callback, instance->session);
   }
   tn__region_destroy(&instance->scratch);
   tn__region_destroy(&instance->weights);
@@ -272,7 +272,7 @@ static void destroy(void *opaque) {
 
 static void trim(void *opaque) {
   tn_ort_instance *instance = opaque;
-  tn__ort_free_lanes(instance);
+  tn__ort_free_workspaces(instance);
   tn__region_trim(&instance->scratch);
 }
 

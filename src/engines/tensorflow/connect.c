@@ -8,7 +8,7 @@
 typedef struct {
   tn_tf_model *model;
   tn_arena *arena; /* the description's */
-  tn_tf_survey *survey;
+  tn_tf_walk *walk;
   tn_error *error;
 } connector;
 
@@ -93,8 +93,7 @@ static void read_shape(const connector *c, TF_Output port, tn_spec *spec) {
  */
 
 static bool is_needed_placeholder(const connector *c, TF_Operation *operation) {
-  return is_placeholder(operation) &&
-         tn__tf_survey_needed(c->survey, tn__tf.OperationName(operation));
+  return is_placeholder(operation) && tn__tf_walk_needed(c->walk, tn__tf.OperationName(operation));
 }
 
 /* Computes something that nothing else in the graph uses, and changes no variable. */
@@ -170,7 +169,7 @@ static tn_status make_signature(const connector *c, tn_raw_signature *signature)
                     "tensorflow.fetch.");
   }
   for (size_t i = 0; i < signature->output_count; i++) {
-    TN_TRY(tn__tf_survey_need(c->survey, signature->outputs[i].tensor_name, c->error));
+    TN_TRY(tn__tf_walk_need(c->walk, signature->outputs[i].tensor_name, c->error));
   }
   return specs_for(c,
                    options->feeds.count ? options->feeds : tensors_where(c, is_needed_placeholder),
@@ -195,33 +194,33 @@ static tn_status connect_specs(const connector *c, tn_spec *specs, size_t count,
       read_shape(c, *port, &specs[i]);
     }
     if (!inputs) {
-      TN_TRY(tn__tf_survey_need(c->survey, specs[i].tensor_name, c->error));
+      TN_TRY(tn__tf_walk_need(c->walk, specs[i].tensor_name, c->error));
     }
   }
   return TN_OK;
 }
 
-static tn_status survey_options(const connector *c) {
+static tn_status walk_options(const connector *c) {
   const tn_tf_options *options = &c->model->options;
   TF_Operation *operation = NULL;
   for (size_t i = 0; i < options->feeds.count; i++) {
     const char *name = options->feeds.items[i];
     TN_TRY(tn__tf_find_operation(c->model, name, "tensorflow.feed", &operation, c->error));
     if (tn__tf.OperationNumOutputs(operation) == 1 && !has_default(operation)) {
-      tn__tf_survey_feed(c->survey, name);
+      tn__tf_walk_feed(c->walk, name);
     }
   }
   for (size_t i = 0; i < options->targets.count; i++) {
     const char *name = options->targets.items[i];
     TN_TRY(tn__tf_find_operation(c->model, name, "tensorflow.target", &operation, c->error));
-    TN_TRY(tn__tf_survey_need(c->survey, name, c->error));
+    TN_TRY(tn__tf_walk_need(c->walk, name, c->error));
   }
   return TN_OK;
 }
 
 static tn_status connect_all(const connector *c, tn_description *description) {
   tn_tf_model *model = c->model;
-  TN_TRY(survey_options(c));
+  TN_TRY(walk_options(c));
   if (description->signature_count == 0 || model->options.feeds.count ||
       model->options.fetches.count) {
     description->signatures = tn__arena_alloc(c->arena, 1, sizeof(tn_raw_signature));
@@ -243,7 +242,7 @@ static tn_status connect_all(const connector *c, tn_description *description) {
     TN_TRY(connect_specs(c, raw->inputs, raw->input_count, true, &ports->inputs));
     TN_TRY(connect_specs(c, raw->outputs, raw->output_count, false, &ports->outputs));
   }
-  model->effects = tn__tf_survey_effects(c->survey);
+  model->effects = tn__tf_walk_effects(c->walk);
   description->stateful = model->effects.writes_state;
   return TN_OK;
 }
@@ -251,9 +250,9 @@ static tn_status connect_all(const connector *c, tn_description *description) {
 tn_status tn__tf_connect(tn_tf_model *model, tn_proto graph_def, tn_description *description,
                          tn_error *error) {
   tn_arena scratch = {0};
-  connector c = {model, &description->arena, tn__tf_survey_new(&scratch, graph_def), error};
+  connector c = {model, &description->arena, tn__tf_walk_new(&scratch, graph_def), error};
   tn_status status =
-      c.survey && !c.arena->failed ? connect_all(&c, description) : tn__no_memory(error);
+      c.walk && !c.arena->failed ? connect_all(&c, description) : tn__no_memory(error);
   tn__arena_free(&scratch);
   return status;
 }

@@ -2,22 +2,22 @@
 #include "engines/tensorflow/model.h"
 #include "sched/own_thread.h"
 
-/* A load or a first run, each of which optimizes the graph, and so is made aside. */
+/* Of a load or a first run, each of which optimizes the graph, and so is made aside. */
 typedef struct {
   tn_tf_model *model;
   const tn_build *build;
   tn_call *call;
   tn_error *error;
   tn_status status;
-} errand;
+} arguments;
 
-static void load_errand(void *context) {
-  errand *load = context;
+static void load_callback(void *context) {
+  arguments *load = context;
   load->status = tn__tf_load(load->model, load->build, load->error);
 }
 
-static void run_errand(void *context) {
-  errand *run = context;
+static void run_callback(void *context) {
+  arguments *run = context;
   run->status = tn__tf_run(run->model, run->call, run->error);
 }
 
@@ -29,24 +29,24 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   *instance = model;
   build->description->parallel = true;
   build->description->basis = TN_BASIS_ESTIMATED;
-  errand load = {.model = model, .build = build, .error = error};
-  tn__call_aside(load_errand, &load);
+  arguments load = {.model = model, .build = build, .error = error};
+  tn__call_aside(load_callback, &load);
   return load.status;
 }
 
 static tn_status run(void *instance, tn_call *call, tn_error *error) {
   tn_tf_model *model = instance;
   bool optimizes = !model->has_run && !atomic_exchange(&model->has_run, true);
-  errand work = {.model = model, .call = call, .error = error};
+  arguments work = {.model = model, .call = call, .error = error};
   if (optimizes) {
-    tn__call_aside(run_errand, &work);
+    tn__call_aside(run_callback, &work);
   } else {
-    run_errand(&work);
+    run_callback(&work);
   }
   return work.status;
 }
 
-static void destroy_errand(void *instance) {
+static void destroy_callback(void *instance) {
   tn_tf_model *model = instance;
   if (model->session) {
     TF_Status *status = tn__tf.NewStatus();
@@ -61,7 +61,7 @@ static void destroy_errand(void *instance) {
 
 static void destroy(void *instance) {
   tn_tf_model *model = instance;
-  tn__call_aside(destroy_errand, model);
+  tn__call_aside(destroy_callback, model);
   tn__heap_note_next_threads(model->heap_count); /* those heaps are free again */
   tn__arena_free(&model->arena);
   tn__free(model);

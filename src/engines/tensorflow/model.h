@@ -2,8 +2,8 @@
 #ifndef TN_TENSORFLOW_MODEL_H
 #define TN_TENSORFLOW_MODEL_H
 
+#include "engines/tensorflow/effects.h"
 #include "engines/tensorflow/options.h"
-#include "engines/tensorflow/survey.h"
 
 /* Where in the graph a signature's inputs and outputs are. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef TN_TENSORFLOW_TENSORS_H
 #define TN_TENSORFLOW_TENSORS_H
 
-#include "engines/tensorflow/survey.h"
+#include "engines/tensorflow/effects.h"
 
 /* A tensor of TensorFlow's `type`, to be deleted as the run ends. */
 tn_status tn__tf_feed(tn_feed *feed, unsigned type, const tn_tf_effects *effects,

@@ -1,4 +1,4 @@
-#include "engines/tensorflow/survey.h"
+#include "engines/tensorflow/effects.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +29,7 @@ typedef struct known_op {
   const char *name;
 } known_op;
 
-struct tn_tf_survey {
+struct tn_tf_walk {
   tn_arena *arena;
   part_list nodes;
   part_list functions;
@@ -98,28 +98,28 @@ static part *find(const part_list *list, tn_proto name) {
 }
 
 /* From "node", "node:1" or "^node". */
-static part *find_node(const tn_tf_survey *survey, tn_proto name) {
+static part *find_node(const tn_tf_walk *walk, tn_proto name) {
   if (name.left == 0) {
     return NULL;
   }
   const uint8_t *start = name.at + (name.at[0] == '^');
   const uint8_t *colon = memchr(name.at, ':', name.left);
   const uint8_t *end = colon ? colon : name.at + name.left;
-  return find(&survey->nodes, tn__proto(start, (size_t)(end - start)));
+  return find(&walk->nodes, tn__proto(start, (size_t)(end - start)));
 }
 
-static part *node_named(const tn_tf_survey *survey, const char *name) {
-  return find_node(survey, tn__proto(name, strlen(name)));
+static part *node_named(const tn_tf_walk *walk, const char *name) {
+  return find_node(walk, tn__proto(name, strlen(name)));
 }
 
 /* ---- Visiting them ----------------------------------------------------------------------------
  */
 
-static void need(tn_tf_survey *survey, part *needed) {
+static void need(tn_tf_walk *walk, part *needed) {
   if (needed && !needed->needed) {
     needed->needed = true;
-    needed->next_waiting = survey->waiting;
-    survey->waiting = needed;
+    needed->next_waiting = walk->waiting;
+    walk->waiting = needed;
   }
 }
 
@@ -135,28 +135,28 @@ static bool takes_a_resource(tn_proto definition) {
 }
 
 /* Asks TensorFlow about each operator once. */
-static tn_status visit_op(tn_tf_survey *survey, tn_proto op, tn_error *error) {
-  for (known_op *known = survey->known_ops; known; known = known->next) {
+static tn_status visit_op(tn_tf_walk *walk, tn_proto op, tn_error *error) {
+  for (known_op *known = walk->known_ops; known; known = known->next) {
     if (tn__proto_is(op, known->name)) {
       return TN_OK;
     }
   }
-  known_op *known = tn__arena_alloc(survey->arena, 1, sizeof *known);
-  const char *name = tn__arena_text(survey->arena, (const char *)op.at, op.left);
-  if (!known || survey->arena->failed) {
+  known_op *known = tn__arena_alloc(walk->arena, 1, sizeof *known);
+  const char *name = tn__arena_text(walk->arena, (const char *)op.at, op.left);
+  if (!known || walk->arena->failed) {
     return tn__no_memory(error);
   }
-  *known = (known_op){.next = survey->known_ops, .name = name};
-  survey->known_ops = known;
+  *known = (known_op){.next = walk->known_ops, .name = name};
+  walk->known_ops = known;
 
   TF_Status *status = tn__tf.NewStatus();
   TF_Graph *empty = tn__tf.NewGraph();
   TF_Buffer *definition = tn__tf.NewBuffer();
   tn__tf.GraphGetOpDef(empty, name, definition, status);
   tn_status found = tn__tf_check(status, TN_UNSUPPORTED, "find an operator", error);
-  survey->effects.writes_inputs |= is_among(op, input_writers);
-  survey->effects.writes_state |= is_among(op, keepers);
-  survey->effects.writes_state |=
+  walk->effects.writes_inputs |= is_among(op, input_writers);
+  walk->effects.writes_state |= is_among(op, keepers);
+  walk->effects.writes_state |=
       takes_a_resource(tn__proto(definition->data, definition->length)) && !is_among(op, readers);
   tn__tf.DeleteBuffer(definition);
   tn__tf.DeleteGraph(empty);
@@ -164,85 +164,84 @@ static tn_status visit_op(tn_tf_survey *survey, tn_proto op, tn_error *error) {
   return found;
 }
 
-static void need_functions(tn_tf_survey *survey, tn_proto message, uint32_t number) {
+static void need_functions(tn_tf_walk *walk, tn_proto message, uint32_t number) {
   for (tn_field field; tn__proto_next(&message, &field);) {
     if (field.number == number) {
-      need(survey, find(&survey->functions, tn__proto_get(field.bytes, NAME).bytes));
+      need(walk, find(&walk->functions, tn__proto_get(field.bytes, NAME).bytes));
     }
   }
 }
 
-static void visit_attribute(tn_tf_survey *survey, tn_proto op, tn_proto entry) {
+static void visit_attribute(tn_tf_walk *walk, tn_proto op, tn_proto entry) {
   tn_proto value = tn__proto_get(entry, ENTRY_VALUE).bytes;
-  need_functions(survey, value, ATTR_FUNCTION);
-  need_functions(survey, tn__proto_get(value, ATTR_LIST).bytes, LIST_FUNCTION);
+  need_functions(walk, value, ATTR_FUNCTION);
+  need_functions(walk, tn__proto_get(value, ATTR_LIST).bytes, LIST_FUNCTION);
   tn_proto key = tn__proto_get(entry, ENTRY_KEY).bytes;
   if ((tn__proto_is(key, "T") && is_among(op, slicers)) ||
       (tn__proto_is(key, "type") && tn__proto_is(op, "Bitcast"))) {
-    survey->effects.sliced_types |= 1ULL << (tn__proto_get(value, ATTR_TYPE).integer % 64);
+    walk->effects.sliced_types |= 1ULL << (tn__proto_get(value, ATTR_TYPE).integer % 64);
   }
 }
 
-static tn_status visit_node(tn_tf_survey *survey, tn_proto node, bool in_function,
-                            tn_error *error) {
+static tn_status visit_node(tn_tf_walk *walk, tn_proto node, bool in_function, tn_error *error) {
   tn_proto op = tn__proto_get(node, NODE_OP).bytes;
   for (tn_field field; tn__proto_next(&node, &field);) {
     if (field.number == NODE_ATTR) {
-      visit_attribute(survey, op, field.bytes);
+      visit_attribute(walk, op, field.bytes);
     } else if (field.number == NODE_INPUT && !in_function) {
-      need(survey, find_node(survey, field.bytes));
+      need(walk, find_node(walk, field.bytes));
     }
   }
-  part *called = find(&survey->functions, op);
-  need(survey, called);
-  return called ? TN_OK : visit_op(survey, op, error);
+  part *called = find(&walk->functions, op);
+  need(walk, called);
+  return called ? TN_OK : visit_op(walk, op, error);
 }
 
-static tn_status visit(tn_tf_survey *survey, const part *visited, tn_error *error) {
+static tn_status visit(tn_tf_walk *walk, const part *visited, tn_error *error) {
   if (!visited->is_function) {
-    return visited->fed ? TN_OK : visit_node(survey, visited->body, false, error);
+    return visited->fed ? TN_OK : visit_node(walk, visited->body, false, error);
   }
   tn_proto function = visited->body;
   for (tn_field field; tn__proto_next(&function, &field);) {
     if (field.number == FUNCTION_NODE) {
-      TN_TRY(visit_node(survey, field.bytes, true, error));
+      TN_TRY(visit_node(walk, field.bytes, true, error));
     }
   }
   return TN_OK;
 }
 
-tn_tf_survey *tn__tf_survey_new(tn_arena *arena, tn_proto graph_def) {
-  tn_tf_survey *survey = tn__arena_alloc(arena, 1, sizeof *survey);
-  if (!survey) {
+tn_tf_walk *tn__tf_walk_new(tn_arena *arena, tn_proto graph_def) {
+  tn_tf_walk *walk = tn__arena_alloc(arena, 1, sizeof *walk);
+  if (!walk) {
     return NULL;
   }
-  survey->arena = arena;
-  survey->nodes = list_parts(arena, graph_def, GRAPH_NODE, false);
-  survey->functions =
+  walk->arena = arena;
+  walk->nodes = list_parts(arena, graph_def, GRAPH_NODE, false);
+  walk->functions =
       list_parts(arena, tn__proto_get(graph_def, GRAPH_LIBRARY).bytes, LIBRARY_FUNCTION, true);
-  return arena->failed ? NULL : survey;
+  return arena->failed ? NULL : walk;
 }
 
-void tn__tf_survey_feed(tn_tf_survey *survey, const char *name) {
-  part *node = node_named(survey, name);
+void tn__tf_walk_feed(tn_tf_walk *walk, const char *name) {
+  part *node = node_named(walk, name);
   if (node) {
     node->fed = true;
   }
 }
 
-tn_status tn__tf_survey_need(tn_tf_survey *survey, const char *name, tn_error *error) {
-  need(survey, node_named(survey, name));
-  while (survey->waiting) {
-    part *next = survey->waiting;
-    survey->waiting = next->next_waiting;
-    TN_TRY(visit(survey, next, error));
+tn_status tn__tf_walk_need(tn_tf_walk *walk, const char *name, tn_error *error) {
+  need(walk, node_named(walk, name));
+  while (walk->waiting) {
+    part *next = walk->waiting;
+    walk->waiting = next->next_waiting;
+    TN_TRY(visit(walk, next, error));
   }
   return TN_OK;
 }
 
-bool tn__tf_survey_needed(const tn_tf_survey *survey, const char *name) {
-  const part *node = node_named(survey, name);
+bool tn__tf_walk_needed(const tn_tf_walk *walk, const char *name) {
+  const part *node = node_named(walk, name);
   return node && node->needed;
 }
 
-tn_tf_effects tn__tf_survey_effects(const tn_tf_survey *survey) { return survey->effects; }
+tn_tf_effects tn__tf_walk_effects(const tn_tf_walk *walk) { return walk->effects; }
