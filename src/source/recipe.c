@@ -70,6 +70,33 @@ static const char *absolute(tn_arena *arena, const char *path) {
   return tn__arena_string(arena, path && tn__path_absolute(path, whole) ? whole : path);
 }
 
+/* A library's bare name is for the system's loader to search for. */
+static const char *absolute_library(tn_arena *arena, const char *path) {
+  return (tn__path_is_bare(path) ? tn__arena_string : absolute)(arena, path);
+}
+
+static const tn_setting *with_absolute_paths(tn_arena *arena, const tn_setting *given,
+                                             size_t count) {
+  static const struct {
+    const char *key;
+    const char *(*copy)(tn_arena *arena, const char *path);
+  } paths[] = {{"onnx.custom_ops", absolute_library},
+               {"onnx.profile", absolute},
+               {"onnx.save_optimized", absolute},
+               {"onnx.config.ep.context_file_path", absolute},
+               {"onnx.config.session.model_external_initializers_file_folder_path", absolute},
+               {"tensorflow.op_library", absolute_library}};
+  tn_setting *settings = (tn_setting *)tn__settings_copy(arena, given, count);
+  for (size_t i = 0; settings && i < count; i++) {
+    for (size_t j = 0; j < TN_COUNT(paths); j++) {
+      if (*given[i].value && strcmp(given[i].key, paths[j].key) == 0) {
+        settings[i].value = paths[j].copy(arena, given[i].value);
+      }
+    }
+  }
+  return settings;
+}
+
 static void copy_options(tn_recipe *recipe) {
   tn_load_options *options = &recipe->options;
   tn_arena *arena = &recipe->arena;
@@ -79,13 +106,12 @@ static void copy_options(tn_recipe *recipe) {
   options->name = tn__arena_string(arena, name ? name : unnamed);
   options->engine = tn__arena_string(arena, options->engine);
   options->engine_library = absolute(arena, options->engine_library);
-  options->settings = tn__settings_copy(arena, options->settings, options->setting_count);
+  options->settings = with_absolute_paths(arena, options->settings, options->setting_count);
   tn_delegate *delegates =
       tn__arena_copy(arena, options->delegates, options->delegate_count, sizeof *delegates);
   for (size_t i = 0; delegates && i < options->delegate_count; i++) {
     tn_delegate *delegate = &delegates[i];
-    delegate->name =
-        (tn__path_is_bare(delegate->name) ? tn__arena_string : absolute)(arena, delegate->name);
+    delegate->name = absolute_library(arena, delegate->name);
     delegate->settings = tn__settings_copy(arena, delegate->settings, delegate->setting_count);
   }
   options->delegates = options->delegate_count ? delegates : NULL;

@@ -168,6 +168,25 @@ static void a_library_supplies_a_missing_operator(void **state) {
                TN_NOT_FOUND, "absent.so");
 }
 
+static void relative_paths_outlast_a_change_of_folder(void **state) {
+  (void)state;
+  size_t bytes = 0;
+  void *library = read_file(CUSTOM_OPS, &bytes);
+  write_file(scratch_path("ops.so").text, library, bytes);
+  free(library);
+  assert_int_equal(chdir(scratch_path("").text), 0);
+  tn_model model = load_with(
+      "missing_op", SETTINGS({"onnx.custom_ops", "./ops.so"}, {"onnx.profile", "relative"}));
+  assert_ok(tn_model_suspend(model, 0, &last_error));
+  assert_int_equal(chdir("/"), 0);
+  check_floats(run_one(model, FLOATS(1, 2)), -1, -2);
+  char *path;
+  assert_ok(tn_model_end_profiling(model, &path, &last_error));
+  assert_true(file_has(scratch_path(strrchr(path, '/') + 1).text, "NoSuchOp"));
+  tn_free(path);
+  tn_model_dispose(model, 0);
+}
+
 static void wrong_settings_are_named(void **state) {
   (void)state;
   const tn_setting wrong[] = {{"onnx.optimisation", "all"}, {"onnx.optimization", "most"},
@@ -219,6 +238,7 @@ int main(void) {
       cmocka_unit_test(a_run_can_be_terminated_beforehand),
       cmocka_unit_test(a_profile_is_written),
       cmocka_unit_test(a_library_supplies_a_missing_operator),
+      cmocka_unit_test(relative_paths_outlast_a_change_of_folder),
       cmocka_unit_test(wrong_settings_are_named),
       cmocka_unit_test(providers_follow_the_delegates_rule),
   };

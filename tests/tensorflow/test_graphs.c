@@ -264,12 +264,16 @@ TEST(a_library_supplies_a_missing_operator) {
   tn_model model;
   assert_fails(try_load_set("missing_op", NULL, 0, &model), TN_UNSUPPORTED,
                "tensorflow.op_library");
-  assert_refused("missing_op", "tensorflow.op_library", "plugin.so", "absolute");
   assert_fails(
       try_load_set("missing_op", SETTINGS({"tensorflow.op_library", PLUGIN ".absent"}), &model),
       TN_NOT_FOUND, ".absent");
-  assert_gives(load_set("missing_op", SETTINGS({"tensorflow.op_library", PLUGIN})), FLOATS(1, 2), 1,
-               2);
+  copy_to_scratch(PLUGIN, "plugin.so");
+  assert_int_equal(chdir(scratch_path("").text), 0);
+  model = load_set("missing_op", SETTINGS({"tensorflow.op_library", "./tensorflow plugin.so"}));
+  assert_gives(model, FLOATS(1, 2), 1, 2);
+  assert_ok(tn_model_suspend(model, 0, &last_error));
+  assert_int_equal(chdir("/"), 0);
+  assert_gives(model, FLOATS(1, 2), 1, 2);
 }
 
 int main(int argc, char **argv) {

@@ -14,11 +14,6 @@ typedef struct {
 } loader;
 
 static tn_status load_op_library(const loader *l, const char *path) {
-  /* A relative path would mean another file after a change of folder, or in a worker. */
-  if (!tn__path_is_absolute(path)) {
-    return tn__fail(l->error, TN_INVALID_ARGUMENT,
-                    "tensorflow.op_library needs an absolute path, and was given \"%s\".", path);
-  }
   TF_Library *library = NULL;
   TN_TRY(TN_TF_CALL(library = tn__tf.LoadLibrary(path, l->status), l->status, TN_NOT_FOUND,
                     "load a library of operators", l->error));
