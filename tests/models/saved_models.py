@@ -118,6 +118,31 @@ def write_variables(folder):
     save(folder / "big.savedmodel", traced(rotate, spec("x", [1, common.BIG_WIDTH])), layers=layers)
 
 
+def write_tally(folder):
+    total = tf.Variable([0.0])
+
+    def add_late(size):
+        ones = tf.ones([size[0], size[0]])
+        return {"total": total.assign_add(tf.sign(tf.reduce_max(ones @ ones))[None])}
+
+    def looping(turn):
+        def loop(steps):
+            _, last = tf.while_loop(
+                lambda i, _: i < steps[0], lambda i, _: (i + 1, turn()), (0, tf.zeros([1]))
+            )
+            return {"total": last}
+
+        return loop
+
+    functions = {
+        "serving_default": add_late,
+        "reading_loop": looping(total.read_value),
+        "writing_loop": looping(lambda: total.assign_add([1.0]) + 0),
+    }
+    signatures = {key: traced(body, spec("n", [1], "int32")) for key, body in functions.items()}
+    save(folder / "tally.savedmodel", signatures, total=total)
+
+
 def write_keras(folder):
     """Keras 3's variables, which a graph saved in this way does not restore by itself."""
     keras = tf.keras
@@ -214,6 +239,7 @@ def write(folder):
     edit_plain_models(folder)
     write_signatures(folder)
     write_variables(folder)
+    write_tally(folder)
     write_keras(folder)
     write_tables(folder)
     write_sharing(folder)

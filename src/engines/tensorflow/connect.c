@@ -247,12 +247,33 @@ static tn_status connect_all(const connector *c, tn_description *description) {
   return TN_OK;
 }
 
+/* A walk of its own, as the model's passes through each part only once. */
+static tn_status find_own_effects(connector c, tn_proto graph_def, tn_tf_ports *ports) {
+  tn_arena scratch = {0};
+  c.walk = tn__tf_walk_new(&scratch, graph_def);
+  tn_status status = c.walk ? walk_options(&c) : tn__no_memory(c.error);
+  for (size_t i = 0; status == TN_OK && i < ports->output_count; i++) {
+    status = tn__tf_walk_need(c.walk, tn__tf.OperationName(ports->outputs[i].oper), c.error);
+  }
+  if (status == TN_OK) {
+    ports->effects = tn__tf_walk_effects(c.walk);
+  }
+  tn__arena_free(&scratch);
+  return status;
+}
+
 tn_status tn__tf_connect(tn_tf_model *model, tn_proto graph_def, tn_description *description,
                          tn_error *error) {
   tn_arena scratch = {0};
   connector c = {model, &description->arena, tn__tf_walk_new(&scratch, graph_def), error};
   tn_status status =
       c.walk && !c.arena->failed ? connect_all(&c, description) : tn__no_memory(error);
+  for (size_t i = 0; status == TN_OK && i < description->signature_count; i++) {
+    model->signatures[i].effects = model->effects;
+    if (model->effects.writes_state && model->effects.may_not_end) {
+      status = find_own_effects(c, graph_def, &model->signatures[i]);
+    }
+  }
   tn__arena_free(&scratch);
   return status;
 }

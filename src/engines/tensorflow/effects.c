@@ -51,6 +51,22 @@ static const char *const readers[] = {
 /* These keep a tensor for a later run, without being given a resource. */
 static const char *const keepers[] = {"Stage", "MapStage", "OrderedMapStage", "GetSessionHandle",
                                       NULL};
+static const char *const endless[] = {"While",
+                                      "StatelessWhile",
+                                      "NextIteration",
+                                      "RefNextIteration",
+                                      "For",
+                                      "QueueDequeue",
+                                      "QueueEnqueue",
+                                      "BarrierTake",
+                                      "MutexLock",
+                                      "IteratorGetNext",
+                                      "ReduceDataset",
+                                      "ReaderRead",
+                                      "AccumulatorTake",
+                                      "ResourceAccumulatorTake",
+                                      "SparseAccumulatorTake",
+                                      NULL};
 static const char *const input_writers[] = {"Inplace", NULL};
 static const char *const slicers[] = {"Slice", "StridedSlice", "Split", "Unpack", NULL};
 
@@ -154,6 +170,7 @@ static tn_status visit_op(tn_tf_walk *walk, tn_proto op, tn_error *error) {
   TF_Buffer *definition = tn__tf.NewBuffer();
   tn__tf.GraphGetOpDef(empty, name, definition, status);
   tn_status found = tn__tf_check(status, TN_UNSUPPORTED, "find an operator", error);
+  walk->effects.may_not_end |= is_among(op, endless);
   walk->effects.writes_inputs |= is_among(op, input_writers);
   walk->effects.writes_state |= is_among(op, keepers);
   walk->effects.writes_state |=

@@ -8,6 +8,7 @@
 typedef struct {
   bool writes_state;
   bool writes_inputs;
+  bool may_not_end;      /* it has a loop, or waits for another run */
   uint64_t sliced_types; /* a bit for each type of which a result may be part of a larger buffer */
 } tn_tf_effects;
 

@@ -67,6 +67,15 @@ static void destroy(void *instance) {
   tn__free(model);
 }
 
+static void destroy_resources(void *instance) { tn__tf_destroy_resources(instance); }
+
+static void destroy_inherited(void *instance) {
+  tn_tf_model *model = instance;
+  tn__call_aside(destroy_resources, model);
+  tn__arena_free(&model->arena);
+  tn__free(model);
+}
+
 /* The C API can stop a run only by closing its session for good. */
 static void interrupt(void *instance) {
   TF_Status *status = tn__tf.NewStatus();
@@ -91,4 +100,5 @@ const tn_engine tn__engine_tensorflow = {
     .run = run,
     .interrupt = interrupt,
     .destroy = destroy,
+    .destroy_inherited = destroy_inherited,
 };

@@ -10,6 +10,7 @@ typedef struct {
   TF_Output *inputs;
   TF_Output *outputs;
   size_t output_count;
+  tn_tf_effects effects; /* of this signature and the targets, or else of more than those */
 } tn_tf_ports;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
   tn_tf_effects effects;
   uint32_t heap_count; /* of the C heap's, which its threads may have taken */
   _Atomic bool has_run;
+  _Atomic bool state_lost; /* a run that writes it was stopped part way */
 } tn_tf_model;
 
 tn_status tn__tf_load(tn_tf_model *model, const tn_build *build, tn_error *error);
@@ -37,6 +39,9 @@ tn_status tn__tf_connect(tn_tf_model *model, tn_proto graph_def, tn_description 
 tn_status tn__tf_find_operation(const tn_tf_model *model, const char *name, const char *role,
                                 TF_Operation **operation, tn_error *error);
 
-tn_status tn__tf_run(const tn_tf_model *model, tn_call *call, tn_error *error);
+tn_status tn__tf_run(tn_tf_model *model, tn_call *call, tn_error *error);
+
+/* Frees the variables and tables of a model that a forked child inherited, with no other thread. */
+void tn__tf_destroy_resources(const tn_tf_model *model);
 
 #endif

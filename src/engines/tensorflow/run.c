@@ -9,7 +9,7 @@
 
 /* TF_SessionRun's arguments. The feeds come first in `ports` and `tensors`, then the fetches. */
 typedef struct {
-  const tn_tf_model *model;
+  tn_tf_model *model;
   tn_call *call;
   TF_Status *status;
   TF_Output *ports;
@@ -60,7 +60,11 @@ static uint64_t milliseconds_until(uint64_t deadline) {
 
 static tn_status run_session(step *s, tn_error *error) {
   tn_call *call = s->call;
-  tn_tf_message message = tn__tf_run_config(&s->model->options, milliseconds_until(call->deadline));
+  /* Past a time-out TensorFlow drops the answer, even of a run that went to its end. So one that
+   * writes state is given a time-out only if it might otherwise never end. */
+  tn_tf_effects effects = s->model->signatures[call->signature].effects;
+  uint64_t deadline = effects.writes_state && !effects.may_not_end ? TN_NEVER : call->deadline;
+  tn_tf_message message = tn__tf_run_config(&s->model->options, milliseconds_until(deadline));
   TF_Buffer config = tn__tf_buffer(&message);
   tn_status status =
       TN_TF_CALL(tn__tf.SessionRun(s->model->session, &config, s->ports, s->tensors, s->feed_count,
@@ -69,6 +73,9 @@ static tn_status run_session(step *s, tn_error *error) {
                  s->status, TN_ENGINE_FAILED, "run the model", error);
   if (status == TN_TIMED_OUT) {
     tn__stop_request(call->stop, TN_TIMED_OUT);
+    if (effects.writes_state) {
+      s->model->state_lost = true;
+    }
   }
   return status;
 }
@@ -114,7 +121,7 @@ static tn_status take_step(step *s, tn_tf_names targets, tn_error *error) {
   return TN_OK;
 }
 
-static tn_status run_with_targets(const tn_tf_model *model, tn_call *call, tn_tf_names targets,
+static tn_status run_with_targets(tn_tf_model *model, tn_call *call, tn_tf_names targets,
                                   tn_error *error) {
   size_t values = call->input_count + call->output_count;
   size_t most = values + targets.count + model->signatures[call->signature].output_count;
@@ -134,7 +141,12 @@ static tn_status run_with_targets(const tn_tf_model *model, tn_call *call, tn_tf
   return status;
 }
 
-tn_status tn__tf_run(const tn_tf_model *model, tn_call *call, tn_error *error) {
+tn_status tn__tf_run(tn_tf_model *model, tn_call *call, tn_error *error) {
+  if (model->state_lost) {
+    return tn__fail(error, TN_STATE_LOST,
+                    "A timeout stopped an earlier run while it was changing the model's state. "
+                    "Reset the model to start afresh.");
+  }
   tn_arena arena = {0};
   tn_tf_names targets = model->options.targets;
   tn_status status = tn__tf_read_run_options(call, &arena, &targets, error);
