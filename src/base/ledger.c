@@ -10,6 +10,7 @@ struct tn_ledger {
   _Atomic int64_t peak[TN_PART_COUNT];
   _Atomic int64_t peak_total;
   _Atomic int64_t elsewhere;
+  _Atomic uint64_t spare;
   _Atomic size_t references;
   _Atomic uint64_t cap;
 };
@@ -75,6 +76,12 @@ void tn__ledger_set_elsewhere(tn_ledger *ledger, uint64_t bytes) {
 }
 
 uint64_t tn__ledger_elsewhere(void) { return at_least_zero(process.elsewhere); }
+
+void tn__ledger_set_spare(tn_ledger *ledger, uint64_t bytes) {
+  atomic_store_explicit(&ledger->spare, bytes, memory_order_relaxed);
+}
+
+uint64_t tn__ledger_spare(const tn_ledger *ledger) { return ledger->spare; }
 
 void tn__ledger_write_off(tn_ledger *ledger, uint64_t kept) {
   tn__ledger_set_elsewhere(ledger, 0);

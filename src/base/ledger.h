@@ -17,6 +17,8 @@ tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error);
 void tn__ledger_add(tn_ledger *ledger, tn_part part, int64_t bytes);
 /* How much of what is recorded is resident in a worker, and so not in this process. */
 void tn__ledger_set_elsewhere(tn_ledger *ledger, uint64_t bytes);
+/* How much of the scratch the last run did not need, for an engine that can tell. */
+void tn__ledger_set_spare(tn_ledger *ledger, uint64_t bytes);
 /* For something that outlives its instance. Whatever is left on a ledger's weights and scratch is
  * written off when the instance is destroyed, so add nothing after that. */
 tn_ledger *tn__ledger_retain(tn_ledger *ledger);
@@ -31,6 +33,7 @@ void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes);
 uint64_t tn__ledger_estimated(const tn_ledger *ledger, tn_part part);
 uint64_t tn__ledger_footprint(const tn_ledger *ledger); /* weights and scratch */
 uint64_t tn__ledger_elsewhere(void);                    /* in all workers */
+uint64_t tn__ledger_spare(const tn_ledger *ledger);
 uint64_t tn__ledger_total(const tn_ledger *ledger);
 /* Puts on a model's ledger bytes that are already on the process's. */
 void tn__ledger_claim(tn_ledger *ledger, tn_part part, uint64_t bytes);

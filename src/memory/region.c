@@ -5,12 +5,8 @@
 #include "base/error.h"
 #include "os/pages.h"
 
-/* Address space costs nothing, and free space can merge only within a segment. */
-#define SEGMENT_BYTES ((size_t)1 << (sizeof(size_t) > 4 ? 30 : 24))
 #define COMMIT_STEP ((size_t)256 << 10)
 #define MOST_CANDIDATES 32 /* looked at in one bin */
-#define SLACK_BYTES ((size_t)4 << 20)
-#define SLACK_RUNS 16
 
 typedef struct tn_segment {
   struct tn_segment *next;
@@ -21,10 +17,11 @@ typedef struct tn_segment {
   size_t solid;       /* a block that ends within this is ready to use, with no look at the bits */
   uint64_t origin;    /* as if the segments lay end to end, the oldest first */
   uint64_t *resident; /* a bit for each committed page */
-  struct tn_span *first;
+  struct tn_span *first, *last;
 } tn_segment;
 
-/* Spans tile their segment, and no two free ones are neighbours. */
+/* Spans tile their segment, and no two free ones are neighbours. The last is always free: it
+ * keeps the grain that may be read past a block. */
 typedef struct tn_span {
   tn_segment *segment;
   size_t start;
@@ -36,6 +33,8 @@ typedef struct tn_span {
 
 static size_t round_down(size_t bytes, size_t step) { return bytes & ~(step - 1); }
 static size_t round_up(size_t bytes, size_t step) { return round_down(bytes + step - 1, step); }
+/* How much of a segment it takes to hold blocks up to `end`. */
+static size_t reach(size_t end) { return round_up(end + TN_REGION_GRAIN, COMMIT_STEP); }
 
 /* ---- Pages ----------------------------------------------------------------------------------- */
 
@@ -43,6 +42,7 @@ typedef enum { COUNT_ABSENT, MAKE_RESIDENT, MAKE_ABSENT } page_action;
 
 /* The bytes of the pages touching [start, end) that the action changes, or would. */
 static size_t visit_pages(tn_segment *segment, size_t start, size_t end, page_action action) {
+  tn__assert_locked(&segment->region->lock);
   unsigned shift = (unsigned)__builtin_ctzll(segment->region->page);
   size_t page = start >> shift;
   size_t past = ((end - 1) >> shift) + 1;
@@ -71,12 +71,14 @@ static size_t visit_pages(tn_segment *segment, size_t start, size_t end, page_ac
 }
 
 static void record(tn_region *region, int64_t bytes) {
+  tn__assert_locked(&region->lock);
   region->resident += (size_t)bytes;
   tn__ledger_add(region->ledger, region->part, bytes);
 }
 
 static bool commit(tn_segment *segment, size_t end) {
-  size_t wanted = round_up(end + TN_REGION_GRAIN, COMMIT_STEP);
+  tn__assert_locked(&segment->region->lock);
+  size_t wanted = reach(end);
   if (wanted <= segment->committed) {
     return true;
   }
@@ -101,6 +103,7 @@ static bool commit(tn_segment *segment, size_t end) {
 static unsigned bin_of(size_t bytes) { return 63 - (unsigned)__builtin_clzll(bytes); }
 
 static void bin_add(tn_region *region, tn_span *span) {
+  tn__assert_locked(&region->lock);
   unsigned bin = bin_of(span->bytes);
   span->free = true;
   span->previous = NULL;
@@ -113,6 +116,7 @@ static void bin_add(tn_region *region, tn_span *span) {
 }
 
 static void bin_remove(tn_region *region, tn_span *span) {
+  tn__assert_locked(&region->lock);
   unsigned bin = bin_of(span->bytes);
   *(span->previous ? &span->previous->next : &region->bins[bin]) = span->next;
   if (span->next) {
@@ -127,13 +131,15 @@ static void bin_remove(tn_region *region, tn_span *span) {
 /* The lowest span that fits. On real networks this stays within a few percent of what is live,
  * where the best fit wastes up to a fifth. */
 static tn_span *first_fit(const tn_region *region, size_t bytes) {
+  tn__assert_locked(&region->lock);
   tn_span *first = NULL;
   uint64_t lowest = UINT64_MAX;
   for (uint64_t bins = region->filled_bins >> bin_of(bytes) << bin_of(bytes); bins;
        bins &= bins - 1) {
     tn_span *span = region->bins[__builtin_ctzll(bins)];
     for (int seen = 0; span && seen < MOST_CANDIDATES; span = span->next, seen++) {
-      if (span->bytes >= bytes && span->segment->origin + span->start < lowest) {
+      size_t kept = span->after ? 0 : TN_REGION_GRAIN;
+      if (span->bytes >= bytes + kept && span->segment->origin + span->start < lowest) {
         lowest = span->segment->origin + span->start;
         first = span;
       }
@@ -144,17 +150,21 @@ static tn_span *first_fit(const tn_region *region, size_t bytes) {
 
 /* Adds the span after this one to it. Neither is in a bin. */
 static void absorb_next(tn_region *region, tn_span *span) {
+  tn__assert_locked(&region->lock);
   tn_span *gone = span->after;
   span->bytes += gone->bytes;
   span->after = gone->after;
   if (span->after) {
     span->after->before = span;
+  } else {
+    span->segment->last = span;
   }
-  gone->after = region->spare;
-  region->spare = gone;
+  gone->after = region->records;
+  region->records = gone;
 }
 
 static void give_span(tn_region *region, tn_span *span) {
+  tn__assert_locked(&region->lock);
   region->used -= span->bytes;
   if (span->after && span->after->free) {
     bin_remove(region, span->after);
@@ -176,23 +186,45 @@ static void free_records(tn_span *span) {
   }
 }
 
+static bool resize_segment(tn_region *region, tn_segment *segment, size_t reserved) {
+  tn__assert_locked(&region->lock);
+  if (!tn__pages_resize(segment->base, segment->reserved, reserved)) {
+    return false;
+  }
+  bin_remove(region, segment->last);
+  segment->last->bytes = reserved - segment->last->start;
+  bin_add(region, segment->last);
+  segment->reserved = reserved;
+  segment->committed = segment->committed < reserved ? segment->committed : reserved;
+  return true;
+}
+
+/* Free space merges only within a segment, so the newest one grows for as long as it can. */
+static tn_span *extend_segment(tn_region *region, size_t bytes) {
+  tn__assert_locked(&region->lock);
+  tn_segment *segment = region->segments;
+  size_t least = segment ? reach(segment->last->start + bytes) : 0;
+  bool fits = segment && (least <= segment->reserved || resize_segment(region, segment, least));
+  return fits ? segment->last : NULL;
+}
+
 static tn_span *add_segment(tn_region *region, size_t bytes) {
-  size_t least = round_up(bytes + TN_REGION_GRAIN, COMMIT_STEP);
+  tn__assert_locked(&region->lock);
+  size_t least = reach(bytes);
   tn_segment *segment = tn__alloc(1, sizeof *segment);
   tn_span *span = segment ? tn__alloc(1, sizeof *span) : NULL;
-  size_t reserved = round_up(least * 2, SEGMENT_BYTES);
-  char *base = span ? tn__pages_reserve(reserved) : NULL;
-  while (span && !base && reserved > least) { /* the address space may be limited */
-    reserved = reserved / 4 > least ? round_up(reserved / 4, COMMIT_STEP) : least;
-    base = tn__pages_reserve(reserved);
-  }
+  /* Where segments cannot grow, each doubles the last, so that they are few. */
+  size_t doubled = region->segments ? 2 * region->segments->reserved : 0;
+  char *base = span && doubled > least ? tn__pages_reserve(doubled) : NULL;
+  size_t reserved = base ? doubled : least;
+  base = span && !base ? tn__pages_reserve(least) : base;
   if (!base) {
     tn__free(span);
     tn__free(segment);
     return NULL;
   }
-  *segment = (tn_segment){region->segments, region, base, reserved, .first = span};
-  *span = (tn_span){.segment = segment, .bytes = reserved - TN_REGION_GRAIN};
+  *segment = (tn_segment){region->segments, region, base, reserved, .first = span, .last = span};
+  *span = (tn_span){.segment = segment, .bytes = reserved};
   segment->origin = segment->next ? segment->next->origin + segment->next->reserved : 0;
   region->segments = segment;
   bin_add(region, span);
@@ -200,6 +232,7 @@ static tn_span *add_segment(tn_region *region, size_t bytes) {
 }
 
 static void drop_segment(tn_region *region, tn_segment *segment) {
+  tn__assert_locked(&region->lock);
   record(region, -(int64_t)visit_pages(segment, 0, segment->reserved, MAKE_ABSENT));
   tn__pages_unmap(segment->base, segment->reserved);
   free_records(segment->first);
@@ -208,25 +241,29 @@ static void drop_segment(tn_region *region, tn_segment *segment) {
 }
 
 static tn_span *take_span(tn_region *region, size_t bytes) {
-  if (!region->spare) {
-    region->spare = tn__alloc(1, sizeof(tn_span));
-    if (!region->spare) {
+  tn__assert_locked(&region->lock);
+  if (!region->records) {
+    region->records = tn__alloc(1, sizeof(tn_span));
+    if (!region->records) {
       return NULL;
     }
   }
   tn_span *span = first_fit(region, bytes);
+  span = span ? span : extend_segment(region, bytes);
   span = span ? span : add_segment(region, bytes);
   if (!span) {
     return NULL;
   }
   bin_remove(region, span);
   if (span->bytes > bytes) {
-    tn_span *rest = region->spare;
-    region->spare = rest->after;
+    tn_span *rest = region->records;
+    region->records = rest->after;
     *rest = (tn_span){span->segment, span->start + bytes, span->bytes - bytes, .before = span,
                       .after = span->after};
     if (rest->after) {
       rest->after->before = rest;
+    } else {
+      span->segment->last = rest;
     }
     span->after = rest;
     span->bytes = bytes;
@@ -244,17 +281,20 @@ void tn__region_init(tn_region *region, tn_ledger *ledger, tn_part part) {
 }
 
 void tn__region_destroy(tn_region *region) {
+  tn__lock(&region->lock);
   while (region->segments) {
     tn_segment *segment = region->segments;
     region->segments = segment->next;
     drop_segment(region, segment);
   }
-  free_records(region->spare);
+  free_records(region->records);
+  tn__unlock(&region->lock);
 }
 
-/* Makes a taken span resident, or gives it back. Entered and left with the lock held. */
+/* Makes a taken span resident, or gives it back. Lets the lock go while it asks for room. */
 static tn_status grow(tn_region *region, tn_span *span, size_t absent, bool forced,
                       tn_error *error) {
+  tn__assert_locked(&region->lock);
   tn_segment *segment = span->segment;
   size_t end = span->start + span->bytes;
   tn_status status = TN_OK;
@@ -320,6 +360,7 @@ void tn__region_free(void *block) {
 }
 
 static void discard_span(tn_region *region, const tn_span *span) {
+  tn__assert_locked(&region->lock);
   tn_segment *segment = span->segment;
   size_t start = round_up(span->start, region->page);
   size_t end = span->after ? round_down(span->after->start, region->page) : segment->committed;
@@ -347,26 +388,24 @@ void tn__region_trim(tn_region *region) {
         discard_span(region, span);
       }
     }
+    if (reach(segment->last->start) < segment->reserved) {
+      resize_segment(region, segment, reach(segment->last->start));
+    }
     link = &segment->next;
   }
-  free_records(region->spare);
-  region->spare = NULL;
-  region->slack_runs = 0;
+  free_records(region->records);
+  region->records = NULL;
+  region->most_used = region->used;
   tn__unlock(&region->lock);
 }
 
-void tn__region_settle(tn_region *region) {
-  if (region->resident < SLACK_BYTES) {
-    return;
-  }
+void tn__region_note_spare(tn_region *region) {
   tn__lock(&region->lock);
-  region->slack_runs = region->most_used < region->resident / 4 ? region->slack_runs + 1 : 0;
+  size_t needed = region->most_used;
+  size_t spare = region->resident > needed ? region->resident - needed : 0;
   region->most_used = region->used;
-  bool excess = region->slack_runs >= SLACK_RUNS;
   tn__unlock(&region->lock);
-  if (excess) {
-    tn__region_trim(region);
-  }
+  tn__ledger_set_spare(region->ledger, spare);
 }
 
 bool tn__region_detach(tn_region *region, void *block, size_t bytes, tn_detached *detached) {

@@ -1,8 +1,9 @@
 /* A heap of one model's own pages. Every resident page is on the model's ledger, and was admitted
  * first. First fit with coalescing; the records of free space lie outside the pages, so that every
- * free page can go back. Safe from any thread, except as noted. */
-#ifndef TN_ONNX_REGION_H
-#define TN_ONNX_REGION_H
+ * free page can go back. It takes addresses only as it grows. Safe from any thread, except as
+ * noted. */
+#ifndef TN_REGION_H
+#define TN_REGION_H
 
 #include "base/ledger.h"
 #include "os/os.h"
@@ -27,11 +28,10 @@ typedef struct {
   struct tn_segment *segments;
   struct tn_span *bins[TN_REGION_BINS]; /* free spans, by the highest bit of their size */
   uint64_t filled_bins;
-  struct tn_span *spare; /* records to use again */
-  _Atomic size_t resident;
+  struct tn_span *records; /* to use again */
+  size_t resident;
   size_t used;
-  size_t most_used; /* since tn__region_settle */
-  unsigned slack_runs;
+  size_t most_used; /* since the last trim or tn__region_note_spare */
 } tn_region;
 
 void tn__region_init(tn_region *region, tn_ledger *ledger, tn_part part);
@@ -45,8 +45,8 @@ void tn__region_free(void *block);
 
 /* Gives back every page that no live block touches. */
 void tn__region_trim(tn_region *region);
-/* After each run. Trims once several runs in a row have needed far less than the region holds. */
-void tn__region_settle(tn_region *region);
+/* After each run. Tells the ledger how much of what the region holds was not needed. */
+void tn__region_note_spare(tn_region *region);
 
 /* The contents of a live block, moved to pages that belong to nobody else. */
 typedef struct {

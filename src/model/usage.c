@@ -75,9 +75,17 @@ void tn__usage_settle_load(tn_tenant *tenant, const tn_description *description,
   }
 }
 
+/* By this run's input, or by what the last one needed, where the engine counts that. */
+static bool seems_small(const tn_tenant *tenant, uint64_t input_bytes) {
+  uint64_t spare = tn__ledger_spare(tenant->ledger);
+  uint64_t scratch = spare >= LEAST_EXCESS ? tn__ledger_now(tenant->ledger, TN_SCRATCH) : 0;
+  return input_bytes < tenant->usage.largest_input / SMALL_SHARE ||
+         (scratch && spare > scratch - scratch / SMALL_SHARE);
+}
+
 bool tn__usage_has_excess(tn_tenant *tenant, uint64_t input_bytes) {
   tn_usage *usage = &tenant->usage;
-  if (input_bytes >= usage->largest_input / SMALL_SHARE) {
+  if (!seems_small(tenant, input_bytes)) {
     if (usage->small_runs) {
       usage->small_runs = 0;
     }
@@ -115,5 +123,6 @@ void tn__usage_restart(tn_tenant *tenant) {
   tenant->usage.largest_input = 0;
   tenant->usage.watched_runs = 0;
   tenant->usage.small_runs = 0;
+  tn__ledger_set_spare(tenant->ledger, 0);
   tenant->usage.trimmed = false;
 }

@@ -36,7 +36,7 @@ void tn__usage_settle_load(tn_tenant *tenant, const tn_description *description,
 void tn__usage_charge(tn_tenant *tenant, const tn_gauge *gauge, tn_part part,
                       _Atomic uint64_t *undisturbed);
 
-/* Whether inputs have been so much smaller, for so long, that this run should trim first. */
+/* Whether runs have been so much smaller, for so long, that this run should trim first. */
 bool tn__usage_has_excess(tn_tenant *tenant, uint64_t input_bytes);
 /* Whether this run may make the instance grow, and so is worth watching. */
 bool tn__usage_may_grow(tn_tenant *tenant, uint64_t input_bytes);

@@ -15,8 +15,12 @@ void tn__pages_populate(void *pages, size_t bytes);
 /* For a mapping that is about to be filled whole, where huge pages halve the cost. Only a hint. */
 void tn__pages_prefer_huge(void *pages, size_t bytes);
 
-/* Costs no memory, and cannot be touched yet. NULL on refusal. Freed by tn__pages_unmap. */
+/* Costs no memory, and cannot be touched yet. NULL on refusal. Freed by tn__pages_unmap.
+ * Where addresses abound it lies far from other mappings, so that it is likely to be able to grow.
+ */
 void *tn__pages_reserve(size_t bytes);
+/* Moves a reservation's end. False, with nothing changed, if it cannot. */
+bool tn__pages_resize(void *pages, size_t bytes, size_t wanted);
 /* Makes reserved pages usable. Each becomes resident by itself, once touched. */
 bool tn__pages_commit(void *pages, size_t bytes);
 /* As tn__pages_populate, with huge pages wherever they lie wholly inside. Only a hint. */

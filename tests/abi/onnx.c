@@ -37,6 +37,18 @@ SAME_MEMBER(tn_ort_allocator, OrtAllocator, Alloc);
 SAME_MEMBER(tn_ort_allocator, OrtAllocator, Free);
 SAME_MEMBER(tn_ort_allocator, OrtAllocator, Info);
 SAME_MEMBER(tn_ort_allocator, OrtAllocator, Reserve);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, version);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, CreateKernel);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, GetName);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, GetExecutionProviderType);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, GetInputType);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, GetInputTypeCount);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, GetOutputType);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, GetOutputTypeCount);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, KernelCompute);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, KernelDestroy);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, GetInputCharacteristic);
+SAME_MEMBER(tn_ort_operator, OrtCustomOp, GetOutputCharacteristic);
 
 SAME_VALUE(TN_ORT_NOT_IMPLEMENTED, ORT_NOT_IMPLEMENTED);
 SAME_VALUE(TN_ORT_TENSOR, ONNX_TYPE_TENSOR);

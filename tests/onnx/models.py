@@ -128,6 +128,17 @@ def large(opset=20):
     return model
 
 
+def attention():
+    """Its keys and values are not outputs, so that they count as scratch."""
+    model = parse("""(float16[1, S, 512] q, float16[1, S, 512] k, float16[1, S, 512] v,
+        float16[1, 4, P, 128] past_k, float16[1, 4, P, 128] past_v, int32[1] past, int32 total)
+        => (float16[1, S, 512] y) {
+        y, keys, values = com.microsoft.GroupQueryAttention<kv_num_heads = 4, num_heads = 4>(
+            q, k, v, past_k, past_v, past, total) }""")
+    model.opset_import.add(domain="com.microsoft", version=1)
+    return model
+
+
 def denoted():
     model = parse("(float[N, 2] x) => (float[N, 2] y) { y = Neg(x) }")
     model.graph.input[0].type.tensor_type.shape.dim[0].denotation = "DATA_BATCH"
@@ -162,6 +173,7 @@ save(weighted(location="absent.bin"), "absent")
 save(mistyped_location(), "mistyped_location")
 save(large(), "large")
 save(large(99), "large_future_opset")
+save(attention(), "attention")
 save(denoted(), "denoted")
 save(sparse_input(), "sparse")
 noisy = onnxruntime.InferenceSession(FOLDER / "noisy.onnx")

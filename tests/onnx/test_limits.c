@@ -57,7 +57,7 @@ static void excess_goes_back_when_the_input_does_not_show_it(void **state) {
     check_floats(run_one(model, int64_of(1 << 21)), 1);
     assert_true(memory_of(model).scratch.now >= 8 << 20);
   }
-  for (int i = 0; i < 20; i++) {
+  for (int i = 0; i < 3; i++) {
     check_floats(run_one(model, int64_of(10)), 1);
   }
   assert_at_most(memory_of(model).scratch.now, 1 << 20);

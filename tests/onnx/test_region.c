@@ -1,4 +1,5 @@
 /* The region against a simple model of it: a list of live blocks, each filled with its own byte. */
+#include <errno.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -20,6 +21,7 @@ typedef struct {
   block live[SLOTS];
   uintptr_t lowest, highest; /* of all the addresses ever given out */
   unsigned widen;            /* blocks are this many powers of two larger */
+  bool shared;               /* others use the region too */
   long faults;               /* counted, since only the main thread may assert */
 } user;
 
@@ -62,6 +64,11 @@ static void step(user *u) {
   uint64_t choice = next_random(&u->random) % 100;
   if (choice < 2) {
     tn__region_trim(u->region);
+    if (!u->shared && !u->region->segments) {
+      u->lowest = u->highest = 0;
+    }
+  } else if (choice < 4) {
+    tn__region_note_spare(u->region);
   } else if (b->data) {
     drop(u, b, choice < 20);
   } else {
@@ -92,7 +99,9 @@ static size_t resident_by_the_system(const user *u) {
   uintptr_t start = u->lowest / page * page;
   size_t count = (u->highest - start + page - 1) / page;
   assert_true(count <= sizeof flags);
-  assert_int_equal(mincore((void *)start, count * page, flags), 0);
+  memset(flags, 0, count);
+  /* A trim may have unmapped the end, and the system then tells of what lies before that. */
+  assert_true(mincore((void *)start, count * page, flags) == 0 || errno == ENOMEM);
   for (size_t i = 0; i < count; i++) {
     total += flags[i] & 1 ? page : 0;
   }
@@ -170,7 +179,7 @@ static void serves_threads_at_once(void **state) {
   static user users[THREADS];
   pthread_t threads[THREADS];
   for (int i = 0; i < THREADS; i++) {
-    users[i] = (user){.region = &region, .random = 100 + (uint64_t)i};
+    users[i] = (user){.region = &region, .random = 100 + (uint64_t)i, .shared = true};
     assert_int_equal(pthread_create(&threads[i], NULL, churn, &users[i]), 0);
   }
   for (int i = 0; i < THREADS; i++) {
@@ -213,6 +222,34 @@ static void can_be_read_past_its_last_block(void **state) {
   close_region();
 }
 
+static bool is_mapped(const char *address) {
+  unsigned char flag;
+  return mincore((void *)(address - (uintptr_t)address % tn__page_size()), 1, &flag) == 0;
+}
+
+static void grows_in_place_and_gives_addresses_back(void **state) {
+  (void)state;
+  open_region(0);
+  char *first = take(1), *beyond = first + (1 << 20);
+  assert_false(is_mapped(beyond));
+  char *large = take(8 << 20);
+  assert_ptr_equal(large, first + tn__region_footprint(1));
+  tn__region_free(large);
+  tn__region_trim(&region);
+  assert_false(is_mapped(beyond));
+
+  /* With a neighbour in the way, it goes on elsewhere. */
+  size_t page = tn__page_size();
+  char *wanted = beyond - (uintptr_t)beyond % page;
+  char *other = mmap(wanted, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  assert_ptr_equal(other, wanted);
+  *other = 7;
+  memset(take(8 << 20), 1, 8 << 20);
+  close_region();
+  assert_int_equal(*other, 7);
+  munmap(other, page);
+}
+
 static void refuses_cleanly(void **state) {
   (void)state;
   long blocks = tn__live_blocks();
@@ -244,6 +281,7 @@ int main(void) {
       cmocka_unit_test(serves_threads_at_once),
       cmocka_unit_test(merges_neighbours_and_takes_the_lowest_fit),
       cmocka_unit_test(can_be_read_past_its_last_block),
+      cmocka_unit_test(grows_in_place_and_gives_addresses_back),
       cmocka_unit_test(refuses_cleanly),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include "engines/onnx/allocator.h"
 
+#include "engines/onnx/loops.h"
+
 static _Thread_local tn_ort_scope *current;
 static OrtMemoryInfo *memory_info;
 static void (*throw_bad_alloc)(void);
@@ -18,7 +20,7 @@ static void *heap_alloc(size_t bytes) {
 }
 
 /* ONNX Runtime does not check for NULL: like its own allocators, ours must throw. The exception
- * passes only through the engine's frames and these two, which hold nothing. */
+ * passes only through the engine's frames and those below, which hold nothing. */
 static void *refuse(void) {
   if (throw_bad_alloc) {
     throw_bad_alloc();
@@ -26,27 +28,38 @@ static void *refuse(void) {
   return heap_alloc(SIZE_MAX / 2);
 }
 
+static bool may_throw(const tn_ort_scope *scope) {
+  return !scope->overdrawn && !(scope->has_pool && tn__ort_may_be_in_loop());
+}
+
+/* NULL if the region has no memory for a request that cannot be refused. */
+static void *allocate_in(tn_ort_scope *scope, size_t bytes) {
+  void *block = NULL;
+  tn_status status = scope->refusal;
+  if (status == TN_OK) {
+    current = NULL; /* making room may call listeners */
+    status = tn__region_alloc(scope->region, bytes, false, &block, scope->error);
+    current = scope;
+  }
+  if (status == TN_OK) {
+    return block;
+  }
+  if (!scope->overdrawn) {
+    scope->refusal = status;
+  } else if (status == TN_OVER_BUDGET) {
+    scope->overdrawn(scope->context);
+  }
+  if (may_throw(scope)) {
+    return refuse();
+  }
+  return tn__region_alloc(scope->region, bytes, true, &block, NULL) == TN_OK ? block : NULL;
+}
+
 static void *allocate(OrtAllocator *self, size_t bytes) {
   (void)self;
-  tn_ort_scope *scope = current;
-  if (scope) {
-    void *block = NULL;
-    current = NULL; /* making room may call listeners */
-    tn_status status = tn__region_alloc(scope->region, bytes, false, &block, scope->error);
-    current = scope;
-    if (status == TN_OK) {
-      return block;
-    }
-    if (!scope->overdrawn) {
-      scope->refusal = status;
-      return refuse();
-    }
-    if (status == TN_OVER_BUDGET) {
-      scope->overdrawn(scope->context);
-    }
-    if (tn__region_alloc(scope->region, bytes, true, &block, NULL) == TN_OK) {
-      return block;
-    }
+  void *block = current ? allocate_in(current, bytes) : NULL;
+  if (block) {
+    return block;
   }
   void **header = bytes < SIZE_MAX / 2 ? heap_alloc(bytes + TN_REGION_GRAIN) : NULL;
   if (!header) {

@@ -2,7 +2,10 @@
  *
  * ONNX Runtime takes a custom allocator only from its environment, which the whole process shares.
  * So there is one, which lives for ever, and which serves whatever scope the calling thread is in.
- * Loads need not take turns, and a session of the host's that picks it up gets the plain heap. */
+ * Loads need not take turns, and a session of the host's that picks it up gets the plain heap.
+ *
+ * A refusal is an exception, which ends the process on a pool's thread or inside a parallel loop.
+ * There the memory is given all the same, and the run is refused once it has left the loop. */
 #ifndef TN_ONNX_ALLOCATOR_H
 #define TN_ONNX_ALLOCATOR_H
 
@@ -11,11 +14,11 @@
 
 typedef struct {
   tn_region *region;
-  /* On a thread of the engine's pools, where a refusal would end the process, the memory is given
-   * all the same, and `overdrawn(context)` is called. NULL on any other thread. */
+  bool has_pool; /* so this thread may be leading a parallel loop */
+  /* Set on a pool's thread, which cannot tell whose run it serves, and so stops them all. */
   tn_callback overdrawn;
   void *context;
-  /* Why an allocation failed, and with it the engine's call. */
+  /* On any other: why the engine's call has to fail, whatever the engine says. */
   tn_status refusal;
   tn_error *error;
 } tn_ort_scope;

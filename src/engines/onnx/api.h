@@ -10,9 +10,14 @@
 #define TN_ORT_NEWEST 24 /* the newest of which we use a slot */
 
 typedef struct OrtAllocator OrtAllocator;
+typedef struct OrtApi OrtApi;
 typedef struct OrtCUDAProviderOptionsV2 OrtCUDAProviderOptionsV2;
+typedef struct OrtCustomOp OrtCustomOp;
+typedef struct OrtCustomOpDomain OrtCustomOpDomain;
 typedef struct OrtEnv OrtEnv;
 typedef struct OrtEpAssignedSubgraph OrtEpAssignedSubgraph;
+typedef struct OrtKernelContext OrtKernelContext;
+typedef struct OrtKernelInfo OrtKernelInfo;
 typedef struct OrtMapTypeInfo OrtMapTypeInfo;
 typedef struct OrtMemoryInfo OrtMemoryInfo;
 typedef struct OrtModelMetadata OrtModelMetadata;
@@ -82,6 +87,23 @@ typedef struct {
   void *(*Reserve)(OrtAllocator *, size_t);
 } tn_ort_allocator;
 
+/* An OrtCustomOp of version 8. */
+typedef struct {
+  uint32_t version;
+  void *(*CreateKernel)(const OrtCustomOp *, const OrtApi *, const OrtKernelInfo *);
+  const char *(*GetName)(const OrtCustomOp *);
+  const char *(*GetExecutionProviderType)(const OrtCustomOp *);
+  unsigned (*GetInputType)(const OrtCustomOp *, size_t);
+  size_t (*GetInputTypeCount)(const OrtCustomOp *);
+  unsigned (*GetOutputType)(const OrtCustomOp *, size_t);
+  size_t (*GetOutputTypeCount)(const OrtCustomOp *);
+  void (*KernelCompute)(void *, OrtKernelContext *);
+  void (*KernelDestroy)(void *);
+  unsigned (*GetInputCharacteristic)(const OrtCustomOp *, size_t);
+  unsigned (*GetOutputCharacteristic)(const OrtCustomOp *, size_t);
+  tn_ort_function of_later_versions[16]; /* NULL, for an engine that looks at one all the same */
+} tn_ort_operator;
+
 /* X(slot, the first minor version that we take it from, result, name, parameters) */
 /* clang-format off */
 #define TN_ORT_SLOTS(X) \
@@ -105,6 +127,9 @@ typedef struct {
   X(23, 18, OrtStatus *, SetSessionGraphOptimizationLevel, (OrtSessionOptions *, unsigned)) \
   X(24, 18, OrtStatus *, SetIntraOpNumThreads, (OrtSessionOptions *, int)) \
   X(25, 18, OrtStatus *, SetInterOpNumThreads, (OrtSessionOptions *, int)) \
+  X(26, 18, OrtStatus *, CreateCustomOpDomain, (const char *, OrtCustomOpDomain **)) \
+  X(27, 18, OrtStatus *, CustomOpDomain_Add, (OrtCustomOpDomain *, const OrtCustomOp *)) \
+  X(28, 18, OrtStatus *, AddCustomOpDomain, (OrtSessionOptions *, OrtCustomOpDomain *)) \
   X(30, 18, OrtStatus *, SessionGetInputCount, (const OrtSession *, size_t *)) \
   X(31, 18, OrtStatus *, SessionGetOutputCount, (const OrtSession *, size_t *)) \
   X(32, 18, OrtStatus *, SessionGetOverridableInitializerCount, (const OrtSession *, size_t *)) \
@@ -139,6 +164,7 @@ typedef struct {
   X(80, 18, OrtStatus *, GetValue, (const OrtValue *, int, OrtAllocator *, OrtValue **)) \
   X(81, 18, OrtStatus *, GetValueCount, (const OrtValue *, size_t *)) \
   X(82, 18, OrtStatus *, CreateValue, (const OrtValue *const *, size_t, unsigned, OrtValue **)) \
+  X(91, 18, OrtStatus *, KernelContext_GetOutput, (OrtKernelContext *, size_t, const int64_t *, size_t, OrtValue **)) \
   X(92, 18, void, ReleaseEnv, (OrtEnv *)) \
   X(93, 18, void, ReleaseStatus, (OrtStatus *)) \
   X(94, 18, void, ReleaseMemoryInfo, (OrtMemoryInfo *)) \
@@ -148,6 +174,7 @@ typedef struct {
   X(98, 18, void, ReleaseTypeInfo, (OrtTypeInfo *)) \
   X(99, 18, void, ReleaseTensorTypeAndShapeInfo, (OrtTensorTypeAndShapeInfo *)) \
   X(100, 18, void, ReleaseSessionOptions, (OrtSessionOptions *)) \
+  X(101, 18, void, ReleaseCustomOpDomain, (OrtCustomOpDomain *)) \
   X(103, 18, OrtStatus *, CastTypeInfoToMapTypeInfo, (const OrtTypeInfo *, const OrtMapTypeInfo **)) \
   X(104, 18, OrtStatus *, CastTypeInfoToSequenceTypeInfo, (const OrtTypeInfo *, const OrtSequenceTypeInfo **)) \
   X(105, 18, OrtStatus *, GetMapKeyType, (const OrtMapTypeInfo *, unsigned *)) \
@@ -189,6 +216,7 @@ typedef struct {
   X(251, 18, OrtStatus *, GetOptionalContainedTypeInfo, (const OrtOptionalTypeInfo *, OrtTypeInfo **)) \
   X(252, 18, OrtStatus *, GetResizedStringTensorElementBuffer, (OrtValue *, size_t, size_t, char **)) \
   X(266, 18, OrtStatus *, SetUserLoggingFunction, (OrtSessionOptions *, tn_ort_logger, void *)) \
+  X(274, 18, OrtStatus *, KernelContext_ParallelFor, (const OrtKernelContext *, void (*)(void *, size_t), size_t, size_t, void *)) \
   X(279, 18, OrtStatus *, AddExternalInitializersFromFilesInMemory, (OrtSessionOptions *, tn_ort_names, char *const *, const size_t *, size_t)) \
   X(293, 22, OrtStatus *, SessionOptionsSetLoadCancellationFlag, (OrtSessionOptions *, bool)) \
   X(320, 23, OrtStatus *, CreateMemoryInfo_V2, (const char *, unsigned, uint32_t, int32_t, unsigned, size_t, int, OrtMemoryInfo **)) \

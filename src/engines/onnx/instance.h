@@ -18,7 +18,9 @@ typedef struct {
 typedef struct {
   OrtSession *session;
   tn_ort_choices choices;
+  bool has_pool;
   bool heavy;  /* the session is made and released on threads that then end */
+  bool plain;  /* releasing the session only frees memory, so a forked child can do it */
   bool steady; /* see steady.h */
   tn_ort_port *inputs, *outputs;
   size_t input_count, output_count;

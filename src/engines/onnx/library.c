@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engines/onnx/allocator.h"
+#include "engines/onnx/loops.h"
 #include "engines/onnx/providers.h"
 
 tn_ort_api tn__ort;
@@ -94,6 +95,7 @@ static tn_status open_environment(const tn_symbols *symbols, tn_library *library
   ORT_TRY(error, GetAllocatorWithDefaultOptions, &process->heap);
   ORT_TRY(error, CreateCpuMemoryInfo, TN_ORT_DEVICE_ALLOCATOR, TN_ORT_DEFAULT_MEMORY,
           &process->cpu);
+  tn__ort_loops_start(symbols);
   TN_TRY(tn__ort_allocator_start(symbols, error));
   return tn__ort_providers_start(library, error);
 }

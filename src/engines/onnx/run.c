@@ -181,7 +181,7 @@ static OrtStatus *invoke(const tn_ort_instance *instance, tn_ort_workspace *work
                          const tn_call *call, OrtRunOptions *options) {
   tn__ort.RunOptionsUnsetTerminate(options);
   tn__stop_hook(call->stop, terminate, options);
-  if (instance->choices.parallel) {
+  if (instance->has_pool) {
     workspace->overdraft.word = 0;
     tn__stop_hook(&workspace->overdraft, terminate, options);
   }
@@ -189,7 +189,7 @@ static OrtStatus *invoke(const tn_ort_instance *instance, tn_ort_workspace *work
                            (const OrtValue *const *)workspace->values, workspace->fed,
                            workspace->names + workspace->fed, call->output_count,
                            workspace->values + workspace->fed);
-  if (instance->choices.parallel) {
+  if (instance->has_pool) {
     tn__stop_unhook(&workspace->overdraft);
   }
   tn__stop_unhook(call->stop);
@@ -230,10 +230,10 @@ static tn_status run_in_workspace(tn_ort_instance *instance, tn_ort_workspace *w
   OrtStatus *failure = invoke(instance, workspace, call, options);
 
   tn_status status = TN_OK;
-  if (failure && scope->refusal != TN_OK) {
+  if (scope->refusal != TN_OK) {
     status = scope->refusal;
     tn__ort.ReleaseStatus(failure);
-  } else if (instance->choices.parallel && tn__stop_reason(&workspace->overdraft) != TN_OK) {
+  } else if (instance->has_pool && tn__stop_reason(&workspace->overdraft) != TN_OK) {
     status = tn__fail(error, TN_OVER_BUDGET,
                       "The run needs more memory than the model's cap or the process's budget "
                       "allows. Raise that, or use a smaller input.");
@@ -254,7 +254,8 @@ tn_status tn__onnx_run(void *opaque, tn_call *call, tn_error *error) {
     status = take_workspace(instance, &workspace, error);
   }
   if (workspace) {
-    tn_ort_scope scope = {.region = &instance->scratch, .error = error};
+    tn_ort_scope scope = {
+        .region = &instance->scratch, .has_pool = instance->has_pool, .error = error};
     tn_ort_scope *outer = tn__ort_enter(instance->choices.region ? &scope : NULL);
     status = run_in_workspace(instance, workspace, call,
                               own_options ? own_options : workspace->options, &scope, error);
@@ -270,7 +271,7 @@ tn_status tn__onnx_run(void *opaque, tn_call *call, tn_error *error) {
     if (!instance->choices.arena || status == TN_OVER_BUDGET || status == TN_NO_MEMORY) {
       tn__region_trim(&instance->scratch);
     } else {
-      tn__region_settle(&instance->scratch);
+      tn__region_note_spare(&instance->scratch);
     }
   }
   if (own_options) {

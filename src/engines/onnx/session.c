@@ -3,6 +3,7 @@
 #include "engines/onnx/describe.h"
 #include "engines/onnx/external.h"
 #include "engines/onnx/instance.h"
+#include "engines/onnx/loops.h"
 #include "engines/onnx/providers.h"
 #include "engines/onnx/steady.h"
 #include "engines/onnx/threads.h"
@@ -45,6 +46,11 @@ static void cancel_load(void *options) {
   tn__ort.SessionOptionsSetLoadCancellationFlag(options, true);
 }
 
+static tn_status note_pool(tn_ort_instance *instance, bool has_threads, tn_error *error) {
+  instance->has_pool = instance->choices.region && has_threads;
+  return instance->has_pool ? tn__ort_loops_learn(error) : TN_OK;
+}
+
 static tn_status create_session(making *load, OrtSessionOptions *options, tn_error *error) {
   tn_ort_instance *instance = load->instance;
   const tn_ort_choices *choices = &instance->choices;
@@ -61,13 +67,15 @@ static tn_status create_session(making *load, OrtSessionOptions *options, tn_err
   }
   /* The thread that calls a run is one of each pool's. */
   size_t count = load->build->threads - 1 + (choices->parallel ? choices->inter_threads - 1 : 0);
+  TN_TRY(note_pool(instance, count > 0, error));
   TN_TRY(tn__ort_threads_start(&load->threads, count, options, error));
 
   tn_stop *stop = tn__ort.SessionOptionsSetLoadCancellationFlag ? load->build->stop : NULL;
   if (stop) {
     tn__stop_hook(stop, cancel_load, options);
   }
-  tn_ort_scope scope = {.region = &instance->weights, .error = error};
+  tn_ort_scope scope = {
+      .region = &instance->weights, .has_pool = instance->has_pool, .error = error};
   tn_ort_scope *outer = tn__ort_enter(&scope);
   OrtStatus *failure =
       load->path ? ORT(CreateSession, tn__ort_process.env, load->path, options, &instance->session)
@@ -246,7 +254,10 @@ static tn_status create(const tn_build *build, void **made, tn_error *error) {
   tn_status status = open_session(&load, error);
   tn__ort_external_free(&load.external);
   TN_TRY(status);
-  tn__region_trim(&instance->weights); /* optimizing leaves holes */
+  tn__region_trim(&instance->weights);                        /* optimizing leaves holes */
+  TN_TRY(note_pool(instance, load.threads.any_taken, error)); /* a setting may have asked for one */
+  instance->plain = !load.threads.any_taken && !load.providers.count &&
+                    !instance->choices.profiling && !instance->choices.custom_ops;
 
   tn_description *description = build->description;
   description->any_scalar_or_item_shape = true; /* as in the engine's own check */
@@ -268,6 +279,16 @@ static void destroy(void *opaque) {
   tn__region_destroy(&instance->weights);
   tn__arena_free(&instance->arena);
   tn__free(instance);
+}
+
+/* A session releases its pool first, and would wait for ever on threads that the child lacks. Such
+ * a one is left behind, with what it has in the C heap. */
+static void destroy_inherited(void *opaque) {
+  tn_ort_instance *instance = opaque;
+  if (!instance->plain) {
+    instance->session = NULL;
+  }
+  destroy(instance);
 }
 
 static void trim(void *opaque) {
@@ -308,6 +329,7 @@ const tn_engine tn__engine_onnx = {
     .create = create,
     .run = tn__onnx_run,
     .destroy = destroy,
+    .destroy_inherited = destroy_inherited,
     .trim = trim,
     .end_profiling = end_profiling,
 };

@@ -96,6 +96,7 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
     return APPLY(AddSessionConfigEntry, after(key, "config."), setting->value);
   }
   if (is(key, "custom_ops")) {
+    choices->custom_ops = true;
     return load_custom_ops(setting, options, error);
   }
   if (is(key, "profile")) {

@@ -12,6 +12,7 @@ typedef struct {
   bool parallel;
   uint32_t inter_threads;
   bool profiling;
+  bool custom_ops;
   bool borrows_files; /* a configuration entry makes the session keep pointers into them */
 } tn_ort_choices;
 

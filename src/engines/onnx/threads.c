@@ -41,6 +41,7 @@ static tn_ort_thread assign(void *context, tn_callback work, void *argument) {
   }
   tn_ort_pool_thread *started = threads->idle;
   threads->idle = started->next;
+  threads->any_taken |= work != NULL;
   started->work = work;
   started->argument = argument;
   started->assigned = 1;

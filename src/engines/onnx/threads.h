@@ -9,6 +9,7 @@
 typedef struct {
   tn_ort_scope scope; /* each thread works in a copy of this, unless it has no region */
   struct tn_ort_pool_thread *idle;
+  bool any_taken;
 } tn_ort_threads;
 
 /* Call tn__ort_threads_end_unused once the session is made, and after a failure too. */
