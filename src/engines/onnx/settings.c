@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/settings.h"
+
 #define MOST_THREADS 1024
 
 static bool is(const char *key, const char *name) { return strcmp(key, name) == 0; }
@@ -92,8 +94,9 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
     return APPLY(SetSessionLogId, setting->value);
   }
   if (after(key, "config.")) {
-    choices->borrows_files |= strstr(key, "_directly") && !is(setting->value, "0");
-    return APPLY(AddSessionConfigEntry, after(key, "config."), setting->value);
+    const char *value = tn__switch_as_digit(setting->value); /* the engine ignores "true" */
+    choices->borrows_files |= strstr(key, "_directly") && !is(value, "0");
+    return APPLY(AddSessionConfigEntry, after(key, "config."), value);
   }
   if (is(key, "custom_ops")) {
     choices->custom_ops = true;
@@ -151,7 +154,7 @@ static tn_status run_setting(const char *key, const tn_setting *setting, OrtRunO
                      : TN_OK;
   }
   if (after(key, "config.")) {
-    return APPLY(AddRunConfigEntry, after(key, "config."), setting->value);
+    return APPLY(AddRunConfigEntry, after(key, "config."), tn__switch_as_digit(setting->value));
   }
   return tn__setting_unknown(
       setting, "onnx.log_level, onnx.log_verbosity, onnx.log_id, onnx.terminate, onnx.config.KEY",
