@@ -18,7 +18,8 @@ public sealed record LoadOptions
     public IReadOnlyList<ModelDelegate>? Delegates { get; init; }
 
     /// <summary>The engines' own options, such as "onnx.optimization". An unknown key is an error.</summary>
-    public IReadOnlyDictionary<string, string>? Settings { get; init; }
+    /// <remarks>A dictionary, or pairs. A repeated key adds to a list; otherwise the last one counts.</remarks>
+    public IEnumerable<KeyValuePair<string, string>>? Settings { get; init; }
 
     /// <summary>The order of inputs and outputs.</summary>
     public ValueOrder Order { get; init; }
@@ -81,7 +82,7 @@ public sealed record LoadOptions
 /// <param name="Required">Fail the load if it cannot be used, instead of skipping it.</param>
 /// <param name="Settings">Its own options.</param>
 public sealed record ModelDelegate(
-    string Name, bool Required = false, IReadOnlyDictionary<string, string>? Settings = null)
+    string Name, bool Required = false, IEnumerable<KeyValuePair<string, string>>? Settings = null)
 {
     /// <summary>One that is skipped if it cannot be used.</summary>
     public static implicit operator ModelDelegate(string name) => new(name);

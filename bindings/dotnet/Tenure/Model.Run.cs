@@ -22,7 +22,7 @@ public sealed partial class Model
         call.SetInputs(signature, inputs, options, FeedUse.Read, cancellation.Id);
         IReadOnlyList<ValueSpec> specs = call.Fetch(signature, options?.Outputs);
         Invoke(&call.Run, inputs, cancellationToken);
-        return new Outputs(signature, specs, new(call.Run.Inputs, inputs.Length), call.Run.Outputs, call.Copied);
+        return new Outputs(signature, specs, new(call.Run.Inputs, inputs.Length), call.Run.Outputs);
     }
 
     /// <summary>Runs into the caller's own memory. With tensors on both sides it allocates nothing.</summary>
@@ -53,10 +53,7 @@ public sealed partial class Model
             Writing.End(outputs);
         }
         for (int i = 0; i < copied.Length; i++)
-        {
-            copied[i] = i >= inputs.Length ? call.Run.Outputs[i - inputs.Length].Copied
-                : call.Run.Inputs[i].Copied || call.Copied?.Contains(i) == true;
-        }
+            copied[i] = (i < inputs.Length ? call.Run.Inputs[i] : call.Run.Outputs[i - inputs.Length]).Copied;
     }
 
     /// <summary>Runs on one of tenure's threads: <c>await model.RunAsync(("x", x))</c>.</summary>
@@ -126,12 +123,10 @@ public sealed partial class Model
             call.WriteInto(signature, outputs);
 
         TnRun* run = &call.Run;
-        List<int>? copied = call.Copied;
         // These closures hold the model, whose finalizer would otherwise fail the run while it is queued.
         Task<Outputs> task = Job.Start(
             (done, context, error) => Native.tn_model_submit(Id, run, done, context, error),
-            result =>
-                new Outputs(signature, specs, new(result->Inputs, (int)result->InputCount), result->Outputs, copied),
+            result => new Outputs(signature, specs, new(result->Inputs, (int)result->InputCount), result->Outputs),
             token);
         RunCall.KeepAlive(inputs);
         return task;

@@ -16,8 +16,7 @@ public sealed class Outputs : IReadOnlyCollection<KeyValuePair<string, Value?>>,
 
     /// <summary>Takes over the new values of a run that succeeded.</summary>
     internal unsafe Outputs(
-        Signature signature, IReadOnlyList<ValueSpec> specs, ReadOnlySpan<TnIo> inputs, TnIo* outputs,
-        List<int>? copied)
+        Signature signature, IReadOnlyList<ValueSpec> specs, ReadOnlySpan<TnIo> inputs, TnIo* outputs)
     {
         this.specs = specs;
         values = new Value?[specs.Count];
@@ -25,7 +24,7 @@ public sealed class Outputs : IReadOnlyCollection<KeyValuePair<string, Value?>>,
             values[i] = Value.Own(outputs[i].Value);
         for (int i = 0; i < inputs.Length; i++)
         {
-            if (!inputs[i].Copied && copied?.Contains(i) != true)
+            if (!inputs[i].Copied)
                 continue;
             string? name = inputs[i].Name == null ? null : Translate.Text(inputs[i].Name);
             (copiedInputs ??= []).Add(ValueSpec.Find(signature.Feedable, name, i).Name);

@@ -15,5 +15,5 @@ public sealed record RunOptions
     public TimeSpan? Timeout { get; init; }
 
     /// <summary>The engine's own options for this run.</summary>
-    public IReadOnlyDictionary<string, string>? Settings { get; init; }
+    public IEnumerable<KeyValuePair<string, string>>? Settings { get; init; }
 }

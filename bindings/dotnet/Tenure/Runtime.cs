@@ -1,4 +1,3 @@
-using System.Runtime.InteropServices;
 using Tenure.Interop;
 
 namespace Tenure;
@@ -6,8 +5,9 @@ namespace Tenure;
 /// <summary>What concerns every model in the process.</summary>
 public static class Runtime
 {
-    private static readonly unsafe Listener<MemoryEvent> MemoryListener = new(TnFlags.EventMemory, &Receive);
-    private static readonly unsafe Listener<LogEvent> LogListener = new(TnFlags.EventLog, &Receive);
+    private static readonly Listener<MemoryEvent> MemoryListener = new(
+        TnFlags.EventMemory, (raw, cause) => new((MemoryEventKind)raw.Kind, raw.Model, cause, (long)raw.Bytes));
+    private static readonly Listener<LogEvent> LogListener = new(TnFlags.EventLog, (raw, text) => new(raw.Level, text));
 
     /// <summary>A model was trimmed, suspended or resumed. Handlers run on the thread pool, in order.</summary>
     public static event Action<MemoryEvent>? MemoryChanged
@@ -111,7 +111,7 @@ public static class Runtime
     /// <inheritdoc cref="ResumeAll"/>
     public static Task ResumeAllAsync(bool lazy = false) => Job.Act(All(), TnAction.Resume, Model.ResumeFlags(lazy));
 
-    internal static void Warn(string message) => LogListener.Post(new LogEvent(LogSeverity.Warning, message));
+    internal static void Warn(string message) => LogListener.Warn(message);
 
     internal static void StopListening()
     {
@@ -130,15 +130,5 @@ public static class Runtime
         Library.Start();
         TnError error;
         Native.tn_set_budget(bytes, share, &error).Check(&error);
-    }
-
-    [UnmanagedCallersOnly]
-    private static unsafe void Receive(nint _, TnEvent* happened)
-    {
-        string message = Translate.Text(happened->Message);
-        if (happened->Kind == TnFlags.EventLog)
-            LogListener.Post(new(happened->Level, message));
-        else
-            MemoryListener.Post(new((MemoryEventKind)happened->Kind, happened->Model, message, (long)happened->Bytes));
     }
 }

@@ -211,7 +211,6 @@ public sealed unsafe partial class Tensor
         ulong id;
         Status status;
         fixed (long* shape = layout.Shape, strides = layout.Strides)
-        fixed (byte* name = layout.Name)
         {
             var options = new TnTensorOptions
             {
@@ -222,10 +221,9 @@ public sealed unsafe partial class Tensor
                 Buffer = lease is null ? buffer : lease.Lend(buffer.Data, buffer.Bytes),
                 Strides = strides,
                 Flags = layout.Flags,
-                Name = name,
             };
             lease?.Await();
-            status = Native.tn_tensor_create(&options, &id, &error);
+            status = layout.Spec?.CreateTensor(&options, &id, &error) ?? Native.tn_tensor_create(&options, &id, &error);
             lease?.Settle();
         }
         status.Check(&error);

@@ -60,7 +60,7 @@ public sealed unsafe class ValueSpec
     /// <summary>How its integers stand for real numbers, if they do.</summary>
     public Quantization? Quantization { get; }
 
-    internal byte[] Utf8Name => field ??= Encoding.UTF8.GetBytes(Name + '\0');
+    private byte[] Utf8Name => field ??= Encoding.UTF8.GetBytes(Name + '\0');
 
     private byte[] Utf8Type => field ??= Encoding.UTF8.GetBytes(Type + '\0');
 
@@ -88,12 +88,8 @@ public sealed unsafe class ValueSpec
         return found >= 0 && found < specs.Count ? specs[found] : new ValueSpec(name ?? $"#{position}");
     }
 
-    /// <summary>The shape of a flat list of <paramref name="count"/> elements.</summary>
-    internal long[] InferShape(long count)
+    internal Status CreateTensor(TnTensorOptions* options, ulong* tensor, TnError* error)
     {
-        TnError error;
-        uint rank;
-        long* inferred = stackalloc long[Native.MaxRank];
         fixed (byte* name = Utf8Name, type = Utf8Type)
         fixed (long* lengths = shape)
         {
@@ -107,9 +103,8 @@ public sealed unsafe class ValueSpec
                 Rank = shape?.Length ?? -1,
                 Shape = lengths,
             };
-            Native.tn_spec_infer_shape(&spec, (nuint)count, inferred, &rank, &error).Check(&error);
+            return Native.tn_tensor_create_for(&spec, options, tensor, error);
         }
-        return new ReadOnlySpan<long>(inferred, (int)rank).ToArray();
     }
 }
 

@@ -16,11 +16,8 @@ internal enum FeedUse
 }
 
 /// <summary>Turns what a caller fed for <paramref name="spec"/> into a temporary value.</summary>
-internal struct FeedConverter(ValueSpec spec, FeedUse use)
+internal readonly struct FeedConverter(ValueSpec spec, FeedUse use)
 {
-    /// <summary>Whether an array or a list was copied.</summary>
-    public bool Copied { get; private set; }
-
     public Value Convert(object? data) => data switch
     {
         // A sequence or a map is put together afresh, since a span may have moved its tensors.
@@ -34,16 +31,15 @@ internal struct FeedConverter(ValueSpec spec, FeedUse use)
         IDictionary pairs when spec.Kind == ValueKind.Map => FromPairs(pairs),
         IEnumerable items when spec.Kind == ValueKind.Sequence => FromItems(items),
         IEnumerable items and not string => FromArray(Elements.Flatten(items, out long[] shape), shape, inPlace: false),
-        _ => FromScalar(data),
+        _ => Coerce(Elements.Single(data), [], spec.Shape is null ? 0 : TnFlags.TensorFlat),
     };
 
     private Tensor FromArray(Array array, long[] shape, bool inPlace)
     {
         DType dtype = Elements.DTypeOf(array);
-        Layout layout = Lay(dtype, shape.Length == 1 ? FlatShape(shape[0]) : shape);
-        if (inPlace && dtype != DType.String && !Narrows(dtype))
-            return Tensor.PinArray(array, layout);
-        return use != FeedUse.Write ? FromCopy(Tensor.CopyArray(array, layout)) : throw Unwritable();
+        Layout layout = Lay(dtype, shape, shape.Length == 1 ? TnFlags.TensorFlat : 0);
+        return inPlace && dtype != DType.String && !Narrows(dtype) ? Tensor.PinArray(array, layout)
+            : use != FeedUse.Write ? Tensor.CopyArray(array, layout) : throw Unwritable();
     }
 
     private Tensor? FromAnyMemory(object data) => !data.GetType().IsGenericType ? null
@@ -57,11 +53,9 @@ internal struct FeedConverter(ValueSpec spec, FeedUse use)
         if (AsMemory<T>(data) is not { } memory)
             return null;
         DType dtype = Elements.DTypeOf<T>();
-        Layout layout =
-            Lay(dtype, FlatShape(memory.Length), data is ReadOnlyMemory<T> ? TnFlags.TensorReadOnly : 0);
-        if (use != FeedUse.Snapshot && !Narrows(dtype))
-            return Tensor.PinMemory(memory, layout);
-        return use != FeedUse.Write ? FromCopy(Tensor.CopySpan(memory.Span, layout)) : throw Unwritable();
+        Layout layout = Lay(dtype, [], TnFlags.TensorFlat | (data is ReadOnlyMemory<T> ? TnFlags.TensorReadOnly : 0));
+        return use != FeedUse.Snapshot && !Narrows(dtype) ? Tensor.PinMemory(memory, layout)
+            : use != FeedUse.Write ? Tensor.CopySpan(memory.Span, layout) : throw Unwritable();
     }
 
     private Tensor? FromStrings(object data) =>
@@ -75,41 +69,30 @@ internal struct FeedConverter(ValueSpec spec, FeedUse use)
         _ => default(ReadOnlyMemory<T>?),
     };
 
-    private Tensor FromCopy(Tensor copy)
-    {
-        Copied = true;
-        return Narrows(copy.DType) ? Coerce(copy) : copy;
-    }
-
     // .NET has no pair of floats, so Complex stands for both complex dtypes.
-    private readonly bool Narrows(DType given) => given == DType.Complex128 && spec.DType == DType.Complex64;
+    private bool Narrows(DType given) => given == DType.Complex128 && spec.DType == DType.Complex64;
 
-    private readonly Tensor FromScalar(object data)
+    /// <summary>A copy, in the spec's dtype if both are numbers. Any other mismatch is left to the run.</summary>
+    private Tensor Coerce(Array items, long[] shape, uint flags = 0)
     {
-        Array single = Elements.Single(data);
-        long[] shape = spec.Shape is null ? [] : spec.InferShape(1);
-        return Coerce(Tensor.CopyArray(single, Lay(Elements.DTypeOf(single), shape)));
-    }
-
-    /// <summary>Replaces numbers with the same in the spec's dtype. Any other mismatch is left to the run.</summary>
-    private readonly Tensor Coerce(Tensor given)
-    {
-        if (given.DType == spec.DType || !IsNumber(given.DType) || !IsNumber(spec.DType))
-            return given;
-        using (given)
-            return given.ConvertTo(spec.DType);
+        DType dtype = Elements.DTypeOf(items);
+        flags |= IsNumber(dtype) && IsNumber(spec.DType) ? TnFlags.TensorConvert : 0;
+        return Tensor.CopyArray(items, Lay(dtype, shape, flags));
     }
 
     private static bool IsNumber(DType dtype) => dtype is not (DType.Bool or DType.String or DType.Unknown);
 
     private Map FromPairs(IDictionary pairs)
     {
-        Copied = true;
         using Tensor keys = Column(pairs.Keys), values = new FeedConverter(spec.Item!, use).Column(pairs.Values);
         return Map.Of(keys, values);
     }
 
-    private readonly Tensor Column(ICollection items) => Coerce(Tensor.From(Elements.Flatten(items, out _)));
+    private Tensor Column(ICollection items)
+    {
+        Array flat = Elements.Flatten(items, out _);
+        return Coerce(flat, [flat.Length]);
+    }
 
     private Sequence FromItems(IEnumerable items)
     {
@@ -119,7 +102,6 @@ internal struct FeedConverter(ValueSpec spec, FeedUse use)
         {
             foreach (object? item in items)
                 converted.Add(converter.Convert(item));
-            Copied = converter.Copied;
             return Sequence.Of([.. converted]);
         }
         finally
@@ -128,12 +110,8 @@ internal struct FeedConverter(ValueSpec spec, FeedUse use)
         }
     }
 
-    // Flat data is already a vector. Whether an input's length will do is for the run to say.
-    private readonly long[] FlatShape(long count) =>
-        use != FeedUse.Write && spec.Shape is [_] ? [count] : spec.InferShape(count);
-
-    private readonly Layout Lay(DType dtype, long[] shape, uint flags = 0) =>
-        new(dtype, shape, flags) { Name = spec.Utf8Name };
+    private Layout Lay(DType dtype, long[] shape, uint flags = 0) =>
+        new(dtype, shape, flags | TnFlags.TensorStandIn | (Narrows(dtype) ? TnFlags.TensorConvert : 0)) { Spec = spec };
 
     private static ArgumentException Unwritable() =>
         new("An output needs memory to write into: a Tensor, a pointer, or an array or Memory<T> of its own dtype.");

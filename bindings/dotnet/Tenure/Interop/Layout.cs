@@ -11,6 +11,6 @@ internal readonly ref struct Layout(DType dtype, ReadOnlySpan<long> shape, uint 
 
     public ReadOnlySpan<long> Strides { get; init; }
 
-    /// <summary>For messages: UTF-8 that ends with a NUL, or null.</summary>
-    public byte[]? Name { get; init; }
+    /// <summary>The input or output that it is for, which may settle its shape and dtype.</summary>
+    public ValueSpec? Spec { get; init; }
 }

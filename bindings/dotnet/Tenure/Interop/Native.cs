@@ -16,11 +16,14 @@ internal static unsafe class Native
     [DllImport(Name)] public static extern byte* tn_version();
     [DllImport(Name)] public static extern Status tn_version_check(uint needed, TnError* error);
     [DllImport(Name)] public static extern void tn_free(void* block);
+    [DllImport(Name)] public static extern Status tn_duration(byte* name, double ms, ulong* duration, TnError* error);
     [DllImport(Name)] public static extern Status tn_shutdown(uint waitMs);
 
     [DllImport(Name)]
     public static extern Status tn_queue_create(
         delegate* unmanaged<nint, void> wake, nint context, ulong* queue, TnError* error);
+    [DllImport(Name)]
+    public static extern Status tn_queue_post(ulong queue, delegate* unmanaged<nint, void> call, nint context);
     [DllImport(Name)] public static extern nuint tn_queue_drain(ulong queue);
     [DllImport(Name)] public static extern void tn_queue_detach(ulong queue);
 
@@ -56,8 +59,8 @@ internal static unsafe class Native
     public static extern Status tn_info_signature(
         TnInfo* info, byte* key, TnSignature** signature, TnError* error);
     [DllImport(Name)]
-    public static extern Status tn_spec_infer_shape(
-        TnSpec* spec, nuint count, long* shape, uint* rank, TnError* error);
+    public static extern Status tn_tensor_create_for(
+        TnSpec* spec, TnTensorOptions* options, ulong* tensor, TnError* error);
 
     [DllImport(Name)] public static extern Status tn_token_create(ulong* token, TnError* error);
     [DllImport(Name)] public static extern void tn_token_cancel(ulong token);
@@ -90,8 +93,9 @@ internal static unsafe class Native
     [DllImport(Name)] public static extern Status tn_process_memory(TnMemory* memory, TnError* error);
     [DllImport(Name)] public static extern nuint tn_model_list(ulong* models, nuint capacity);
     [DllImport(Name)]
-    public static extern Status tn_listener_add(
-        uint kinds, delegate* unmanaged<nint, TnEvent*, void> call, nint context, ulong* listener, TnError* error);
+    public static extern Status tn_listener_add_queued(
+        uint kinds, ulong queue, delegate* unmanaged<nint, TnEvent*, void> call, nint context, ulong* listener,
+        TnError* error);
     [DllImport(Name)] public static extern void tn_listener_remove(ulong listener);
 
     [DllImport(Name)] public static extern Status tn_engine_add_folder(byte* folder, TnError* error);

@@ -9,9 +9,6 @@ internal unsafe ref struct RunCall(byte* stack)
 
     public TnRun Run;
 
-    /// <summary>The positions of the inputs that were copied on the way to the library.</summary>
-    public List<int>? Copied;
-
     private Scratch scratch = new(stack, StackBytes);
     private List<Value>? temporaries;
 
@@ -74,17 +71,16 @@ internal unsafe ref struct RunCall(byte* stack)
         {
             (string? name, object? data) = feeds[i];
             ios[i].Name = scratch.Text(name);
-            ios[i].Value = ((data as Tensor)?.Current ?? Convert(data, ValueSpec.Find(specs, name, i), use, i)).Id;
+            ios[i].Value = ((data as Tensor)?.Current ?? Convert(data, ValueSpec.Find(specs, name, i), use)).Id;
         }
         return ios;
     }
 
-    private Value Convert(object? data, ValueSpec spec, FeedUse use, int position)
+    private Value Convert(object? data, ValueSpec spec, FeedUse use)
     {
-        var converter = new FeedConverter(spec, use);
         try
         {
-            (temporaries ??= []).Add(converter.Convert(data));
+            (temporaries ??= []).Add(new FeedConverter(spec, use).Convert(data));
         }
         catch (ArgumentException exception)
         {
@@ -95,8 +91,6 @@ internal unsafe ref struct RunCall(byte* stack)
         {
             throw new TenureException(exception.Status, $"\"{spec.Name}\": {exception.Message}");
         }
-        if (converter.Copied)
-            (Copied ??= []).Add(position);
         return temporaries[^1];
     }
 }

@@ -40,7 +40,7 @@ internal unsafe ref struct Scratch(byte* stack, int bytes)
         return new TnString { Data = copy, Length = (nuint)source.Length };
     }
 
-    public TnSetting* Settings(IReadOnlyDictionary<string, string>? settings, out nuint count)
+    public TnSetting* Settings(IEnumerable<KeyValuePair<string, string>>? settings, out nuint count)
     {
         count = 0;
         if (settings is null)

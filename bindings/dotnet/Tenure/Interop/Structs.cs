@@ -12,6 +12,7 @@ internal enum TnAction { Dispose = 1, Trim, Suspend, Resume, Reset }
 internal static class TnFlags
 {
     public const uint TensorReadOnly = 1, TensorSwapped = 2, TensorShared = 4;
+    public const uint TensorStandIn = 8, TensorFlat = 16, TensorConvert = 32;
     public const uint LoadIsolate = 1, LoadPinned = 2, LoadMap = 4;
     public const uint DisposeCancel = 1, SuspendHold = 2, SuspendDropState = 4, ResumeLazy = 8;
     public const uint EventMemory = 1 | 2 | 4, EventLog = 8;

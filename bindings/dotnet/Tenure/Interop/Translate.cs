@@ -48,12 +48,11 @@ internal static unsafe class Translate
 
     public static string Name(this DType dtype) => Text(Native.tn_dtype_name(dtype));
 
-    /// <summary>The library's zero means "never", so a duration of zero becomes the shortest one.</summary>
     public static ulong Milliseconds(TimeSpan? time, string name)
     {
-        if (time is not { } span || span == Timeout.InfiniteTimeSpan)
-            return 0;
-        ArgumentOutOfRangeException.ThrowIfLessThan(span, TimeSpan.Zero, name);
-        return Math.Max(1, (ulong)Math.Ceiling(span.TotalMilliseconds));
+        ulong duration = 0;
+        return time is not { } span || span == Timeout.InfiniteTimeSpan
+            || Native.tn_duration(null, span.TotalMilliseconds, &duration, null) == Status.Ok
+            ? duration : throw new ArgumentOutOfRangeException(name, time, "A time cannot be negative.");
     }
 }
