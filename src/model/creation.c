@@ -75,6 +75,9 @@ static tn_status choose_engine(tn_tenant *tenant, creation *making, tn_error *er
     if (!another_might_run_it(status)) {
       return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", reason.message);
     }
+    if (status == TN_NO_ENGINE && tn__env(engine->variable)) {
+      tn__log(TN_LOG_WARNING, "%s", reason.message); /* the next engine would hide the mistake */
+    }
     if (!strstr(reasons.message, reason.message)) { /* a damaged file is told once */
       tn__error_add(&reasons, "%s%s", reasons.message[0] ? "\n" : "", reason.message);
     }
