@@ -343,11 +343,46 @@ def subnormal_scale():
     return graph.finish([x], [graph.apply(OPS.DEQUANTIZE, [last], y)])
 
 
+def with_scales(code, dtype, x_scale, w_scale, y_scale):
+    """One operator. A scale of None is left out, and a `w_scale` of False leaves out w."""
+    graph = Graph()
+
+    def tensor(name, scale):
+        quantization = None if scale is None else scaled(scale)
+        return graph.tensor(name, [1, 2, 2], dtype, quantization=quantization)
+
+    inputs = [tensor("x", x_scale)] + ([] if w_scale is False else [tensor("w", w_scale)])
+    y = graph.tensor("y", [1, 2, 2], "bool") if code == OPS.EQUAL else tensor("y", y_scale)
+    kinds = {OPS.ADD: "AddOptions", OPS.SUB: "SubOptions", OPS.BATCH_MATMUL: "BatchMatMulOptions"}
+    return graph.finish(inputs, [graph.apply(code, inputs, y, kinds.get(code))])
+
+
+def odd_scales():
+    """For test_damage.c."""
+    cases = {
+        "add_negative": (OPS.ADD, "int8", -1, 1, 1),
+        "add_tiny_output": (OPS.ADD, "int8", 1, 1, 2**-19),
+        "add_small_output": (OPS.ADD, "int8", 1, 1, 2**-18),
+        "add_tiny_output_16": (OPS.ADD, "int16", 3, 3, 3 * 2**-14),
+        "add_small_output_16": (OPS.ADD, "int16", 3, 3, 3 * 2**-13),
+        "add_plain_16": (OPS.ADD, "int16", None, None, None),
+        "sub_infinite": (OPS.SUB, "uint8", 1, np.inf, 1),
+        "squared_tiny_output": (OPS.SQUARED_DIFFERENCE, "int8", 1, 1, 2**-12),
+        "squared_small_output": (OPS.SQUARED_DIFFERENCE, "int8", 1, 1, 2**-11),
+        "equal_plain": (OPS.EQUAL, "uint8", None, None, None),
+        "matmul_subnormal": (OPS.BATCH_MATMUL, "int8", 1e-40, 1, 1),
+        "quantize_zero": (OPS.QUANTIZE, "int8", 1, False, 0),
+        "rsqrt_plain": (OPS.RSQRT, "int16", None, False, None),
+    }
+    return {name: with_scales(*case) for name, case in cases.items()}
+
+
 def main(folder):
     channels = filled(
         schema.QuantizationParametersT(), scale=[0.5, 2], zeroPoint=[0, 0], quantizedDimension=1
     )
-    models = quantized_operators() | {
+    models = quantized_operators() | odd_scales()
+    models |= {
         "running_sum_then_dense": running_sum_then_dense(),
         "state_like_input": state_like_input(),
         "shrinking": shrinking(),

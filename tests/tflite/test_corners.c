@@ -216,6 +216,25 @@ static void knows_a_custom_operators_shapes_from_the_load(void **engine) {
   tn_model_dispose(model, 0);
 }
 
+static void a_detector_gives_zeros_past_its_count(void **engine) {
+  tn_model model = load_on(*engine, "detect");
+  for (int count = 2; count > 0; count--) {
+    float scores[] = {0, 2, 0, count == 2 ? 1 : -1};
+    tn_io inputs[] = {{.name = "offsets", .value = make_tensor(TN_FLOAT32, SHAPE(1, 2, 4), NULL)},
+                      {.name = "scores", .value = make_tensor(TN_FLOAT32, SHAPE(1, 2, 2), scores)}};
+    tn_io outputs[] = {{.name = "boxes"}, {.name = "confidences"}, {.name = "count"}};
+    assert_ok(run_model(model, inputs, 2, outputs, 3));
+    float second = (float)count - 1;
+    assert_floats(outputs[0].value,
+                  FLOATS(0, 0, 0.5F, 0.5F, second / 2, second / 2, second, second));
+    assert_floats(outputs[1].value, FLOATS(2, second));
+    assert_floats(outputs[2].value, FLOATS((float)count));
+    release_all(inputs, 2);
+    release_all(outputs, 3);
+  }
+  tn_model_dispose(model, 0);
+}
+
 static void an_image_too_small_gives_an_answer_or_an_error(void **engine) {
   const tn_delegate delegates[] = {{.name = "xnnpack"}, {.name = "cpu"}};
   for (size_t i = 0; i < TN_COUNT(delegates); i++) {
@@ -348,6 +367,7 @@ int main(int count, char **arguments) {
       ON_BOTH(resizes_fixed_dimensions_only_when_told_to),
       cmocka_unit_test(a_signature_with_no_outputs_gives_the_graphs),
       ON_BOTH(knows_a_custom_operators_shapes_from_the_load),
+      ON_BOTH(a_detector_gives_zeros_past_its_count),
       ON_BOTH(an_image_too_small_gives_an_answer_or_an_error),
       ON_BOTH(takes_a_subnormal_scale),
       cmocka_unit_test(runs_a_variable_tensor_beside_a_recent_operator),

@@ -84,11 +84,44 @@ static void changed_bytes_do_not_crash_a_load(void **engine) {
   assert_true(refused > rounds && loaded > rounds);
 }
 
+static void a_scale_that_would_kill_a_kernel_is_refused(void **engine) {
+  const struct {
+    const char *model, *words;
+  } fatal[] = {{"add_negative", "ADD cannot use the quantization scale -1 of the tensor 'x'"},
+               {"add_tiny_output", "'y'"},
+               {"add_tiny_output_16", "'y'"},
+               {"sub_infinite", "'w'"},
+               {"squared_tiny_output", "'y'"},
+               {"equal_plain", "EQUAL needs a quantization scale, which the tensor 'x' lacks"},
+               {"rsqrt_plain", "'x'"}};
+  for (size_t i = 0; i < TN_COUNT(fatal); i++) {
+    tn_model model;
+    assert_fails(try_load(*engine, fatal[i].model, (tn_load_options){0}, &model), TN_BAD_MODEL,
+                 fatal[i].words);
+  }
+  const char *const near_misses[] = {"add_small_output", "add_small_output_16", "add_plain_16",
+                                     "squared_small_output"};
+  for (size_t i = 0; i < TN_COUNT(near_misses); i++) {
+    tn_model_dispose(load_on(*engine, near_misses[i]), 0);
+  }
+}
+
+static void a_scale_that_would_kill_xnnpack_is_kept_from_it(void **engine) {
+  const char *const names[] = {"matmul_subnormal", "quantize_zero"};
+  for (size_t i = 0; i < TN_COUNT(names); i++) {
+    tn_model model = load_on(*engine, names[i]);
+    assert_delegates(model, "");
+    tn_model_dispose(model, 0);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_file_cut_short_is_refused),
       ON_BOTH(a_subgraph_that_calls_itself_is_refused),
       ON_BOTH(a_split_must_count_its_outputs),
+      ON_BOTH(a_scale_that_would_kill_a_kernel_is_refused),
+      ON_BOTH(a_scale_that_would_kill_xnnpack_is_kept_from_it),
       ON_BOTH(changed_bytes_do_not_crash_a_load),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 /* A forked child disposes a model whose threads stayed in the parent. */
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,6 +29,7 @@ static int percent_returned(const char *engine, const char *name, const char *de
   pid_t child = fork();
   if (child == 0) {
     alarm(60);
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
     for (uint32_t i = 0; i < 3 * threads; i++) {
       pthread_create(&(pthread_t){0}, NULL, sleep_for_ever, NULL);
     }

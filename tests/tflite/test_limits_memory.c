@@ -36,7 +36,8 @@ typedef struct {
   const subject *what;
   step step;
   int resource;
-  rlim_t spare; /* MiB, or threads */
+  rlim_t spare;    /* MiB, or threads */
+  tn_buffer bytes; /* of the model, whose file another user may not be able to read */
   tn_model model;
   tn_io input;
 } trial;
@@ -45,10 +46,13 @@ static tn_status take(trial *t, step which) {
   if (which != LOAD) {
     return run_model(t->model, &t->input, 1, NULL, 0);
   }
-  tn_load_options options = {.threads = tn__core_count() > 1 ? tn__core_count() : 2,
+  tn_load_options options = {.size = sizeof options,
+                             .bytes = t->bytes,
+                             .engine = t->engine,
+                             .threads = tn__core_count() > 1 ? tn__core_count() : 2,
                              .delegates = &(tn_delegate){.name = t->what->delegate},
                              .delegate_count = 1};
-  return try_load(t->engine, t->what->model, options, &t->model);
+  return tn_model_load(&options, &t->model, &last_error);
 }
 
 static rlim_t address_space(void) {
@@ -62,6 +66,7 @@ static rlim_t address_space(void) {
 static int in_child(trial *t) {
   const subject *what = t->what;
   alarm(60);
+  setenv("CMOCKA_TEST_ABORT", "1", 1); /* or a failed child would go on to the next test */
   t->input.value = make_tensor(TN_FLOAT32, what->rank, what->first, NULL);
   if ((t->step > LOAD && take(t, LOAD) != TN_OK) ||
       (t->step == RESIZE && take(t, FIRST_RUN) != TN_OK) ||
@@ -123,15 +128,22 @@ static int climb(trial t, bool finely, int *refusals) {
 
 static void sweep(const char *engine, int resource) {
   bool finely = getenv("TENURE_LONG");
-  assert_ok(tn_engine_start(engine, NULL, NULL, &last_error));
+  tn_model_dispose(load_on(engine, "batch"), 0); /* so that XNNPACK has said its greeting */
   int wrong = 0;
   int refusals = 0;
   size_t quick = resource == RLIMIT_AS ? QUICK_SUBJECTS : QUICK_SUBJECTS - 1;
   for (size_t i = 0; i < (finely ? TN_COUNT(subjects) : quick); i++) {
+    size_t size;
+    void *data = read_file(lite_path(subjects[i].model).text, &size);
     for (step each = LOAD; each < STEP_COUNT; each++) {
-      trial t = {.engine = engine, .what = &subjects[i], .step = each, .resource = resource};
+      trial t = {.engine = engine,
+                 .what = &subjects[i],
+                 .step = each,
+                 .resource = resource,
+                 .bytes = {.data = data, .bytes = size}};
       wrong += each != RESIZE || t.what->resized[0] ? climb(t, finely, &refusals) : 0;
     }
+    free(data);
   }
   print_message("%d refused, %d wrong\n", refusals, wrong);
   assert_int_equal(wrong, 0);
@@ -146,6 +158,6 @@ int main(int argc, char **argv) {
       ON_BOTH(too_little_address_space_is_an_error),
       ON_BOTH(a_refused_thread_is_an_error),
   };
-  cmocka_set_test_filter(argc > 1 ? argv[1] : "*");
+  cmocka_set_test_filter(argc > 1 ? argv[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -227,12 +227,12 @@ static tn_status try_load(tn_litert *t, bool xnnpack, tn_error *error) {
 }
 
 static tn_status load(tn_litert *t, tn_description *description, tn_error *error) {
-  bool xnnpack = t->xnnpack && !t->base.file.resizes_variable;
+  bool xnnpack = t->xnnpack && !t->base.file.against_xnnpack;
   t->base.wants_xnnpack = xnnpack;
   TN_TRY(tn__tflite_admit_load(&t->base, error));
   tn_status status = try_load(t, xnnpack, error);
   const char *why =
-      xnnpack ? "it takes none of this model's operators" : TN_XNNPACK_FIXES_VARIABLES;
+      xnnpack ? "it takes none of this model's operators" : t->base.file.against_xnnpack;
   if (xnnpack && status != TN_OK && status != TN_NO_MEMORY) {
     why = "it failed to apply";
     status = try_load(t, false, error);

@@ -196,8 +196,8 @@ static bool is_xnnpack(const tn_delegate_slot *slot) {
 }
 
 static tn_status make_delegate(const tn_tflite *t, tn_delegate_slot *slot, tn_error *error) {
-  if (t->base.file.resizes_variable && is_xnnpack(slot)) {
-    snprintf(slot->why, sizeof slot->why, TN_XNNPACK_FIXES_VARIABLES);
+  if (t->base.file.against_xnnpack && is_xnnpack(slot)) {
+    snprintf(slot->why, sizeof slot->why, "%s", t->base.file.against_xnnpack);
     return TN_OK;
   }
   return tn__tflite_delegate_make(slot->wanted, t->base.threads, &slot->made, slot->why,

@@ -24,9 +24,13 @@ static tn_status check_room(uint64_t bytes, uint32_t threads, tn_error *error) {
                                 (unsigned)threads);
 }
 
+static bool uses_xnnpack(const tn_tflite_base *base) {
+  return base->wants_xnnpack && !base->file.against_xnnpack;
+}
+
 /* XNNPACK starts these as it is made. */
 static uint32_t xnnpack_threads(const tn_tflite_base *base) {
-  return base->wants_xnnpack && !base->file.resizes_variable ? base->threads - 1 : 0;
+  return uses_xnnpack(base) ? base->threads - 1 : 0;
 }
 
 /* The library's own kernels start these in a run, once the work is large enough: ruy's, and for a
@@ -38,8 +42,12 @@ static uint32_t kernel_threads(const tn_tflite_base *base) {
   return base->threads - 1 + (base->inspector.has_own_convolution ? base->threads : 0);
 }
 
-static uint64_t build_bytes(const tn_tflite_base *base) {
-  return base->file.graph_bytes + (base->wants_xnnpack ? base->file.packed_bytes : 0);
+/* The engines' plans leave gaps, and the kernels have work space: a built-in convolution's is about
+ * a second copy of its operands. */
+static uint64_t room_for(const tn_tflite_base *base, uint64_t scratch) {
+  bool unseen = base->inspector.context_count == 0;
+  bool convolves = unseen ? !uses_xnnpack(base) : base->inspector.has_own_convolution;
+  return scratch / 2 * (convolves ? 5 : 3);
 }
 
 tn_status tn__tflite_open(tn_tflite_base *base, const char *engine, const tn_tflite_steps *steps,
@@ -58,9 +66,10 @@ tn_status tn__tflite_open(tn_tflite_base *base, const char *engine, const tn_tfl
 tn_status tn__tflite_admit_load(const tn_tflite_base *base, tn_error *error) {
   uint64_t scratch = 0;
   TN_TRY(tn__tflite_scratch(&base->file, 0, NULL, &scratch, error));
+  scratch = room_for(base, scratch);
   uint64_t least = TENSORS_AT_ONCE * base->file.largest_tensor;
-  return check_room(build_bytes(base) + (scratch > least ? scratch : least), xnnpack_threads(base),
-                    error);
+  return check_room(base->file.build_bytes + (scratch > least ? scratch : least),
+                    xnnpack_threads(base), error);
 }
 
 /* Asks the ledger for `more` scratch, and for the weights that went at a trim. */
@@ -81,14 +90,14 @@ static tn_status reshape_or_rebuild(tn_tflite_base *base, const tn_call *call, u
   }
   bool restaged = false;
   TN_TRY(tn__stages_plan(&base->stages, call->signature, call->inputs, &restaged, error));
-  restaged &= base->wants_xnnpack;
+  restaged &= uses_xnnpack(base);
   if (base->built && !base->lost_delegate && !restaged &&
       steps->reshape(base, call, NULL) == TN_OK) {
     return TN_OK;
   }
   steps->drop(base); /* it may be a delegate that refuses these shapes */
-  TN_TRY(
-      check_room(build_bytes(base) + scratch, xnnpack_threads(base) + kernel_threads(base), error));
+  TN_TRY(check_room(base->file.build_bytes + scratch, xnnpack_threads(base) + kernel_threads(base),
+                    error));
   return steps->build(base, call, error);
 }
 
@@ -99,8 +108,7 @@ tn_status tn__tflite_get_ready(tn_tflite_base *base, const tn_call *call, uint64
   uint64_t before = *admitted;
   uint64_t more = scratch > before ? scratch - before : 0;
   TN_TRY(ask_ledger(base, more, error));
-  /* The engines' plans leave gaps, and the kernels have work space of their own. */
-  uint64_t room = scratch + scratch / 2;
+  uint64_t room = room_for(base, scratch);
   if (more > 0) {
     TN_TRY(check_room(room, base->built ? kernel_threads(base) : 0, error));
   }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "engines/tflite_shared/scales.h"
+
 #define RESIZE_SETTING "tflite.resize"
 
 const tn_delegate tn__tflite_default_delegate = {.name = "xnnpack"};
@@ -44,9 +46,13 @@ tn_status tn__tflite_describe(const char *engine, const tn_build *build, tn_tfli
   tn_bytes bytes;
   TN_TRY(tn__source_model(build->source, &bytes, error));
   TN_TRY(tn__tflite_read(bytes, file, description, error));
+  TN_TRY(tn__tflite_check_scales(file, error));
   tn__tflite_estimate_build(file);
   if (resize) {
     allow_any_input_shape(file, description);
+  }
+  if (file->resizes_variable) { /* it would write past the variable */
+    file->against_xnnpack = "it cannot hold a variable that changes its size";
   }
   return TN_OK;
 }

@@ -7,8 +7,6 @@
 
 /* XNNPACK, for a load that names no delegate. Nothing is said if it cannot be used. */
 extern const tn_delegate tn__tflite_default_delegate;
-/* Why XNNPACK is kept from a file with `resizes_variable`: it would write past the variable. */
-#define TN_XNNPACK_FIXES_VARIABLES "it cannot hold a variable that changes its size"
 
 /* Checks the settings, and reads and describes the file. */
 tn_status tn__tflite_describe(const char *engine, const tn_build *build, tn_tflite_file *file,

@@ -190,7 +190,7 @@ tn_status tn__tflite_scratch(const tn_tflite_file *file, size_t signature, const
   return follow(file, signature, inputs, bytes, NULL, error);
 }
 
-/* As floats, if they are stored as halves: XNNPACK expands those. */
+/* As floats, if they are stored as halves: those are expanded. */
 static double weight_bytes(const tn_tflite_file *file, tn_vector tensors, int32_t index) {
   tn_table tensor = tn__flat_table_at(tensors, (size_t)index);
   tn_dtype dtype = tn__tflite_dtype(tensor);
@@ -230,7 +230,7 @@ void tn__tflite_estimate_build(tn_tflite_file *file) {
     tn_table subgraph = tn__flat_table_at(subgraphs, i);
     tn_vector tensors = tn__flat_vector(subgraph, SUBGRAPH_TENSORS, 4);
     tn_vector operators = tn__flat_vector(subgraph, SUBGRAPH_OPERATORS, 4);
-    file->graph_bytes +=
+    file->build_bytes +=
         (uint64_t)operators.count * PER_OPERATOR + (uint64_t)tensors.count * PER_TENSOR;
     for (size_t k = 0; k < operators.count; k++) {
       packed += copied_by(file, model, tensors, tn__flat_table_at(operators, k));
@@ -239,7 +239,7 @@ void tn__tflite_estimate_build(tn_tflite_file *file) {
   /* A second operand need not be a constant, or its own. Only a very sparse weight
    * grows more than this. */
   double most = 16 * (double)file->bytes.bytes;
-  file->packed_bytes = (uint64_t)(packed < most ? packed : most);
+  file->build_bytes += (uint64_t)(packed < most ? packed : most);
 }
 
 tn_status tn__tflite_work(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,

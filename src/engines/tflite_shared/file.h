@@ -35,12 +35,12 @@ typedef struct {
   size_t entry_count;
   size_t subgraph_count;
   uint64_t largest_tensor; /* bytes, at the shapes in the file, constants aside */
-  uint64_t graph_bytes;    /* an estimate of an interpreter's own records */
-  uint64_t packed_bytes;   /* and of XNNPACK's copies of the weights */
+  uint64_t build_bytes;    /* an estimate of an interpreter's records, and copies of weights */
   bool stateful;
-  bool resizes_variable;    /* it assigns one a value whose size the file does not fix */
-  bool any_input_shape;     /* the setting tflite.resize */
-  const char *rare_feature; /* one that LiteRT's loader refuses; NULL if there is none */
+  bool resizes_variable;       /* it assigns one a value whose size the file does not fix */
+  bool any_input_shape;        /* the setting tflite.resize */
+  const char *against_xnnpack; /* why it must be kept from this model, or NULL */
+  const char *rare_feature;    /* one that LiteRT's loader refuses; NULL if there is none */
 } tn_tflite_file;
 
 /* Takes any bytes at all, and refuses those that are not a sound model. Fills in the signatures,
@@ -56,7 +56,7 @@ tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *erro
  * with NULL for the shapes in the file. */
 tn_status tn__tflite_scratch(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,
                              uint64_t *bytes, tn_error *error);
-/* Fills in the file's `graph_bytes` and `packed_bytes`. */
+/* Fills in the file's `build_bytes`. */
 void tn__tflite_estimate_build(tn_tflite_file *file);
 /* An estimate of the multiplications in each of a signature's operators, for its `inputs`, or with
  * NULL for the shapes in the file. The caller frees `*work`. */
