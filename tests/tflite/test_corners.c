@@ -108,6 +108,7 @@ static void takes_any_rank_where_the_file_has_none(void **engine) {
 
 static void loads_a_model_that_refuses_the_shape_in_its_file(void **engine) {
   tn_model model = load_on(*engine, "rows_of_four");
+  assert_delegates(model, "xnnpack");
   for (int i = 0; i < 2; i++) {
     assert_fails(try_floats(model, SHAPE(3), NULL, NULL), TN_ENGINE_FAILED, "RESHAPE");
     assert_gives(model, SHAPE(4), (float[]){1, 2, 3, 4}, FLOATS(1, 2, 3, 4));

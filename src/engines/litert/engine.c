@@ -231,8 +231,7 @@ static tn_status load(tn_litert *t, tn_description *description, tn_error *error
   t->base.wants_xnnpack = xnnpack;
   TN_TRY(tn__tflite_admit_load(&t->base, error));
   tn_status status = try_load(t, xnnpack, error);
-  const char *why =
-      xnnpack ? "it takes none of this model's operators" : t->base.file.against_xnnpack;
+  const char *why = xnnpack ? TN_TAKES_NO_OPERATOR : t->base.file.against_xnnpack;
   if (xnnpack && status != TN_OK && status != TN_NO_MEMORY) {
     why = "it failed to apply";
     status = try_load(t, false, error);

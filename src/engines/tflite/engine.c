@@ -61,7 +61,7 @@ static tn_status describe_delegates(const tn_tflite *t, tn_description *descript
   if (!description->delegates) {
     return tn__no_memory(error);
   }
-  for (size_t i = 0; t->interpreter && i < t->slot_count; i++) {
+  for (size_t i = 0; i < t->slot_count; i++) {
     if (t->slots[i].in_use) {
       description->delegates[description->delegate_count++] =
           tn__arena_string(&description->arena, t->slots[i].wanted->name);

@@ -241,9 +241,10 @@ static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot *
         !inspect_graph(t)) {
       return refused;
     }
-    slot->in_use = t->base.inspector.delegated > delegated;
+    slot->applied = true;
+    slot->in_use = slot->took_operators = t->base.inspector.delegated > delegated;
     delegated = t->base.inspector.delegated;
-    snprintf(slot->why, sizeof slot->why, "it takes none of this model's operators");
+    snprintf(slot->why, sizeof slot->why, TN_TAKES_NO_OPERATOR);
   }
   if (!*suspect && !inspect_graph(t)) {
     return t->said_length ? tn__tflite_failure(t, refused, "read the graph", error)
@@ -269,7 +270,12 @@ static tn_status report_delegates(tn_tflite *t, bool loading, tn_error *error) {
   t->base.lost_delegate = false;
   for (size_t i = 0; i < t->slot_count; i++) {
     tn_delegate_slot *slot = &t->slots[i];
-    bool untried = loading && t->awaits_shapes && !slot->absent;
+    bool awaiting = loading && t->awaits_shapes;
+    if (awaiting && slot->applied) { /* it was the shapes that failed */
+      slot->in_use = slot->took_operators;
+      snprintf(slot->why, sizeof slot->why, TN_TAKES_NO_OPERATOR);
+    }
+    bool untried = awaiting && !slot->absent && !slot->applied;
     if (slot->in_use || slot->given_up || untried) {
       continue;
     }

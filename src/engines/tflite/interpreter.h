@@ -10,9 +10,11 @@ typedef struct {
   const tn_delegate *wanted;
   tn_made_delegate made;
   bool in_use;
-  bool absent;   /* it could not even be made, which no shape can change */
-  bool left_out; /* of this interpreter */
-  bool given_up; /* left out at load, and so ever since */
+  bool applied;        /* in some try, though the shapes may then have failed */
+  bool took_operators; /* when it last was */
+  bool absent;         /* it could not even be made, which no shape can change */
+  bool left_out;       /* of this interpreter */
+  bool given_up;       /* left out at load, and so ever since */
   char why[200];
 } tn_delegate_slot;
 

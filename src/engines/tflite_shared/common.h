@@ -7,6 +7,7 @@
 
 /* XNNPACK, for a load that names no delegate. Nothing is said if it cannot be used. */
 extern const tn_delegate tn__tflite_default_delegate;
+#define TN_TAKES_NO_OPERATOR "it takes none of this model's operators"
 
 /* Checks the settings, and reads and describes the file. */
 tn_status tn__tflite_describe(const char *engine, const tn_build *build, tn_tflite_file *file,
