@@ -1,12 +1,10 @@
 #include "engine/callers.h"
 
-enum {
-  /* Short, since Node forks on its event loop for every program that it starts. */
-  FORK_WAITS_MS = 20,
-  /* A fork could be waiting for a lock of the caller's, so the caller's wait ends too. */
-  CALLER_WAITS_MS = 200
-};
+/* A fork could be waiting for a lock of the caller's, so a caller's wait ends soon after its own.
+ */
+enum { CALLER_WAITS_LONGER_MS = 200 };
 
+static _Atomic uint32_t fork_wait_ms = 200;
 static _Atomic uint32_t forks; /* under way */
 
 void tn__callers_leave(tn_callers *callers) {
@@ -18,7 +16,7 @@ void tn__callers_leave(tn_callers *callers) {
 void tn__callers_enter(tn_callers *callers) {
   uint64_t deadline = 0;
   for (callers->inside++; forks; callers->inside++) {
-    deadline = deadline ? deadline : tn__after_ms(CALLER_WAITS_MS);
+    deadline = deadline ? deadline : tn__after_ms((uint64_t)fork_wait_ms + CALLER_WAITS_LONGER_MS);
     if (tn__now() >= deadline) {
       return;
     }
@@ -32,7 +30,7 @@ void tn__callers_enter(tn_callers *callers) {
 
 uint64_t tn__callers_pause(void) {
   forks++;
-  return tn__after_ms(FORK_WAITS_MS);
+  return tn__after_ms(fork_wait_ms);
 }
 
 void tn__callers_await(tn_callers *callers, uint64_t deadline) {

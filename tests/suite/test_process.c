@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "suite/crowd.h"
+#include "suite/suite.h"
 
 #define OWN_STATUS 42
 #define PATIENCE_SECONDS 100
@@ -86,47 +86,66 @@ static void forking(void) {
 }
 
 static tn_model busy, resting;
-static _Atomic bool forks_are_over;
+static enum { AT_WORK, PAUSED, ENDED } _Atomic others;
 
-static void *keep_loading(void *unused) {
-  while (!forks_are_over) {
-    tn_model model = load_threaded("batch", 2);
-    assert_ok(try_batch(model, 2));
-    tn_model_dispose(model, 0);
-  }
-  return unused;
-}
-
-static void *keep_resuming(void *unused) {
-  while (!forks_are_over) {
-    assert_ok(tn_model_suspend(resting, 0, &last_error));
-    assert_ok(try_batch(resting, 3));
-  }
-  return unused;
-}
-
-static void run_each(tn_model model) {
-  assert_ok(try_batch(model, 1));
-  assert_ok(try_batch(resting, 1));
+static void load_run_and_dispose(void) {
+  tn_model model = load_threaded("batch", 2);
+  assert_ok(try_batch(model, 2));
   tn_model_dispose(model, 0);
 }
 
+static void suspend_and_run(void) {
+  assert_ok(tn_model_suspend(resting, 0, &last_error));
+  assert_ok(try_batch(resting, 3));
+}
+
+static void just_run(void) { assert_ok(try_batch(busy, 4)); }
+
+static void (*const chores[])(void) = {load_run_and_dispose, suspend_and_run, just_run};
+
+static void *keep_at(void *chore) {
+  while (others != ENDED) {
+    if (others == PAUSED) {
+      sleep_ms(1);
+    } else {
+      (*(void (**)(void))chore)();
+    }
+  }
+  return NULL;
+}
+
+/* The child does one of the chores that other threads were in the middle of. */
+static void fork_for(void (*chore)(void), bool runs_exit_handlers) {
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(PATIENCE_SECONDS);
+    chore();
+    tn_model_dispose(busy, 0);
+    (runs_exit_handlers ? exit : _exit)(OWN_STATUS);
+  }
+  others = PAUSED; /* so that the child has the cores */
+  assert_int_equal(status_of(child), OWN_STATUS);
+  others = AT_WORK;
+}
+
 static void forking_at_any_moment(void) {
-  pthread_t loader, resumer;
+  pthread_t threads[COUNT(chores)];
+  uint64_t seed = 1;
   busy = load("batch");
   resting = load_threaded("batch", 2);
-  crowd_start(busy, 1);
-  assert_int_equal(pthread_create(&loader, NULL, keep_loading, NULL), 0);
-  assert_int_equal(pthread_create(&resumer, NULL, keep_resuming, NULL), 0);
-  for (int i = 0; CAN_FORK_AMONG_THREADS && i < rounds(isolated() ? 3 : 20, 10000); i++) {
-    alarm(2 * PATIENCE_SECONDS);
-    in_a_child(run_each, busy);
+  for (size_t i = 0; i < COUNT(chores); i++) {
+    assert_int_equal(pthread_create(&threads[i], NULL, keep_at, (void *)&chores[i]), 0);
   }
-  crowd_await_answer();
-  forks_are_over = true;
-  assert_int_equal(pthread_join(loader, NULL) | pthread_join(resumer, NULL), 0);
-  assert_int_equal(crowd_stop(), 0);
-  in_a_child(run_each, busy);
+  for (int i = 0; CAN_FORK_AMONG_THREADS && i < rounds(isolated() ? 3 : 60, 10000); i++) {
+    alarm(2 * PATIENCE_SECONDS);
+    usleep((useconds_t)(next_random(&seed) % 4000));
+    fork_for(chores[i % COUNT(chores)], i % 10 == 0);
+  }
+  others = ENDED;
+  for (size_t i = 0; i < COUNT(chores); i++) {
+    assert_int_equal(pthread_join(threads[i], NULL), 0);
+  }
+  fork_for(just_run, true);
 }
 
 static bool is_in_a_worker(tn_model model) {
