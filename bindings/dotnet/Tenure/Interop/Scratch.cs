@@ -25,11 +25,14 @@ internal unsafe ref struct Scratch(byte* stack, int bytes)
     {
         if (text is null)
             return null;
-        if (text.Contains('\0'))
-            throw new ArgumentException($"A name, path or setting cannot hold a NUL: \"{text.Replace("\0", "\\0")}\".");
-        int most = Encoding.UTF8.GetMaxByteCount(text.Length);
+        int most = checked(3 * text.Length), done = 0;
         byte* utf8 = Take((nuint)most + 1);
-        utf8[Encoding.UTF8.GetBytes(text, new Span<byte>(utf8, most))] = 0;
+        // Names are short and mostly ASCII, and the smallest run feels the encoder's set-up.
+        for (; done < text.Length && text[done] is > '\0' and < '\x80'; done++)
+            utf8[done] = (byte)text[done];
+        if (done < text.Length && text.Contains('\0'))
+            throw new ArgumentException($"A name, path or setting cannot hold a NUL: \"{text.Replace("\0", "\\0")}\".");
+        utf8[done == text.Length ? done : Encoding.UTF8.GetBytes(text, new Span<byte>(utf8, most))] = 0;
         return utf8;
     }
 
