@@ -408,15 +408,24 @@ void tn__region_note_spare(tn_region *region) {
   tn__ledger_set_spare(region->ledger, spare);
 }
 
-bool tn__region_detach(tn_region *region, void *block, size_t bytes, tn_detached *detached) {
+static tn_segment *segment_of(tn_region *region, const void *address) {
   tn__lock(&region->lock);
   tn_segment *segment = region->segments;
-  while (segment && (uintptr_t)block - (uintptr_t)segment->base >= segment->committed) {
+  while (segment && (uintptr_t)address - (uintptr_t)segment->base >= segment->committed) {
     segment = segment->next;
   }
   tn__unlock(&region->lock);
+  return segment;
+}
+
+bool tn__region_holds(tn_region *region, const void *address) {
+  return segment_of(region, address) != NULL;
+}
+
+bool tn__region_detach(tn_region *region, void *block, size_t bytes, tn_detached *detached) {
+  tn_segment *segment = segment_of(region, block);
   size_t page = region->page;
-  if (!segment || bytes < 2 * page) {
+  if (!segment || bytes < tn__region_least_detached(region)) {
     return false;
   }
   /* The first and last pages may be shared with neighbours, so those parts are copied. */

@@ -55,6 +55,10 @@ typedef struct {
   void *data;
 } tn_detached;
 
+bool tn__region_holds(tn_region *region, const void *address);
+/* The fewest bytes that are sure to cover a whole page, and so can be detached. */
+static inline size_t tn__region_least_detached(const tn_region *region) { return 2 * region->page; }
+
 /* Leaves the block live, with its contents lost. False, with nothing changed, if `block` is not of
  * this region, or if the system cannot move pages. */
 bool tn__region_detach(tn_region *region, void *block, size_t bytes, tn_detached *detached);

@@ -25,6 +25,9 @@ GRAPHS = {
         y = Tile(x, times) }""",
     "reshaped": """(float[N] x) => (float[2] y) {
         shape = Shape(x) minus = Neg(x) y = Reshape(minus, shape) }""",
+    "fixed": """(float[1] x) => (float[2] small, float[8192] large, float[2] w, float[2] folded)
+        <int64[1] two = {2}, int64[1] many = {8192}, float[2] w = {3, 4}> {
+        small = Expand(x, two) large = Expand(x, many) folded = Neg(w) }""",
     "pairs": "(seq(float[2]) x) => (int64 y) { y = SequenceLength(x) }",
     "passthrough": "(float[2] x) => (float[2] x, float[2] y) { y = Neg(x) }",
     "repeated": "(float[2] x) => (float[2] y, float[2] y) { y = Neg(x) }",

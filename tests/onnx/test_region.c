@@ -275,6 +275,9 @@ static void refuses_cleanly(void **state) {
 }
 
 int main(void) {
+#ifdef __SANITIZE_THREAD__
+  cmocka_set_test_filter("*threads*"); /* it chooses the addresses, which the others look at */
+#endif
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(counts_exactly_what_is_resident),
       cmocka_unit_test(counts_exactly_with_huge_pages),

@@ -130,12 +130,35 @@ static void a_shape_that_has_been_shown_is_written_in_place(void **state) {
   for (int round = 0; round < 2; round++) {
     for (int i = 0; i < 3; i++) {
       tn_io y = feed(model, IOS({.value = FLOATS(1, 2)}));
-      assert_int_equal(y.copied, i == 0 || flags);
+      assert_int_equal(y.copied, flags != 0);
+      assert_true(i == 0 || flags || look_at(y.value).owner == TN_OWNER_TENURE);
       check_floats(y.value, -1, -2);
     }
     check_floats(run_one(model, FLOATS(1, 2, 3)), -1, -2, -3);
   }
   tn_model_dispose(model, 0);
+}
+
+static void a_first_output_of_a_stated_shape_is_not_copied_and_is_the_callers(void **state) {
+  (void)state;
+  tn_model model = open_model("fixed");
+  tn_io x = {.value = FLOATS(7)}, first[4] = {0}, second[4] = {0};
+  assert_ok(run_model(model, &x, 1, first, 4));
+  for (int i = 0; i < 4; i++) {
+    assert_true(flags || !first[i].copied);
+    *(float *)look_at(first[i].value).data = 9;
+  }
+  assert_ok(run_model(model, &x, 1, second, 4));
+  tn_model_dispose(model, 0);
+  assert_true(((float *)look_at(first[1].value).data)[8191] == 7);
+  check_floats(first[0].value, 9, 7);
+  check_floats(first[2].value, 9, 4);
+  check_floats(first[3].value, 9, -4);
+  check_floats(second[2].value, 3, 4);
+  check_floats(second[3].value, -3, -4);
+  release_all(second, 2);
+  release_all(&first[1], 1);
+  release_all(&x, 1);
 }
 
 static int isolate(void **state) {
@@ -152,6 +175,7 @@ int main(void) {
       cmocka_unit_test(a_wrong_stated_shape_costs_no_second_run),
       cmocka_unit_test(a_shape_that_goes_by_values_is_never_assumed),
       cmocka_unit_test(a_shape_that_has_been_shown_is_written_in_place),
+      cmocka_unit_test(a_first_output_of_a_stated_shape_is_not_copied_and_is_the_callers),
   };
   int failed = cmocka_run_group_tests(tests, NULL, NULL);
   return failed + cmocka_run_group_tests(tests, isolate, NULL);

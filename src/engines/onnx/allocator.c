@@ -57,7 +57,7 @@ static void *allocate_in(tn_ort_scope *scope, size_t bytes) {
 
 static void *allocate(OrtAllocator *self, size_t bytes) {
   (void)self;
-  void *block = current ? allocate_in(current, bytes) : NULL;
+  void *block = current && bytes >= current->least_bytes ? allocate_in(current, bytes) : NULL;
   if (block) {
     return block;
   }

@@ -14,7 +14,8 @@
 
 typedef struct {
   tn_region *region;
-  bool has_pool; /* so this thread may be leading a parallel loop */
+  size_t least_bytes; /* smaller blocks come from the plain heap */
+  bool has_pool;      /* so this thread may be leading a parallel loop */
   /* Set on a pool's thread, which cannot tell whose run it serves, and so stops them all. */
   tn_callback overdrawn;
   void *context;

@@ -13,6 +13,7 @@ typedef struct {
   int32_t rank; /* as the model states it */
   const int64_t *shape;
   bool fillable; /* the engine would fill a tensor that it is handed */
+  bool foreseen; /* it is fillable, all of its shape is stated, and the graph is steady */
 } tn_ort_port;
 
 typedef struct {

@@ -206,10 +206,12 @@ static tn_status take_outputs(tn_ort_instance *instance, tn_ort_workspace *works
     }
     OrtValue *value = workspace->values[workspace->fed + i];
     const tn_ort_port *port = &instance->outputs[fetch->index];
-    if (status == TN_OK) {
+    if (status == TN_OK && region && port->foreseen && !fetch->into) {
+      status = tn__ort_keep(&value, region, fetch, error);
+    } else if (status == TN_OK) {
       status = tn__ort_take(value, port->fillable ? region : NULL, fetch, error);
     }
-    if (status == TN_OK && instance->steady && port->fillable && port->rank >= 0 &&
+    if (status == TN_OK && port->foreseen &&
         tn__tensor_is(fetch->result, port->dtype, (uint32_t)port->rank, port->shape)) {
       workspace->bindings[instance->input_count + fetch->index].shown_in = workspace->era;
     }
@@ -219,7 +221,7 @@ static tn_status take_outputs(tn_ort_instance *instance, tn_ort_workspace *works
 }
 
 static tn_status run_in_workspace(tn_ort_instance *instance, tn_ort_workspace *workspace,
-                                  tn_call *call, OrtRunOptions *options, const tn_ort_scope *scope,
+                                  tn_call *call, OrtRunOptions *options, tn_ort_scope *scope,
                                   tn_error *error) {
   /* A weight may hold a shape, so a run that replaces one is an era of its own. */
   bool weighted = call->input_count > instance->first_weight;
@@ -227,6 +229,13 @@ static tn_status run_in_workspace(tn_ort_instance *instance, tn_ort_workspace *w
   workspace->weighted = weighted;
   TN_TRY(bind_inputs(instance, workspace, call, error));
   TN_TRY(bind_outputs(instance, workspace, call, error));
+  /* An output that is yet to show its shape goes uncopied, like those after it. If it is too small
+   * to move out of the region, it must not start there. A steady graph has few such blocks. */
+  for (size_t i = 0; i < call->output_count; i++) {
+    if (!call->outputs[i].result && instance->outputs[call->outputs[i].index].foreseen) {
+      scope->least_bytes = tn__region_least_detached(&instance->scratch);
+    }
+  }
   OrtStatus *failure = invoke(instance, workspace, call, options);
 
   tn_status status = TN_OK;

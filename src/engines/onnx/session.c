@@ -221,6 +221,10 @@ static void plan_output(tn_ort_instance *instance, const tn_spec *spec, tn_ort_p
   for (size_t i = 0; i < instance->input_count; i++) {
     port->fillable &= strcmp(instance->inputs[i].name, port->name) != 0;
   }
+  port->foreseen = port->fillable && instance->steady && spec->rank >= 0;
+  for (int32_t i = 0; i < spec->rank; i++) {
+    port->foreseen &= spec->shape[i] >= 0;
+  }
   port->rank = spec->rank;
   if (spec->rank > 0) {
     port->shape =

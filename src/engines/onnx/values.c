@@ -197,7 +197,8 @@ static void release_detached(void *context) {
   tn__free(detached);
 }
 
-static tn_status take_tensor(OrtValue *value, tn_region *region, tn_fetch *fetch, tn_error *error) {
+static tn_status take_tensor(OrtValue *value, tn_region *region, size_t least_moved,
+                             tn_fetch *fetch, tn_error *error) {
   layout form;
   void *data = NULL;
   TN_TRY(read_layout(value, &form, error));
@@ -205,7 +206,7 @@ static tn_status take_tensor(OrtValue *value, tn_region *region, tn_fetch *fetch
     return take_strings(value, &form, &fetch->result, error);
   }
   ORT_TRY(error, GetTensorMutableData, value, &data);
-  if (region && !fetch->into && form.bytes >= DETACH_BYTES) {
+  if (region && !fetch->into && form.bytes >= least_moved) {
     tn_detached *detached = tn__alloc(1, sizeof *detached);
     if (detached && tn__region_detach(region, data, form.bytes, detached)) {
       fetch->copied = false;
@@ -262,8 +263,25 @@ tn_status tn__ort_take(OrtValue *value, tn_region *region, tn_fetch *fetch, tn_e
   ORT_TRY(error, GetValueType, value, &kind);
   fetch->copied = true;
   if (kind == TN_ORT_TENSOR) {
-    return take_tensor(value, region, fetch, error);
+    return take_tensor(value, region, DETACH_BYTES, fetch, error);
   }
   return take_container(value, kind == TN_ORT_MAP ? TN_KIND_MAP : TN_KIND_SEQUENCE, &fetch->result,
                         error);
+}
+
+static void release_value(void *value) { tn__ort.ReleaseValue(value); }
+
+tn_status tn__ort_keep(OrtValue **value, tn_region *region, tn_fetch *fetch, tn_error *error) {
+  layout form;
+  void *data = NULL;
+  TN_TRY(read_layout(*value, &form, error));
+  ORT_TRY(error, GetTensorMutableData, *value, &data);
+  fetch->copied = !data || tn__region_holds(region, data);
+  if (fetch->copied) {
+    return take_tensor(*value, region, 0, fetch, error);
+  }
+  OrtValue *kept = *value;
+  *value = NULL;
+  return tn__tensor_of_engine(form.dtype, form.rank, form.shape, data, release_value, kept,
+                              &fetch->result, error);
 }

@@ -18,5 +18,8 @@ tn_status tn__ort_value_of(const tn_datum *value, tn_dtype item_dtype, OrtValue 
 /* Sets `fetch->result` to a value that owes nothing to the session. A large tensor in `region`,
  * which may be NULL, is moved out of it; anything else is copied. */
 tn_status tn__ort_take(OrtValue *value, tn_region *region, tn_fetch *fetch, tn_error *error);
+/* The same for a tensor of any size, without a copy where that can be. One that is too small to
+ * move out of `region`, and lies in the plain heap, stays there, and `*value` becomes NULL. */
+tn_status tn__ort_keep(OrtValue **value, tn_region *region, tn_fetch *fetch, tn_error *error);
 
 #endif
