@@ -65,35 +65,20 @@ static bool falls_into(const gap *known, tn_table op, tn_vector tensors) {
            tn__flat_u8(tn__flat_table(op, OPERATOR_OPTIONS), FULLY_CONNECTED_ASYMMETRIC_INPUTS));
 }
 
-static const gap *find_gap(tn_table op, tn_vector codes, tn_vector tensors) {
-  int32_t builtin = tn__tflite_builtin(tn__flat_table_at(codes, tn__flat_u32(op, OPERATOR_CODE)));
+static tn_status check_operator(tn_tflite_file *file, int32_t builtin, tn_table op,
+                                tn_vector tensors, tn_error *error) {
+  (void)file;
   for (const gap *known = gaps; known < gaps + TN_COUNT(gaps); known++) {
     if (known->builtin == builtin && tn__tfl.minor_version < known->closed_in &&
         falls_into(known, op, tensors)) {
-      return known;
-    }
-  }
-  return NULL;
-}
-
-tn_status tn__tflite_check_old_version(const tn_tflite_file *file, tn_error *error) {
-  tn_flat flat;
-  tn_table model = tn__flat_open(&flat, file->bytes.data, file->bytes.bytes);
-  tn_vector codes = tn__flat_vector(model, MODEL_OPERATOR_CODES, 4);
-  tn_vector subgraphs = tn__flat_vector(model, MODEL_SUBGRAPHS, 4);
-  for (size_t i = 0; i < subgraphs.count; i++) {
-    tn_table subgraph = tn__flat_table_at(subgraphs, i);
-    tn_vector tensors = tn__flat_vector(subgraph, SUBGRAPH_TENSORS, 4);
-    tn_vector operators = tn__flat_vector(subgraph, SUBGRAPH_OPERATORS, 4);
-    for (size_t k = 0; k < operators.count; k++) {
-      const gap *found = find_gap(tn__flat_table_at(operators, k), codes, tensors);
-      if (found) {
-        return tn__fail(error, TN_UNSUPPORTED,
-                        "%s cannot compute %s with %s. Use TFLite 2.%d or later.", tn__tfl.title,
-                        tn__tflite_builtin_name(found->builtin).text, found->feature,
-                        found->closed_in);
-      }
+      return tn__fail(error, TN_UNSUPPORTED,
+                      "%s cannot compute %s with %s. Use TFLite 2.%d or later.", tn__tfl.title,
+                      tn__tflite_builtin_name(builtin).text, known->feature, known->closed_in);
     }
   }
   return TN_OK;
+}
+
+tn_status tn__tflite_check_old_version(tn_tflite_file *file, tn_error *error) {
+  return tn__tflite_check_operators(file, check_operator, error);
 }

@@ -6,6 +6,6 @@
 #include "engines/tflite_shared/file.h"
 
 /* TN_UNSUPPORTED, naming the operator and the feature, if the library in use is one of those. */
-tn_status tn__tflite_check_old_version(const tn_tflite_file *file, tn_error *error);
+tn_status tn__tflite_check_old_version(tn_tflite_file *file, tn_error *error);
 
 #endif

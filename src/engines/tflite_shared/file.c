@@ -270,3 +270,23 @@ tn_status tn__tflite_read(tn_bytes bytes, tn_tflite_file *file, tn_description *
   description->stateful = file->stateful;
   return TN_OK;
 }
+
+tn_status tn__tflite_check_operators(tn_tflite_file *file, tn_operator_check check,
+                                     tn_error *error) {
+  tn_flat flat;
+  tn_table model = tn__flat_open(&flat, file->bytes.data, file->bytes.bytes);
+  tn_vector codes = tn__flat_vector(model, MODEL_OPERATOR_CODES, 4);
+  tn_vector subgraphs = tn__flat_vector(model, MODEL_SUBGRAPHS, 4);
+  for (size_t i = 0; i < subgraphs.count; i++) {
+    tn_table subgraph = tn__flat_table_at(subgraphs, i);
+    tn_vector tensors = tn__flat_vector(subgraph, SUBGRAPH_TENSORS, 4);
+    tn_vector operators = tn__flat_vector(subgraph, SUBGRAPH_OPERATORS, 4);
+    for (size_t k = 0; k < operators.count; k++) {
+      tn_table op = tn__flat_table_at(operators, k);
+      int32_t builtin =
+          tn__tflite_builtin(tn__flat_table_at(codes, tn__flat_u32(op, OPERATOR_CODE)));
+      TN_TRY(check(file, builtin, op, tensors, error));
+    }
+  }
+  return TN_OK;
+}

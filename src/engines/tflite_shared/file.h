@@ -52,6 +52,12 @@ tn_status tn__tflite_read(tn_bytes bytes, tn_tflite_file *file, tn_description *
  * flatbuffer if it is damaged, and fills in the file's flags. */
 tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *error);
 
+/* Calls `check` for each operator of a file that has been read, until one fails. */
+typedef tn_status (*tn_operator_check)(tn_tflite_file *file, int32_t builtin, tn_table op,
+                                       tn_vector tensors, tn_error *error);
+tn_status tn__tflite_check_operators(tn_tflite_file *file, tn_operator_check check,
+                                     tn_error *error);
+
 /* An estimate of the most memory that a signature's tensors need at one time, for its `inputs`, or
  * with NULL for the shapes in the file. */
 tn_status tn__tflite_scratch(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,
