@@ -187,6 +187,14 @@ static void relative_paths_outlast_a_change_of_folder(void **state) {
   tn_model_dispose(model, 0);
 }
 
+static void the_last_of_a_repeated_key_counts(void **state) {
+  (void)state;
+  tn_model model =
+      load_with("reshaped", SETTINGS({"onnx.dimension.N", "4"}, {"onnx.dimension.N", "2"}));
+  check_floats(run_one(model, FLOATS(1, 2)), -1, -2);
+  tn_model_dispose(model, 0);
+}
+
 static void wrong_settings_are_named(void **state) {
   (void)state;
   const tn_setting wrong[] = {{"onnx.optimisation", "all"}, {"onnx.optimization", "most"},
@@ -239,6 +247,7 @@ int main(void) {
       cmocka_unit_test(a_profile_is_written),
       cmocka_unit_test(a_library_supplies_a_missing_operator),
       cmocka_unit_test(relative_paths_outlast_a_change_of_folder),
+      cmocka_unit_test(the_last_of_a_repeated_key_counts),
       cmocka_unit_test(wrong_settings_are_named),
       cmocka_unit_test(providers_follow_the_delegates_rule),
   };

@@ -115,6 +115,16 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
       error);
 }
 
+/* The last of a repeated key counts, where the engine would sometimes take the first. */
+static bool is_overridden(const tn_load_options *load, size_t index) {
+  const char *key = load->settings[index].key;
+  bool repeated = false;
+  for (size_t later = index + 1; later < load->setting_count; later++) {
+    repeated |= is(load->settings[later].key, key);
+  }
+  return repeated && !is(key, "onnx.custom_ops");
+}
+
 tn_status tn__ort_session_settings(const tn_build *build, OrtSessionOptions *options,
                                    tn_ort_choices *choices, tn_error *error) {
   *choices = (tn_ort_choices){.region = true, .arena = true, .inter_threads = build->threads};
@@ -127,7 +137,7 @@ tn_status tn__ort_session_settings(const tn_build *build, OrtSessionOptions *opt
   for (size_t i = 0; i < build->options->setting_count; i++) {
     const tn_setting *setting = &build->options->settings[i];
     const char *key = tn__setting_for("onnx", setting);
-    if (key) {
+    if (key && !is_overridden(build->options, i)) {
       TN_TRY(session_setting(build, key, setting, options, choices, error));
     }
   }
