@@ -5,7 +5,7 @@
 /* Below this, copying an output costs less than moving its pages. */
 #define DETACH_BYTES ((size_t)1 << 20)
 
-/* Newer than the header that tests/abi checks against; tests/onnx runs a model of it. */
+/* Newer than the header that tests/abi checks against; tests/engines/onnx runs a model of it. */
 #define NEWER_DTYPES(X) X(26, FLOAT8E8M0, TN_FLOAT8_E8M0FNU)
 
 #define BY_ELEMENT(element, name, dtype) [element] = (dtype),

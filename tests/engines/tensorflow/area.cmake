@@ -6,7 +6,7 @@ tenure_internal(tensorflow_abi PRIVATE)
 target_include_directories(tensorflow_abi SYSTEM PRIVATE ${TENSORFLOW_HEADERS})
 
 # It links the library as a user's custom operator would.
-add_library(tensorflow_plugin MODULE tensorflow/plugin/no_such_op.c)
+add_library(tensorflow_plugin MODULE engines/tensorflow/plugin/no_such_op.c)
 target_include_directories(tensorflow_plugin SYSTEM PRIVATE ${TENSORFLOW_HEADERS})
 target_link_libraries(tensorflow_plugin PRIVATE
                       ${TENSORFLOW_HEADERS}/../libtensorflow_framework.so.2)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "helpers.h"
+#include "engines/onnx/helpers.h"
 #include "memory/region.h"
 
 enum { SLOTS = 64, STEPS = 2500, THREADS = 4 };

@@ -1,4 +1,4 @@
-#include "remote/remote.h"
+#include "remote.h"
 
 #include <glob.h>
 #include <sys/pidfd.h>

@@ -1,5 +1,5 @@
 /* What is copied, what is shared, and the values that only TensorFlow has. */
-#include "tensorflow/settings.h"
+#include "settings.h"
 
 #define MANY 4096
 

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
-#include "remote/remote.h"
+#include "remote.h"
 
 static void *signal_once_busy(void *signal) {
   while (status_field(worker_id(), "State")[0] != 'R') {

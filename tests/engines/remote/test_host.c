@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "remote/remote.h"
+#include "remote.h"
 
 /* How many of a process's descriptors lead to something whose name has `words`. */
 static int descriptors_of(pid_t process, const char *words) {

@@ -3,15 +3,15 @@ find_path(ONNXRUNTIME_HEADERS onnxruntime_c_api.h REQUIRED NO_DEFAULT_PATH PATHS
 
 add_library(onnx_abi OBJECT abi/onnx.c)
 tenure_internal(onnx_abi PRIVATE)
-add_library(onnx_custom_ops MODULE onnx/libraries/custom_ops.c)
+add_library(onnx_custom_ops MODULE engines/onnx/libraries/custom_ops.c)
 foreach(target onnx_abi onnx_custom_ops)
   target_include_directories(${target} SYSTEM PRIVATE ${ONNXRUNTIME_HEADERS})
 endforeach()
 
 set(onnx_models ${CMAKE_CURRENT_BINARY_DIR}/onnx_models)
-add_custom_command(OUTPUT ${onnx_models}/stamp DEPENDS onnx/models.py
+add_custom_command(OUTPUT ${onnx_models}/stamp DEPENDS engines/onnx/models.py
                    COMMAND $ENV{TENURE_DEV}/venv/bin/python
-                           ${CMAKE_CURRENT_SOURCE_DIR}/onnx/models.py ${onnx_models})
+                           ${CMAKE_CURRENT_LIST_DIR}/models.py ${onnx_models})
 add_custom_target(onnx_model_files DEPENDS ${onnx_models}/stamp)
 add_dependencies(onnx_helpers onnx_model_files onnx_custom_ops)
 target_compile_definitions(onnx_helpers PUBLIC ONNX_MODELS="${onnx_models}"
@@ -22,7 +22,7 @@ if(NOT TENURE_SANITIZE)
   target_include_directories(onnx_real_memory PRIVATE ${PROJECT_SOURCE_DIR}/bench)
   foreach(script conformance network)
     add_test(NAME onnx_${script} COMMAND $ENV{TENURE_DEV}/venv/bin/python
-             ${CMAKE_CURRENT_SOURCE_DIR}/onnx/${script}.py $<TARGET_FILE:tenure>)
+             ${CMAKE_CURRENT_LIST_DIR}/${script}.py $<TARGET_FILE:tenure>)
     set_tests_properties(onnx_${script} PROPERTIES LABELS onnx TIMEOUT 300)
   endforeach()
 endif()

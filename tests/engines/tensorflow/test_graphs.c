@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "tensorflow/settings.h"
+#include "settings.h"
 
 /* "inputs -> outputs", and whether it is stateful. */
 static void assert_described(tn_model model, const char *wanted, bool stateful) {

@@ -1,6 +1,6 @@
 /* Every byte back, and limits on the worker's measured size. */
 #include "os/child.h"
-#include "remote/remote.h"
+#include "remote.h"
 
 /* 100 MiB of scratch in the model of that name. */
 #define HUGE_INPUT 25600

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include "engines/remote/values.h"
-#include "remote/remote.h"
+#include "remote.h"
 #include "value/sharing.h"
 
 enum { LARGE = TN_OWN_PAGES_FROM / sizeof(float) };

@@ -1,6 +1,6 @@
 /* Fails each allocation and each call into TensorFlow in turn. */
 #include "os/os.h"
-#include "tensorflow/settings.h"
+#include "settings.h"
 
 static tn_status live_once(const char *name, const tn_setting *settings, size_t count, tn_io *x) {
   tn_model model;

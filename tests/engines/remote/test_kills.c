@@ -3,7 +3,7 @@
 #include <semaphore.h>
 
 #include "os/os.h"
-#include "remote/remote.h"
+#include "remote.h"
 
 enum { KILLS = 1000, LARGE_ROWS = 12000 };
 typedef enum { LOADING, RUNNING, DISPOSING, PHASES } phase;

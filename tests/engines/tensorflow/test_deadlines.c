@@ -1,6 +1,6 @@
 /* What a deadline does to a model with state. Each of `tally`'s signatures gives its total. */
 #include "os/os.h"
-#include "tensorflow/settings.h"
+#include "settings.h"
 
 enum { TIMEOUT_MS = 50 };
 

@@ -1,4 +1,4 @@
-#include "tensorflow/settings.h"
+#include "settings.h"
 
 tn_status try_load_set(const char *name, const tn_setting *settings, size_t count,
                        tn_model *model) {

@@ -1,0 +1,1 @@
+target_link_libraries(memory_region PRIVATE onnx_helpers)
