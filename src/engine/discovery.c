@@ -80,6 +80,18 @@ static bool would_mix(const tn_engine *engine, const char *path, char other[TN_P
          !is_beside(path, engine->companion, other);
 }
 
+/* The loader's words are the same for this as for a disk that may hold no programs. */
+static bool is_too_large_to_map(const char *path) {
+  tn_file file;
+  if (!tn__path_is_absolute(path) || !tn__file_open(path, &file)) {
+    return false;
+  }
+  void *pages = file.bytes ? tn__file_map(&file) : NULL;
+  tn__pages_unmap(pages, file.bytes);
+  tn__file_close(&file);
+  return file.bytes && !pages;
+}
+
 static bool starts(search *state, const char *path) {
   char other[TN_PATH_MAX];
   if (would_mix(state->engine, path, other)) {
@@ -98,6 +110,7 @@ static bool starts(search *state, const char *path) {
         &state->tried, "\n  %s%s: %s%s", path, tn__path_is_bare(path) ? " (the system)" : "",
         absent ? "not there" : why.message,
         old_runtime ? ". This build needs a newer libstdc++ than the one in the process" : "");
+    state->tried.status = is_too_large_to_map(path) ? TN_NO_MEMORY : state->tried.status;
     return false;
   }
   if (!tn__library_file(library, state->path)) {

@@ -1,6 +1,7 @@
 /* Where engines are looked for. An engine starts once, so the order of these tests matters. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,6 +58,19 @@ static void tflite_2_9_is_refused_with_the_command(void **state) {
   assert_contains(last_error.message, "2.16");
 }
 
+#ifndef __SANITIZE_ADDRESS__ /* whose own reservations pass any such limit */
+static void a_library_that_there_is_no_room_for_is_not_called_missing(void **state) {
+  (void)state;
+  test_path library = dev_path("site/litert_lm/liblitert-lm.so");
+  struct rlimit before;
+  assert_int_equal(getrlimit(RLIMIT_AS, &before), 0);
+  assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){64 << 20, before.rlim_max}), 0);
+  tn_status status = tn_engine_start("tflite", library.text, NULL, &last_error);
+  assert_int_equal(setrlimit(RLIMIT_AS, &before), 0);
+  assert_fails(status, TN_NO_MEMORY, "memory");
+}
+#endif
+
 static void an_installed_package_is_found_and_then_kept(void **state) {
   (void)state;
   tn_engine_info *info = NULL;
@@ -78,6 +92,9 @@ int main(void) {
       cmocka_unit_test(a_failure_lists_every_place_and_the_command),
       cmocka_unit_test(a_library_that_was_named_is_the_only_one_tried),
       cmocka_unit_test(tflite_2_9_is_refused_with_the_command),
+#ifndef __SANITIZE_ADDRESS__
+      cmocka_unit_test(a_library_that_there_is_no_room_for_is_not_called_missing),
+#endif
       cmocka_unit_test(an_installed_package_is_found_and_then_kept)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

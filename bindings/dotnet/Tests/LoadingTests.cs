@@ -121,7 +121,7 @@ static class LoadingTests
         using var folder = new TemporaryFolder();
         string plugin = folder["plugin.so"], headers = Variable("TENURE_DEV") + "/maven/tensorflow-lite/headers";
         Shell.Succeed(
-            new("cc", ["-shared", "-fPIC", "-I", headers, Root + "/tests/tflite/plugin/plugin.c", "-o", plugin]));
+            new("cc", ["-shared", "-fPIC", "-I", headers, Root + "/tests/engines/tflite/plugin/plugin.c", "-o", plugin]));
         nint journal = NativeLibrary.GetExport(NativeLibrary.Load(plugin), "journal");
         Model With(string name, string mode) => Model.Load(Made(name + ".tflite"), On("tflite") with
         {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "engines/tflite/api.h"
-#include "tflite/lite.h"
+#include "engines/tflite/lite.h"
 
 #define POSE SHAPE(1, 256, 256, 3)
 

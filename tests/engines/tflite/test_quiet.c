@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tflite/lite.h"
+#include "engines/tflite/lite.h"
 
 static void prints_only_the_greeting(void **engine) {
   const char *const names[] = {"batch",          "positives",           "slow",

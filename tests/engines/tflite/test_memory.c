@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "tflite/lite.h"
+#include "engines/tflite/lite.h"
 
 #define POSE "pose_landmark_heavy"
 #define HUGE_INPUT 32768 /* 128 MiB of scratch */

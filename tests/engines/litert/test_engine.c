@@ -1,7 +1,7 @@
-/* What is particular to LiteRT. Most of its tests run on both engines, in tests/tflite. */
+/* What is particular to LiteRT. Most of its tests run on both engines, in tests/engines/tflite. */
 #include <sys/mman.h>
 
-#include "tflite/lite.h"
+#include "engines/tflite/lite.h"
 
 static tn_value borrow(float *data) {
   tn_tensor_options options = {

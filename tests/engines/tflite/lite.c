@@ -1,4 +1,4 @@
-#include "tflite/lite.h"
+#include "engines/tflite/lite.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

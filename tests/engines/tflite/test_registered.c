@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "engines/tflite/api.h"
+#include "engines/tflite/lite.h"
 #include "os/os.h"
-#include "tflite/lite.h"
 
 static void *library;
 static int allocations_to_fail;

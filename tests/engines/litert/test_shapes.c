@@ -1,5 +1,5 @@
 /* Each run gives its own shape, however the graph becomes dynamic. */
-#include "tflite/lite.h"
+#include "engines/tflite/lite.h"
 
 static const float numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
 static const float doubles[] = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22};

@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "engines/tflite/lite.h"
 #include "os/os.h"
-#include "tflite/lite.h"
 
 enum { WORKED, REFUSED, WRONG };
 enum { USER_WITH_NO_PROCESS = 65533 };

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engines/tflite/lite.h"
 #include "engines/tflite_shared/file.h"
-#include "tflite/lite.h"
 
 static tn_status load_bytes(const char *engine, const void *data, size_t bytes) {
   tn_load_options options = {.size = sizeof options,

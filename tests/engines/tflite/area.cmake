@@ -9,7 +9,7 @@ add_library(tflite_abi OBJECT abi/tflite.c)
 tenure_internal(tflite_abi PRIVATE)
 target_include_directories(tflite_abi SYSTEM PRIVATE ${TFLITE_HEADERS} ${left_out})
 
-add_library(tflite_plugin MODULE tflite/plugin/plugin.c)
+add_library(tflite_plugin MODULE engines/tflite/plugin/plugin.c)
 target_include_directories(tflite_plugin SYSTEM PRIVATE ${TFLITE_HEADERS})
 
 set(corners ${PROJECT_BINARY_DIR}/tests/tflite_models)

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "tflite/lite.h"
+#include "engines/tflite/lite.h"
 
 static char warnings[2048];
 

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engines/tflite/lite.h"
 #include "fake/child.h"
-#include "tflite/lite.h"
 
 #define NEWEST "site"
 #define OLDER "releases/litert-2.3.0"

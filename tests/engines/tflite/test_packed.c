@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "engines/tflite/lite.h"
 #include "source/inflate.h"
 #include "source/zip.h"
-#include "tflite/lite.h"
 
 static const char odd_name[] = "../größe \x1b.bin";
 

@@ -1,8 +1,8 @@
 /* What is particular to the .tflite format, on both of its engines. */
 #include <string.h>
 
+#include "engines/tflite/lite.h"
 #include "os/os.h"
-#include "tflite/lite.h"
 
 static void keeps_a_variable_tensor_through_resize_and_trim(void **state) {
   (void)state;

@@ -1,7 +1,7 @@
 /* The classic engine's care for older libraries. The one here only says that it is one. */
 #include "engines/tflite/api.h"
+#include "engines/tflite/lite.h"
 #include "os/os.h"
-#include "tflite/lite.h"
 
 static int start_engine(void **state) {
   (void)state;

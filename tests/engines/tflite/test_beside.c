@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "tflite/lite.h"
+#include "engines/tflite/lite.h"
 
 static int link_the_hosts_copy(void **state) {
   (void)state;

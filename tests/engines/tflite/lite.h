@@ -2,8 +2,8 @@
 #ifndef TEST_LITE_H
 #define TEST_LITE_H
 
+#include "engines/tflite/plugin/journal.h"
 #include "support/support.h"
-#include "tflite/plugin/journal.h"
 
 /* Registers a test once for each engine, whose name is then its state. */
 #define ON_BOTH(test)                                 \

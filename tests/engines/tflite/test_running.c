@@ -2,7 +2,7 @@
 #include <time.h>
 
 #include "engines/tflite/api.h"
-#include "tflite/lite.h"
+#include "engines/tflite/lite.h"
 
 static void runs_every_signature(void **state) {
   (void)state;
