@@ -19,7 +19,14 @@ static tn_status shape_flat(const tn_spec *spec, tn_tensor_options *options, int
   size_t bytes = options->buffer.bytes;
   size_t bits = options->dtype == TN_STRING ? 8 * sizeof(tn_string) : tn_dtype_bits(options->dtype);
   size_t count = !bits ? 0 : bits < 8 ? bytes * (8 / bits) : bytes / (bits / 8);
-  if (bits > 8 && bytes % (bits / 8)) {
+  bool right_dtype = spec->dtype == options->dtype || (options->flags & TN_TENSOR_CONVERT);
+  bool ragged = bits > 8 && bytes % (bits / 8);
+  if (ragged && right_dtype && fixed_count(spec) < SIZE_MAX / bits) {
+    return tn__fail(error, TN_INVALID_ARGUMENT,
+                    "\"%s\" needs %zu elements in %zu bytes, but %zu bytes were given.",
+                    options->name, fixed_count(spec), fixed_count(spec) * (bits / 8), bytes);
+  }
+  if (ragged) {
     return tn__fail(error, TN_INVALID_ARGUMENT,
                     "\"%s\": %zu bytes are not a whole number of %s elements, of %zu bytes each.",
                     options->name, bytes, tn_dtype_name(options->dtype), bits / 8);
@@ -29,7 +36,6 @@ static tn_status shape_flat(const tn_spec *spec, tn_tensor_options *options, int
     count = fixed_count(spec);
   }
   options->shape = shape;
-  bool right_dtype = spec->dtype == options->dtype || (options->flags & TN_TENSOR_CONVERT);
   if (spec->kind == TN_KIND_TENSOR && (spec->rank == 1 || !right_dtype)) {
     options->rank = 1;
     shape[0] = (int64_t)count;

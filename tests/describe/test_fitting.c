@@ -34,6 +34,7 @@ TEST(flat_data_takes_the_only_shape_that_fits) {
   assert_refused(fit(TN_FLOAT32, SHAPE(-1, 4), TN_FLOAT32, 24, 0), "a multiple of 4");
   assert_refused(fit(TN_FLOAT32, SHAPE(-1, -1), TN_FLOAT32, 24, 0), "more than one way");
   assert_refused(fit(TN_FLOAT32, SHAPE(-1, 3), TN_FLOAT32, 13, 0), "\"x\": 13 bytes");
+  assert_refused(fit(TN_FLOAT32, SHAPE(2, 3), TN_FLOAT32, 23, 0), "24 bytes, but 23");
 }
 
 TEST(a_vector_and_a_wrong_dtype_are_left_for_the_run_to_judge) {
