@@ -12,6 +12,7 @@ const {
   toPath,
   toSettings,
   toText,
+  toTime,
 } = require('./options')
 const { ACTIONS, actAsync, toFlags } = require('./steering')
 
@@ -79,7 +80,7 @@ function startLoad(job, source, options) {
     ORDERS.indexOf(order),
     toFlags(LOAD_FLAGS, { ...options }),
     toAmount(options.memoryCap, 'memoryCap'),
-    toAmount(options.idleTimeout, 'idleTimeout'),
+    toTime(options.idleTimeout, 'idleTimeout'),
     ...delegates.flatMap(flattenDelegate),
   )
 }

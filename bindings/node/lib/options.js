@@ -43,6 +43,15 @@ function toAmount(value, name, most = Number.MAX_SAFE_INTEGER) {
  * @param {unknown} value
  * @param {string} name
  */
+function toTime(value = Infinity, name) {
+  if (typeof value === 'number') return value
+  throw invalid(`${name} must be a number of milliseconds, not ${show(value)}`)
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} name
+ */
 function toText(value, name) {
   if (value === undefined || typeof value === 'string') return value
   throw invalid(`${name} must be a string, not ${show(value)}`)
@@ -92,7 +101,7 @@ function toOptionalPath(path, name) {
 }
 
 /**
- * Keys and values in turn.
+ * Keys and values in turn. An array repeats its key.
  * @param {Settings | undefined} settings
  */
 function toSettings(settings) {
@@ -100,12 +109,16 @@ function toSettings(settings) {
   if (typeof settings !== 'object' || settings === null || Symbol.iterator in settings) {
     throw invalid(`settings must be a plain object, not ${show(settings)}`)
   }
-  return Object.entries(settings).flatMap(([key, value]) => {
-    if (Object(value) === value || value === null) {
-      throw invalid(`The setting "${key}" must be a string, number or boolean, not ${show(value)}`)
-    }
-    return value === undefined ? [] : [key, String(value)]
-  })
+  return Object.entries(settings).flatMap(([key, given]) =>
+    [given].flat().flatMap((value) => {
+      if (Object(value) === value || value === null) {
+        throw invalid(
+          `The setting "${key}" must be a string, number or boolean, not ${show(value)}`,
+        )
+      }
+      return value === undefined ? [] : [key, String(typeof value === 'boolean' ? +value : value)]
+    }),
+  )
 }
 
 /** @param {Signal | undefined} signal */
@@ -142,4 +155,5 @@ module.exports = {
   toPath,
   toSettings,
   toText,
+  toTime,
 }

@@ -12,9 +12,9 @@ const {
   checkFunction,
   checkOptions,
   checkSignal,
-  toAmount,
   toBytes,
   toSettings,
+  toTime,
 } = require('./options')
 
 /** @import { Inputs, RunOptions, Signature, Spec } from '../types' */
@@ -163,7 +163,7 @@ class Runner {
       this.#handle,
       this.#index,
       0,
-      toAmount(timeout, 'timeout'),
+      toTime(timeout, 'timeout'),
       toSettings(settings),
       0,
       0,

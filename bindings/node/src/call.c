@@ -130,6 +130,15 @@ int64_t take_integer(call *c) {
   return integer;
 }
 
+uint64_t take_duration(call *c, const char *name) {
+  double milliseconds = take_number(c);
+  uint64_t duration = 0;
+  if (call_ok(c)) {
+    tn_duration(name, milliseconds, &duration, &c->error);
+  }
+  return duration;
+}
+
 uint64_t take_id(call *c) {
   uint64_t id = 0;
   bool lossless = false;

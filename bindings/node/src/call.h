@@ -50,6 +50,8 @@ napi_valuetype type_of(call *c, napi_value value);
 napi_value take(call *c);
 double take_number(call *c);
 int64_t take_integer(call *c);
+/* Milliseconds, or Infinity for never. */
+uint64_t take_duration(call *c, const char *name);
 uint64_t take_id(call *c);
 /* A string as UTF-8, or a typed array's bytes. */
 tn_string take_string(call *c);

@@ -128,7 +128,7 @@ napi_value model_load(call *c) {
   options.order = (tn_order)take_integer(c);
   options.flags = (uint32_t)take_integer(c);
   options.memory_cap = (uint64_t)take_integer(c);
-  options.idle_ms = (uint64_t)take_integer(c);
+  options.idle_ms = take_duration(c, "idleTimeout");
 
   options.delegate_count = c->args.left / 3;
   tn_delegate *delegates = call_alloc(c, options.delegate_count, sizeof *delegates);

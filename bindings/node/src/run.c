@@ -24,22 +24,16 @@ static const tn_spec *spec_at(const tn_signature *signature, bool output, size_t
 
 static void take_ios(call *c, tn_io *ios, size_t count, const tn_signature *signature, bool output,
                      holding how) {
-  static const int64_t any_length = -1;
   for (size_t i = 0; i < count && call_ok(c); i++) {
     size_t position = (size_t)take_integer(c);
-    const tn_spec *found = spec_at(signature, output, position);
-    if (!found) {
+    const tn_spec *spec = spec_at(signature, output, position);
+    if (!spec) {
       call_fail(c, TN_INVALID_ARGUMENT, "There is no input or output at that position");
       return;
     }
-    /* Flat data is already a vector. Whether its length will do is for the run to say. */
-    tn_spec spec = *found;
-    if (!output && spec.rank == 1 && tn_dtype_bits(spec.dtype) >= 8) {
-      spec.shape = &any_length;
-    }
     bool in_place = position == i && (output || position < signature->input_count);
-    ios[i].name = in_place ? NULL : spec.name;
-    ios[i].value = take_value(c, &spec, spec.name, how);
+    ios[i].name = in_place ? NULL : spec->name;
+    ios[i].value = take_value(c, spec, spec->name, how);
   }
 }
 
@@ -61,8 +55,8 @@ static napi_value make_outputs(call *c, const outcome *done) {
   if (done->flags & RUN_REPORT_COPIES) {
     napi_value copied = make_array(c, NULL, 0);
     for (size_t i = 0; i < done->input_count + done->output_count; i++) {
-      array_set(c, copied, i,
-                make_bool(c, done->ios[i].copied || !is_in_place(done->ios[i].value)));
+      bool is_new = i >= done->input_count && !(done->flags & RUN_INTO_TARGETS);
+      array_set(c, copied, i, make_bool(c, done->ios[i].copied || is_new));
     }
     array_set(c, result, done->output_count, copied);
   }
@@ -113,7 +107,7 @@ napi_value run_model(call *c) {
   handle *held = take_handle(c);
   const tn_signature *signature = take_signature(c, held);
   uint32_t flags = (uint32_t)take_integer(c);
-  tn_run run = {.size = sizeof run, .timeout_ms = (uint64_t)take_integer(c)};
+  tn_run run = {.size = sizeof run, .timeout_ms = take_duration(c, "timeout")};
   run.settings = take_settings(c, &run.setting_count);
   run.input_count = (uint32_t)take_integer(c);
   run.output_count = (uint32_t)take_integer(c);

@@ -275,37 +275,16 @@ void job_submitted(call *c, job *submitted) {
 
 /* ---- Events ---- */
 
-typedef struct notice {
-  runtime *runtime;
-  tn_event event;
-  char text[];
-} notice;
-
 static void announce(call *c, void *message) {
-  const notice *self = message;
-  napi_value args[] = {make_number(c, self->event.kind), make_id(c, self->event.model.id),
-                       make_text(c, self->text), make_number(c, self->event.level),
-                       make_number(c, (double)self->event.bytes)};
+  const tn_event *event = message;
+  napi_value args[] = {make_number(c, event->kind), make_id(c, event->model.id),
+                       make_text(c, event->message), make_number(c, event->level),
+                       make_number(c, (double)event->bytes)};
   hook_call(c, HOOK_EVENT, args, sizeof args / sizeof *args);
 }
 
-static void notice_arrive(void *context) {
-  visit(((notice *)context)->runtime, announce, context);
-  free(context);
-}
-
-static void forward_event(void *context, const tn_event *event) {
-  runtime *owner = context;
-  size_t size = strlen(event->message) + 1;
-  notice *self = malloc(sizeof *self + size);
-  if (self) {
-    self->runtime = owner;
-    self->event = *event;
-    memcpy(self->text, event->message, size);
-    if (tn_queue_post(owner->queue, notice_arrive, self) != TN_OK) {
-      free(self);
-    }
-  }
+static void event_arrive(void *context, const tn_event *event) {
+  visit(context, announce, (void *)event);
 }
 
 napi_value runtime_listen(call *c) {
@@ -314,7 +293,7 @@ napi_value runtime_listen(call *c) {
   tn_listener_remove(self->listener);
   self->listener = (tn_listener){0};
   if (kinds) {
-    tn_listener_add(kinds, forward_event, self, &self->listener, &c->error);
+    tn_listener_add_queued(kinds, self->queue, event_arrive, self, &self->listener, &c->error);
   }
   return NULL;
 }

@@ -44,31 +44,9 @@ static void take_shape(call *c, int64_t rank, tn_tensor_options *tensor, int64_t
   }
 }
 
-static size_t bits_of(tn_dtype dtype) {
-  return dtype == TN_STRING ? 8 * sizeof(tn_string) : tn_dtype_bits(dtype);
-}
-
-/* With no `spec` it is flat. */
-static void infer_shape(call *c, const tn_spec *spec, tn_tensor_options *tensor, int64_t *shape) {
-  size_t bits = bits_of(tensor->dtype);
-  if (!bits || !call_ok(c)) {
-    return;
-  }
-  size_t length = tensor->buffer.bytes;
-  size_t count = length * 8 / bits;
-  if (!spec) {
-    shape[tensor->rank++] = (int64_t)count;
-  } else if (tn_spec_infer_shape(spec, count, shape, &tensor->rank, &c->error) != TN_OK &&
-             length * 8 % bits) {
-    size_t end = strlen(c->error.message);
-    snprintf(c->error.message + end, sizeof c->error.message - end,
-             " Its %zu bytes are not a whole number of elements.", length);
-  }
-}
-
 /* The core gathers the elements, but cannot know where the array ends. */
 static void take_strides(call *c, tn_tensor_options *tensor, int64_t *strides) {
-  size_t each = (bits_of(tensor->dtype) + 7) / 8;
+  size_t each = (tn_dtype_bits(tensor->dtype) + 7) / 8;
   size_t count = each ? tensor->buffer.bytes / each : 0;
   double offset = take_number(c);
   /* Doubles cannot overflow, and are exact for all that is in bounds. */
@@ -100,16 +78,16 @@ static tn_value take_tensor(call *c, tn_dtype dtype, const tn_spec *spec, const 
   int64_t shape[TN_MAX_RANK];
   int64_t strides[TN_MAX_RANK];
   tn_dtype wanted = (tn_dtype)take_integer(c);
-  tn_tensor_options options = {
-      .size = sizeof options, .dtype = dtype, .shape = shape, .name = name};
+  tn_tensor_options options = {.size = sizeof options,
+                               .dtype = dtype,
+                               .shape = shape,
+                               .name = name,
+                               .flags = TN_TENSOR_STAND_IN | (wanted ? TN_TENSOR_CONVERT : 0)};
   options.buffer =
       dtype == TN_STRING ? take_strings(c) : take_elements(c, wanted ? HOLD_BORROW : how);
   int64_t layout = take_integer(c);
   if (layout == LAYOUT_INFER) {
-    /* A count means nothing in another dtype, and it is the dtype that the core should refuse. */
-    bool comparable =
-        spec && (spec->kind != TN_KIND_TENSOR || spec->dtype == (wanted ? wanted : dtype));
-    infer_shape(c, comparable ? spec : NULL, &options, shape);
+    options.flags |= TN_TENSOR_FLAT;
   } else if (layout == LAYOUT_STRIDED) {
     take_shape(c, take_integer(c), &options, shape);
     take_strides(c, &options, strides);
@@ -117,19 +95,13 @@ static tn_value take_tensor(call *c, tn_dtype dtype, const tn_spec *spec, const 
     take_shape(c, layout, &options, shape);
   }
 
+  tn_spec target = spec ? *spec : (tn_spec){.rank = -1};
+  target.dtype = wanted ? wanted : target.dtype;
   tn_value tensor = {0};
-  if (!call_ok(c) || tn_tensor_create(&options, &tensor, &c->error) != TN_OK || !wanted) {
-    return tensor;
+  if (call_ok(c)) {
+    tn_tensor_create_for(&target, &options, &tensor, &c->error);
   }
-  tn_value converted = {0};
-  tn_error refusal;
-  if (tn_tensor_convert(tensor, wanted, &converted, &refusal) != TN_OK) {
-    c->error.status = refusal.status;
-    snprintf(c->error.message, sizeof c->error.message, "\"%.500s\": %.1500s", name,
-             refusal.message);
-  }
-  tn_value_release(tensor);
-  return converted;
+  return tensor;
 }
 
 static tn_value take_group(call *c, tn_kind kind, const tn_spec *spec, const char *name,
@@ -268,11 +240,6 @@ napi_value values_copy_slice(call *c) {
 napi_value make_outline(call *c, tn_value tensor) {
   tn_value_info info;
   return describe(c, tensor, &info) ? make_tensor(c, &info, false) : NULL;
-}
-
-bool is_in_place(tn_value value) {
-  tn_value_info info = {.size = sizeof info};
-  return tn_value_get(value, &info, NULL) == TN_OK && info.owner == TN_OWNER_BORROWED;
 }
 
 void fill_array(call *c, napi_value array, tn_value tensor) {

@@ -33,9 +33,6 @@ napi_value values_copy_slice(call *c);
 /* The dtype and shape alone, with null for the data. */
 napi_value make_outline(call *c, tn_value tensor);
 
-/* Whether the core reads or writes the caller's own memory for this value. */
-bool is_in_place(tn_value value);
-
 /* Copies a tensor into the caller's typed array. */
 void fill_array(call *c, napi_value array, tn_value tensor);
 

@@ -141,7 +141,9 @@ export interface Metadata {
 }
 
 /** An engine's own options, such as `{ 'onnx.optimization': 'basic' }`. */
-export type Settings = Readonly<Record<string, string | number | boolean>>
+export type Settings = Readonly<Record<string, Setting | readonly Setting[]>>
+/** A boolean is passed as 1 or 0. An array of these repeats its key. */
+export type Setting = string | number | boolean
 
 export interface Delegate {
   name: string
@@ -196,7 +198,7 @@ export interface RunOptions {
   signature?: string
   /** The names of the outputs wanted, or arrays of your own to write them into. */
   outputs?: readonly string[] | Readonly<Record<string, TypedArray | TensorInput>>
-  /** In milliseconds, time in the queue included. */
+  /** In milliseconds, time in the queue included. 0 is the shortest, and `Infinity` is never. */
   timeout?: number
   signal?: Signal
   settings?: Settings
