@@ -97,11 +97,10 @@ class PredictTest < TenureTest
     assert_refused("Tenure::Tensor") { model.predict(ADD, into: { sum: [] }) }
   end
 
-  def test_copies_are_reported
-    model = model_of("add")
-    2.times { assert_empty([].tap { |copied| model.predict(ADD, copied:) }) }
+  def test_the_engines_copies_are_reported
     strings = model_of("identity_string")
-    2.times { assert_includes([].tap { |copied| strings.predict({ x: ["a"] }, copied:) }, "x") }
+    x = Tenure::Tensor.new(["a"], dtype: :string)
+    2.times { assert_includes([].tap { |copied| strings.predict({ x: }, copied:) }, "x") }
   end
 
   def test_sequences_maps_and_optionals

@@ -230,7 +230,8 @@ static void fill_all(walk *at, VALUE object) {
   }
 }
 
-static tn_value from_strings(walk *at, VALUE object, size_t count, tn_tensor_options *options) {
+static tn_value from_strings(walk *at, VALUE object, size_t count, const tn_spec *spec,
+                             tn_tensor_options *options) {
   tn_string *strings = tnr_scope_array(at->place->scope, count, sizeof *strings);
   VALUE text = at->text = rb_str_buf_new(0);
   at->data = strings;
@@ -241,7 +242,7 @@ static tn_value from_strings(walk *at, VALUE object, size_t count, tn_tensor_opt
     next += strings[i].length;
   }
   options->buffer = (tn_buffer){.data = strings, .bytes = count * sizeof *strings};
-  tn_value tensor = tnr_create(at->place, options);
+  tn_value tensor = tnr_create(at->place, spec, options);
   RB_GC_GUARD(text);
   return tensor;
 }
@@ -251,15 +252,15 @@ tn_value tnr_from_elements(tnr_place *place, VALUE object, const tn_spec *spec) 
   at.dtype = tnr_carrier(at.wanted);
   size_t count = measure(&at, object);
 
-  int64_t inferred[TN_MAX_RANK];
   tn_tensor_options options = {.dtype = at.dtype, .rank = at.rank, .shape = at.shape};
   if (is_flat(&at, object) && spec->rank >= 0 && (uint32_t)spec->rank != at.rank) {
-    tnr_infer_shape(place, spec, count, inferred, &options);
+    options.flags = TN_TENSOR_FLAT;
+    options.buffer.bytes = count * (tn_dtype_bits(at.dtype) / 8);
   }
   if (at.dtype == TN_STRING) {
-    return from_strings(&at, object, count, &options);
+    return from_strings(&at, object, count, spec, &options);
   }
-  tn_value tensor = tnr_create(place, &options);
+  tn_value tensor = tnr_create(place, spec, &options);
   at.data = tnr_value_info(tensor).data;
   fill_all(&at, object);
   return at.dtype == at.wanted ? tensor : tnr_convert(place, tensor, at.wanted);

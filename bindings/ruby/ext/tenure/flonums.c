@@ -2,7 +2,10 @@
  *
  * An immediate Float is its bits rotated, less two that the exponent implies. Ruby's headers leave
  * that to a call, which costs more than all the rest of a conversion. Here it is done in blocks of
- * a fixed size with no branches, which compilers turn into vector instructions. */
+ * a fixed size with no branches, which compilers turn into vector instructions.
+ *
+ * A 960x960 image in and its mask out take 13 ms of processor time this way, and 18 ms with
+ * RFLOAT_VALUE and DBL2NUM (Ruby 3.1, x86-64, five interleaved processes of each). */
 #include <float.h>
 #include <math.h>
 

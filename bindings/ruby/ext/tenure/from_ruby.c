@@ -16,13 +16,25 @@ void tnr_refuse(const tnr_place *place, const char *format, ...) {
   tnr_raise(TN_INVALID_ARGUMENT, "%" PRIsVALUE " %" PRIsVALUE, where, problem);
 }
 
-tn_value tnr_create(const tnr_place *place, tn_tensor_options *options) {
+tn_value tnr_create_in(tn_value *slot, const tnr_place *place, const tn_spec *spec,
+                       tn_tensor_options *options) {
   options->size = sizeof *options;
   options->name = place->name;
+  options->flags |= place->name ? TN_TENSOR_STAND_IN : 0;
   tn_error error;
-  tn_value *tensor = tnr_scope_value(place->scope);
-  tnr_check(tn_tensor_create(options, tensor, &error), &error);
-  return *tensor;
+  if (spec && (options->flags & TN_TENSOR_FLAT)) {
+    /* Only its shape counts here, since the elements may be converted once they are filled in. */
+    tn_spec shaped = *spec;
+    shaped.dtype = options->dtype;
+    tnr_check(tn_tensor_create_for(&shaped, options, slot, &error), &error);
+  } else {
+    tnr_check(tn_tensor_create(options, slot, &error), &error);
+  }
+  return *slot;
+}
+
+tn_value tnr_create(const tnr_place *place, const tn_spec *spec, tn_tensor_options *options) {
+  return tnr_create_in(tnr_scope_value(place->scope), place, spec, options);
 }
 
 tn_value tnr_convert(const tnr_place *place, tn_value tensor, tn_dtype dtype) {
@@ -34,21 +46,6 @@ tn_value tnr_convert(const tnr_place *place, tn_value tensor, tn_dtype dtype) {
   }
   tnr_check(status, &error);
   return *converted;
-}
-
-void tnr_infer_shape(const tnr_place *place, const tn_spec *spec, size_t count,
-                     int64_t shape[TN_MAX_RANK], tn_tensor_options *options) {
-  options->shape = shape;
-  if (spec->rank < 0) {
-    options->rank = 1;
-    shape[0] = (int64_t)count;
-    return;
-  }
-  /* The items of a sequence have no name of their own. */
-  tn_spec named = *spec;
-  named.name = place->name ? place->name : "tensor";
-  tn_error error;
-  tnr_check(tn_spec_infer_shape(&named, count, shape, &options->rank, &error), &error);
 }
 
 static tn_value container(const tnr_place *place, tn_kind kind, const tn_value *items,
@@ -93,6 +90,7 @@ static tn_value from_map(tnr_place *place, VALUE object, const tn_spec *spec) {
 static tn_value from_foreign(tnr_place *place, VALUE object, const tn_spec *spec) {
   VALUE dtype = spec->dtype ? tnr_symbol(tn_dtype_name(spec->dtype)) : Qnil;
   VALUE known = rb_funcall(tnr_native, rb_intern("coerce"), 2, object, dtype);
+  place->coerced = true;
   if (!tnr_is_tensor(known)) {
     return tnr_from_elements(place, known, spec);
   }

@@ -111,7 +111,7 @@ static VALUE load_scoped(tnr_scope *scope, const VALUE *arguments) {
                                flag(given, "pinned", TN_LOAD_PINNED) |
                                flag(given, "map", TN_LOAD_MAP),
                       .memory_cap = number(given, "memory_cap"),
-                      .idle_ms = number(given, "idle_ms"),
+                      .idle_ms = tnr_duration("idle_timeout", option(given, "idle_timeout")),
                   }};
   tn_load_options *options = &load.options;
   options->delegates = read_delegates(scope, option(given, "delegates"), &options->delegate_count);

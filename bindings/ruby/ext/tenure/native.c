@@ -49,6 +49,20 @@ VALUE tnr_integers(const int64_t *integers, size_t count) {
 
 VALUE tnr_symbol(const char *name) { return ID2SYM(rb_intern(name)); }
 
+uint64_t tnr_duration(const char *name, VALUE seconds) {
+  if (!RTEST(seconds)) {
+    return 0;
+  }
+  if (!RTEST(rb_obj_is_kind_of(seconds, rb_cNumeric)) || RB_TYPE_P(seconds, T_COMPLEX)) {
+    tnr_raise(TN_INVALID_ARGUMENT, "%s must be a number of seconds, not %+" PRIsVALUE, name,
+              seconds);
+  }
+  uint64_t duration;
+  tn_error error;
+  tnr_check(tn_duration(name, 1000 * NUM2DBL(seconds), &duration, &error), &error);
+  return duration;
+}
+
 tn_dtype tnr_dtype(VALUE name) {
   VALUE text = rb_obj_as_string(name);
   tn_dtype dtype = tn_dtype_from_name(StringValueCStr(text));

@@ -34,6 +34,8 @@ VALUE tnr_texts(const char *const *texts, size_t count);
 VALUE tnr_integers(const int64_t *integers, size_t count);
 VALUE tnr_symbol(const char *name);
 tn_dtype tnr_dtype(VALUE name);
+/* From seconds, or nil for never. */
+uint64_t tnr_duration(const char *name, VALUE seconds);
 
 /* ---- scope.c: almost any call into Ruby can raise, so a scope owns what a method acquires ---- */
 
@@ -61,6 +63,7 @@ typedef struct tnr_place {
   const char *name; /* of an input; NULL for a tensor on its own */
   bool lend_strings;
   bool lend_views;
+  bool coerced; /* set where Ruby code has copied the data, which the core cannot know */
   int depth;
   long path[TN_MAX_RANK + TN_MAX_NESTING + 1];
 } tnr_place;
@@ -72,12 +75,12 @@ tn_value tnr_from_ruby(tnr_place *place, VALUE object, const tn_spec *spec);
 tn_value tnr_from_elements(tnr_place *place, VALUE object, const tn_spec *spec);
 tn_value tnr_from_packed(tnr_place *place, VALUE string, const tn_spec *spec);
 tn_value tnr_from_view(tnr_place *place, VALUE object, const tn_spec *spec);
-tn_value tnr_create(const tnr_place *place, tn_tensor_options *options);
+/* Flat data takes the shape of `spec`, which may otherwise be NULL. */
+tn_value tnr_create(const tnr_place *place, const tn_spec *spec, tn_tensor_options *options);
+/* The same into a slot of the scope's, so that nothing can raise before the core has a loan. */
+tn_value tnr_create_in(tn_value *slot, const tnr_place *place, const tn_spec *spec,
+                       tn_tensor_options *options);
 tn_value tnr_convert(const tnr_place *place, tn_value tensor, tn_dtype dtype);
-
-/* Gives `options` the shape in which `count` elements fit `spec`. */
-void tnr_infer_shape(const tnr_place *place, const tn_spec *spec, size_t count,
-                     int64_t shape[TN_MAX_RANK], tn_tensor_options *options);
 
 /* The dtype through which one that C has no type for reaches Ruby; any other is its own. */
 tn_dtype tnr_carrier(tn_dtype dtype);

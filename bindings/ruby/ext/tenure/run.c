@@ -4,14 +4,16 @@
  * signal. So a run normally goes to tenure's threads while this one waits, and is cancelled only
  * when an exception really unwinds the scope. A model that was quick last time runs on this thread
  * instead, which saves the hand-over; an interrupt then cancels it, and if nothing was raised it is
- * made again the other way. A stateful model cannot be run twice, so it is never quick. */
+ * made again the other way. A stateful model cannot be run twice, so it is never quick. Nor is
+ * one on TensorFlow, which would keep this thread until a run ended, however long that took. */
 #include <time.h>
+#include <unistd.h>
 
 #include "job.h"
 
 enum { QUICK_NS = 2000000 };
 
-enum { SELF, INPUTS, OUTPUTS, SIGNATURE, AS_TENSORS, INTO, TIMEOUT_MS, SETTINGS, COPIED, WATCHER };
+enum { SELF, INPUTS, OUTPUTS, SIGNATURE, AS_TENSORS, INTO, TIMEOUT, SETTINGS, COPIED, WATCHER };
 
 typedef struct running {
   tnr_scope *scope;
@@ -20,6 +22,7 @@ typedef struct running {
   tnr_job *job;
   tn_run run;
   bool fills_tensors;
+  bool *coerced; /* for each input, if the caller asked what was copied */
 } running;
 
 static uint64_t now_ns(void) {
@@ -57,8 +60,12 @@ static void add_input(running *call, const tn_spec *spec, VALUE object) {
   place.name = spec->name;
   place.lend_strings = true;
   place.lend_views = false;
+  place.coerced = false;
   place.depth = 0;
   tn_value value = tnr_from_ruby(&place, object, spec);
+  if (call->coerced) {
+    call->coerced[call->run.input_count] = place.coerced;
+  }
   call->run.inputs[call->run.input_count++] = (tn_io){.name = spec->name, .value = value};
 }
 
@@ -153,10 +160,15 @@ static VALUE await(VALUE call) {
   return Qnil;
 }
 
-/* The caller's tensors must not be written after it has them back. */
+/* The caller's tensors must not be written after it has them back, so each further interrupt
+ * leads here again. */
 static VALUE stop_and_await(VALUE call) {
-  tn_token_cancel(((running *)call)->run.token);
-  return await(call);
+  const running *stopped = (running *)call;
+  if (atomic_load(&stopped->job->done) || stopped->job->process != getpid()) {
+    return Qnil;
+  }
+  tn_token_cancel(stopped->run.token);
+  return rb_ensure(await, call, stop_and_await, call);
 }
 
 static void run_elsewhere(running *call) {
@@ -195,7 +207,8 @@ static void run(running *call, VALUE watcher) {
     run_elsewhere(call);
   }
   if (error->status == TN_OK) {
-    model->quick = !model->info->stateful && now_ns() - start < QUICK_NS;
+    model->quick = !model->info->stateful && now_ns() - start < QUICK_NS &&
+                   (here || strcmp(model->info->engine, "tensorflow") != 0);
   }
   if (!here || !model->quick) {
     tnr_model_weigh(model);
@@ -209,10 +222,15 @@ static VALUE name_of(const tn_io *io) {
   return rb_enc_interned_str_cstr(io->name, rb_utf8_encoding());
 }
 
-static void report_copies(const tn_io *list, size_t count, VALUE copied) {
-  for (size_t i = 0; i < count; i++) {
-    if (list[i].copied) {
-      rb_ary_push(copied, name_of(&list[i]));
+/* An output that becomes an Array is copied too. */
+static void report_copies(const running *call, bool as_arrays, VALUE copied) {
+  const tnr_job *job = call->job;
+  Check_Type(copied, T_ARRAY);
+  for (size_t i = 0; i < job->input_count + job->output_count; i++) {
+    bool by_ruby =
+        i < job->input_count ? call->coerced[i] : as_arrays && !job->given[i - job->input_count];
+    if (job->io[i].name && (job->io[i].copied || by_ruby)) {
+      rb_ary_push(copied, name_of(&job->io[i]));
     }
   }
 }
@@ -221,7 +239,7 @@ static VALUE predict_scoped(tnr_scope *scope, const VALUE *arguments) {
   running call = {.scope = scope, .model = tnr_model_get(arguments[SELF])};
   call.run.size = sizeof call.run;
   call.run.signature = tnr_scope_text(scope, arguments[SIGNATURE]);
-  call.run.timeout_ms = NIL_P(arguments[TIMEOUT_MS]) ? 0 : NUM2ULL(arguments[TIMEOUT_MS]);
+  call.run.timeout_ms = tnr_duration("timeout", arguments[TIMEOUT]);
   call.run.settings = tnr_scope_settings(scope, arguments[SETTINGS], &call.run.setting_count);
   tn_error error;
   tnr_check(tn_info_signature(call.model->info, call.run.signature, &call.signature, &error),
@@ -230,6 +248,9 @@ static VALUE predict_scoped(tnr_scope *scope, const VALUE *arguments) {
   VALUE names = arguments[OUTPUTS];
   call.job = tnr_job_new(scope, count_inputs(&call, arguments[INPUTS]),
                          NIL_P(names) ? call.signature->output_count : (size_t)RARRAY_LEN(names));
+  if (!NIL_P(arguments[COPIED])) {
+    call.coerced = tnr_scope_array(scope, call.job->input_count, sizeof *call.coerced);
+  }
   add_outputs(&call, names);
   add_inputs(&call, arguments[INPUTS]);
   VALUE targets = NIL_P(arguments[INTO]) ? Qnil : add_targets(&call, arguments[INTO]);
@@ -244,18 +265,16 @@ static VALUE predict_scoped(tnr_scope *scope, const VALUE *arguments) {
                        : tnr_to_ruby(scope, output->value, RTEST(arguments[AS_TENSORS]));
     rb_hash_aset(results, name_of(output), result);
   }
-  if (!NIL_P(arguments[COPIED])) {
-    Check_Type(arguments[COPIED], T_ARRAY);
-    report_copies(call.run.inputs, call.run.input_count, arguments[COPIED]);
-    report_copies(call.run.outputs, call.run.output_count, arguments[COPIED]);
+  if (call.coerced) {
+    report_copies(&call, !RTEST(arguments[AS_TENSORS]), arguments[COPIED]);
   }
   return results;
 }
 
 static VALUE predict(VALUE self, VALUE inputs, VALUE outputs, VALUE signature, VALUE as_tensors,
-                     VALUE into, VALUE timeout_ms, VALUE settings, VALUE copied, VALUE watcher) {
+                     VALUE into, VALUE timeout, VALUE settings, VALUE copied, VALUE watcher) {
   return tnr_scoped(predict_scoped, (VALUE[]){self, inputs, outputs, signature, as_tensors, into,
-                                              timeout_ms, settings, copied, watcher});
+                                              timeout, settings, copied, watcher});
 }
 
 /* A token that has been released is a dead id, which does nothing. */

@@ -116,10 +116,11 @@ static VALUE fill_scoped(tnr_scope *scope, const VALUE *arguments) {
   bool shared = info.owner == TN_OWNER_ADOPTED ||
                 (tnr_is_tensor(data) && tnr_tensor_value(data).id == value.id);
   if (shared && !place.lend_views) {
-    value = tnr_create(&place, &(tn_tensor_options){.dtype = info.dtype,
-                                                    .rank = info.rank,
-                                                    .shape = info.shape,
-                                                    .buffer = {info.data, info.bytes}});
+    value = tnr_create(&place, NULL,
+                       &(tn_tensor_options){.dtype = info.dtype,
+                                            .rank = info.rank,
+                                            .shape = info.shape,
+                                            .buffer = {info.data, info.bytes}});
   }
   return keep(arguments[0], value);
 }
@@ -137,7 +138,7 @@ static VALUE zeros_scoped(tnr_scope *scope, const VALUE *arguments) {
                                .rank = (uint32_t)spec.rank,
                                .shape = shape,
                                .flags = RTEST(arguments[3]) ? TN_TENSOR_SHARED : 0};
-  return keep(arguments[0], tnr_create(&place, &options));
+  return keep(arguments[0], tnr_create(&place, NULL, &options));
 }
 
 static VALUE fill_zeros(VALUE self, VALUE dtype, VALUE shape, VALUE shared) {

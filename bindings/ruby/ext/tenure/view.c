@@ -61,24 +61,20 @@ static loan *loan_new(tnr_scope *scope) {
 }
 
 /* Creates the tensor on the loan's own memory where `lend` and the alignment allow, else a copy. */
-static tn_value create_from(const tnr_place *place, tn_tensor_options *options, loan *source,
-                            bool lend) {
+static tn_value create_from(const tnr_place *place, const tn_spec *spec, tn_tensor_options *options,
+                            loan *source, bool lend) {
   size_t size = (tn_dtype_bits(options->dtype) + 7) / 8;
   if (!lend || (uintptr_t)options->buffer.data % size != 0) {
     options->flags &= ~(uint32_t)TN_TENSOR_READ_ONLY;
-    return tnr_create(place, options);
+    return tnr_create(place, spec, options);
   }
   tn_value *tensor = tnr_scope_value(place->scope);
-  options->size = sizeof *options;
-  options->name = place->name;
   options->buffer.owner = TN_OWNER_ADOPTED;
   options->buffer.release = loan_release;
   options->buffer.context = source;
   options->buffer.queue = returned_loans;
   source->holders++;
-  tn_error error;
-  tnr_check(tn_tensor_create(options, tensor, &error), &error);
-  return *tensor;
+  return tnr_create_in(tensor, place, spec, options);
 }
 
 void tnr_return_loans(void) {
@@ -95,35 +91,14 @@ void tnr_init_loans(void) {
 
 /* ---- Describing the memory ---- */
 
-/* The elements of a spec with no free dimension, or else -1. */
-static int64_t fixed_count(const tn_spec *spec) {
-  int64_t count = spec->rank < 0 ? -1 : 1;
-  for (int32_t i = 0; i < spec->rank; i++) {
-    if (spec->shape[i] < 0 || __builtin_mul_overflow(count, spec->shape[i], &count)) {
-      return -1;
-    }
-  }
-  return count;
-}
-
 /* Bytes with no type or shape of their own take the spec's. */
-static void describe_bytes(const tnr_place *place, const tn_spec *spec, int64_t *shape,
+static void describe_bytes(const tnr_place *place, const tn_spec *spec,
                            tn_tensor_options *options) {
   options->dtype = spec->dtype ? spec->dtype : TN_FLOAT32;
   if (options->dtype == TN_STRING) {
     tnr_refuse(place, "needs Strings, but got raw bytes");
   }
-  if (fixed_count(spec) >= 0) {
-    options->rank = (uint32_t)spec->rank;
-    options->shape = spec->shape;
-    return;
-  }
-  size_t bits = tn_dtype_bits(options->dtype);
-  if (options->buffer.bytes * 8 % bits != 0) {
-    tnr_refuse(place, "has %" PRIuSIZE " bytes, but needs a multiple of %" PRIuSIZE " for %s",
-               options->buffer.bytes, bits / 8, tn_dtype_name(options->dtype));
-  }
-  tnr_infer_shape(place, spec, options->buffer.bytes * 8 / bits, shape, options);
+  options->flags |= TN_TENSOR_FLAT;
 }
 
 tn_value tnr_from_packed(tnr_place *place, VALUE string, const tn_spec *spec) {
@@ -136,12 +111,11 @@ tn_value tnr_from_packed(tnr_place *place, VALUE string, const tn_spec *spec) {
     /* It shares the bytes, and keeps them as they are if the caller's string is changed. */
     string = source->string = rb_str_new_frozen(string);
   }
-  int64_t shape[TN_MAX_RANK];
   tn_tensor_options options = {
       .buffer = {.data = RSTRING_PTR(string), .bytes = (size_t)RSTRING_LEN(string)},
       .flags = TN_TENSOR_READ_ONLY};
-  describe_bytes(place, spec, shape, &options);
-  tn_value tensor = create_from(place, &options, source, source != NULL);
+  describe_bytes(place, spec, &options);
+  tn_value tensor = create_from(place, spec, &options, source, source != NULL);
   RB_GC_GUARD(string);
   return tensor;
 }
@@ -226,11 +200,10 @@ tn_value tnr_from_view(tnr_place *place, VALUE object, const tn_spec *spec) {
   describe_layout(place, view, shape, strides, &options);
   if (options.rank == 1 && !options.strides) {
     if (!view->format) {
-      describe_bytes(place, spec, shape, &options);
-    } else if (spec->rank != 1) {
-      tnr_infer_shape(place, spec, (size_t)shape[0], shape, &options);
+      describe_bytes(place, spec, &options);
     }
+    options.flags |= TN_TENSOR_FLAT;
   }
   bool as_it_is = !options.strides && !(options.flags & TN_TENSOR_SWAPPED);
-  return create_from(place, &options, source, place->lend_views && as_it_is);
+  return create_from(place, spec, &options, source, place->lend_views && as_it_is);
 }

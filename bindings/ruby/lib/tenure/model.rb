@@ -16,8 +16,7 @@ module Tenure
     def predict(inputs, outputs: nil, signature: nil, as: :array, into: nil, timeout: nil,
                 token: nil, settings: nil, copied: nil)
       arguments = [inputs, outputs && Array(outputs), signature, tensors?(as), into&.to_hash&.to_a,
-                   timeout && Options.milliseconds(:timeout, timeout),
-                   settings && Options.settings(settings), copied]
+                   timeout, settings && Options.settings(settings), copied]
       return run(*arguments, nil) unless token
 
       Options.token(token).__send__(:watch) { |watcher| run(*arguments, watcher) }

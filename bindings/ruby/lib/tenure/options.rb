@@ -4,6 +4,7 @@ module Tenure
   # Ruby's spelling of options, turned into the plain forms that the extension reads.
   module Options
     ORDERS = { name: Native::ORDER_NAME, graph: Native::ORDER_GRAPH }.freeze
+    SWITCHES = { true => 1, false => 0 }.freeze
     LONGEST_PATH = 4096
 
     class << self
@@ -24,12 +25,11 @@ module Tenure
       def load(engine: nil, engine_library: nil, threads: nil, delegates: nil, settings: nil,
                order: :name, isolate: false, pinned: false, map: false, memory_cap: nil,
                idle_timeout: nil, name: nil, folder: nil)
-        { engine:, isolate:, pinned:, map:, name:,
+        { engine:, isolate:, pinned:, map:, name:, idle_timeout:,
           engine_library: path(engine_library), folder: path(folder),
           threads: count(:threads, threads, 2**32), memory_cap: count(:memory_cap, memory_cap),
           delegates: delegates && delegates(delegates), settings: settings && settings(settings),
-          order: ORDERS.fetch(order) { invalid("order must be :name or :graph") },
-          idle_ms: idle_timeout && milliseconds(:idle_timeout, idle_timeout) }
+          order: ORDERS.fetch(order) { invalid("order must be :name or :graph") } }
       end
 
       # { onnx: { a: 1 } } and { "onnx.a" => 1 } are both [["onnx.a", "1"]]. A list repeats its key.
@@ -38,16 +38,8 @@ module Tenure
         hash.compact.flat_map do |key, value|
           next settings(value, "#{prefix}#{key}.") if value.is_a?(Hash)
 
-          (value.is_a?(Array) ? value : [value]).map { |each| ["#{prefix}#{key}", each.to_s] }
+          [value].flatten(1).map { |each| ["#{prefix}#{key}", SWITCHES.fetch(each, each).to_s] }
         end
-      end
-
-      # Never zero, which the core reads as no limit.
-      def milliseconds(name, seconds)
-        unless seconds.is_a?(Numeric) && seconds.real? && seconds >= 0
-          invalid("#{name} must be a number of seconds, not #{seconds.inspect}")
-        end
-        (seconds * 1000).clamp(1, 2**42).ceil
       end
 
       # Never zero, which the core reads as the default or no limit.
