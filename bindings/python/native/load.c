@@ -75,8 +75,8 @@ PyObject *handle_load(handle *self, PyObject *args) {
   PyObject *callback;
   int order;
   unsigned long long cap;
-  unsigned long long idle;
-  if (!PyArg_ParseTuple(args, "(O&z*z#O&O&O&O&O!OIiIKK)O", optional_bytes, &options.path, &data,
+  PyObject *idle;
+  if (!PyArg_ParseTuple(args, "(O&z*z#O&O&O&O&O!OIiIKO)O", optional_bytes, &options.path, &data,
                         &options.recipe, &recipe_bytes, optional_bytes, &options.folder,
                         optional_bytes, &options.name, optional_bytes, &options.engine,
                         optional_bytes, &options.engine_library, &PyTuple_Type, &delegates,
@@ -88,11 +88,11 @@ PyObject *handle_load(handle *self, PyObject *args) {
   options.recipe_bytes = (size_t)recipe_bytes;
   options.order = (tn_order)order;
   options.memory_cap = cap;
-  options.idle_ms = idle;
   options.delegates = delegates_of(delegates, &options.delegate_count);
   options.settings = options.delegates ? settings_of(settings, &options.setting_count) : NULL;
 
-  PyObject *result = options.settings ? load(self, &options, callback) : NULL;
+  bool valid = options.settings && duration_of(idle, "idle_timeout", &options.idle_ms) == 0;
+  PyObject *result = valid ? load(self, &options, callback) : NULL;
   PyMem_Free((void *)options.settings);
   free_delegates((tn_delegate *)options.delegates, options.delegate_count);
   PyBuffer_Release(&data);

@@ -1,11 +1,11 @@
-/* Carries completions and events from tenure's threads, which must never wait for the GIL, to a
- * Python thread that sleeps on a pipe. */
+/* Carries completions and events from tenure's threads, which must never wait for the GIL, to
+ * Python threads that each sleep on a pipe. */
 #include <stdatomic.h>
 #include <unistd.h>
 
 #include "native.h"
 
-static _Atomic uint64_t mailbox;
+static _Atomic uint64_t jobs_queue;
 static PyObject *on_event;
 
 static void wake(void *pipe) {
@@ -14,10 +14,10 @@ static void wake(void *pipe) {
   (void)written;
 }
 
-static PyObject *open_mailbox(PyObject *Py_UNUSED(module), PyObject *args) {
+static PyObject *open_queue(PyObject *Py_UNUSED(module), PyObject *args) {
   int pipe;
-  PyObject *callback;
-  if (!PyArg_ParseTuple(args, "iO", &pipe, &callback)) {
+  int for_jobs;
+  if (!PyArg_ParseTuple(args, "ip", &pipe, &for_jobs)) {
     return NULL;
   }
   tn_queue queue;
@@ -25,15 +25,14 @@ static PyObject *open_mailbox(PyObject *Py_UNUSED(module), PyObject *args) {
   if (tn_queue_create(wake, (void *)(intptr_t)pipe, &queue, &error) != TN_OK) {
     return raise_error(&error);
   }
-  /* After a fork the old queue is left as it is: its mail is the parent's. */
-  mailbox = queue.id;
-  Py_XDECREF(on_event);
-  on_event = Py_NewRef(callback);
-  Py_RETURN_NONE;
+  if (for_jobs) {
+    jobs_queue = queue.id;
+  }
+  return PyLong_FromUnsignedLongLong(queue.id);
 }
 
-static PyObject *drain(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-  tn_queue_drain((tn_queue){mailbox});
+static PyObject *drain(PyObject *Py_UNUSED(module), PyObject *queue) {
+  tn_queue_drain((tn_queue){PyLong_AsUnsignedLongLongMask(queue)});
   Py_RETURN_NONE;
 }
 
@@ -98,7 +97,7 @@ void job_done(void *context, const tn_result *result) {
     self->keep(self, result);
   }
   /* Giving up would leave the caller waiting for ever. */
-  while (tn_queue_post((tn_queue){mailbox}, deliver_job, self) == TN_NO_MEMORY) {
+  while (tn_queue_post((tn_queue){jobs_queue}, deliver_job, self) == TN_NO_MEMORY) {
     usleep(10000);
   }
 }
@@ -112,45 +111,27 @@ PyObject *job_submitted(job *submitted, tn_status status, const tn_error *error)
 
 /* ---- Events ---- */
 
-typedef struct letter {
-  Py_ssize_t listener;
-  tn_event event;
-  char message[];
-} letter;
-
-static void deliver_event(void *context) {
-  letter *self = context;
+static void deliver_event(void *listener, const tn_event *event) {
   discard_result(
-      PyObject_CallFunction(on_event, "niKNiK", self->listener, (int)self->event.kind,
-                            (unsigned long long)self->event.model.id, text_from(self->message),
-                            (int)self->event.level, (unsigned long long)self->event.bytes),
+      PyObject_CallFunction(on_event, "niKNiK", (Py_ssize_t)listener, (int)event->kind,
+                            (unsigned long long)event->model.id, text_from(event->message),
+                            (int)event->level, (unsigned long long)event->bytes),
       on_event);
-  free(self);
-}
-
-static void post_event(void *listener, const tn_event *event) {
-  size_t bytes = strlen(event->message) + 1;
-  letter *self = malloc(sizeof *self + bytes);
-  if (!self) {
-    return;
-  }
-  self->listener = (intptr_t)listener;
-  self->event = *event;
-  memcpy(self->message, event->message, bytes);
-  if (tn_queue_post((tn_queue){mailbox}, deliver_event, self) != TN_OK) {
-    free(self);
-  }
 }
 
 static PyObject *add_listener(PyObject *Py_UNUSED(module), PyObject *args) {
   unsigned kinds;
   Py_ssize_t number;
-  if (!PyArg_ParseTuple(args, "In", &kinds, &number)) {
+  unsigned long long queue;
+  PyObject *dispatch;
+  if (!PyArg_ParseTuple(args, "IKOn", &kinds, &queue, &dispatch, &number)) {
     return NULL;
   }
+  on_event = on_event ? on_event : Py_NewRef(dispatch);
   tn_listener listener;
   tn_error error;
-  if (tn_listener_add(kinds, post_event, (void *)number, &listener, &error) != TN_OK) {
+  if (tn_listener_add_queued(kinds, (tn_queue){queue}, deliver_event, (void *)number, &listener,
+                             &error) != TN_OK) {
     return raise_error(&error);
   }
   return PyLong_FromUnsignedLongLong(listener.id);
@@ -164,8 +145,8 @@ static PyObject *remove_listener(PyObject *Py_UNUSED(module), PyObject *id) {
 
 int mailbox_init(PyObject *module) {
   static PyMethodDef functions[] = {
-      {"open_mailbox", open_mailbox, METH_VARARGS, NULL},
-      {"drain", drain, METH_NOARGS, NULL},
+      {"open_queue", open_queue, METH_VARARGS, NULL},
+      {"drain", drain, METH_O, NULL},
       {"add_listener", add_listener, METH_VARARGS, NULL},
       {"remove_listener", remove_listener, METH_O, NULL},
       {0},

@@ -43,6 +43,8 @@ const char *text_of(PyObject *object, const char *what);
 PyObject *text_from(const char *text);
 /* From a tuple of keys and values in turn, which the result points into. Use PyMem_Free. */
 tn_setting *settings_of(PyObject *flat, size_t *count);
+/* From seconds, or None for never. */
+int duration_of(PyObject *seconds, const char *name, uint64_t *duration);
 PyObject *import_from(const char *module, const char *name);
 PyTypeObject *add_type(PyObject *module, PyType_Spec *spec);
 /* The last step of a tp_dealloc. */

@@ -1,6 +1,4 @@
 /* Runs. Arrays go straight through; anything else is translated by the model's Python methods. */
-#include <math.h>
-
 #include "native.h"
 
 enum { INLINE_SLOTS = 16 };
@@ -16,6 +14,7 @@ typedef struct slot {
 /* One run's arguments. It owns a reference to each object and each value in it. */
 typedef struct request {
   tn_run run;
+  bool awaited;
   PyObject *signature;
   PyObject *settings;
   size_t count;
@@ -32,6 +31,7 @@ static PyObject *copied_attribute;
 
 static void request_init(request *self) {
   self->run = (tn_run){.size = sizeof self->run};
+  self->awaited = false;
   self->signature = NULL;
   self->settings = NULL;
   self->count = 0;
@@ -139,7 +139,9 @@ static int make_input(request *self, handle *model, size_t index, bool copy) {
   return made < 0 ? -1 : 0;
 }
 
-static int make_destination(tn_io *io, slot *output) {
+/* An await can end before its run does. So that run fills a stand-in, and Model._submit copies it
+ * to the caller's array. */
+static int make_destination(tn_io *io, slot *output, bool awaited) {
   bool fits = array_dtype(output->source) != TN_DTYPE_UNKNOWN &&
               PyArray_ISCARRAY((PyArrayObject *)output->source);
   if (!fits) {
@@ -149,7 +151,13 @@ static int make_destination(tn_io *io, slot *output) {
         output->name);
     return -1;
   }
-  return make_value(io, output, false) < 0 ? -1 : 0;
+  if (awaited) {
+    PyObject *callers = output->source;
+    output->source = PyArray_NewLikeArray((PyArrayObject *)callers, NPY_CORDER, NULL, 0);
+    output->copied = true;
+    Py_DECREF(callers);
+  }
+  return !output->source || make_value(io, output, false) < 0 ? -1 : 0;
 }
 
 /* Adds the (name, array or None) pairs that Model._select made. */
@@ -163,7 +171,8 @@ static int add_chosen_outputs(request *self, PyObject *chosen) {
     add(self, name, into == Py_None ? NULL : into);
     tn_io *io = &self->io[self->count - 1];
     io->name = text_of(name, "An output's name");
-    if (!io->name || (into != Py_None && make_destination(io, &self->slots[self->count - 1]) < 0)) {
+    if (!io->name || (into != Py_None &&
+                      make_destination(io, &self->slots[self->count - 1], self->awaited) < 0)) {
       return -1;
     }
   }
@@ -193,15 +202,8 @@ static PyObject *choose_signature(request *self, handle *model, PyObject *key) {
 }
 
 static int read_limits(request *self, handle *model, PyObject *const *given) {
-  if (given[TIMEOUT] != Py_None) {
-    double seconds = PyFloat_AsDouble(given[TIMEOUT]);
-    if (PyErr_Occurred() || !(seconds >= 0)) {
-      PyErr_Clear();
-      raise_invalid("timeout must be a number of seconds from 0 up, not %R", given[TIMEOUT]);
-      return -1;
-    }
-    /* Zero is the core's word for no limit. */
-    self->run.timeout_ms = seconds > 1e9 ? 0 : seconds < 1e-3 ? 1 : (uint64_t)ceil(seconds * 1e3);
+  if (duration_of(given[TIMEOUT], "timeout", &self->run.timeout_ms) < 0) {
+    return -1;
   }
   if (given[TOKEN] != Py_None && Py_TYPE(given[TOKEN]) != token_type) {
     raise_invalid("token must be a tenure.Token, not %R", given[TOKEN]);
@@ -392,6 +394,7 @@ PyObject *handle_prepare(handle *self, PyObject *args) {
     return PyErr_NoMemory();
   }
   request_init(prepared);
+  prepared->awaited = true;
   PyObject *capsule = PyCapsule_New(prepared, capsule_name, free_prepared);
   if (!capsule) {
     PyMem_Free(prepared);

@@ -1,6 +1,19 @@
 /* Errors, text and other small translations. */
 #include "native.h"
 
+int duration_of(PyObject *seconds, const char *name, uint64_t *duration) {
+  if (seconds == Py_None) {
+    return 0;
+  }
+  double number = PyFloat_AsDouble(seconds);
+  if (PyErr_Occurred() || tn_duration(name, 1000 * number, duration, NULL) != TN_OK) {
+    PyErr_Clear();
+    raise_invalid("%s must be a number of seconds from 0 up, not %R", name, seconds);
+    return -1;
+  }
+  return 0;
+}
+
 PyObject *import_from(const char *module, const char *name) {
   PyObject *imported = PyImport_ImportModule(module);
   PyObject *found = imported ? PyObject_GetAttrString(imported, name) : NULL;

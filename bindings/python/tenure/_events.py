@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, Self, get_args
@@ -14,6 +15,9 @@ from ._model import Model, by_id
 EventKind = Literal["trimmed", "suspended", "resumed", "log"]
 _KINDS: tuple[EventKind, ...] = get_args(EventKind)  # in the order of their bits
 _numbers = itertools.count()
+_listeners: dict[int, Listener] = {}
+# Apart from that of awaited calls, which a listener that waits would otherwise hold up.
+_events = _mailbox.Mailbox("tenure events")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,26 +38,39 @@ class Listener:
     """Made by `listen`. It stays until it is closed, or until its `with` block ends."""
 
     def __init__(self, callback: Callable[[Event], object], kinds: int) -> None:
-        def receive(bit: int, model: int, message: str, level: int, size: int) -> None:
-            kind = _KINDS[bit.bit_length() - 1]
-            callback(Event(kind, by_id.get(model), message, 10 * (level + 1), size))
+        self._callback, self._kinds, self._number, self._id = callback, kinds, next(_numbers), 0
+        _listeners[self._number] = self
+        self._connect()
 
-        _mailbox.ensure_open()
-        self._number = next(_numbers)
-        _mailbox.listeners[self._number] = receive
-        self._id = _native.add_listener(kinds, self._number)
+    def _connect(self) -> None:
+        _native.remove_listener(self._id)
+        self._id = _native.add_listener(self._kinds, _events.open(), _dispatch, self._number)
 
     def close(self) -> None:
         """Deliver the events that have already happened, and no more."""
         _native.remove_listener(self._id)
-        _mailbox.drain()
-        _mailbox.listeners.pop(self._number, None)
+        _events.drain()
+        _listeners.pop(self._number, None)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _dispatch(number: int, bit: int, model: int, message: str, level: int, size: int) -> None:
+    if listener := _listeners.get(number):
+        kind = _KINDS[bit.bit_length() - 1]
+        listener._callback(Event(kind, by_id.get(model), message, 10 * (level + 1), size))
+
+
+def _after_fork() -> None:
+    for listener in _listeners.values():
+        listener._connect()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def listen(

@@ -1,4 +1,4 @@
-"""The Python thread that receives completions and events. See native/mailbox.c."""
+"""The Python threads that receive completions and events. See native/mailbox.c."""
 
 import os
 import threading
@@ -9,36 +9,45 @@ from . import _native
 
 Done = Callable[[Any, BaseException | None], None]
 
-listeners: dict[int, Callable[..., None]] = {}
-_opening = threading.Lock()
-_draining = threading.RLock()
-_pipe: tuple[int, int] | None = None
+
+class Mailbox:
+    """A queue of the core's, and the thread that drains it, which starts at the first use."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._pipe: tuple[int, ...] = ()
+        self._reset()
+        os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        """After a fork the old queue is left as it is: its mail is the parent's."""
+        for end in self._pipe:
+            os.close(end)
+        self._pipe, self._queue = (), 0
+        self._opening, self._draining = threading.Lock(), threading.RLock()
+
+    def open(self) -> int:
+        with self._opening:
+            if not self._queue:
+                self._pipe = reading, writing = os.pipe()
+                os.set_blocking(writing, False)
+                queue = _native.open_queue(writing, self is _jobs)
+                thread = threading.Thread(target=self._serve, args=(reading,), daemon=True)
+                thread.name = self._name
+                thread.start()
+                self._queue = queue
+            return self._queue
+
+    def drain(self) -> None:
+        with self._draining:
+            _native.drain(self._queue)
+
+    def _serve(self, pipe: int) -> None:
+        while os.read(pipe, 4096):
+            self.drain()
 
 
-def _dispatch(listener: int, *event: object) -> None:
-    if receive := listeners.get(listener):
-        receive(*event)
-
-
-def drain() -> None:
-    with _draining:
-        _native.drain()
-
-
-def _serve(pipe: int) -> None:
-    while os.read(pipe, 4096):
-        drain()
-
-
-def ensure_open() -> None:
-    global _pipe
-    with _opening:
-        if _pipe is None:
-            reading, writing = os.pipe()
-            os.set_blocking(writing, False)
-            _native.open_mailbox(writing, _dispatch)
-            threading.Thread(target=_serve, args=(reading,), name="tenure", daemon=True).start()
-            _pipe = reading, writing
+_jobs = Mailbox("tenure")
 
 
 async def completion(
@@ -68,7 +77,7 @@ async def completion(
         except RuntimeError:  # the loop has closed
             unwanted(result)
 
-    ensure_open()
+    _jobs.open()
     submit(done)
     try:
         return await waiting[0]
@@ -80,16 +89,5 @@ async def completion(
         waiting.clear()  # or an error's traceback would hold this frame, and so itself
 
 
-def _after_fork() -> None:
-    global _opening, _draining, _pipe
-    _native.set_main_thread(threading.get_ident())
-    _opening, _draining = threading.Lock(), threading.RLock()
-    inherited, _pipe = _pipe, None
-    if listeners:
-        ensure_open()
-    for end in inherited or ():
-        os.close(end)
-
-
 _native.set_main_thread(threading.main_thread().ident or 0)
-os.register_at_fork(after_in_child=_after_fork)
+os.register_at_fork(after_in_child=lambda: _native.set_main_thread(threading.get_ident()))

@@ -142,20 +142,25 @@ class Model(_native.Handle):
         """`run` on tenure's own threads. Cancelling the task cancels the run.
 
         The inputs are copied before this returns. With `copy=False` they are read in place, and
-        must stay unchanged until the run ends.
+        must stay unchanged until the run ends. The arrays of `into` are filled as the await ends,
+        and only if it succeeds.
         """
         request = self._prepare(inputs, outputs, signature, into, timeout, settings, copy)
-        return self._submit(request)
+        return self._submit(request, dict(into or {}))
 
-    async def _submit(self, request: object) -> Outputs:
+    async def _submit(self, request: object, into: Mapping[str, NDArray[Any] | None]) -> Outputs:
         token = _native.Token()
         try:
             outputs: Outputs = await _mailbox.completion(
                 lambda done: _native.submit(self, request, token, done)
             )
-            return outputs
         finally:
             token.cancel()
+        for name, array in into.items():
+            if array is not None:
+                array[...] = outputs[name]
+                outputs[name] = array
+        return outputs
 
     def reset(self) -> None:
         """Return a stateful model to the state that it was loaded with."""

@@ -154,5 +154,5 @@ def native_options(
         | _native.LOAD_PINNED * bool(options.get("pinned"))
         | _native.LOAD_MAP * bool(options.get("map")),
         math.ceil(positive("memory_cap", options.get("memory_cap"))),
-        math.ceil(1000 * positive("idle_timeout", options.get("idle_timeout"), 2**32)),
+        options.get("idle_timeout"),
     )
