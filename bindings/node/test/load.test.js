@@ -214,7 +214,7 @@ test('a plug-in delegate that fails is left out, and deleted once, after its ker
     t,
     'plugin.so',
     `#include <stdio.h>
-    #include "${ROOT}/tests/tflite/plugin/plugin.c"
+    #include "${ROOT}/tests/engines/tflite/plugin/plugin.c"
     __attribute__((destructor)) static void tell(void) { puts(journal.events); }`,
     `-I${DEV}/maven/tensorflow-lite/headers`,
   )

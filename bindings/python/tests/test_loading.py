@@ -213,7 +213,7 @@ def test_delegates():
 
 def test_a_delegate_that_cannot_be_used_is_left_out_and_deleted_once(tmp_path):
     headers = DEV / "maven/tensorflow-lite/headers"
-    plugin = compiled("tflite/plugin/plugin.c", tmp_path, f"-I{headers}")
+    plugin = compiled("engines/tflite/plugin/plugin.c", tmp_path, f"-I{headers}")
     # A letter each: the delegate Created and Deleted; its kernel made, run and freed.
     journal = (ctypes.c_char * 256).in_dll(ctypes.CDLL(plugin), "journal")
     for mode, events in {"": "CkrfD", "absent": "", "refuse": "CD", "bad_kernel": "CkfD"}.items():
@@ -230,7 +230,7 @@ def test_a_delegate_that_cannot_be_used_is_left_out_and_deleted_once(tmp_path):
 
 
 def test_an_engine_that_is_too_old_or_a_second_one_names_both(tmp_path):
-    old = compiled("onnx/libraries/too_old.c", tmp_path)
+    old = compiled("engines/onnx/libraries/too_old.c", tmp_path)
     code = f"""
         for library in ({str(old)!r}, None, {str(old)!r}):
             try:

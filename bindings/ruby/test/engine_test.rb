@@ -16,7 +16,7 @@ class EngineTest < TenureTest
 
   def test_one_that_is_too_old_or_a_second_one_names_both
     Dir.mktmpdir do |folder|
-      old = compiled("onnx/libraries/too_old.c", folder)
+      old = compiled("engines/onnx/libraries/too_old.c", folder)
       too_old, usual, second = in_process(<<~RUBY)
         report(*[#{old.inspect}, nil, #{old.inspect}].map do |engine_library|
           load_made("add", engine_library:, &:engine_version)
@@ -59,7 +59,7 @@ class EngineTest < TenureTest
   def with_plugin
     Dir.mktmpdir do |folder|
       headers = "#{DEV}/maven/tensorflow-lite/headers"
-      path = compiled("tflite/plugin/plugin.c", folder, "-I#{headers}")
+      path = compiled("engines/tflite/plugin/plugin.c", folder, "-I#{headers}")
       journal = Fiddle::Pointer.new(Fiddle.dlopen(path)["journal"])
       yield path, -> { journal.to_s.tap { journal[0, 256] = "\0" * 256 } }
     end
