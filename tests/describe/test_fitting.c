@@ -12,7 +12,7 @@ static tn_status fit(tn_dtype needed, uint32_t rank, const int64_t *shape, tn_dt
   tn_spec spec = {.name = "x", .dtype = needed, .rank = (int32_t)rank, .shape = shape};
   tn_tensor_options options = {.size = sizeof options,
                                .dtype = given,
-                               .buffer = {six, bytes, TN_OWNER_BORROWED},
+                               .buffer = {.data = six, .bytes = bytes, .owner = TN_OWNER_BORROWED},
                                .flags = TN_TENSOR_FLAT | flags};
   return tn_tensor_create_for(&spec, &options, &made, E);
 }
@@ -58,7 +58,7 @@ TEST(an_adopted_buffer_is_released_once_when_it_does_not_fit) {
   tn_spec spec = {.dtype = TN_FLOAT32, .rank = 2, .shape = (int64_t[]){2, 2}};
   tn_tensor_options options = {.size = sizeof options,
                                .dtype = TN_FLOAT32,
-                               .buffer = {six, 24, TN_OWNER_ADOPTED, count_call, &releases},
+                               .buffer = {six, 24, TN_OWNER_ADOPTED, count_call, &releases, {0}},
                                .flags = TN_TENSOR_FLAT};
   assert_refused(tn_tensor_create_for(&spec, &options, &made, E), "needs 4");
   assert_refused(tn_tensor_create_for(NULL, &options, &made, E), "spec");
