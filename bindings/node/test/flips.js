@@ -5,7 +5,7 @@
 
 const assert = require('node:assert/strict')
 const { once } = require('node:events')
-const { followAppState, load } = require('tenure')
+const { allModels, followAppState, load } = require('tenure')
 const { AppState } = require('./app-state')
 const { collect, inWorker, real, resident, until } = require('./support')
 
@@ -49,7 +49,13 @@ async function flip(name, times) {
   const exited = once(inWorker(offerFrames, { token: model.token, name, counts }), 'exit')
   const next = (outcome) => Atomics.waitAsync(counts, outcome, counts[outcome]).value
   const app = new AppState()
-  const stop = followAppState(app, { onError: assert.ifError })
+  // Every model, as by default, but with a suspension that can be awaited.
+  let suspension
+  const all = {
+    suspendAsync: (options) => (suspension = allModels.suspendAsync(options)),
+    resumeAsync: (options) => allModels.resumeAsync(options),
+  }
+  const stop = followAppState(app, { models: [all], onError: assert.ifError })
 
   const cycle = async (i) => {
     app.emit('change', 'active')
@@ -57,9 +63,8 @@ async function flip(name, times) {
     if (i % 2) await next(0)
     const foreground = resident()
     app.emit('change', 'background')
+    await suspension
     await until(() => model.memory().total.now === 0)
-    // Queues behind the suspension, which may still be returning pages.
-    await model.trimAsync()
     await next(1)
     await next(1)
     assert.equal(model.memory().state, 'held')
