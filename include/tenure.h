@@ -28,8 +28,8 @@ extern "C" {
 #define TN_API
 #endif
 
-#define TN_VERSION "0.1.0"
-#define TN_VERSION_NUMBER 100 /* major * 10000 + minor * 100 + patch */
+#define TN_VERSION "0.2.0"
+#define TN_VERSION_NUMBER 200 /* major * 10000 + minor * 100 + patch */
 #define TN_MAX_RANK 32
 #define TN_MAX_NESTING 16           /* sequences and maps within each other */
 #define TN_MAX_WAITING_EVENTS 10000 /* in one queue */
@@ -51,7 +51,7 @@ typedef enum tn_status {
   TN_TIMED_OUT = 11,
   TN_SUSPENDED = 12,     /* held suspended until tn_model_resume */
   TN_STATEFUL = 13,      /* suspending would lose the model's state */
-  TN_STATE_LOST = 14,    /* an isolated model's state died with its worker; reset it to go on */
+  TN_STATE_LOST = 14,    /* state died with a worker, or was left half written; reset it to go on */
   TN_MODEL_CHANGED = 15, /* a file is no longer the one that was loaded */
   TN_FORKED = 16,        /* the state, or the engine, did not survive a fork */
   TN_CRASHED = 17,       /* an isolated model's worker died */
@@ -87,6 +87,11 @@ TN_API tn_status tn_duration(const char *name, double milliseconds, uint64_t *du
  * Then it frees every model and engine, or leaves them and returns TN_TIMED_OUT if something still
  * runs. Later calls on models do nothing or fail; values stay valid. It also runs at exit(). */
 TN_API tn_status tn_shutdown(uint32_t wait_ms);
+
+/* How long a fork waits for other threads to leave the engines: 200 ms, unless this says otherwise.
+ * The child runs the models of an engine that is still busy in workers. Zero suits a host that
+ * forks only to start programs. */
+TN_API void tn_set_fork_wait(uint32_t milliseconds);
 
 /* ---- Queues: callbacks on a thread of your own ------------------------------------------------
  */

@@ -3,9 +3,12 @@
 /* A fork could be waiting for a lock of the caller's, so a caller's wait ends soon after its own.
  */
 enum { CALLER_WAITS_LONGER_MS = 200 };
+enum { LOOK_AGAIN_NANOSECONDS = 200000 };
 
 static _Atomic uint32_t fork_wait_ms = 200;
 static _Atomic uint32_t forks; /* under way */
+
+void tn_set_fork_wait(uint32_t milliseconds) { fork_wait_ms = milliseconds; }
 
 void tn__callers_leave(tn_callers *callers) {
   if (--callers->inside == 0 && forks) {
@@ -33,9 +36,16 @@ uint64_t tn__callers_pause(void) {
   return tn__after_ms(fork_wait_ms);
 }
 
-void tn__callers_await(tn_callers *callers, uint64_t deadline) {
-  for (uint32_t inside; (inside = callers->inside) && tn__now() < deadline;) {
-    tn__wait(&callers->inside, inside, deadline);
+bool tn__callers_await(tn_callers *callers, const char *thread_prefix, uint64_t deadline) {
+  for (;;) {
+    uint32_t inside = callers->inside;
+    if (!inside && (!thread_prefix || tn__threads_are_asleep(thread_prefix))) {
+      return true;
+    }
+    if (tn__now() >= deadline) {
+      return false;
+    }
+    tn__wait(&callers->inside, inside, inside ? deadline : tn__now() + LOOK_AGAIN_NANOSECONDS);
   }
 }
 

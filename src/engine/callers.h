@@ -4,6 +4,7 @@
 #define TN_CALLERS_H
 
 #include "os/os.h"
+#include "tenure.h"
 
 typedef struct {
   _Atomic uint32_t inside;
@@ -13,10 +14,13 @@ typedef struct {
 void tn__callers_enter(tn_callers *callers);
 void tn__callers_leave(tn_callers *callers);
 
-/* On the thread that forks. The first keeps new callers out, and gives a deadline for the second,
- * which waits for those inside. The third follows the fork, on both sides of it. */
+/* These three are for the thread that forks. */
+
+/* Keeps new callers out, and gives a deadline for the next. */
 uint64_t tn__callers_pause(void);
-void tn__callers_await(tn_callers *callers, uint64_t deadline);
+/* Whether those inside left in time, and the library's own threads (if named) went to sleep. */
+bool tn__callers_await(tn_callers *callers, const char *thread_prefix, uint64_t deadline);
+/* After the fork, on both sides of it. */
 void tn__callers_resume(bool in_child);
 
 #endif

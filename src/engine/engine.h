@@ -97,6 +97,8 @@ typedef struct tn_engine {
    * the host has linked is known, and the name of a second library that all copies would share. */
   const char *own_symbol;
   const char *companion;
+  /* Optional. How its threads' names start, if they take process-wide locks between our calls. */
+  const char *thread_prefix;
   bool fork_proof; /* it has no library, which a fork could catch with a lock held */
 
   /* Optional. Before the library is opened: for the environment that it reads as it starts. */

@@ -154,12 +154,14 @@ static bool fork_may_harm(const entry *found) {
   return (found->stage == STARTING || found->stage == STARTED) && !found->engine->fork_proof;
 }
 
+static _Thread_local bool was_busy[TN_MOST_ENGINES]; /* at this thread's fork */
+
 void tn__engines_before_fork(void) {
   uint64_t deadline = tn__callers_pause();
-  for (entry *found = entries; found < entries + TN_COUNT(entries); found++) {
-    if (fork_may_harm(found)) {
-      tn__callers_await(&found->callers, deadline);
-    }
+  for (size_t i = 0; i < TN_COUNT(entries); i++) {
+    entry *found = &entries[i];
+    was_busy[i] = fork_may_harm(found) &&
+                  !tn__callers_await(&found->callers, found->engine->thread_prefix, deadline);
   }
 }
 
@@ -171,8 +173,8 @@ void tn__engines_after_fork(bool in_child) {
       found->path[0] = '\0'; /* these may be half written */
       found->library = (tn_library){0};
       found->stage = fork_may_harm(found) ? LOST_IN_FORK : UNUSED;
-    } else if (fork_may_harm(found) &&
-               (found->callers.inside || (engine->after_fork && !engine->after_fork()))) {
+    } else if (fork_may_harm(found) && (was_busy[found - entries] || found->callers.inside ||
+                                        (engine->after_fork && !engine->after_fork()))) {
       found->stage = LOST_IN_FORK;
     }
   }

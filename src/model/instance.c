@@ -61,7 +61,7 @@ tn_status tn__instance_build(tn_tenant *tenant, const tn_engine *engine, tn_buil
   instance->engine = engine;
   instance->callers = tn__engine_callers(engine);
   if (engine->needs_own_thread && engine->needs_own_thread(build->options) &&
-      !(instance->thread = tn__own_thread_start())) {
+      !(instance->thread = tn__own_thread_start("tenure-delegate"))) {
     return tn__fail(error, TN_NO_MEMORY, "The system refused a thread for the model's delegate.");
   }
   tn_status status = call_engine(instance, CREATE, build, error);

@@ -4,6 +4,7 @@
 
 struct tn_own_thread {
   tn_thread thread;
+  const char *name;
   _Atomic uint32_t has_call;
   tn_callback call; /* NULL asks the thread to end */
   void *context;
@@ -22,6 +23,7 @@ static void announce(tn_own_thread *thread, uint32_t has_call) {
 
 static void *serve(void *context) {
   tn_own_thread *thread = context;
+  tn__thread_set_name(thread->name);
   tn__heap_note_thread();
   for (await(thread, true); thread->call; await(thread, true)) {
     thread->call(thread->context);
@@ -30,8 +32,11 @@ static void *serve(void *context) {
   return NULL;
 }
 
-tn_own_thread *tn__own_thread_start(void) {
+tn_own_thread *tn__own_thread_start(const char *name) {
   tn_own_thread *thread = tn__alloc(1, sizeof *thread);
+  if (thread) {
+    thread->name = name;
+  }
   if (thread && !tn__thread_start(&thread->thread, serve, thread)) {
     tn__free(thread);
     return NULL;
@@ -60,8 +65,8 @@ void tn__own_thread_end(tn_own_thread *thread) {
   }
 }
 
-void tn__call_aside(tn_callback call, void *context) {
-  tn_own_thread *thread = tn__own_thread_start();
+void tn__call_aside(const char *name, tn_callback call, void *context) {
+  tn_own_thread *thread = tn__own_thread_start(name);
   tn__own_thread_call(thread, call, context);
   tn__own_thread_end(thread);
 }

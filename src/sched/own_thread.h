@@ -7,7 +7,7 @@
 
 typedef struct tn_own_thread tn_own_thread;
 
-tn_own_thread *tn__own_thread_start(void);
+tn_own_thread *tn__own_thread_start(const char *name); /* static, as tn__thread_set_name takes */
 /* Makes the call there and waits for it, or makes it here if `thread` is NULL. One at a time. */
 void tn__own_thread_call(tn_own_thread *thread, tn_callback call, void *context);
 void tn__own_thread_end(tn_own_thread *thread); /* NULL is fine */
@@ -15,6 +15,6 @@ void tn__own_thread_end(tn_own_thread *thread); /* NULL is fine */
 /* Makes the call on a thread that then ends, or here if none can be had. For work that frees many
  * thousands of small blocks: the C library keeps the last few hundred for the thread that freed
  * them, each pinning a page, until that thread ends. */
-void tn__call_aside(tn_callback call, void *context);
+void tn__call_aside(const char *name, tn_callback call, void *context);
 
 #endif

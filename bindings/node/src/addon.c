@@ -99,6 +99,7 @@ static napi_value connect_runtime(napi_env env, napi_callback_info info) {
   call_begin(&c, env, NULL);
   if (call_check(&c, napi_get_cb_info(env, info, &count, hooks, NULL, NULL)) &&
       tn_version_check(TN_VERSION_NUMBER, &c.error) == TN_OK) {
+    tn_set_fork_wait(0); /* Node forks on its event loop, and only to start programs */
     c.args = (cursor){hooks, HOOK_COUNT};
     c.runtime = runtime_create(&c);
     call_check(&c, napi_create_object(env, &functions));

@@ -138,7 +138,7 @@ static tn_status create_or_fall_back(making *load, tn_error *error) {
 
 static void call_aside(const tn_ort_instance *instance, tn_callback call, void *context) {
   if (instance->heavy) {
-    tn__call_aside(call, context);
+    tn__call_aside("tenure-onnx", call, context);
   } else {
     call(context);
   }

@@ -8,7 +8,7 @@
 #include "os/socket.h"
 
 /* The worker's first argument. Change the last part with any change to the messages. */
-#define TN_WORKER_GREETING "--serve=" TN_VERSION "/1"
+#define TN_WORKER_GREETING "--serve=" TN_VERSION "/2"
 
 /* A message is its kind, the length of its body, and the body. The host asks one thing at a time,
  * and the worker ends its answer with DONE. */

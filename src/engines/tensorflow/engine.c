@@ -2,6 +2,11 @@
 #include "engines/tensorflow/model.h"
 #include "sched/own_thread.h"
 
+/* TensorFlow names each of its threads so, once that has begun. Until then it has its maker's name.
+ */
+#define THREAD_PREFIX "tf_"
+#define ASIDE THREAD_PREFIX "tenure"
+
 /* Of a load or a first run, each of which optimizes the graph, and so is made aside. */
 typedef struct {
   tn_tf_model *model;
@@ -30,7 +35,7 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   build->description->parallel = true;
   build->description->basis = TN_BASIS_ESTIMATED;
   arguments load = {.model = model, .build = build, .error = error};
-  tn__call_aside(load_callback, &load);
+  tn__call_aside(ASIDE, load_callback, &load);
   return load.status;
 }
 
@@ -39,7 +44,7 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
   bool optimizes = !model->has_run && !atomic_exchange(&model->has_run, true);
   arguments work = {.model = model, .call = call, .error = error};
   if (optimizes) {
-    tn__call_aside(run_callback, &work);
+    tn__call_aside(ASIDE, run_callback, &work);
   } else {
     run_callback(&work);
   }
@@ -61,7 +66,7 @@ static void destroy_callback(void *instance) {
 
 static void destroy(void *instance) {
   tn_tf_model *model = instance;
-  tn__call_aside(destroy_callback, model);
+  tn__call_aside(ASIDE, destroy_callback, model);
   tn__heap_note_next_threads(model->heap_count); /* those heaps are free again */
   tn__arena_free(&model->arena);
   tn__free(model);
@@ -71,7 +76,7 @@ static void destroy_resources(void *instance) { tn__tf_destroy_resources(instanc
 
 static void destroy_inherited(void *instance) {
   tn_tf_model *model = instance;
-  tn__call_aside(destroy_resources, model);
+  tn__call_aside(ASIDE, destroy_resources, model);
   tn__arena_free(&model->arena);
   tn__free(model);
 }
@@ -93,6 +98,7 @@ const tn_engine tn__engine_tensorflow = {
     .system_libraries = (const char *const[]){"libtensorflow.so.2", "libtensorflow_cc.so.2", NULL},
     .own_symbol = "TF_NewSession",
     .companion = TN_TF_FRAMEWORK,
+    .thread_prefix = THREAD_PREFIX,
     .before_open = tn__tf_before_open,
     .start = tn__tf_start,
     .after_fork = tn__tf_after_fork,
