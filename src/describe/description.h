@@ -13,7 +13,7 @@ typedef struct {
   size_t input_count;
   tn_spec *outputs;
   size_t output_count;
-  bool keyed; /* the names are a signature's keys, so TN_ORDER_NAME sorts them */
+  bool keyed;          /* the names are a signature's keys, so TN_ORDER_NAME sorts them */
   size_t weight_count; /* optional inputs that are fed only by name; they follow in `inputs` */
 } tn_raw_signature;
 
