@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/events.h"
 #include "base/ledger.h"
+#include "base/writer.h"
 #include "describe/description.h"
 #include "sched/stop.h"
 #include "source/format.h"
@@ -21,6 +22,10 @@ typedef struct {
   tn_ledger *ledger;
   tn_stop *stop;
   tn_description *description; /* to fill in */
+  /* NULL, or the folder that `prepare` filled, whole and checked. `create` then reads that alone,
+   * by path or with tn__source_map_prepared, and writes nothing there. The folder may be deleted at
+   * any time, so the instance never opens it again. If `create` fails, a plain one follows. */
+  const char *prepared;
 } tn_build;
 
 /* ---- One run --------------------------------------------------------------------------------- */
@@ -113,6 +118,16 @@ typedef struct tn_engine {
 
   /* Optional. If true, every call below for this model comes on one thread of the core's. */
   bool (*needs_own_thread)(const tn_load_options *options);
+
+  /* Optional, with `prepare`. Why such a load cannot use the cache, as a static sentence; or else
+   * NULL, having written to `key` all that shapes the prepared files. The core adds the model's
+   * content, the library's build and the processor. Called at each load, so it reads no file. */
+  const char *(*why_unprepared)(const tn_build *build, tn_writer *key);
+  /* Writes files, and no folders, into the empty `folder`, which is renamed afterwards. They hold
+   * all that `create` needs, weights included. It runs in a process of its own where there can be
+   * one, and the core then tries `create` on the result. TN_UNSUPPORTED is remembered, with its
+   * message, so that this model is not tried again. */
+  tn_status (*prepare)(const tn_build *build, const char *folder, tn_error *error);
 
   /* Set `*instance` as soon as there is something to free: `destroy` follows a failure too. */
   tn_status (*create)(const tn_build *build, void **instance, tn_error *error);

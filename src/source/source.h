@@ -27,6 +27,30 @@ tn_status tn__source_model(tn_source *source, tn_bytes *bytes, tn_error *error);
 tn_status tn__source_read(tn_source *source, const char *relative, tn_bytes *bytes,
                           tn_error *error);
 
+/* In these three, a `relative` of NULL means the model itself. */
+
+/* As the two above, but mapped, so that only what is touched is read. The core looks before and
+ * after each run whether the file was written to in place. */
+tn_status tn__source_map(tn_source *source, const char *relative, tn_bytes *bytes, tn_error *error);
+
+typedef struct {
+  tn_file file;             /* for tn__file_read_at */
+  char alias[TN_ALIAS_MAX]; /* a path to this very file; "" where the system has none */
+  const char *path;         /* its real one, or NULL if it is no longer there */
+} tn_opened;
+
+/* Opens it without reading it, until `create` returns, for an engine that reads by itself. The core
+ * fingerprints it meanwhile, and fails the load if it changes. Not for a model given as bytes. */
+tn_status tn__source_open(tn_source *source, const char *relative, const tn_opened **opened,
+                          tn_error *error);
+/* For `prepare`: copies it to the new file `name` in `folder`, without holding it in memory. */
+tn_status tn__source_copy(tn_source *source, const char *relative, const char *folder,
+                          const char *name, tn_error *error);
+
+/* A file in tn_build's `prepared`. It stays as the model's bytes do. */
+tn_status tn__source_map_prepared(tn_source *source, const char *name, tn_bytes *bytes,
+                                  tn_error *error);
+
 /* Fingerprints, without keeping them, the files that match `pattern` in the model's folder and
  * that the engine will read by itself. */
 tn_status tn__source_note(tn_source *source, const char *pattern, tn_error *error);
