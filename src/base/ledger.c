@@ -61,8 +61,8 @@ void tn__ledger_add(tn_ledger *ledger, tn_part part, int64_t bytes) {
   }
 }
 
-void tn__ledger_claim(tn_ledger *ledger, tn_part part, uint64_t bytes) {
-  record(ledger, part, (int64_t)bytes);
+void tn__ledger_claim(tn_ledger *ledger, tn_part part, int64_t bytes) {
+  record(ledger, part, bytes);
 }
 
 void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes) {
@@ -163,17 +163,27 @@ static amount amount_of(uint64_t bytes) {
   return out;
 }
 
-tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error) {
-  uint64_t cap = tn__ledger_cap(ledger);
-  uint64_t limit = budget;
+static uint64_t footprint_with(const tn_ledger *ledger, uint64_t bytes) {
   uint64_t needed = (ledger ? tn__ledger_footprint(ledger) : 0) + bytes;
-  needed = needed < bytes ? UINT64_MAX : needed;
+  return needed < bytes ? UINT64_MAX : needed;
+}
+
+tn_status tn__ledger_check_cap(const tn_ledger *ledger, uint64_t bytes, tn_error *error) {
+  uint64_t cap = tn__ledger_cap(ledger);
+  uint64_t needed = footprint_with(ledger, bytes);
   if (cap && needed > cap) {
     return tn__fail(error, TN_OVER_BUDGET,
                     "The model needs at least %s, and its cap is %s. Use a smaller input, or raise "
                     "its memory cap.",
                     amount_of(needed).text, amount_of(cap).text);
   }
+  return TN_OK;
+}
+
+tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error) {
+  TN_TRY(tn__ledger_check_cap(ledger, bytes, error));
+  uint64_t limit = budget;
+  uint64_t needed = footprint_with(ledger, bytes);
   if (limit == 0) {
     return TN_OK;
   }

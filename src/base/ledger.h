@@ -12,6 +12,8 @@ typedef enum { TN_WEIGHTS, TN_SCRATCH, TN_TENSORS, TN_PART_COUNT } tn_part;
 /* Whether `bytes` more fit under the model's cap and the budget; otherwise TN_OVER_BUDGET. It may
  * trim or suspend other models and call listeners, so hold no lock of your own. Records nothing. */
 tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error);
+/* The same for the cap alone, for bytes that the process already holds. It calls nothing. */
+tn_status tn__ledger_check_cap(const tn_ledger *ledger, uint64_t bytes, tn_error *error);
 /* Records bytes that were counted as they became resident, or (if negative) went back. A NULL
  * ledger means the process alone. Takes no lock. */
 void tn__ledger_add(tn_ledger *ledger, tn_part part, int64_t bytes);
@@ -35,8 +37,8 @@ uint64_t tn__ledger_footprint(const tn_ledger *ledger); /* weights and scratch *
 uint64_t tn__ledger_elsewhere(void);                    /* in all workers */
 uint64_t tn__ledger_spare(const tn_ledger *ledger);
 uint64_t tn__ledger_total(const tn_ledger *ledger);
-/* Puts on a model's ledger bytes that are already on the process's. */
-void tn__ledger_claim(tn_ledger *ledger, tn_part part, uint64_t bytes);
+/* Puts on a model's ledger bytes that are already on the process's, or takes them off it. */
+void tn__ledger_claim(tn_ledger *ledger, tn_part part, int64_t bytes);
 /* Leaves `kept` bytes of weights, and no scratch. */
 void tn__ledger_write_off(tn_ledger *ledger, uint64_t kept);
 void tn__ledger_report(const tn_ledger *ledger, tn_memory *memory);

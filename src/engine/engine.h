@@ -56,6 +56,7 @@ typedef struct {
   size_t setting_count;
   tn_stop *stop; /* if it has a reason, the core reports that in place of the engine's failure */
   uint64_t deadline; /* or TN_NEVER; the stop is requested then, so few engines need it */
+  uint64_t needed;   /* set by an engine that counts: the most that this run held at once */
 } tn_call;
 
 /* Against a spec's rank and shape. */
@@ -104,7 +105,8 @@ typedef struct tn_engine {
   const char *companion;
   /* Optional. How its threads' names start, if they take process-wide locks between our calls. */
   const char *thread_prefix;
-  bool fork_proof; /* it has no library, which a fork could catch with a lock held */
+  bool trim_rebuilds; /* the run after a trim does a load's work again */
+  bool fork_proof;    /* it has no library, which a fork could catch with a lock held */
 
   /* Optional. Before the library is opened: for the environment that it reads as it starts. */
   void (*before_open)(void);

@@ -233,7 +233,7 @@ void tn__datum_attribute(tn_datum *value, tn_ledger *ledger) {
   }
   if (value->charged && !value->ledger) {
     value->ledger = tn__ledger_retain(ledger);
-    tn__ledger_claim(ledger, TN_TENSORS, value->charged);
+    tn__ledger_claim(ledger, TN_TENSORS, (int64_t)value->charged);
   }
 }
 
