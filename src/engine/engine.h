@@ -114,6 +114,9 @@ typedef struct tn_engine {
   tn_status (*start)(const tn_symbols *symbols, tn_library *library, tn_error *error);
   /* Optional. From tn_shutdown, when no instance is left. Outputs may still be alive. */
   void (*stop)(void);
+  /* Optional. On the thread that forks, once no caller is inside: waits, until the deadline at
+   * most, for whatever lets a child adopt more instances. */
+  void (*before_fork)(uint64_t deadline);
   /* Optional. In a forked child, with one thread, if no thread was inside the engine. Returns
    * whether new instances will work there; otherwise workers stand in for them. */
   bool (*after_fork)(void);
@@ -140,6 +143,10 @@ typedef struct tn_engine {
   void (*interrupt)(void *instance);
   /* No run is in progress during any of the rest. */
   void (*destroy)(void *instance);
+  /* Optional. In a forked child, before its first use of an instance that no thread was inside at
+   * the fork, and that has no state from a run. The instance's threads stayed in the parent. True
+   * makes it the child's own, like any other; after false, `destroy_inherited` follows. */
+  bool (*adopt)(void *instance);
   /* Optional. Takes the place of `destroy` for an instance that a forked child inherited. Its
    * threads stayed in the parent, so it gives back what it can without waking or joining one. */
   void (*destroy_inherited)(void *instance);

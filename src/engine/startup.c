@@ -162,6 +162,9 @@ void tn__engines_before_fork(void) {
     entry *found = &entries[i];
     was_busy[i] = fork_may_harm(found) &&
                   !tn__callers_await(&found->callers, found->engine->thread_prefix, deadline);
+    if (found->stage == STARTED && !was_busy[i] && found->engine->before_fork) {
+      found->engine->before_fork(deadline);
+    }
   }
 }
 

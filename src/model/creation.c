@@ -5,6 +5,7 @@
 #include "engine/startup.h"
 #include "memory/heap_trim.h"
 #include "model/info.h"
+#include "model/inheritance.h"
 #include "model/registry.h"
 #include "model/shedding.h"
 
@@ -170,7 +171,7 @@ tn_status tn__instance_resume(tn_tenant *tenant, tn_stop *stop, const char *caus
                     "model to start afresh.");
   }
   uint64_t before = tn__ledger_footprint(tenant->ledger);
-  tn_status status = tn__instance_create(tenant, stop, error);
+  tn_status status = tn__instance_adopt(tenant) ? TN_OK : tn__instance_create(tenant, stop, error);
   tenant->instance.crashes += status == TN_CRASHED;
   TN_TRY(status);
   tn__idle_restart(tenant);

@@ -183,24 +183,3 @@ void tn__instance_suspend(tn_tenant *tenant, const char *cause) {
     tn__instance_announce(tenant, TN_EVENT_SUSPENDED, cause, before);
   }
 }
-
-/* One that another thread was making or destroying is left as it is, for ever. */
-void tn__instance_after_fork(tn_tenant *tenant) {
-  tn_instance *instance = &tenant->instance;
-  bool open = tn__gate_is_open(&tenant->gate);
-  if (tenant->description.stateful && instance->has_run) {
-    instance->state_lost = TN_FORKED;
-  }
-  instance->inherited =
-      open && tn__instance_takes_room(instance) && instance->basis != TN_BASIS_MEASURED;
-  if (!instance->inherited) {
-    instance->source = (tn_source){.recipe = &tenant->recipe};
-    tn__ledger_write_off(tenant->ledger, open ? tn__recipe_bytes(&tenant->recipe) : 0);
-  }
-  if (!instance->inherited || instance->thread || !instance->engine->destroy_inherited ||
-      tn__engine_is_lost(instance->engine)) {
-    instance->object = NULL;
-  }
-  instance->loaded = instance->has_run = false;
-  instance->thread = NULL;
-}

@@ -17,7 +17,8 @@ typedef struct {
   tn_source source;
   _Atomic tn_basis basis; /* of the latest */
   _Atomic bool loaded;    /* from the end of its making to the start of its destruction */
-  _Atomic bool inherited; /* from before a fork: it only takes room, and is never run */
+  _Atomic bool inherited; /* from before a fork: it only takes room, unless it is adopted */
+  bool adoptable;         /* while it is inherited */
   _Atomic bool has_run;
   tn_status state_lost; /* TN_FORKED or TN_STATE_LOST, until a reset */
   uint32_t crashes;     /* of its workers, in a row */
@@ -48,7 +49,5 @@ void tn__instance_suspend(tn_tenant *tenant, const char *cause);
 /* `before` is the model's footprint from before the change. */
 void tn__instance_announce(tn_tenant *tenant, tn_event_kind kind, const char *cause,
                            uint64_t before);
-
-void tn__instance_after_fork(tn_tenant *tenant);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/shutdown.h"
 #include "memory/heap_trim.h"
 #include "model/creation.h"
+#include "model/inheritance.h"
 #include "model/registry.h"
 
 /* The one teardown, for dispose and for a failed load. */
