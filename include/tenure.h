@@ -293,6 +293,13 @@ enum {
   TN_LOAD_MAP = 4      /* map files instead of reading them; they must then never change */
 };
 
+/* Whether the model may be kept on disk, prepared, so that its weights are mapped and shared. */
+typedef enum tn_cache {
+  TN_CACHE_DEFAULT = 0, /* for a model loaded from a path, unless TENURE_CACHE=0; never for bytes */
+  TN_CACHE_OFF = 1,
+  TN_CACHE_ON = 2 /* for bytes too */
+} tn_cache;
+
 typedef struct tn_load_options {
   size_t size;
   /* One of these three. A recipe may also come with a `path` (or, if it holds bytes, a `folder`)
@@ -318,9 +325,16 @@ typedef struct tn_load_options {
   uint32_t flags;
   uint64_t memory_cap; /* bytes of weights and scratch; a run that needs more fails */
   uint64_t idle_ms;    /* suspend after this long without a run */
+  tn_cache cache;
+  const char *cache_folder; /* in place of TENURE_CACHE or the user's cache; means TN_CACHE_ON */
 } tn_load_options;
 
 TN_API tn_status tn_model_load(const tn_load_options *options, tn_model *model, tn_error *error);
+
+/* Reads the model's path again, loads that version beside the old one, and swaps them between runs.
+ * The new one must have the same signatures, with the same names, order and types. On any failure
+ * the old one goes on serving. A stateful model starts afresh. */
+TN_API tn_status tn_model_reload(tn_model model, tn_error *error);
 
 /* What it takes to load the model again, in this process or another: its options, and its bytes
  * or else its absolute path with a fingerprint of every file. Free it with tn_free. */
@@ -390,7 +404,12 @@ typedef struct tn_info {
   bool isolated;
   const tn_packed_file *const *packed_files;
   size_t packed_file_count;
+  bool prepared;          /* its weights are mapped from the cache */
+  const char *unprepared; /* why they are not; NULL if they are */
 } tn_info;
+
+/* Changes whenever the info may have, and is zero for a dead handle. It takes no lock. */
+TN_API uint64_t tn_model_version(tn_model model);
 
 /* A snapshot in one block, which outlives the model. Free it with tn_free. */
 TN_API tn_status tn_model_info(tn_model model, tn_info **info, tn_error *error);
@@ -517,6 +536,10 @@ TN_API tn_status tn_model_resume(tn_model model, uint32_t flags, tn_error *error
  * suspended, least recently used first; what still does not fit fails with TN_OVER_BUDGET. */
 TN_API tn_status tn_set_budget(uint64_t bytes, double share, tn_error *error);
 
+/* How long memory lies unused before it goes back by itself: 10 seconds, unless this or
+ * TENURE_IDLE_TRIM says otherwise. Zero is never. State is never lost by it. */
+TN_API void tn_set_idle_trim(uint64_t milliseconds);
+
 /* Whether dispose, trim and suspend ask the C library to return its free pages, which walks the
  * host's whole heap. On unless TENURE_HEAP_TRIM=0. */
 TN_API void tn_set_heap_trim(bool enabled);
@@ -553,7 +576,8 @@ typedef enum tn_action {
   TN_ACTION_TRIM = 2,
   TN_ACTION_SUSPEND = 3, /* with TN_SUSPEND_HOLD, runs are refused from the moment of the call */
   TN_ACTION_RESUME = 4,  /* a hold is lifted at the moment of the call */
-  TN_ACTION_RESET = 5
+  TN_ACTION_RESET = 5,
+  TN_ACTION_RELOAD = 6
 } tn_action;
 
 TN_API tn_status tn_model_submit_action(tn_model model, tn_action action, uint32_t flags,
@@ -584,11 +608,32 @@ typedef struct tn_memory {
   tn_figure resident; /* for the process only, with its workers; the peak of those read here */
   uint64_t limit;     /* the model's cap, or the process's budget; 0 if none */
   tn_state state;     /* for a model only */
+  tn_figure shared;   /* mapped from files, which processes share; not in `total` or the budget */
 } tn_memory;
 
 /* Never waits for a run. */
 TN_API tn_status tn_model_memory(tn_model model, tn_memory *memory, tn_error *error);
 TN_API tn_status tn_process_memory(tn_memory *memory, tn_error *error);
+
+/* Counts since the load, through every reload. The process's include models that are gone. */
+typedef struct tn_stats {
+  size_t size;
+  uint64_t runs;     /* that ended, well or not */
+  uint64_t failures; /* of those */
+  uint64_t resumes;
+  uint64_t sheds; /* trims and suspends for the budget */
+  uint64_t reloads;
+  uint64_t running_ns; /* inside the engine */
+  uint64_t waiting_ns; /* for a turn, for room, or for a resume */
+} tn_stats;
+
+/* Never waits for a run. */
+TN_API tn_status tn_model_stats(tn_model model, tn_stats *stats, tn_error *error);
+TN_API tn_status tn_process_stats(tn_stats *stats, tn_error *error);
+
+/* The counts and memory figures of the process and every live model, in Prometheus's text format.
+ * Free it with tn_free. */
+TN_API tn_status tn_metrics(char **text, tn_error *error);
 
 /* Returns how many live models there are, and writes up to `capacity` of them, sorted by age. */
 TN_API size_t tn_model_list(tn_model *models, size_t capacity);
@@ -597,7 +642,8 @@ typedef enum tn_event_kind {
   TN_EVENT_TRIMMED = 1,
   TN_EVENT_SUSPENDED = 2,
   TN_EVENT_RESUMED = 4,
-  TN_EVENT_LOG = 8 /* an engine's message, or a warning of tenure's; otherwise they go nowhere */
+  TN_EVENT_LOG = 8, /* an engine's message, or a warning of tenure's; otherwise they go nowhere */
+  TN_EVENT_RELOADED = 16
 } tn_event_kind;
 
 typedef enum tn_log_level {

@@ -1,4 +1,4 @@
-/* Trim, suspend, resume and reset, as the user asks for them. */
+/* Trim, suspend, resume, reset and reload, as the user asks for them. */
 #include "model/actions.h"
 
 #include "model/tenant.h"
@@ -22,6 +22,10 @@ tn_status tn_model_resume(tn_model model, uint32_t flags, tn_error *error) {
 
 tn_status tn_model_reset(tn_model model, tn_error *error) {
   return act(model, TN_ACTION_RESET, 0, error);
+}
+
+tn_status tn_model_reload(tn_model model, tn_error *error) {
+  return act(model, TN_ACTION_RELOAD, 0, error);
 }
 
 tn_status tn_model_end_profiling(tn_model model, char **path, tn_error *error) {

@@ -1,5 +1,10 @@
 /* Seeing memory, and the budget. */
+#include "api/memory.h"
+
+#include "base/variables.h"
 #include "model/shedding.h"
+
+static _Atomic bool budget_chosen;
 
 tn_status tn_model_memory(tn_model model, tn_memory *memory, tn_error *error) {
   tn_memory ours = {0};
@@ -14,7 +19,7 @@ tn_status tn_model_memory(tn_model model, tn_memory *memory, tn_error *error) {
     ours.total.basis = ours.weights.basis = ours.scratch.basis = basis;
   }
   ours.limit = tenant->recipe.options.memory_cap;
-  ours.state = tenant->held              ? TN_STATE_HELD
+  ours.state = tenant->identity->held    ? TN_STATE_HELD
                : tenant->instance.loaded ? TN_STATE_READY
                                          : TN_STATE_SUSPENDED;
   return tn__tenant_unlock(tenant, tn__write_sized(memory, &ours, sizeof ours, "tn_memory", error));
@@ -38,5 +43,13 @@ tn_status tn_set_budget(uint64_t bytes, double share, tn_error *error) {
                     "A budget is a number of bytes, or else a share above 0 and up to 1.");
   }
   tn__budget_set(share > 0 ? 1 + (uint64_t)(share * (double)(tn__memory_limit() - 1)) : bytes);
+  budget_chosen = true;
   return TN_OK;
+}
+
+tn_status tn__budget_from_environment(tn_error *error) {
+  uint64_t bytes = 0;
+  double share = 0;
+  TN_TRY(budget_chosen ? TN_OK : tn__env_size("TENURE_BUDGET", &bytes, &share, error));
+  return bytes || share > 0 ? tn_set_budget(bytes, share, error) : TN_OK;
 }

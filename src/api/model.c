@@ -1,6 +1,7 @@
 /* Loading, describing and disposing a model. */
 #include <stdlib.h>
 
+#include "api/memory.h"
 #include "api/process.h"
 #include "describe/snapshot.h"
 #include "model/lifetime.h"
@@ -9,6 +10,7 @@ tn_status tn_model_load(const tn_load_options *options, tn_model *model, tn_erro
   tn__watch_process();
   tn_recipe recipe;
   tn_status status = tn__load_prepare(&recipe, options, error);
+  status = status == TN_OK ? tn__budget_from_environment(error) : status;
   if (model) {
     model->id = 0;
   }
@@ -26,8 +28,8 @@ void tn_model_dispose(tn_model model, uint32_t flags) {
   }
   tn_tenant *tenant = tn__tenant_pin(model);
   if (tenant) {
-    tn__gate_close(&tenant->gate, flags & TN_DISPOSE_CANCEL);
-    tn__gate_finish_closing(&tenant->gate, TN_NEVER);
+    tn__model_close(tenant, flags & TN_DISPOSE_CANCEL);
+    tn__model_finish_closing(tenant, TN_NEVER);
     tn__tenant_unpin(tenant);
   }
 }
@@ -45,33 +47,44 @@ void tn_model_abandon(tn_model model, uint32_t flags) {
               ((tenant->recipe.options.flags & TN_LOAD_ISOLATE) && tenant->instance.loaded);
   if (!tn__gate_is_open(&tenant->gate) || !slow ||
       tn_model_submit_action(model, TN_ACTION_DISPOSE, flags, ignore, NULL, NULL) != TN_OK) {
-    tn__gate_close(&tenant->gate, flags & TN_DISPOSE_CANCEL);
-    tn__gate_finish_closing(&tenant->gate, 0);
+    tn__model_close(tenant, flags & TN_DISPOSE_CANCEL);
+    tn__model_finish_closing(tenant, 0);
   }
   tn__tenant_unpin(tenant);
 }
 
-tn_status tn_model_retain(tn_model model, tn_error *error) {
+/* Returns how many there were. With none, the model is dead or about to be, and gets no more. */
+static uint32_t add_owners(tn_model model, int change) {
   tn_tenant *tenant = tn__tenant_lock_open(model);
   if (!tenant) {
-    return tn__model_disposed(error);
+    return 0;
   }
-  if (tenant->owners == 0) { /* its last owner is about to abandon it */
-    return tn__tenant_unlock(tenant, tn__model_disposed(error));
+  _Atomic uint32_t *owners = &tenant->identity->owners;
+  uint32_t before = *owners;
+  while (before > 0 && !atomic_compare_exchange_weak(owners, &before, before + change)) {
   }
-  tenant->owners++;
-  return tn__tenant_unlock(tenant, TN_OK);
+  tn__tenant_unlock(tenant, TN_OK);
+  return before;
+}
+
+tn_status tn_model_retain(tn_model model, tn_error *error) {
+  return add_owners(model, 1) > 0 ? TN_OK : tn__model_disposed(error);
 }
 
 void tn_model_release(tn_model model) {
-  tn_tenant *tenant = tn__tenant_lock_open(model);
-  if (tenant) {
-    bool last = tenant->owners > 0 && --tenant->owners == 0;
-    tn__tenant_unlock(tenant, TN_OK);
-    if (last) {
-      tn_model_abandon(model, 0);
-    }
+  if (add_owners(model, -1) == 1) {
+    tn_model_abandon(model, 0);
   }
+}
+
+uint64_t tn_model_version(tn_model model) {
+  tn_tenant *tenant = tn__tenant_pin(model);
+  if (!tenant) {
+    return 0;
+  }
+  uint64_t version = tenant->identity->disposed ? 0 : 1 + tenant->identity->version;
+  tn__tenant_unpin(tenant);
+  return version;
 }
 
 tn_status tn_model_info(tn_model model, tn_info **info, tn_error *error) {
@@ -102,7 +115,7 @@ tn_status tn_model_recipe(tn_model model, void **recipe, size_t *bytes, tn_error
 
 static uint64_t serial_of(const void *model) {
   tn_tenant *tenant = tn__tenant_pin(*(const tn_model *)model);
-  uint64_t serial = tenant ? tenant->serial : UINT64_MAX;
+  uint64_t serial = tenant ? tenant->identity->serial : UINT64_MAX;
   if (tenant) {
     tn__tenant_unpin(tenant);
   }
@@ -120,7 +133,7 @@ size_t tn_model_list(tn_model *models, size_t capacity) {
   uint32_t cursor = 0;
   capacity = models ? capacity : 0;
   for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
-    if (tn__tenant_is_live(tenant) && count++ < capacity) {
+    if (tn__tenant_heads_model(tenant) && count++ < capacity) {
       models[count - 1] = tenant->handle;
     }
   }

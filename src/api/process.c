@@ -34,6 +34,7 @@ tn_status tn_shutdown(uint32_t wait_ms) {
   for (int waits = false; waits <= true; waits++) {
     uint32_t cursor = 0;
     for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
+      tenant->identity->disposed = true;
       tn__gate_close(&tenant->gate, true);
       quiet &= tn__gate_finish_closing(&tenant->gate, waits ? deadline : 0) || !waits;
     }

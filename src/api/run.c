@@ -1,19 +1,24 @@
 /* The blocking run. */
 #include "model/run.h"
 
-tn_status tn_model_run(tn_model model, const tn_run *run, tn_error *error) {
-  tn_tenant *tenant = tn__tenant_pin(model);
-  if (!tenant) {
-    return tn__model_disposed(error);
-  }
+static tn_status run_on(tn_tenant *tenant, const tn_run *run, tn_error *error) {
   tn_run ours;
-  tn_status status = tn__read_sized(&ours, sizeof ours, run, "tn_run", error);
-  if (status == TN_OK) {
-    tn_run_state state;
-    status = tn__run_begin(&state, tenant, &ours, error);
-    status = status == TN_OK ? tn__run_perform(&state, tenant, &ours, error) : status;
-    tn__run_end(&state);
-  }
-  tn__tenant_unpin(tenant);
+  TN_TRY(tn__read_sized(&ours, sizeof ours, run, "tn_run", error));
+  tn_run_state state;
+  tn_status status = tn__run_begin(&state, tenant, &ours, error);
+  status = status == TN_OK ? tn__run_perform(&state, tenant, &ours, error) : status;
+  tn__run_end(&state, tenant, status);
   return status;
+}
+
+tn_status tn_model_run(tn_model model, const tn_run *run, tn_error *error) {
+  for (tn_tenant *tenant; (tenant = tn__tenant_pin(model));) {
+    tn_status status = run_on(tenant, run, error);
+    bool again = tn__missed_reload(tenant, status);
+    tn__tenant_unpin(tenant);
+    if (!again) {
+      return status;
+    }
+  }
+  return tn__model_disposed(error);
 }

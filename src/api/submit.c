@@ -1,5 +1,6 @@
 #include "api/submit.h"
 
+#include "api/memory.h"
 #include "api/process.h"
 #include "base/shutdown.h"
 #include "model/actions.h"
@@ -63,9 +64,19 @@ static tn_status no_thread(tn_error *error) {
   return tn__fail(error, TN_NO_MEMORY, "The system refused a thread. Make the blocking call.");
 }
 
-static bool add_to_lane(job *made) {
+static tn_status add_to_lane(job *made, tn_error *error) {
+  tn_gate *gate = &made->tenant->gate;
   made->in_lane = true;
-  return tn__gate_submit(&made->tenant->gate, &made->task);
+  return tn__gate_submit(gate, &made->task) ? TN_OK
+         : tn__gate_is_open(gate)           ? no_thread(error)
+                                            : tn__model_disposed(error);
+}
+
+/* Frees a job that was not queued. */
+static bool must_try_again(job *made, tn_status status) {
+  bool again = made->tenant && tn__missed_reload(made->tenant, status);
+  free_job(&made->task);
+  return again;
 }
 
 static void complete(const job *ended, tn_result result, const tn_error *error) {
@@ -98,7 +109,7 @@ static void run_job(tn_task *task) {
   tn_error error;
   stop_watching(run);
   tn_status status = tn__run_perform(&run->state, run->tenant, &run->run, &error);
-  tn__run_end(&run->state);
+  tn__run_end(&run->state, run->tenant, status);
   complete(run,
            (tn_result){.status = status,
                        .inputs = run->run.inputs,
@@ -120,6 +131,7 @@ static tn_io *copy_ios(tn_arena *arena, const tn_io *ios, size_t count) {
 static tn_status enqueue_run(job *run, tn_error *error) {
   tn_run *ours = &run->run;
   TN_TRY(tn__run_begin(&run->state, run->tenant, ours, error));
+  run->state.turn.stop.waited = true; /* for a thread */
   ours->inputs = copy_ios(&run->arena, ours->inputs, ours->input_count);
   ours->outputs = copy_ios(&run->arena, ours->outputs, ours->output_count);
   run->state.request.call.settings =
@@ -134,7 +146,7 @@ static tn_status enqueue_run(job *run, tn_error *error) {
     }
     tn__stop_hook(&run->state.turn.stop, hurry, &run->escape);
   }
-  return add_to_lane(run) ? TN_OK : no_thread(error);
+  return add_to_lane(run, error);
 }
 
 tn_status tn_model_submit(tn_model model, const tn_run *run, tn_completion done, void *context,
@@ -146,12 +158,11 @@ tn_status tn_model_submit(tn_model model, const tn_run *run, tn_completion done,
                          : tn__model_disposed(error);
   if (status == TN_OK && (status = enqueue_run(made, error)) != TN_OK) {
     stop_watching(made);
-    tn__run_end(&made->state);
+    tn__run_end(&made->state, made->tenant, status);
   }
-  if (status != TN_OK) {
-    free_job(&made->task);
-  }
-  return status;
+  return status != TN_OK && must_try_again(made, status)
+             ? tn_model_submit(model, run, done, context, error)
+             : status;
 }
 
 /* ---- Loads ------------------------------------------------------------------------------------
@@ -169,6 +180,7 @@ tn_status tn_model_submit_load(const tn_load_options *options, tn_completion don
   tn_recipe recipe;
   job *made = NULL;
   tn_status status = tn__load_prepare(&recipe, options, error);
+  status = status == TN_OK ? tn__budget_from_environment(error) : status;
   if (status == TN_OK) {
     status = tn__is_shut_down() ? tn__was_shut_down(error)
                                 : new_job(load_job, (tn_model){0}, done, context, &made, error);
@@ -197,7 +209,7 @@ static void action_job(tn_task *task) {
   if (asked->action != TN_ACTION_DISPOSE) {
     status = tn__action_finish(asked->model, asked->action, asked->flags, &error);
   } else if (asked->tenant) {
-    tn__gate_finish_closing(&asked->tenant->gate, TN_NEVER);
+    tn__model_finish_closing(asked->tenant, TN_NEVER);
   }
   complete(asked, (tn_result){.status = status}, &error);
 }
@@ -212,17 +224,19 @@ tn_status tn_model_submit_action(tn_model model, tn_action action, uint32_t flag
   bool disposes = action == TN_ACTION_DISPOSE;
   tn_status status = disposes ? TN_OK : tn__action_begin(model, action, flags, error);
   if (disposes && tenant) {
-    tn__gate_close(&tenant->gate, flags & TN_DISPOSE_CANCEL);
+    tn__model_close(tenant, flags & TN_DISPOSE_CANCEL);
   }
-  if (status == TN_OK &&
-      !(tenant && !disposes ? add_to_lane(made) : tn__pool_add(NULL, &made->task))) {
+  /* In the model's lane, a reload would hold up its runs. */
+  bool reloads = action == TN_ACTION_RELOAD;
+  if (status == TN_OK && tenant && !disposes && !reloads) {
+    status = add_to_lane(made, error);
+  } else if (status == TN_OK && !tn__pool_add(NULL, &made->task)) {
     status = no_thread(error);
     if (disposes && tenant) {
-      tn__gate_finish_closing(&tenant->gate, 0);
+      tn__model_finish_closing(tenant, 0);
     }
   }
-  if (status != TN_OK) {
-    free_job(&made->task);
-  }
-  return status;
+  return status != TN_OK && must_try_again(made, status)
+             ? tn_model_submit_action(model, action, flags, done, context, error)
+             : status;
 }

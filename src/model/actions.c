@@ -2,17 +2,19 @@
 
 #include "memory/heap_trim.h"
 #include "model/creation.h"
+#include "model/reload.h"
 
 static tn_status check(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
   static const uint32_t allowed[] = {[TN_ACTION_SUSPEND] = TN_SUSPEND_HOLD | TN_SUSPEND_DROP_STATE,
                                      [TN_ACTION_RESUME] = TN_RESUME_LAZY,
-                                     [TN_ACTION_RESET] = 0};
-  if (action < TN_ACTION_TRIM || action > TN_ACTION_RESET || (flags & ~allowed[action])) {
+                                     [TN_ACTION_RELOAD] = 0};
+  if (action < TN_ACTION_TRIM || action > TN_ACTION_RELOAD || (flags & ~allowed[action])) {
     return tn__fail(error, TN_INVALID_ARGUMENT, "The action (%d) or its flags (%#x) are unknown.",
                     action, flags);
   }
-  if (action == TN_ACTION_RESET && model.id == TN_ALL_MODELS_ID) {
-    return tn__fail(error, TN_INVALID_ARGUMENT, "Reset one model at a time.");
+  if (action >= TN_ACTION_RESET && model.id == TN_ALL_MODELS_ID) {
+    return tn__fail(error, TN_INVALID_ARGUMENT, "%s one model at a time.",
+                    action == TN_ACTION_RESET ? "Reset" : "Reload");
   }
   return TN_OK;
 }
@@ -42,7 +44,7 @@ static tn_status begin(tn_tenant *tenant, order asked, tn_error *error) {
     return refuse_to_lose_state(error);
   }
   if (asked.action == TN_ACTION_RESUME || (asked.flags & TN_SUSPEND_HOLD)) {
-    tenant->held = asked.action == TN_ACTION_SUSPEND;
+    tenant->identity->held = asked.action == TN_ACTION_SUSPEND;
   }
   return TN_OK;
 }
@@ -52,7 +54,7 @@ static tn_status perform(tn_tenant *tenant, order asked, tn_stop *stop, tn_error
   if (would_lose_state(tenant, asked) && !asked.for_all) {
     /* It was being resumed as the call began, so the hold was granted too early. */
     if (asked.flags & TN_SUSPEND_HOLD) {
-      tenant->held = false;
+      tenant->identity->held = false;
     }
     return refuse_to_lose_state(error);
   }
@@ -62,7 +64,8 @@ static tn_status perform(tn_tenant *tenant, order asked, tn_stop *stop, tn_error
     tn__instance_suspend(tenant, "request");
     tenant->instance.state_lost =
         asked.flags & TN_SUSPEND_DROP_STATE ? TN_OK : tenant->instance.state_lost;
-  } else if (asked.action == TN_ACTION_RESUME && !tenant->instance.loaded && !tenant->held) {
+  } else if (asked.action == TN_ACTION_RESUME && !tenant->instance.loaded &&
+             !tenant->identity->held) {
     return tn__instance_resume(tenant, stop, "request", error);
   } else if (asked.action == TN_ACTION_RESET) {
     tenant->instance.state_lost = TN_OK;
@@ -88,24 +91,33 @@ static tn_status finish(tn_tenant *tenant, order asked, tn_error *error) {
   return status;
 }
 
-/* For all models, it goes on past a failure and reports the first. */
-static tn_status apply(tn_status (*step)(tn_tenant *, order, tn_error *), tn_model model,
-                       tn_action action, uint32_t flags, tn_error *error) {
-  order asked = {action, flags, model.id == TN_ALL_MODELS_ID};
-  tn_status status = TN_OK;
-  if (!asked.for_all) {
-    tn_tenant *tenant = tn__tenant_pin(model);
-    if (!tenant) {
-      return tn__model_disposed(error);
-    }
-    status = step(tenant, asked, error);
+typedef tn_status step(tn_tenant *tenant, order asked, tn_error *error);
+
+static tn_status apply_to_one(step *take, tn_model model, order asked, tn_error *error) {
+  for (tn_tenant *tenant; (tenant = tn__tenant_pin(model));) {
+    tn_status status = take(tenant, asked, error);
+    bool again = tn__missed_reload(tenant, status);
     tn__tenant_unpin(tenant);
-    return status;
+    if (!again) {
+      return status;
+    }
   }
+  return tn__model_disposed(error);
+}
+
+/* For all models, it goes on past a failure and reports the first. */
+static tn_status apply(step *take, tn_model model, tn_action action, uint32_t flags,
+                       tn_error *error) {
+  order asked = {action, flags, model.id == TN_ALL_MODELS_ID};
+  if (!asked.for_all) {
+    return apply_to_one(take, model, asked, error);
+  }
+  tn_status status = TN_OK;
   uint32_t cursor = 0;
   for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
     tn_error own;
-    tn_status result = tn__tenant_is_live(tenant) ? step(tenant, asked, &own) : TN_OK;
+    tn_status result =
+        tn__tenant_heads_model(tenant) ? apply_to_one(take, tenant->handle, asked, &own) : TN_OK;
     if (status == TN_OK && result != TN_OK && result != TN_DISPOSED) {
       status = tn__fail(error, result, "\"%s\": %s", tenant->info.name, own.message);
     }
@@ -119,5 +131,6 @@ tn_status tn__action_begin(tn_model model, tn_action action, uint32_t flags, tn_
 }
 
 tn_status tn__action_finish(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
-  return apply(finish, model, action, flags, error);
+  return action == TN_ACTION_RELOAD ? tn__reload(model, error)
+                                    : apply(finish, model, action, flags, error);
 }

@@ -65,20 +65,14 @@ bool tn__gate_is_busy(tn_gate *gate) {
 
 bool tn__gate_submit(tn_gate *gate, tn_task *job) {
   tn__lock(&gate->lock);
+  bool retired = gate->retiring && gate->phase != TN_OPEN;
   gate->jobs_submitted++;
   tn__unlock(&gate->lock);
-  if (tn__pool_add(&gate->lane, job)) {
+  if (!retired && tn__pool_add(&gate->lane, job)) {
     return true;
   }
   tn__gate_job_finished(gate);
   return false;
-}
-
-void tn__gate_job_finished(tn_gate *gate) {
-  tn__lock(&gate->lock);
-  end_deferrals(gate, ++gate->jobs_finished);
-  let_others_in(gate);
-  tn__unlock(&gate->lock);
 }
 
 tn_status tn__gate_enter(tn_gate *gate, tn_turn *turn, bool wait, tn_error *error) {
@@ -136,16 +130,39 @@ static void free_now(tn_gate *gate, bool hurried) {
   set_phase(gate, TN_CLOSED);
 }
 
+/* After a turn or a job has ended. */
+static void move_on(tn_gate *gate) {
+  tn__assert_locked(&gate->lock);
+  bool ends = gate->phase == TN_CLOSING || (gate->retiring && gate->phase == TN_OPEN &&
+                                            gate->jobs_finished == gate->jobs_submitted);
+  if (gate->turns.first) {
+    let_others_in(gate);
+  } else if (ends && gate->closers > 0) {
+    set_phase(gate, TN_DRAINED);
+  } else if (ends) {
+    free_now(gate, false);
+  }
+}
+
 void tn__gate_leave(tn_gate *gate, tn_turn *turn) {
   tn__lock(&gate->lock);
   tn__list_remove(list_of(gate, turn), &turn->link);
-  if (gate->turns.first) {
-    let_others_in(gate);
-  } else if (gate->phase == TN_CLOSING && gate->closers > 0) {
-    set_phase(gate, TN_DRAINED);
-  } else if (gate->phase == TN_CLOSING) {
-    free_now(gate, false);
-  }
+  move_on(gate);
+  tn__unlock(&gate->lock);
+}
+
+void tn__gate_job_finished(tn_gate *gate) {
+  tn__lock(&gate->lock);
+  end_deferrals(gate, ++gate->jobs_finished);
+  move_on(gate);
+  tn__unlock(&gate->lock);
+}
+
+void tn__gate_retire(tn_gate *gate) {
+  tn__lock(&gate->lock);
+  gate->closers++;
+  gate->retiring = true;
+  move_on(gate);
   tn__unlock(&gate->lock);
 }
 
@@ -161,7 +178,7 @@ void tn__gate_close(tn_gate *gate, bool cancel) {
   bool first = gate->phase == TN_OPEN;
   if (first) {
     end_deferrals(gate, UINT64_MAX);
-    gate->phase = gate->turns.first ? TN_CLOSING : TN_DRAINED;
+    set_phase(gate, gate->turns.first ? TN_CLOSING : TN_DRAINED);
   }
   for (tn_link *link = gate->turns.first; link; link = link->next) {
     if (cancel || !turn_at(link)->inside) {

@@ -42,6 +42,7 @@ struct tn_gate {
   uint64_t jobs_submitted;
   uint64_t jobs_finished;
   uint32_t closers; /* callers that wait to free */
+  bool retiring;
   const tn_gate_calls *calls;
 };
 
@@ -57,13 +58,15 @@ void tn__gate_share(tn_gate *gate, tn_turn *turn);
 void tn__gate_leave(tn_gate *gate, tn_turn *turn);
 
 /* Queues a job in the lane. Later blocking calls keep their place behind it, until it calls
- * tn__gate_job_finished. False if no thread could be had. */
+ * tn__gate_job_finished. False if no thread could be had, or it has retired. */
 bool tn__gate_submit(tn_gate *gate, tn_task *job);
 void tn__gate_job_finished(tn_gate *gate);
 bool tn__gate_is_busy(tn_gate *gate);
 
 /* Refuses new turns, and fails the waiting ones. tn__gate_finish_closing must follow. */
 void tn__gate_close(tn_gate *gate, bool cancel);
+/* The same, but it fails nothing: it stays open until it has no turn and no job. */
+void tn__gate_retire(tn_gate *gate);
 /* Whether the model was freed by the deadline. If not, another closer or the last turn frees it. */
 bool tn__gate_finish_closing(tn_gate *gate, uint64_t deadline);
 

@@ -62,6 +62,7 @@ tn_status tn__info_update(tn_tenant *tenant, const tn_description *latest, tn_er
     tenant->info.isolated = tenant->instance.engine == tn__engine_for_isolation();
     tenant->info.delegates = names;
     tenant->info.delegate_count = latest->delegate_count;
+    tenant->identity->version++;
     tn__unlock(&tenant->gate.lock);
   }
   tn__arena_free(&arena);

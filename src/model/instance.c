@@ -1,5 +1,7 @@
 #include "model/instance.h"
 
+#include <string.h>
+
 #include "base/shutdown.h"
 #include "engine/startup.h"
 #include "memory/heap_trim.h"
@@ -147,9 +149,14 @@ void tn__instance_announce(tn_tenant *tenant, tn_event_kind kind, const char *ca
                            uint64_t before) {
   uint64_t now = tn__ledger_footprint(tenant->ledger);
   uint64_t from = kind == TN_EVENT_RESUMED ? now : before;
+  tn_counters *counters = &tenant->identity->counters;
+  tn__count(counters, TN_RESUMES, kind == TN_EVENT_RESUMED);
+  tn__count(counters, TN_SHEDS, strcmp(cause, "budget") == 0);
   uint64_t to = kind == TN_EVENT_RESUMED ? before : now;
-  tn__emit(&(tn_event){
-      .kind = kind, .model = tenant->handle, .message = cause, .bytes = from > to ? from - to : 0});
+  tn__emit(&(tn_event){.kind = kind,
+                       .model = tenant->identity->handle,
+                       .message = cause,
+                       .bytes = from > to ? from - to : 0});
 }
 
 void tn__instance_trim(tn_tenant *tenant, const char *cause) {

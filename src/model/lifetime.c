@@ -32,15 +32,18 @@ tn_status tn__load_prepare(tn_recipe *recipe, const tn_load_options *options, tn
   return tn__settings_check(recipe->options.settings, recipe->options.setting_count, error);
 }
 
-tn_status tn__load(tn_recipe *recipe, tn_model *model, tn_error *error) {
+tn_status tn__load_version(tn_recipe *recipe, tn_identity *identity, tn_tenant **loaded,
+                           tn_error *error) {
   static _Atomic uint64_t loads;
   tn_turn turn = {.alone = true};
-  tn_tenant *tenant = tn__tenant_new(recipe, &turn, &gate_calls);
+  tn_tenant *tenant = tn__tenant_new(recipe, identity, &turn, &gate_calls);
   if (!tenant) {
     return tn__no_memory(error);
   }
-  tn_status status =
-      tn__is_shut_down() ? TN_SHUT_DOWN : tn__packed_list(&tenant->packed, &tenant->recipe, error);
+  tn_status status = tn__is_shut_down() ? TN_SHUT_DOWN
+                     : tenant->identity->disposed
+                         ? tn__model_disposed(error)
+                         : tn__packed_list(&tenant->packed, &tenant->recipe, error);
   if (status == TN_OK) {
     status = tn__instance_create(tenant, &turn.stop, error);
   }
@@ -49,23 +52,59 @@ tn_status tn__load(tn_recipe *recipe, tn_model *model, tn_error *error) {
   }
   if (status == TN_OK) {
     tenant->gate.lane.width = tenant->gate.shared ? tn__core_count() + 1 : 1;
-    tenant->serial = ++loads;
-    *model = tenant->handle;
+    tenant->serial = tenant->first.serial = ++loads;
     tn__idle_restart(tenant);
   } else {
     tn__gate_close(&tenant->gate, false);
     tn__gate_finish_closing(&tenant->gate, 0);
   }
   tn__gate_leave(&tenant->gate, &turn);
-  tn__tenant_unpin(tenant);
+  if (status == TN_OK) {
+    *loaded = tenant;
+  } else {
+    tn__tenant_unpin(tenant);
+  }
   return status;
+}
+
+tn_status tn__load(tn_recipe *recipe, tn_model *model, tn_error *error) {
+  tn_tenant *tenant = NULL;
+  TN_TRY(tn__load_version(recipe, NULL, &tenant, error));
+  *model = tenant->handle;
+  tn__tenant_unpin(tenant);
+  return TN_OK;
+}
+
+/* A reload may be loading one, and the one that it replaced may still have runs. */
+static void close_other_versions(const tn_tenant *tenant, bool cancel, uint64_t deadline) {
+  uint32_t cursor = 0;
+  for (tn_tenant *other; tenant->identity->reloads_begun && (other = tn__tenant_next(&cursor));
+       tn__tenant_unpin(other)) {
+    if (other != tenant && other->identity == tenant->identity) {
+      tn__gate_close(&other->gate, cancel || !other->serial);
+      tn__gate_finish_closing(&other->gate, deadline);
+    }
+  }
+}
+
+void tn__model_close(tn_tenant *tenant, bool cancel) {
+  tenant->identity->disposed = true;
+  tn__gate_close(&tenant->gate, cancel);
+  close_other_versions(tenant, cancel, 0);
+}
+
+void tn__model_finish_closing(tn_tenant *tenant, uint64_t deadline) {
+  tn__gate_finish_closing(&tenant->gate, deadline);
+  close_other_versions(tenant, false, deadline);
 }
 
 void tn__models_after_fork(void) {
   uint32_t cursor = 0;
   for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
-    tn__gate_after_fork(&tenant->gate, tn__tenant_is_live(tenant));
+    tn__gate_after_fork(&tenant->gate, tn__tenant_is_live(tenant) && !tenant->identity->disposed);
     tn__instance_after_fork(tenant);
     tenant->idle = (tn_idle){0};
+    tn__counters_clear(&tenant->first.counters);
   }
+  tn__counters_clear(NULL);
 }

@@ -13,13 +13,15 @@ tn_status tn__run_begin(tn_run_state *state, tn_tenant *tenant, const tn_run *ru
   state->turn = (tn_turn){0};
   state->watch.token = NULL;
   state->alarm.ring = NULL;
+  state->began = tn__now();
+  state->entered = state->ended = 0;
   tn_status status =
       tn__request_begin(&state->request, &tenant->info, &tenant->description, run, error);
   if (!tn__gate_is_open(&tenant->gate)) {
     return tn__model_disposed(error);
   }
   TN_TRY(status);
-  if (tenant->held) {
+  if (tenant->identity->held) {
     return tn__is_held(error);
   }
   tn_call *call = &state->request.call;
@@ -34,7 +36,19 @@ tn_status tn__run_begin(tn_run_state *state, tn_tenant *tenant, const tn_run *ru
   return run->token.id ? tn__token_watch(run->token, call->stop, &state->watch, error) : TN_OK;
 }
 
-void tn__run_end(tn_run_state *state) {
+static void count(const tn_run_state *state, tn_counters *counters, bool failed) {
+  uint64_t ended = state->ended ? state->ended : tn__now();
+  uint64_t entered = state->entered ? state->entered : ended;
+  tn__count(counters, TN_RUNS, 1);
+  tn__count(counters, TN_FAILURES, failed);
+  tn__count(counters, TN_WAITING_NS, entered - state->began);
+  tn__count(counters, TN_RUNNING_NS, ended - entered);
+}
+
+void tn__run_end(tn_run_state *state, tn_tenant *tenant, tn_status status) {
+  if (!tn__missed_reload(tenant, status)) {
+    count(state, &tenant->identity->counters, status != TN_OK);
+  }
   tn__token_unwatch(&state->watch);
   if (state->alarm.ring) {
     tn__alarm_clear(&state->alarm);
@@ -80,8 +94,9 @@ static tn_status run_inside(tn_run_state *state, tn_tenant *tenant, bool excess,
   }
   tn__instance_drop_if_lost(tenant);
   if (!tenant->instance.loaded) {
-    TN_TRY(tenant->held ? tn__is_held(error)
-                        : tn__instance_resume(tenant, &state->turn.stop, "run", error));
+    state->turn.stop.waited = true;
+    TN_TRY(tenant->identity->held ? tn__is_held(error)
+                                  : tn__instance_resume(tenant, &state->turn.stop, "run", error));
   }
   if (state->turn.alone) {
     tn__gate_share(&tenant->gate, &state->turn);
@@ -94,9 +109,11 @@ static tn_status run_inside(tn_run_state *state, tn_tenant *tenant, bool excess,
   bool trimmed = tenant->usage.trimmed;
   bool watched = tn__usage_may_grow(tenant, request->input_bytes) &&
                  tenant->instance.basis == TN_BASIS_ESTIMATED;
+  state->entered = state->turn.stop.waited ? tn__now() : state->began;
   tn_status status = watched ? run_watched(tenant, request, trimmed, error)
                              : tn__instance_run(tenant, &request->call, error);
-  atomic_store_explicit(&tenant->usage.last_used, tn__now(), memory_order_relaxed);
+  state->ended = tn__now();
+  atomic_store_explicit(&tenant->usage.last_used, state->ended, memory_order_relaxed);
   tn__idle_restart(tenant);
   if (status != TN_OK && tn__stop_reason(&state->turn.stop)) {
     return tn__stop_error(&state->turn.stop, error);

@@ -12,6 +12,9 @@ typedef struct {
   tn_turn turn;
   tn_watch watch;
   tn_alarm alarm;
+  uint64_t began;
+  uint64_t entered; /* the engine; zero until then */
+  uint64_t ended;
 } tn_run_state;
 
 /* Checks the run, and starts its clock. Call tn__run_end on failure too. */
@@ -19,6 +22,6 @@ tn_status tn__run_begin(tn_run_state *state, tn_tenant *tenant, const tn_run *ru
 /* Waits for its turn, runs, and delivers. */
 tn_status tn__run_perform(tn_run_state *state, tn_tenant *tenant, const tn_run *run,
                           tn_error *error);
-void tn__run_end(tn_run_state *state);
+void tn__run_end(tn_run_state *state, tn_tenant *tenant, tn_status status);
 
 #endif

@@ -1,17 +1,34 @@
-/* A tenant is the object behind a tn_model. Its handle keeps this struct alive, and its gate
+/* A tenant is one version of a tn_model. Its handle keeps this struct alive, and its gate
  * decides who may use the engine's instance inside it. Each part is changed by its own file alone.
  */
 #ifndef TN_TENANT_H
 #define TN_TENANT_H
 
+#include "base/counters.h"
 #include "model/gate.h"
 #include "model/idle.h"
 #include "model/instance.h"
 #include "model/usage.h"
 #include "source/packed.h"
 
+/* What a model keeps through its reloads. */
+typedef struct {
+  tn_model handle;          /* the one that users know, which is its first tenant's */
+  uint64_t serial;          /* its first tenant's too */
+  _Atomic uint64_t current; /* the id of the tenant that serves; zero for the first */
+  _Atomic uint64_t version; /* how often the info has changed */
+  _Atomic uint64_t reloads_begun;
+  uint64_t latest_reload;  /* of those, the one that serves; under the first tenant's lock */
+  _Atomic uint32_t owners; /* the load, and each tn_model_retain */
+  _Atomic bool held;       /* runs are refused until a resume */
+  _Atomic bool disposed;
+  tn_counters counters;
+} tn_identity;
+
 typedef struct tn_tenant {
   tn_model handle;
+  tn_identity *identity; /* `first`, of a tenant that each later one keeps pinned */
+  tn_identity first;
   _Atomic uint64_t serial; /* zero until the first load has succeeded */
   tn_ledger *ledger;
 
@@ -23,10 +40,7 @@ typedef struct tn_tenant {
   tn_packed packed;
   tn_info info; /* but for what tn__info_update changes, under the gate's lock */
 
-  /* Changed under the gate's lock. */
-  uint32_t owners;    /* the load, and each tn_model_retain */
-  tn_arena delegates; /* the names in `info`, since the latest resume */
-  _Atomic bool held;  /* runs are refused until a resume */
+  tn_arena delegates; /* the names in `info`, since the latest resume; under the gate's lock */
 
   tn_gate gate;
   tn_instance instance;
@@ -35,10 +49,16 @@ typedef struct tn_tenant {
 } tn_tenant;
 
 /* Takes over the recipe, whatever happens. The tenant has `turn` inside its gate, and two pins: the
- * caller's, and one for its teardown to let go of. NULL if there is no memory. */
-tn_tenant *tn__tenant_new(tn_recipe *recipe, tn_turn *turn, const tn_gate_calls *calls);
+ * caller's, and one for its teardown to let go of. NULL if there is no memory. `identity` is NULL
+ * but for a reload. */
+tn_tenant *tn__tenant_new(tn_recipe *recipe, tn_identity *identity, tn_turn *turn,
+                          const tn_gate_calls *calls);
+/* Makes it the one that serves, and returns the one that did, pinned. NULL, with nothing changed,
+ * after a dispose or a reload with a higher ticket. */
+tn_tenant *tn__tenant_take_over(tn_tenant *tenant, uint64_t ticket);
 
-/* NULL if the handle is dead. A pin keeps the struct, and says nothing of the instance. */
+/* The one that serves now, or NULL if the handle is dead. A pin keeps the struct, and says nothing
+ * of the instance. */
 tn_tenant *tn__tenant_pin(tn_model model);
 void tn__tenant_repin(tn_tenant *tenant); /* for a caller that knows it to be pinned */
 void tn__tenant_unpin(tn_tenant *tenant);
@@ -50,8 +70,24 @@ tn_tenant *tn__tenant_lock_open(tn_model model);
 /* Undoes that, and returns `status`. */
 tn_status tn__tenant_unlock(tn_tenant *tenant, tn_status status);
 
+static inline bool tn__tenant_serves(const tn_tenant *tenant) {
+  uint64_t current = tenant->identity->current;
+  return current ? current == tenant->handle.id : tenant->identity == &tenant->first;
+}
+
 static inline bool tn__tenant_is_live(const tn_tenant *tenant) {
-  return tenant->serial && tn__gate_is_open(&tenant->gate);
+  return tenant->serial && tn__gate_is_open(&tenant->gate) && tn__tenant_serves(tenant);
+}
+
+/* True of one tenant of each live model, even while a reload swaps them. */
+static inline bool tn__tenant_heads_model(const tn_tenant *tenant) {
+  return tenant->serial && tenant->identity == &tenant->first && !tenant->first.disposed &&
+         (tn__gate_is_open(&tenant->gate) || tenant->first.current);
+}
+
+/* Whether a call came too late to a version that a reload has replaced, and is to be made again. */
+static inline bool tn__missed_reload(const tn_tenant *tenant, tn_status status) {
+  return status == TN_DISPOSED && !tn__tenant_serves(tenant);
 }
 
 #define tn__is_held(error) \

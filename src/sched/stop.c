@@ -36,6 +36,7 @@ void tn__stop_request(tn_stop *stop, tn_status reason) {
 }
 
 void tn__stop_wait(tn_stop *stop) {
+  stop->waited = true;
   for (uint32_t word; !((word = stop->word) & (REASON | LET_IN));) {
     tn__wait(&stop->word, word, TN_NEVER);
   }

@@ -9,6 +9,7 @@ typedef struct tn_stop {
   _Atomic uint32_t word; /* the reason, and the hook's state */
   tn_callback hook;
   void *context;
+  bool waited; /* so that a run which did not, need not read the clock again */
 } tn_stop;
 
 /* TN_OK, or the status that the run should end with: TN_CANCELLED, TN_TIMED_OUT, or TN_DISPOSED

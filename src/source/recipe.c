@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/events.h"
 #include "base/queue.h"
+#include "base/variables.h"
 #include "value/value.h"
 
 enum { KNOWN_FLAGS = TN_LOAD_ISOLATE | TN_LOAD_PINNED | TN_LOAD_MAP, MAX_THREADS = 1024 };
@@ -104,7 +105,8 @@ static void copy_options(tn_recipe *recipe) {
   snprintf(unnamed, sizeof unnamed, "<%zu bytes>", options->bytes.bytes);
   const char *name = options->name ? options->name : options->path;
   options->name = tn__arena_string(arena, name ? name : unnamed);
-  options->engine = tn__arena_string(arena, options->engine);
+  recipe->given_engine = options->engine = tn__arena_string(arena, options->engine);
+  recipe->given_path = absolute(arena, options->path);
   options->engine_library = absolute(arena, options->engine_library);
   options->settings = with_absolute_paths(arena, options->settings, options->setting_count);
   tn_delegate *delegates =
@@ -184,6 +186,14 @@ static tn_status read_recipe(tn_recipe *recipe, const tn_load_options *given, tn
   return TN_OK;
 }
 
+/* For users who do not own the code that loads the model. */
+static tn_status take_from_environment(tn_load_options *options, tn_error *error) {
+  bool isolate = false;
+  TN_TRY(tn__env_switch("TENURE_ISOLATE", &isolate, error));
+  options->flags |= isolate ? TN_LOAD_ISOLATE : 0;
+  return options->idle_ms ? TN_OK : tn__env_seconds("TENURE_IDLE", &options->idle_ms, error);
+}
+
 tn_status tn__recipe_init(tn_recipe *recipe, const tn_load_options *options, tn_error *error) {
   tn_load_options given;
   *recipe = (tn_recipe){0};
@@ -194,6 +204,7 @@ tn_status tn__recipe_init(tn_recipe *recipe, const tn_load_options *options, tn_
     TN_TRY(read_recipe(recipe, &given, error));
   } else {
     recipe->options = given;
+    TN_TRY(take_from_environment(&recipe->options, error));
   }
   recipe->options.size = sizeof given;
   TN_TRY(check(&recipe->options, error));

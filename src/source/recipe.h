@@ -20,6 +20,9 @@ typedef struct tn_recipe {
   tn_load_options options;
   const char *folder; /* of the model's other files; NULL for bytes that came with none */
   const char *file;   /* the model itself, in `folder`; NULL for bytes */
+  /* For a reload: the path before its links were followed, and the engine before one was chosen. */
+  const char *given_path;
+  const char *given_engine;
   tn_fingerprint *fingerprints;
   bool sealed; /* the fingerprints are complete */
   tn_arena arena;
