@@ -30,6 +30,7 @@ static tn_status load(tn_service *service, tn_reader *request, tn_error *error) 
   tn_tenant *tenant = tn__tenant_pin(service->model);
   tn__put_description(&service->answer, &tenant->info, &tenant->description,
                       tenant->recipe.fingerprints);
+  tn__put_mapped_files(&service->answer, tn__ledger_mapped(tenant->ledger));
   tn__tenant_unpin(tenant);
   return TN_OK;
 }

@@ -15,6 +15,7 @@ static void in_child(void) {
   tn__alarms_after_fork();
   tn__pool_after_fork();
   tn__loads_after_fork();
+  tn__mapped_files_after_fork();
   tn__budget_after_fork();
   tn__gauges_after_fork();
   tn__queues_after_fork();

@@ -13,6 +13,8 @@ struct tn_ledger {
   _Atomic uint64_t spare;
   _Atomic size_t references;
   _Atomic uint64_t cap;
+  _Atomic uint64_t believed[TN_PART_COUNT];
+  tn_mapped_files mapped;
 };
 
 static tn_ledger process;
@@ -71,6 +73,12 @@ void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes) {
   tn__ledger_add(ledger, part, change);
 }
 
+void tn__ledger_believe(tn_ledger *ledger, tn_part part, uint64_t bytes) {
+  ledger->believed[part] = bytes;
+}
+
+tn_mapped_files *tn__ledger_mapped(tn_ledger *ledger) { return &ledger->mapped; }
+
 void tn__ledger_set_elsewhere(tn_ledger *ledger, uint64_t bytes) {
   process.elsewhere += (int64_t)bytes - atomic_exchange(&ledger->elsewhere, (int64_t)bytes);
 }
@@ -84,6 +92,7 @@ void tn__ledger_set_spare(tn_ledger *ledger, uint64_t bytes) {
 uint64_t tn__ledger_spare(const tn_ledger *ledger) { return ledger->spare; }
 
 void tn__ledger_write_off(tn_ledger *ledger, uint64_t kept) {
+  tn__mapped_files_clear(&ledger->mapped);
   tn__ledger_set_elsewhere(ledger, 0);
   tn__ledger_estimate(ledger, TN_SCRATCH, 0);
   tn__ledger_estimate(ledger, TN_WEIGHTS, 0);
@@ -118,6 +127,8 @@ static tn_figure figure(uint64_t now, int64_t peak, bool estimated) {
 }
 
 void tn__ledger_report(const tn_ledger *ledger, tn_memory *memory) {
+  const tn_mapped_files *mapped = ledger ? &ledger->mapped : tn__mapped_files_of_process();
+  memory->shared = figure(mapped->bytes, (int64_t)mapped->peak, false);
   ledger = or_process(ledger);
   tn_figure *parts[] = {&memory->weights, &memory->scratch, &memory->tensors};
   uint64_t total = 0;

@@ -2,6 +2,7 @@
 #ifndef TN_LEDGER_H
 #define TN_LEDGER_H
 
+#include "base/mapped_files.h"
 #include "tenure.h"
 
 typedef struct tn_ledger tn_ledger;
@@ -17,6 +18,11 @@ tn_status tn__ledger_check_cap(const tn_ledger *ledger, uint64_t bytes, tn_error
 /* Records bytes that were counted as they became resident, or (if negative) went back. A NULL
  * ledger means the process alone. Takes no lock. */
 void tn__ledger_add(tn_ledger *ledger, tn_part part, int64_t bytes);
+/* What the instance has in the C heap, as far as the engine can tell. It stands in for a count
+ * where the system allows none. */
+void tn__ledger_believe(tn_ledger *ledger, tn_part part, uint64_t bytes);
+/* The files that the instance keeps mapped, to add to. They are forgotten when it is destroyed. */
+tn_mapped_files *tn__ledger_mapped(tn_ledger *ledger);
 /* How much of what is recorded is resident in a worker, and so not in this process. */
 void tn__ledger_set_elsewhere(tn_ledger *ledger, uint64_t bytes);
 /* How much of the scratch the last run did not need, for an engine that can tell. */

@@ -4,8 +4,11 @@
 
 #include "os/common.h"
 
-/* This process's private and shared resident bytes, mapped files aside. */
+/* This process's private and shared resident bytes, mapped files aside where the system
+ * tells those apart. */
 uint64_t tn__resident_bytes(void);
+/* The system's high-water mark, less the files that are resident now. Zero if it keeps none. */
+uint64_t tn__resident_peak(void);
 /* The bytes of all the pages that this thread has ever made resident. */
 uint64_t tn__touched_bytes(void);
 /* The container's memory limit, or else the machine's memory. */

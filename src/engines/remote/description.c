@@ -184,3 +184,28 @@ tn_status tn__get_description(tn_reader *in, tn_description *description, tn_rec
   }
   return !in->malformed && description->signature_count > 0 ? TN_OK : tn__garbled(error);
 }
+
+void tn__put_mapped_files(tn_writer *out, const tn_mapped_files *files) {
+  size_t count = 0;
+  while (tn__mapped_files_at(files, count)) {
+    count++;
+  }
+  tn__put_number(out, count);
+  for (size_t i = 0; i < count; i++) {
+    const tn_mapped_file *file = tn__mapped_files_at(files, i);
+    tn__put_number(out, file->device);
+    tn__put_number(out, file->inode);
+    tn__put_number(out, file->bytes);
+  }
+}
+
+tn_status tn__get_mapped_files(tn_reader *in, tn_mapped_files *files, tn_error *error) {
+  for (size_t left = tn__get_count(in); left > 0 && !in->malformed; left--) {
+    tn_mapped_file file;
+    file.device = tn__get_number(in, UINT64_MAX);
+    file.inode = tn__get_number(in, UINT64_MAX);
+    file.bytes = tn__get_number(in, INT64_MAX);
+    tn__mapped_files_add(files, file);
+  }
+  return in->malformed ? tn__garbled(error) : TN_OK;
+}

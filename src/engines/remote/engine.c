@@ -48,6 +48,9 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   if (status == TN_OK) {
     status = tn__get_description(&results, build->description, build->source->recipe, error);
   }
+  if (status == TN_OK) {
+    status = tn__get_mapped_files(&results, tn__ledger_mapped(build->ledger), error);
+  }
   TN_TRY(tn__worker_finish(worker, status, 0, error));
   worker->loaded = true;
   worker->stateful = build->description->stateful;

@@ -65,5 +65,7 @@ void tn__put_description(tn_writer *out, const tn_info *info, const tn_descripti
 /* A recipe that is not sealed gains the fingerprints. */
 tn_status tn__get_description(tn_reader *in, tn_description *description, tn_recipe *recipe,
                               tn_error *error);
+void tn__put_mapped_files(tn_writer *out, const tn_mapped_files *files);
+tn_status tn__get_mapped_files(tn_reader *in, tn_mapped_files *files, tn_error *error);
 
 #endif

@@ -28,13 +28,20 @@ static uint64_t status_bytes(const char *status, const char *field) {
   return found ? 1024 * strtoull(found + strlen(field), NULL, 10) : 0;
 }
 
-uint64_t tn__resident_bytes(void) {
+/* A system that does not tell the kinds of page apart, such as gVisor, has no "RssFile" either. */
+static uint64_t without_files(const char *field) {
   char status[4096];
   if (!read_text("/proc/self/status", status, sizeof status)) {
     return 0;
   }
-  return status_bytes(status, "RssAnon:") + status_bytes(status, "RssShmem:");
+  uint64_t all = status_bytes(status, field);
+  uint64_t files = status_bytes(status, "RssFile:");
+  return all > files ? all - files : 0;
 }
+
+uint64_t tn__resident_bytes(void) { return without_files("VmRSS:"); }
+
+uint64_t tn__resident_peak(void) { return without_files("VmHWM:"); }
 
 uint64_t tn__touched_bytes(void) {
   struct rusage usage = {0};
