@@ -4,6 +4,7 @@
 
 #include "engines/onnx/allocator.h"
 #include "engines/onnx/settings.h"
+#include "engines/onnx/threads.h"
 
 /* An input or output. */
 typedef struct {
@@ -19,9 +20,10 @@ typedef struct {
 typedef struct {
   OrtSession *session;
   tn_ort_choices choices;
+  tn_ort_threads threads;
   bool has_pool;
   bool heavy;  /* the session is made and released on threads that then end */
-  bool plain;  /* releasing the session only frees memory, so a forked child can do it */
+  bool plain;  /* it has no provider, custom operator or profile, which a fork might break */
   bool steady; /* see steady.h */
   tn_ort_port *inputs, *outputs;
   size_t input_count, output_count;

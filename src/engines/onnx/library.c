@@ -7,6 +7,7 @@
 #include "engines/onnx/allocator.h"
 #include "engines/onnx/loops.h"
 #include "engines/onnx/providers.h"
+#include "engines/onnx/threads.h"
 
 tn_ort_api tn__ort;
 tn_ort_process tn__ort_process;
@@ -96,6 +97,7 @@ static tn_status open_environment(const tn_symbols *symbols, tn_library *library
   ORT_TRY(error, CreateCpuMemoryInfo, TN_ORT_DEVICE_ALLOCATOR, TN_ORT_DEFAULT_MEMORY,
           &process->cpu);
   tn__ort_loops_start(symbols);
+  tn__ort_threads_watch(symbols);
   TN_TRY(tn__ort_allocator_start(symbols, error));
   return tn__ort_providers_start(library, error);
 }
@@ -125,5 +127,6 @@ void tn__onnx_stop(void) {
 
 bool tn__onnx_after_fork(void) {
   forked = true;
+  tn__ort_threads_after_fork();
   return true;
 }

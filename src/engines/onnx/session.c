@@ -6,7 +6,6 @@
 #include "engines/onnx/loops.h"
 #include "engines/onnx/providers.h"
 #include "engines/onnx/steady.h"
-#include "engines/onnx/threads.h"
 #include "sched/own_thread.h"
 
 #define HEAVY_BYTES (256 << 10)
@@ -19,7 +18,6 @@ typedef struct {
   tn_ort_external external;
   const char *path; /* if set, the engine reads this in place of `external.model` */
   tn_ort_providers providers;
-  tn_ort_threads threads;
   bool only_required; /* leave out the providers that the caller can do without */
   tn_status status;
   tn_error *error;
@@ -56,7 +54,7 @@ static tn_status create_session(making *load, OrtSessionOptions *options, tn_err
   const tn_ort_choices *choices = &instance->choices;
   if (choices->region) {
     ORT_TRY(error, AddSessionConfigEntry, options, "session.use_env_allocators", "1");
-    load->threads.scope = (tn_ort_scope){
+    instance->threads.scope = (tn_ort_scope){
         .region = &instance->scratch, .overdrawn = tn__ort_overdrawn, .context = instance};
   }
   if (choices->region || !choices->arena) {
@@ -65,10 +63,13 @@ static tn_status create_session(making *load, OrtSessionOptions *options, tn_err
   if (!choices->memory_pattern) {
     ORT_TRY(error, DisableMemPattern, options);
   }
+  instance->plain = !load->providers.count && !choices->profiling && !choices->custom_ops;
+  instance->threads.only_loops =
+      instance->plain && !choices->parallel && !choices->loads_in_parallel;
   /* The thread that calls a run is one of each pool's. */
   size_t count = load->build->threads - 1 + (choices->parallel ? choices->inter_threads - 1 : 0);
   TN_TRY(note_pool(instance, count > 0, error));
-  TN_TRY(tn__ort_threads_start(&load->threads, count, options, error));
+  TN_TRY(tn__ort_threads_start(&instance->threads, count, options, error));
 
   tn_stop *stop = tn__ort.SessionOptionsSetLoadCancellationFlag ? load->build->stop : NULL;
   if (stop) {
@@ -106,7 +107,7 @@ static tn_status create_with(making *load, OrtSessionOptions *options, tn_error 
     choices->arena = false; /* it could not be trimmed */
   }
   tn_status status = create_session(load, options, error);
-  tn__ort_threads_end_unused(&load->threads);
+  tn__ort_threads_end_unused(&load->instance->threads);
   if (choices->region) {
     tn__ort_allocator_withdraw();
   }
@@ -258,10 +259,8 @@ static tn_status create(const tn_build *build, void **made, tn_error *error) {
   tn_status status = open_session(&load, error);
   tn__ort_external_free(&load.external);
   TN_TRY(status);
-  tn__region_trim(&instance->weights);                        /* optimizing leaves holes */
-  TN_TRY(note_pool(instance, load.threads.any_taken, error)); /* a setting may have asked for one */
-  instance->plain = !load.threads.any_taken && !load.providers.count &&
-                    !instance->choices.profiling && !instance->choices.custom_ops;
+  tn__region_trim(&instance->weights);                         /* optimizing leaves holes */
+  TN_TRY(note_pool(instance, instance->threads.taken, error)); /* a setting may ask for one */
 
   tn_description *description = build->description;
   description->any_scalar_or_item_shape = true; /* as in the engine's own check */
@@ -271,6 +270,11 @@ static tn_status create(const tn_build *build, void **made, tn_error *error) {
   TN_TRY(tn__ort_providers_report(instance->session, &load.providers, description, error));
   TN_TRY(tn__ort_describe(instance->session, description, error));
   return plan_ports(instance, description->signatures, error);
+}
+
+static tn_status run(void *opaque, tn_call *call, tn_error *error) {
+  tn__ort_threads_let_in(&((tn_ort_instance *)opaque)->threads);
+  return tn__onnx_run(opaque, call, error);
 }
 
 static void destroy(void *opaque) {
@@ -285,11 +289,20 @@ static void destroy(void *opaque) {
   tn__free(instance);
 }
 
-/* A session releases its pool first, and would wait for ever on threads that the child lacks. Such
- * a one is left behind, with what it has in the C heap. */
+static bool survived_fork(tn_ort_instance *instance) {
+  return instance->plain && tn__ort_threads_forget(&instance->threads);
+}
+
+static bool adopt(void *opaque) {
+  tn_ort_instance *instance = opaque;
+  return survived_fork(instance) && tn__ort_threads_restart(&instance->threads);
+}
+
+/* A session that might wait for ever, on threads that the child lacks, is left behind with what it
+ * has in the C heap. */
 static void destroy_inherited(void *opaque) {
   tn_ort_instance *instance = opaque;
-  if (!instance->plain) {
+  if (!survived_fork(instance)) {
     instance->session = NULL;
   }
   destroy(instance);
@@ -329,10 +342,12 @@ const tn_engine tn__engine_onnx = {
     .before_open = tn__onnx_silence_telemetry,
     .start = tn__onnx_start,
     .stop = tn__onnx_stop,
+    .before_fork = tn__ort_threads_before_fork,
     .after_fork = tn__onnx_after_fork,
     .create = create,
-    .run = tn__onnx_run,
+    .run = run,
     .destroy = destroy,
+    .adopt = adopt,
     .destroy_inherited = destroy_inherited,
     .trim = trim,
     .end_profiling = end_profiling,

@@ -95,6 +95,7 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
   }
   if (after(key, "config.")) {
     const char *value = tn__switch_as_digit(setting->value); /* the engine ignores "true" */
+    choices->loads_in_parallel |= strstr(key, "parallel") && !is(value, "0");
     choices->borrows_files |= strstr(key, "_directly") && !is(value, "0");
     return APPLY(AddSessionConfigEntry, after(key, "config."), value);
   }

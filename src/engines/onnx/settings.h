@@ -13,6 +13,7 @@ typedef struct {
   uint32_t inter_threads;
   bool profiling;
   bool custom_ops;
+  bool loads_in_parallel;
   bool borrows_files; /* a configuration entry makes the session keep pointers into them */
 } tn_ort_choices;
 

@@ -11,7 +11,7 @@ enum { MOST_LIBRARIES = 512 };
 typedef struct {
   const char *symbol;
   uintptr_t replacement;
-  bool changed;
+  bool found, changed;
   const char *names[MOST_LIBRARIES]; /* those found so far, of which `at` is being looked for */
   size_t count, at;
 } walk;
@@ -68,6 +68,7 @@ static void redirect(walk *all, const library *lib, const ElfW(Dyn) * dynamic, c
     const Elf64_Rela *links = address_in(lib, tables[t][0]);
     for (size_t i = tables[t][2]; i < tables[t][1] / sizeof *links; i++) {
       if (strcmp(texts + symbols[ELF64_R_SYM(links[i].r_info)].st_name, all->symbol) == 0) {
+        all->found = true;
         all->changed |= store(lib, links[i].r_offset, all->replacement);
       }
     }
@@ -120,6 +121,14 @@ bool tn__imports_redirect(const char *name, const char *symbol, uintptr_t replac
     dl_iterate_phdr(visit, &all);
   }
   return all.changed;
+}
+
+bool tn__own_import_redirect(const char *name, const char *symbol, uintptr_t replacement) {
+  walk all = {.symbol = symbol, .replacement = replacement, .names = {name}, .count = 1};
+  if (sizeof replacement == 8) {
+    dl_iterate_phdr(visit, &all);
+  }
+  return all.found;
 }
 
 bool tn__has_own_search_path(void) { return value_of(_DYNAMIC, DT_RUNPATH) != 0; }

@@ -7,6 +7,8 @@
 /* Points `symbol` at `replacement` in a library and all that it needs. `name` is its path as the
  * loader has it, or its bare name. Returns whether anything changed. Safe inside dlopen. */
 bool tn__imports_redirect(const char *name, const char *symbol, uintptr_t replacement);
+/* The same, in that library alone. Returns whether it imports the symbol. */
+bool tn__own_import_redirect(const char *name, const char *symbol, uintptr_t replacement);
 /* Whether the library or program that tenure is in names folders for its own dlopen to search. */
 bool tn__has_own_search_path(void);
 

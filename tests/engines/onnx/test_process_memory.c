@@ -1,10 +1,9 @@
-/* What models take of their process: its address space, and the pages of a forked child. */
+/* What models take of their process's address space. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "helpers.h"
-#include "support/inherited.h"
 
 static void forty_models_leave_the_host_its_address_space(void **state) {
   (void)state;
@@ -26,21 +25,9 @@ static void forty_models_leave_the_host_its_address_space(void **state) {
   assert_int_equal(setrlimit(RLIMIT_AS, &old), 0);
 }
 
-static void a_child_frees_all_of_a_model_with_one_thread(void **state) {
-  (void)state;
-  assert_at_most(95, percent_returned_in_child("MiniLM", 1));
-}
-
-static void a_child_frees_the_regions_of_a_model_with_threads(void **state) {
-  (void)state;
-  assert_at_most(50, percent_returned_in_child("MiniLM", 2));
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(forty_models_leave_the_host_its_address_space),
-      cmocka_unit_test(a_child_frees_all_of_a_model_with_one_thread),
-      cmocka_unit_test(a_child_frees_the_regions_of_a_model_with_threads),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
