@@ -19,6 +19,7 @@ SAME_VALUE(TFL_ALLOCATION_DYNAMIC, kTfLiteDynamic);
 SAME_VALUE(TFL_ALLOCATION_LENT, kTfLiteCustom);
 SAME_VALUE(TFL_TYPE_UINT8, kTfLiteUInt8);
 SAME_VALUE(TFL_TYPE_STRING, kTfLiteString);
+SAME_VALUE(TFL_TYPE_VARIANT, kTfLiteVariant);
 SAME_VALUE(TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS, kTfLiteDelegateFlagsAllowDynamicTensors);
 
 SAME_FIELD(tfl_ints, size, TfLiteIntArray, size);
@@ -42,6 +43,8 @@ SAME_FIELD(tfl_delegate, prepare, TfLiteDelegate, Prepare);
 SAME_FIELD(tfl_delegate, copy_from_buffer, TfLiteDelegate, CopyFromBufferHandle);
 SAME_FIELD(tfl_delegate, flags, TfLiteDelegate, flags);
 
+SAME_FIELD(tfl_node, outputs, TfLiteNode, outputs);
+SAME_FIELD(tfl_node, temporaries, TfLiteNode, temporaries);
 SAME_FIELD(tfl_node, delegate, TfLiteNode, delegate);
 SAME_FIELD(tfl_registration, init, TfLiteRegistration, init);
 SAME_FIELD(tfl_registration, prepare, TfLiteRegistration, prepare);

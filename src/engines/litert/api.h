@@ -2,7 +2,7 @@
 #ifndef TN_LITERT_API_H
 #define TN_LITERT_API_H
 
-#include "engines/tflite_shared/runtime.h"
+#include "engines/tflite_shared/xnnpack.h"
 
 typedef struct lrt_environment lrt_environment;
 typedef struct lrt_model lrt_model;
@@ -52,11 +52,8 @@ struct lrt_accelerator {
   lrt_delegate_maker make_delegate;
 };
 typedef struct {
-  void *unused[25];
-  void *pool;
-  bool owns_pool;
-  void *unused_workspace[2];
-  int32_t threads;
+  void *unused[24];
+  xnn_members members;
 } lrt_xnnpack; /* a delegate's `data` */
 
 /* Each is X(result, name, parameters). */

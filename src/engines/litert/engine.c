@@ -36,6 +36,7 @@ static tfl_status watch(tfl_context *context, tfl_delegate *watcher) {
 static void drop(void *instance) {
   tn_litert *t = instance;
   t->base.built = false;
+  tn__scratch_forget(&t->base.scratch);
   for (size_t i = 0; t->graphs && i < t->base.file.entry_count; i++) {
     tn_graph *graph = &t->graphs[t->base.file.entries[i].subgraph];
     *graph =
@@ -49,8 +50,9 @@ static tn_status compile(tn_litert *t, bool xnnpack, tn_error *error) {
   drop(t);
   tn__inspector_reset(&t->base.inspector);
   t->base.lost_delegate = t->xnnpack && !xnnpack;
-  tn_compile_options options = {t->base.threads, xnnpack ? &t->base.stages : NULL, &t->watcher};
-  TN_TRY(tn__litert_compile(t->base.file.bytes, options, &t->made, error));
+  tn_compile_options options = {t->base.threads, xnnpack ? &t->base : NULL, &t->watcher};
+  TN_TRY(tn__tflite_end_build(
+      &t->base, tn__litert_compile(t->base.file.bytes, options, &t->made, error), error));
   t->base.built = t->made.compiled != NULL;
   if (t->base.built) {
     tn__lrt.LiteRtSetCompiledModelCancellationFunction(t->made.compiled, t,

@@ -198,5 +198,6 @@ tn_status tn__litert_invoke(tn_litert *t, tn_call *call, tn_error *error) {
     status = collect(graph, entry, call, error);
   }
   end_loans(graph, entry);
+  tn__tflite_end_run(&t->base, call, status == TN_OK);
   return status;
 }

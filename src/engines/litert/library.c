@@ -49,6 +49,16 @@ static lrt_delegate_maker make_xnnpack;
 static void keep_block(void *block) { (void)block; }
 static void keep_delegate(tfl_delegate *delegate) { (void)delegate; }
 
+enum { POOL = 1 }; /* after its deleter, in GCC's C++ library */
+
+/* NULL if they are not laid out as we know them. */
+static xnn_members *members_of(tfl_delegate *xnnpack, uint32_t threads) {
+  xnn_members *members = &((lrt_xnnpack *)xnnpack->data)->members;
+  return sizeof(void *) == 8 && members->options.threads == (int32_t)threads && members->owns_pool
+             ? members
+             : NULL;
+}
+
 static lrt_status xnnpack_in_stages(void *runtime, lrt_environment *owner,
                                     const lrt_accelerator *accelerator, lrt_options *options,
                                     lrt_wrapper **wrapper) {
@@ -62,8 +72,11 @@ static lrt_status xnnpack_in_stages(void *runtime, lrt_environment *owner,
       tn__lrt.LiteRtUnwrapDelegate(current.result->xnnpack, &xnnpack) != LRT_OK) {
     return status;
   }
-  return tn__lrt.LiteRtWrapDelegate(tn__stages_delegate(current.options.xnnpack, xnnpack),
-                                    keep_delegate, wrapper);
+  xnn_members *members = members_of(xnnpack, current.options.threads);
+  return tn__lrt.LiteRtWrapDelegate(
+      tn__tflite_take_xnnpack(current.options.xnnpack, xnnpack, members,
+                              members ? members->pool[POOL] : NULL),
+      keep_delegate, wrapper);
 }
 
 static lrt_status watcher_name(const lrt_accelerator *accelerator, const char **name) {
@@ -210,10 +223,10 @@ void tn__litert_forget_xnnpack_pool(tn_compilation *compilation, uint32_t thread
       tn__lrt.LiteRtUnwrapDelegate(compilation->xnnpack, &delegate) != LRT_OK) {
     return;
   }
-  lrt_xnnpack *xnnpack = delegate->data;
-  if (xnnpack->threads == (int32_t)threads && xnnpack->owns_pool) {
-    xnnpack->pool = NULL;
-  } else { /* not laid out as we know it */
+  xnn_members *members = members_of(delegate, threads);
+  if (members) {
+    members->pool[POOL] = NULL;
+  } else {
     compilation->xnnpack = NULL;
   }
 }

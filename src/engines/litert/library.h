@@ -22,8 +22,8 @@ typedef struct {
 
 typedef struct {
   uint32_t threads;
-  tn_stages *xnnpack;    /* how to apply it; NULL for the built-in kernels alone */
-  tfl_delegate *watcher; /* applied last; may be NULL */
+  tn_tflite_base *xnnpack; /* whom to apply it for; NULL for the built-in kernels alone */
+  tfl_delegate *watcher;   /* applied last; may be NULL */
 } tn_compile_options;
 
 /* Leaves `compiled` NULL if LiteRT refuses the model, for it gives no reason. Call

@@ -4,7 +4,7 @@
 
 #include <stdarg.h>
 
-#include "engines/tflite_shared/runtime.h"
+#include "engines/tflite_shared/xnnpack.h"
 
 typedef struct TfLiteModel tfl_model;
 typedef struct TfLiteInterpreterOptions tfl_options;
@@ -14,7 +14,7 @@ typedef void (*tfl_reporter)(void *context, const char *format, va_list argument
 
 /* Room for any version of a delegate's options, which the library returns by value. */
 typedef union {
-  int32_t threads; /* XNNPACK's first field */
+  xnn_options xnnpack; /* its `threads` in every version */
   uint64_t room[64];
 } tfl_delegate_options;
 

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define PROVIDER_MINOR_VERSION 23 /* the oldest that it has been run on */
+
 typedef struct {
   const char *name;
   const char *create;
@@ -28,7 +30,8 @@ typedef struct {
 } delegate_calls;
 
 static delegate_calls found[TN_COUNT(built_in)];
-static void *(*xnnpack_pool_of)(tfl_delegate *xnnpack); /* NULL if the library lacks it */
+static void *(*xnnpack_pool_of)(tfl_delegate *xnnpack);           /* NULL if the library lacks it */
+static xnn_options *(*xnnpack_options_of)(tfl_delegate *xnnpack); /* the same */
 
 static const delegate_calls *find_built_in(const char *name) {
   for (size_t i = 0; i < TN_COUNT(built_in); i++) {
@@ -42,6 +45,7 @@ static const delegate_calls *find_built_in(const char *name) {
 void tn__tflite_delegates_start(const tn_symbols *symbols, tn_library *library) {
   memset(found, 0, sizeof found);
   xnnpack_pool_of = symbols->find(symbols->context, "TfLiteXNNPackDelegateGetThreadPool");
+  xnnpack_options_of = symbols->find(symbols->context, "TfLiteXNNPackDelegateGetOptions");
   for (size_t i = 0; i < TN_COUNT(built_in); i++) {
     const delegate_symbols *names = &built_in[i];
     delegate_calls calls = {
@@ -54,6 +58,21 @@ void tn__tflite_delegates_start(const tn_symbols *symbols, tn_library *library) 
       library->delegates[library->delegate_count++] = names->name;
     }
   }
+}
+
+bool tn__tflite_has_provider(void) {
+  const delegate_calls *calls = find_built_in("xnnpack");
+  return sizeof(void *) == 8 && tn__tfl.minor_version >= PROVIDER_MINOR_VERSION && calls &&
+         xnnpack_options_of && xnnpack_pool_of &&
+         ((tfl_delegate_options(*)(void))calls->defaults)().xnnpack.cache_descriptor == -1;
+}
+
+tfl_delegate *tn__tflite_wrap_xnnpack(tn_tflite_base *base, tfl_delegate *xnnpack) {
+  if (!tn__tflite_has_provider()) {
+    return tn__tflite_take_xnnpack(base, xnnpack, NULL, NULL);
+  }
+  char *members = (char *)xnnpack_options_of(xnnpack) - offsetof(xnn_members, options);
+  return tn__tflite_take_xnnpack(base, xnnpack, (xnn_members *)members, xnnpack_pool_of(xnnpack));
 }
 
 static bool is_plugin(const tn_delegate *wanted) { return !tn__path_is_bare(wanted->name); }
@@ -79,7 +98,7 @@ static tfl_delegate *make_built_in(const delegate_calls *calls, uint32_t threads
   }
   tfl_delegate_options options = ((tfl_delegate_options(*)(void))calls->defaults)();
   if (calls == find_built_in("xnnpack")) {
-    options.threads = (int32_t)threads;
+    options.xnnpack.threads = (int32_t)threads;
   }
   return calls->create(&options);
 }

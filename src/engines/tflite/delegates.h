@@ -3,7 +3,7 @@
 #define TN_TFLITE_DELEGATES_H
 
 #include "engines/tflite/api.h"
-#include "engines/tflite_shared/common.h"
+#include "engines/tflite_shared/base.h"
 
 typedef struct {
   tfl_delegate *handle;
@@ -21,6 +21,10 @@ tn_status tn__tflite_delegate_make(const tn_delegate *wanted, uint32_t threads,
                                    tn_error *error);
 /* Only after the interpreter that used it. Does nothing the second time. */
 void tn__tflite_delegate_delete(tn_made_delegate *made);
+/* Whether the library's XNNPACK can keep its weights with us. */
+bool tn__tflite_has_provider(void);
+/* As tn__tflite_take_xnnpack. */
+tfl_delegate *tn__tflite_wrap_xnnpack(tn_tflite_base *base, tfl_delegate *xnnpack);
 /* In a forked child. Returns whether the delegate can now be deleted. */
 bool tn__tflite_forget_xnnpack_pool(tfl_delegate *xnnpack);
 

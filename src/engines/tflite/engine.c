@@ -73,14 +73,8 @@ static tn_status describe_delegates(const tn_tflite *t, tn_description *descript
 static void describe_outputs(const tn_tflite *t, tn_description *description) {
   for (size_t i = 0; t->interpreter && i < t->base.file.entry_count; i++) {
     const tn_tflite_entry *entry = &t->base.file.entries[i];
-    if (entry->subgraph != 0 || entry->slot_count == 0) {
-      continue;
-    }
-    const tfl_context *context = tn__inspector_context_of(
-        &t->base.inspector, tn__tfl.TfLiteInterpreterGetOutputTensor(t->interpreter, 0),
-        entry->slots[0].tensor);
-    if (context) {
-      tn__tflite_describe_outputs(&t->base.file, i, context, description);
+    if (entry->subgraph == 0 && t->base.inspector.context_count > 0) {
+      tn__tflite_describe_outputs(&t->base.file, i, t->base.inspector.contexts[0], description);
     }
   }
 }
@@ -162,6 +156,7 @@ static tn_status invoke(tn_tflite *t, tfl_runner *runner, const tn_call *call, t
              (runner ? tn__tfl.TfLiteSignatureRunnerInvoke(runner)
                      : tn__tfl.TfLiteInterpreterInvoke(t->interpreter)) == TFL_OK;
   tn__tflite_cancel_end(&canceller);
+  tn__tflite_end_run(&t->base, call, ran);
   return ran ? TN_OK : tn__tflite_failure(t, TN_ENGINE_FAILED, "run the model", error);
 }
 

@@ -54,6 +54,7 @@ tn_status tn__tflite_failure(tn_tflite *t, tn_status status, const char *doing, 
 static void drop(void *instance) {
   tn_tflite *t = instance;
   t->base.built = false;
+  tn__scratch_forget(&t->base.scratch);
   tn__variables_free(&t->saved);
   for (size_t i = 0; t->entries && i < t->base.file.entry_count; i++) {
     if (t->entries[i].runner) {
@@ -237,7 +238,7 @@ static tn_status try_build(tn_tflite *t, const tn_call *call, tn_delegate_slot *
     }
     *suspect = slot;
     tfl_delegate *handle = slot->made.handle;
-    if (!apply(t, is_xnnpack(slot) ? tn__stages_delegate(&t->base.stages, handle) : handle) ||
+    if (!apply(t, is_xnnpack(slot) ? tn__tflite_wrap_xnnpack(&t->base, handle) : handle) ||
         !inspect_graph(t)) {
       return refused;
     }
@@ -297,6 +298,8 @@ static tn_status build(void *instance, const tn_call *call, tn_error *error) {
     tn_delegate_slot *suspect = NULL;
     tn_error tried = {0};
     tn_status status = try_build(t, call, &suspect, &tried);
+    suspect = t->base.weights.refused ? NULL : suspect;
+    status = tn__tflite_end_build(&t->base, status, &tried);
     if (status == TN_OK) {
       t->base.built = true;
       status = report_delegates(t, !call, error);

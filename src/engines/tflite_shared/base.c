@@ -56,7 +56,11 @@ tn_status tn__tflite_open(tn_tflite_base *base, const char *engine, const tn_tfl
   base->ledger = build->ledger;
   base->threads = build->threads;
   base->stages.file = &base->file;
-  TN_TRY(tn__tflite_describe(engine, build, &base->file, error));
+  tn_bytes model;
+  TN_TRY(tn__source_model(build->source, &model, error));
+  TN_TRY(tn__tflite_describe(engine, build, model, &base->file, error));
+  TN_TRY(tn__weights_init(&base->weights, &base->file, (tn_bytes){0}, error));
+  TN_TRY(tn__scratch_init(&base->scratch, &base->file, &base->inspector, error));
   for (size_t i = 0; i < base->file.entry_count; i++) {
     TN_TRY(tn__stages_plan(&base->stages, i, NULL, &(bool){false}, error));
   }
@@ -75,7 +79,7 @@ tn_status tn__tflite_admit_load(const tn_tflite_base *base, tn_error *error) {
 /* Asks the ledger for `more` scratch, and for the weights that went at a trim. */
 static tn_status ask_ledger(const tn_tflite_base *base, uint64_t more, tn_error *error) {
   uint64_t kept = tn__ledger_now(base->ledger, TN_WEIGHTS);
-  more += !base->built && base->weights > kept ? base->weights - kept : 0;
+  more += !base->built && base->untrimmed > kept ? base->untrimmed - kept : 0;
   return more > 0 ? tn__ledger_admit(base->ledger, more, error) : TN_OK;
 }
 
@@ -112,21 +116,52 @@ tn_status tn__tflite_get_ready(tn_tflite_base *base, const tn_call *call, uint64
   if (more > 0) {
     TN_TRY(check_room(room, base->built ? kernel_threads(base) : 0, error));
   }
+  tn__scratch_unsettle(&base->scratch, base->file.entries[call->signature].subgraph);
   TN_TRY(reshape_or_rebuild(base, call, room, error));
   *admitted = before + more;
   return TN_OK;
 }
 
+tfl_delegate *tn__tflite_take_xnnpack(tn_tflite_base *base, tfl_delegate *xnnpack,
+                                      xnn_members *members, const void *pool) {
+  if (members) {
+    members->options.provider = &base->weights.provider;
+    base->scratch.workspace = tn__xnnpack_workspace(members, pool);
+  }
+  return tn__stages_delegate(&base->stages, xnnpack, members ? &base->weights : NULL);
+}
+
+tn_status tn__tflite_end_build(tn_tflite_base *base, tn_status status, tn_error *error) {
+  bool refused = base->weights.refused;
+  base->weights.refused = false;
+  return refused ? tn__no_memory(error) : status;
+}
+
+void tn__tflite_end_run(tn_tflite_base *base, const tn_call *call, bool succeeded) {
+  size_t subgraph = base->file.entries[call->signature].subgraph;
+  if (!succeeded) {
+    tn__scratch_unsettle(&base->scratch, subgraph);
+  } else if (!base->scratch.arenas[subgraph].settled) {
+    tn__scratch_note_run(&base->scratch, subgraph);
+  }
+}
+
 void tn__tflite_trim(void *instance) {
   tn_tflite_base *base = instance;
-  if (!base->state_written) {
-    uint64_t now = tn__ledger_now(base->ledger, TN_WEIGHTS);
-    base->weights = now > base->weights ? now : base->weights;
-    base->steps->drop(base);
+  if (base->state_written) {
+    tn__scratch_discard(&base->scratch);
+    return;
+  }
+  uint64_t now = tn__ledger_now(base->ledger, TN_WEIGHTS);
+  base->untrimmed = now > base->untrimmed ? now : base->untrimmed;
+  base->steps->drop(base);
+  if (!base->weights.inherited) {
+    tn__weights_drop(&base->weights);
   }
 }
 
 void tn__tflite_close(tn_tflite_base *base) {
+  tn__weights_drop(&base->weights);
   tn__stages_free(&base->stages);
   tn__arena_free(&base->file.arena);
 }

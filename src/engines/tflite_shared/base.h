@@ -2,7 +2,7 @@
 #ifndef TN_TFLITE_SHARED_BASE_H
 #define TN_TFLITE_SHARED_BASE_H
 
-#include "engines/tflite_shared/inspector.h"
+#include "engines/tflite_shared/scratch.h"
 #include "engines/tflite_shared/stages.h"
 
 typedef struct tn_tflite_base tn_tflite_base;
@@ -22,10 +22,12 @@ struct tn_tflite_base {
   const tn_tflite_steps *steps;
   tn_tflite_file file;
   tn_ledger *ledger;
-  uint64_t weights; /* before the last trim: the file, and the delegates' own copies */
+  uint64_t untrimmed; /* weights before the last trim: the file, and the delegates' own copies */
   uint32_t threads;
   tn_inspector inspector;
   tn_stages stages;
+  tn_weights weights;
+  tn_scratch scratch;
   /* The engine sets these. */
   bool wants_xnnpack;
   bool built;         /* it has an interpreter */
@@ -42,6 +44,14 @@ tn_status tn__tflite_admit_load(const tn_tflite_base *base, tn_error *error);
  * signature has been allowed; `drop` zeroes it. */
 tn_status tn__tflite_get_ready(tn_tflite_base *base, const tn_call *call, uint64_t *admitted,
                                tn_error *error);
+/* Has an XNNPACK delegate that was just made with `pool` keep its weights with us, and gives what
+ * to apply in its place. `members` is NULL if the library is too old for that. */
+tfl_delegate *tn__tflite_take_xnnpack(tn_tflite_base *base, tfl_delegate *xnnpack,
+                                      xnn_members *members, const void *pool);
+/* Ends each try at a build, whose status it passes on unless it knows better. */
+tn_status tn__tflite_end_build(tn_tflite_base *base, tn_status status, tn_error *error);
+/* Ends each run that reached the engine. */
+void tn__tflite_end_run(tn_tflite_base *base, const tn_call *call, bool succeeded);
 /* The engines' `trim`. */
 void tn__tflite_trim(void *instance);
 /* The end of `destroy`. */

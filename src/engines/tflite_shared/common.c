@@ -34,8 +34,8 @@ static void allow_any_input_shape(tn_tflite_file *file, tn_description *descript
   }
 }
 
-tn_status tn__tflite_describe(const char *engine, const tn_build *build, tn_tflite_file *file,
-                              tn_error *error) {
+tn_status tn__tflite_describe(const char *engine, const tn_build *build, tn_bytes bytes,
+                              tn_tflite_file *file, tn_error *error) {
   bool resize = false;
   TN_TRY(read_settings(engine, build->options, &resize, error));
   tn_description *description = build->description;
@@ -43,8 +43,6 @@ tn_status tn__tflite_describe(const char *engine, const tn_build *build, tn_tfli
   description->basis = TN_BASIS_ESTIMATED;
   description->shape_advice =
       "To resize it all the same, load the model with the setting " RESIZE_SETTING "=true.";
-  tn_bytes bytes;
-  TN_TRY(tn__source_model(build->source, &bytes, error));
   TN_TRY(tn__tflite_read(bytes, file, description, error));
   TN_TRY(tn__tflite_check_scales(file, error));
   tn__tflite_estimate_build(file);

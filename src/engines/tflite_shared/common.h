@@ -9,9 +9,9 @@
 extern const tn_delegate tn__tflite_default_delegate;
 #define TN_TAKES_NO_OPERATOR "it takes none of this model's operators"
 
-/* Checks the settings, and reads and describes the file. */
-tn_status tn__tflite_describe(const char *engine, const tn_build *build, tn_tflite_file *file,
-                              tn_error *error);
+/* Checks the settings, and describes the file. */
+tn_status tn__tflite_describe(const char *engine, const tn_build *build, tn_bytes bytes,
+                              tn_tflite_file *file, tn_error *error);
 
 /* Once the signature's subgraph has been prepared at load. Where no run can change its outputs'
  * shapes, describes them as the engine has them: the file has none for a custom operator's. */

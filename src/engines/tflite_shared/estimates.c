@@ -200,23 +200,25 @@ static double weight_bytes(const tn_tflite_file *file, tn_vector tensors, int32_
 }
 
 /* An operator that expands a constant keeps one copy, and each that multiplies by it another. */
-static double copied_by(const tn_tflite_file *file, tn_table model, tn_vector tensors,
-                        tn_table op) {
+static void add_copies(const tn_tflite_file *file, tn_table model, tn_vector tensors, tn_table op,
+                       double *expanded, double *packed) {
   tn_vector inputs = tn__flat_vector(op, OPERATOR_INPUTS, 4);
   tn_vector codes = tn__flat_vector(model, MODEL_OPERATOR_CODES, 4);
   switch (tn__tflite_builtin(tn__flat_table_at(codes, tn__flat_u32(op, OPERATOR_CODE)))) {
     case OP_DENSIFY:
     case OP_DEQUANTIZE:
-      return weight_bytes(file, tensors,
-                          tn__flat_int_at(tn__flat_vector(op, OPERATOR_OUTPUTS, 4), 0));
+      *expanded +=
+          weight_bytes(file, tensors, tn__flat_int_at(tn__flat_vector(op, OPERATOR_OUTPUTS, 4), 0));
+      break;
     case OP_BATCH_MATMUL:
     case OP_CONV_2D:
     case OP_DEPTHWISE_CONV_2D:
     case OP_FULLY_CONNECTED:
     case OP_TRANSPOSE_CONV:
-      return weight_bytes(file, tensors, tn__flat_int_at(inputs, 1));
+      *packed += weight_bytes(file, tensors, tn__flat_int_at(inputs, 1));
+      break;
     default:
-      return 0;
+      break;
   }
 }
 
@@ -225,6 +227,7 @@ void tn__tflite_estimate_build(tn_tflite_file *file) {
   tn_flat flat;
   tn_table model = tn__flat_open(&flat, file->bytes.data, file->bytes.bytes);
   tn_vector subgraphs = tn__flat_vector(model, MODEL_SUBGRAPHS, 4);
+  double expanded = 0;
   double packed = 0;
   for (size_t i = 0; i < subgraphs.count; i++) {
     tn_table subgraph = tn__flat_table_at(subgraphs, i);
@@ -233,13 +236,14 @@ void tn__tflite_estimate_build(tn_tflite_file *file) {
     file->build_bytes +=
         (uint64_t)operators.count * PER_OPERATOR + (uint64_t)tensors.count * PER_TENSOR;
     for (size_t k = 0; k < operators.count; k++) {
-      packed += copied_by(file, model, tensors, tn__flat_table_at(operators, k));
+      add_copies(file, model, tensors, tn__flat_table_at(operators, k), &expanded, &packed);
     }
   }
   /* A second operand need not be a constant, or its own. Only a very sparse weight
    * grows more than this. */
   double most = 16 * (double)file->bytes.bytes;
-  file->build_bytes += (uint64_t)(packed < most ? packed : most);
+  file->build_bytes += (uint64_t)(expanded + packed < most ? expanded + packed : most);
+  file->packed_bytes = (uint64_t)(packed < most ? packed : most);
 }
 
 tn_status tn__tflite_work(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,

@@ -2,14 +2,13 @@
 
 #include "engines/tflite_shared/detector.h"
 
-static void remember(tn_inspector *inspector, tfl_context *context) {
-  for (size_t i = 0; i < inspector->context_count; i++) {
-    if (inspector->contexts[i] == context) {
-      return;
-    }
-  }
-  if (inspector->context_count < inspector->capacity) {
-    inspector->contexts[inspector->context_count++] = context;
+static void find_subgraphs(tn_inspector *inspector, tfl_context *context) {
+  for (size_t i = inspector->context_count;
+       i < inspector->capacity &&
+       context->acquire_subgraph(context, (int)i, &inspector->contexts[i]) == TFL_OK;
+       i++) {
+    context->release_subgraph(context, (int)i);
+    inspector->context_count++;
   }
 }
 
@@ -28,7 +27,7 @@ static void note_own_kernel(tn_inspector *inspector, tfl_registration *kernel) {
 
 static tfl_status count(tfl_context *context, tfl_delegate *delegate) {
   tn_inspector *inspector = delegate->data;
-  remember(inspector, context);
+  find_subgraphs(inspector, context);
   inspector->get_execution_plan = context->get_execution_plan;
   inspector->get_node = context->get_node;
   tfl_ints *plan = NULL;
@@ -68,15 +67,4 @@ void tn__inspector_reset(tn_inspector *inspector) {
   inspector->missing = NULL;
   inspector->has_own_kernel = inspector->has_own_convolution = false;
   inspector->context_count = 0;
-}
-
-const tfl_context *tn__inspector_context_of(const tn_inspector *inspector, const tfl_tensor *tensor,
-                                            size_t index) {
-  for (size_t i = 0; i < inspector->context_count; i++) {
-    const tfl_context *context = inspector->contexts[i];
-    if (index < context->tensor_count && &context->tensors[index] == tensor) {
-      return context;
-    }
-  }
-  return NULL;
 }

@@ -16,7 +16,7 @@ typedef struct {
   /* A context has these two only while a delegate is applied, but they work at any time. */
   tfl_get_plan get_execution_plan;
   tfl_get_node get_node;
-  /* Each subgraph's, in the order first seen. They live as long as the interpreter. */
+  /* By subgraph. They live as long as the interpreter. */
   tfl_context **contexts;
   size_t context_count;
   size_t capacity;
@@ -28,8 +28,5 @@ tn_status tn__inspector_init(tn_inspector *inspector, tn_tflite_file *file, tn_e
 void tn__inspector_init_counting(tn_inspector *inspector);
 /* Before each time that it is applied. */
 void tn__inspector_reset(tn_inspector *inspector);
-/* That of the subgraph which has `tensor` at `index`; NULL if it was not seen. */
-const tfl_context *tn__inspector_context_of(const tn_inspector *inspector, const tfl_tensor *tensor,
-                                            size_t index);
 
 #endif

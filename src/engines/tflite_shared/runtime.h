@@ -19,7 +19,7 @@ enum {
   TFL_ALLOCATION_DYNAMIC = 4,
   TFL_ALLOCATION_LENT = 6
 };
-enum { TFL_TYPE_UINT8 = 3, TFL_TYPE_STRING = 5 };
+enum { TFL_TYPE_UINT8 = 3, TFL_TYPE_STRING = 5, TFL_TYPE_VARIANT = 15 };
 enum { TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS = 1 };
 
 typedef struct {
@@ -63,7 +63,9 @@ typedef struct tfl_delegate {
 typedef struct {
   tfl_ints *inputs;
   tfl_ints *outputs;
-  void *unused[5];
+  void *unused_intermediates;
+  tfl_ints *temporaries;
+  void *unused[3];
   int unused_size;
   tfl_delegate *delegate;
 } tfl_node;

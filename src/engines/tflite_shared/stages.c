@@ -48,6 +48,7 @@ tn_status tn__stages_plan(tn_stages *stages, size_t signature, const tn_feed *in
 /* The call below carries nothing of ours. */
 static _Thread_local struct {
   const tn_stage_plan *plan;
+  tn_weights *weights;
   tfl_replace_nodes replace;
 } current;
 
@@ -70,6 +71,9 @@ __attribute__((no_sanitize("address"))) static tfl_status replace_in_stages(
   for (int i = 0; status == TFL_OK && i < nodes->size; i++) {
     stage->data[stage->size++] = nodes->data[i];
     if (i + 1 == nodes->size || ends_between(current.plan, nodes->data[i], nodes->data[i + 1])) {
+      if (current.weights) {
+        tn__weights_expect(current.weights, stage);
+      }
       status = current.replace(context, kernel, stage, delegate);
       stage->size = 0;
     }
@@ -78,34 +82,43 @@ __attribute__((no_sanitize("address"))) static tfl_status replace_in_stages(
   return status;
 }
 
-static const tn_stage_plan *plan_for(const tn_stages *stages, tfl_context *context) {
+static size_t subgraph_of(const tn_stages *stages, tfl_context *context) {
   for (size_t i = 0; i < stages->file->subgraph_count; i++) {
     tfl_context *candidate = NULL;
-    if (stages->plans[i].cuts > 0 &&
-        context->acquire_subgraph(context, (int)i, &candidate) == TFL_OK) {
+    if (context->acquire_subgraph(context, (int)i, &candidate) == TFL_OK) {
       context->release_subgraph(context, (int)i);
-      if (candidate == context) {
-        return &stages->plans[i];
-      }
+    }
+    if (candidate == context) {
+      return i;
     }
   }
-  return NULL;
+  return SIZE_MAX;
 }
 
 static tfl_status prepare(tfl_context *context, tfl_delegate *in_stages) {
+  static const tn_stage_plan whole;
   const tn_stages *stages = in_stages->data;
-  current.plan = plan_for(stages, context);
+  size_t subgraph = subgraph_of(stages, context);
+  current.plan = stages->plans && subgraph != SIZE_MAX ? &stages->plans[subgraph] : &whole;
+  current.weights = subgraph != SIZE_MAX ? stages->weights : NULL;
   current.replace = context->replace_nodes;
-  context->replace_nodes = current.plan ? replace_in_stages : current.replace;
+  context->replace_nodes = replace_in_stages;
+  if (current.weights) {
+    tn__weights_enter(current.weights, subgraph, context);
+  }
   tfl_status status = stages->xnnpack->prepare(context, stages->xnnpack);
+  if (stages->weights) {
+    tn__weights_leave(stages->weights);
+  }
   context->replace_nodes = current.replace;
   return status;
 }
 
-tfl_delegate *tn__stages_delegate(tn_stages *stages, tfl_delegate *xnnpack) {
-  if (!stages->plans || !xnnpack->prepare) {
+tfl_delegate *tn__stages_delegate(tn_stages *stages, tfl_delegate *xnnpack, tn_weights *weights) {
+  if (!(stages->plans || weights) || !xnnpack->prepare) {
     return xnnpack;
   }
+  stages->weights = weights;
   stages->xnnpack = xnnpack;
   stages->in_stages = (tfl_delegate){.data = stages, .prepare = prepare, .flags = xnnpack->flags};
   return &stages->in_stages;

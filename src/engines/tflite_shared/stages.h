@@ -3,8 +3,7 @@
 #ifndef TN_TFLITE_SHARED_STAGES_H
 #define TN_TFLITE_SHARED_STAGES_H
 
-#include "engines/tflite_shared/file.h"
-#include "engines/tflite_shared/runtime.h"
+#include "engines/tflite_shared/weights.h"
 
 typedef struct {
   bool *ends; /* for each operator, whether a stage ends with it; from tn__alloc */
@@ -15,6 +14,7 @@ typedef struct {
 typedef struct {
   const tn_tflite_file *file;
   tn_stage_plan *plans; /* one for each subgraph; NULL while none is cut */
+  tn_weights *weights;  /* told of each stage; NULL unless XNNPACK keeps its weights there */
   tfl_delegate *xnnpack;
   tfl_delegate in_stages;
 } tn_stages;
@@ -25,7 +25,7 @@ typedef struct {
 tn_status tn__stages_plan(tn_stages *stages, size_t signature, const tn_feed *inputs, bool *changed,
                           tn_error *error);
 /* What to apply in the place of `xnnpack`. It lives in `stages`, or is `xnnpack` itself. */
-tfl_delegate *tn__stages_delegate(tn_stages *stages, tfl_delegate *xnnpack);
+tfl_delegate *tn__stages_delegate(tn_stages *stages, tfl_delegate *xnnpack, tn_weights *weights);
 void tn__stages_free(tn_stages *stages);
 
 #endif

@@ -9,6 +9,7 @@
 typedef struct {
   bool visiting;
   bool done;
+  bool called;
   bool writes;    /* a run of it, or of what it calls, can write state */
   uint8_t height; /* of the calls below it */
 } subgraph_note;
@@ -149,6 +150,7 @@ static const subgraph_note *check_subgraph(verifier *v, uint32_t index);
 static void check_call(verifier *v, subgraph_note *caller, uint32_t index, bool once) {
   const subgraph_note *called = check_subgraph(v, index);
   if (called) {
+    v->notes[index].called = true;
     caller->writes |= called->writes && !once;
     caller->height = called->height < caller->height ? caller->height : called->height + 1;
     tn__flat_expect(v->flat, caller->height < MAX_CALL_DEPTH, "its subgraphs nest too deeply");
@@ -304,8 +306,8 @@ static const subgraph_note *check_subgraph(verifier *v, uint32_t index) {
   return flat->damage ? NULL : note;
 }
 
-/* Returns whether a run of the signature can write state. */
-static bool check_signature(verifier *v, tn_table signature) {
+/* Returns its subgraph's note, or NULL. */
+static const subgraph_note *check_signature(verifier *v, tn_table signature) {
   uint32_t index = tn__flat_u32(signature, SIGNATURE_SUBGRAPH);
   const subgraph_note *note = check_subgraph(v, index);
   size_t tensors =
@@ -321,7 +323,7 @@ static bool check_signature(verifier *v, tn_table signature) {
           "a signature names a tensor that it does not have");
     }
   }
-  return note && note->writes;
+  return note;
 }
 
 static void check_lists(verifier *v, tn_table model) {
@@ -375,8 +377,11 @@ tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *erro
   file->subgraph_count = v.subgraphs.count;
   file->stateful = v.has_variable || v.notes[0].writes;
   tn_vector signatures = tn__flat_vector(model, MODEL_SIGNATURES, 4);
+  file->calls_a_signature = v.notes[0].called;
   for (size_t i = 0; i < signatures.count && !flat->damage; i++) {
-    file->stateful |= check_signature(&v, tn__flat_table_at(signatures, i));
+    const subgraph_note *note = check_signature(&v, tn__flat_table_at(signatures, i));
+    file->stateful |= note && note->writes;
+    file->calls_a_signature |= note && note->called;
   }
   tn__free(v.notes);
   if (v.out_of_memory) {
