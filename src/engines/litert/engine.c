@@ -169,7 +169,7 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
   if (call->setting_count > 0) {
     TN_TRY(tn__tflite_no_settings("litert", call->settings, call->setting_count, error));
   }
-  if (!graph->allocated || !has_shapes(t, call)) {
+  if (!graph->allocated || t->base.discarded || !has_shapes(t, call)) {
     TN_TRY(tn__tflite_get_ready(&t->base, call, &graph->admitted, error));
   }
   return tn__litert_invoke(t, call, error);
@@ -239,6 +239,7 @@ static tn_status load(tn_litert *t, tn_description *description, tn_error *error
     status = try_load(t, false, error);
   }
   TN_TRY(status);
+  tn__tflite_end_load(&t->base);
   const tn_tflite_entry *first = &t->base.file.entries[0];
   if (!first->resizable) {
     tn__tflite_describe_outputs(&t->base.file, 0, t->graphs[first->subgraph].context, description);
@@ -281,15 +282,24 @@ static void destroy(void *instance) {
   tn__free(t);
 }
 
-static void destroy_inherited(void *instance) {
-  tn_litert *t = instance;
+static void forget_threads(tn_litert *t) {
   if (t->base.threads > 1) {
     tn__litert_forget_xnnpack_pool(&t->made, t->base.threads);
     if (t->made.compiled) {
       tn__tflite_forget_kernel_pools(&t->base.inspector);
     }
   }
-  destroy(t);
+}
+
+static bool adopt(void *instance) {
+  tn_litert *t = instance;
+  forget_threads(t);
+  return tn__tflite_adopt(&t->base, t->base.threads == 1);
+}
+
+static void destroy_inherited(void *instance) {
+  forget_threads(instance);
+  destroy(instance);
 }
 
 static const char *const libraries[] = {"libLiteRt.so", NULL};
@@ -303,11 +313,13 @@ const tn_engine tn__engine_litert = {
     .packages = (const char *const[]){"ai_edge_litert", NULL},
     .system_libraries = libraries,
     .own_symbol = "LiteRtCreateEnvironment",
+    .trim_rebuilds = true,
     .start = tn__litert_start,
     .stop = tn__litert_stop,
     .create = create,
     .run = run,
     .destroy = destroy,
+    .adopt = adopt,
     .destroy_inherited = destroy_inherited,
     .trim = tn__tflite_trim,
 };

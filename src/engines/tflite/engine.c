@@ -96,12 +96,13 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
     return tn__no_memory(error);
   }
   TN_TRY(tn__tflite_steps.build(t, NULL, error));
+  tn__tflite_end_load(&t->base);
   describe_outputs(t, build->description);
   return describe_delegates(t, build->description, error);
 }
 
 static bool is_ready(const tn_tflite *t, const tn_call *call) {
-  if (!t->entries[call->signature].allocated) {
+  if (!t->entries[call->signature].allocated || t->base.discarded) {
     return false;
   }
   if (t->base.file.entries[call->signature].resizable) {
@@ -195,6 +196,12 @@ static void destroy(void *instance) {
   tn__free(t);
 }
 
+static bool adopt(void *instance) {
+  tn_tflite *t = instance;
+  tn__tflite_forget_threads(t);
+  return tn__tflite_adopt(&t->base, t->interpreter && t->base.threads == 1);
+}
+
 static void destroy_inherited(void *instance) {
   tn__tflite_forget_threads(instance);
   destroy(instance);
@@ -213,11 +220,13 @@ const tn_engine tn__engine_tflite = {
     .packages = (const char *const[]){"litert_lm", NULL},
     .system_libraries = libraries,
     .own_symbol = "TfLiteInterpreterCreate",
+    .trim_rebuilds = true,
     .start = start,
     .needs_own_thread = tn__tflite_delegates_bind_thread,
     .create = create,
     .run = run,
     .destroy = destroy,
+    .adopt = adopt,
     .destroy_inherited = destroy_inherited,
     .trim = tn__tflite_trim,
 };

@@ -59,7 +59,7 @@ tn_status tn__tflite_open(tn_tflite_base *base, const char *engine, const tn_tfl
   tn_bytes model;
   TN_TRY(tn__source_model(build->source, &model, error));
   TN_TRY(tn__tflite_describe(engine, build, model, &base->file, error));
-  TN_TRY(tn__weights_init(&base->weights, &base->file, (tn_bytes){0}, error));
+  TN_TRY(tn__weights_init(&base->weights, &base->file, base->ledger, (tn_bytes){0}, error));
   TN_TRY(tn__scratch_init(&base->scratch, &base->file, &base->inspector, error));
   for (size_t i = 0; i < base->file.entry_count; i++) {
     TN_TRY(tn__stages_plan(&base->stages, i, NULL, &(bool){false}, error));
@@ -81,6 +81,22 @@ static tn_status ask_ledger(const tn_tflite_base *base, uint64_t more, tn_error 
   uint64_t kept = tn__ledger_now(base->ledger, TN_WEIGHTS);
   more += !base->built && base->untrimmed > kept ? base->untrimmed - kept : 0;
   return more > 0 ? tn__ledger_admit(base->ledger, more, error) : TN_OK;
+}
+
+/* The blocks are still counted as the engine's, so their pages are taken off by hand. */
+static void set_discarded(tn_tflite_base *base, uint64_t bytes) {
+  tn__ledger_add(base->ledger, TN_SCRATCH, (int64_t)base->discarded - (int64_t)bytes);
+  base->discarded = bytes;
+}
+
+/* What XNNPACK keeps for itself in an older library is known only from the file. */
+static void tell_ledger(const tn_tflite_base *base) {
+  const tn_tflite_file *file = &base->file;
+  uint64_t weights = base->stages.weights ? file->record_bytes : file->build_bytes;
+  uint64_t unseen = uses_xnnpack(base) && !base->scratch.workspace ? base->most_scratch : 0;
+  tn__ledger_believe(base->ledger, TN_WEIGHTS, base->built ? weights : 0);
+  tn__ledger_believe(base->ledger, TN_SCRATCH,
+                     base->built ? tn__scratch_bytes(&base->scratch) + unseen : 0);
 }
 
 static tn_status reshape_or_rebuild(tn_tflite_base *base, const tn_call *call, uint64_t scratch,
@@ -111,7 +127,8 @@ tn_status tn__tflite_get_ready(tn_tflite_base *base, const tn_call *call, uint64
   TN_TRY(tn__tflite_scratch(&base->file, call->signature, call->inputs, &scratch, error));
   uint64_t before = *admitted;
   uint64_t more = scratch > before ? scratch - before : 0;
-  TN_TRY(ask_ledger(base, more, error));
+  TN_TRY(ask_ledger(base, more + base->discarded, error));
+  set_discarded(base, 0);
   uint64_t room = room_for(base, scratch);
   if (more > 0) {
     TN_TRY(check_room(room, base->built ? kernel_threads(base) : 0, error));
@@ -119,6 +136,7 @@ tn_status tn__tflite_get_ready(tn_tflite_base *base, const tn_call *call, uint64
   tn__scratch_unsettle(&base->scratch, base->file.entries[call->signature].subgraph);
   TN_TRY(reshape_or_rebuild(base, call, room, error));
   *admitted = before + more;
+  base->most_scratch = scratch > base->most_scratch ? scratch : base->most_scratch;
   return TN_OK;
 }
 
@@ -130,6 +148,8 @@ tfl_delegate *tn__tflite_take_xnnpack(tn_tflite_base *base, tfl_delegate *xnnpac
   }
   return tn__stages_delegate(&base->stages, xnnpack, members ? &base->weights : NULL);
 }
+
+void tn__tflite_end_load(const tn_tflite_base *base) { tell_ledger(base); }
 
 tn_status tn__tflite_end_build(tn_tflite_base *base, tn_status status, tn_error *error) {
   bool refused = base->weights.refused;
@@ -143,13 +163,14 @@ void tn__tflite_end_run(tn_tflite_base *base, const tn_call *call, bool succeede
     tn__scratch_unsettle(&base->scratch, subgraph);
   } else if (!base->scratch.arenas[subgraph].settled) {
     tn__scratch_note_run(&base->scratch, subgraph);
+    tell_ledger(base);
   }
 }
 
 void tn__tflite_trim(void *instance) {
   tn_tflite_base *base = instance;
   if (base->state_written) {
-    tn__scratch_discard(&base->scratch);
+    set_discarded(base, tn__scratch_discard(&base->scratch));
     return;
   }
   uint64_t now = tn__ledger_now(base->ledger, TN_WEIGHTS);
@@ -158,6 +179,16 @@ void tn__tflite_trim(void *instance) {
   if (!base->weights.inherited) {
     tn__weights_drop(&base->weights);
   }
+  base->most_scratch = 0;
+  tell_ledger(base);
+}
+
+bool tn__tflite_adopt(tn_tflite_base *base, bool usable) {
+  if (!usable) {
+    base->steps->drop(base);
+  }
+  base->weights.inherited = base->weights.own_count > 0;
+  return true;
 }
 
 void tn__tflite_close(tn_tflite_base *base) {

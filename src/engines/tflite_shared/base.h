@@ -22,7 +22,9 @@ struct tn_tflite_base {
   const tn_tflite_steps *steps;
   tn_tflite_file file;
   tn_ledger *ledger;
-  uint64_t untrimmed; /* weights before the last trim: the file, and the delegates' own copies */
+  uint64_t untrimmed;    /* weights before the last trim: the file, and the delegates' own copies */
+  uint64_t discarded;    /* of the engine's heap, by a trim that kept the interpreter */
+  uint64_t most_scratch; /* estimated, for the largest run since the last trim */
   uint32_t threads;
   tn_inspector inspector;
   tn_stages stages;
@@ -40,8 +42,10 @@ tn_status tn__tflite_open(tn_tflite_base *base, const char *engine, const tn_tfl
                           const tn_build *build, tn_error *error);
 /* Before the first interpreter is made: TN_NO_MEMORY if the system would refuse what that takes. */
 tn_status tn__tflite_admit_load(const tn_tflite_base *base, tn_error *error);
-/* Before a run with new shapes, or with no interpreter. `*admitted` is the scratch that the
- * signature has been allowed; `drop` zeroes it. */
+/* The end of a `create` that succeeds. */
+void tn__tflite_end_load(const tn_tflite_base *base);
+/* Before a run with new shapes, with no interpreter, or with something `discarded`. `*admitted` is
+ * the scratch that the signature has been allowed; `drop` zeroes it. */
 tn_status tn__tflite_get_ready(tn_tflite_base *base, const tn_call *call, uint64_t *admitted,
                                tn_error *error);
 /* Has an XNNPACK delegate that was just made with `pool` keep its weights with us, and gives what
@@ -54,6 +58,9 @@ tn_status tn__tflite_end_build(tn_tflite_base *base, tn_status status, tn_error 
 void tn__tflite_end_run(tn_tflite_base *base, const tn_call *call, bool succeeded);
 /* The engines' `trim`. */
 void tn__tflite_trim(void *instance);
+/* The end of `adopt`, once the threads are forgotten. `usable` says that the interpreter had none.
+ */
+bool tn__tflite_adopt(tn_tflite_base *base, bool usable);
 /* The end of `destroy`. */
 void tn__tflite_close(tn_tflite_base *base);
 

@@ -233,7 +233,7 @@ void tn__tflite_estimate_build(tn_tflite_file *file) {
     tn_table subgraph = tn__flat_table_at(subgraphs, i);
     tn_vector tensors = tn__flat_vector(subgraph, SUBGRAPH_TENSORS, 4);
     tn_vector operators = tn__flat_vector(subgraph, SUBGRAPH_OPERATORS, 4);
-    file->build_bytes +=
+    file->record_bytes +=
         (uint64_t)operators.count * PER_OPERATOR + (uint64_t)tensors.count * PER_TENSOR;
     for (size_t k = 0; k < operators.count; k++) {
       add_copies(file, model, tensors, tn__flat_table_at(operators, k), &expanded, &packed);
@@ -242,7 +242,8 @@ void tn__tflite_estimate_build(tn_tflite_file *file) {
   /* A second operand need not be a constant, or its own. Only a very sparse weight
    * grows more than this. */
   double most = 16 * (double)file->bytes.bytes;
-  file->build_bytes += (uint64_t)(expanded + packed < most ? expanded + packed : most);
+  file->build_bytes =
+      file->record_bytes + (uint64_t)(expanded + packed < most ? expanded + packed : most);
   file->packed_bytes = (uint64_t)(packed < most ? packed : most);
 }
 

@@ -96,35 +96,34 @@ uint64_t tn__scratch_bytes(const tn_scratch *scratch) {
 }
 
 /* The whole pages within a block of the engine's heap. */
-static void discard(char *start, size_t bytes) {
+static size_t discard(char *start, size_t bytes) {
   size_t page = tn__page_size();
   size_t skip = -(uintptr_t)start % page;
-  if (bytes >= skip + page) {
-    tn__pages_discard(start + skip, (bytes - skip) / page * page);
+  size_t whole = bytes > skip ? (bytes - skip) / page * page : 0;
+  if (whole > 0) {
+    tn__pages_discard(start + skip, whole);
   }
+  return whole;
 }
 
 /* A kernel may keep weights in a dynamic tensor of its own, and a variant holds pointers. */
 static void discard_dynamic(void *context, const tfl_tensor *tensor, bool is_result) {
-  (void)context;
   if (is_result && tensor->allocation_type == TFL_ALLOCATION_DYNAMIC &&
       tensor->type != TFL_TYPE_VARIANT) {
-    discard(tensor->data, tensor->bytes);
+    *(uint64_t *)context += discard(tensor->data, tensor->bytes);
   }
 }
 
-void tn__scratch_discard(tn_scratch *scratch) {
-  if (scratch->workspace) {
-    discard(scratch->workspace->data, scratch->workspace->bytes);
-  }
+uint64_t tn__scratch_discard(const tn_scratch *scratch) {
+  const xnn_workspace *workspace = scratch->workspace;
+  uint64_t bytes = workspace ? discard(workspace->data, workspace->bytes) : 0;
   /* The arena of a subgraph that an operator calls is freed and made again behind our back. */
   for (size_t i = 0; !scratch->file->calls_a_signature && i < scratch->file->subgraph_count; i++) {
-    tn_arena_use *use = &scratch->arenas[i];
+    const tn_arena_use *use = &scratch->arenas[i];
     if (use->known) {
-      discard(use->start, (size_t)(use->end - use->start));
-      visit_tensors(scratch, i, discard_dynamic, NULL);
-      use->end = use->start;
-      use->settled = false;
+      bytes += discard(use->start, (size_t)(use->end - use->start));
+      visit_tensors(scratch, i, discard_dynamic, &bytes);
     }
   }
+  return bytes;
 }

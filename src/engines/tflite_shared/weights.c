@@ -149,6 +149,7 @@ static size_t insert(void *context, const xnn_key *key, void *packed, size_t byt
   if (!known) {
     weights->chunks->used += round_up(bytes, ALIGNMENT);
     weights->own_bytes += round_up(bytes, ALIGNMENT);
+    tn__ledger_add(weights->ledger, TN_WEIGHTS, (int64_t)round_up(bytes, ALIGNMENT));
   }
   if (!known || weights->for_a_file) {
     weights->own[weights->own_count++] = added;
@@ -173,10 +174,12 @@ void tn__weights_leave(tn_weights *weights) {
   }
 }
 
-tn_status tn__weights_init(tn_weights *weights, const tn_tflite_file *file, tn_bytes prepared,
-                           tn_error *error) {
-  *weights = (tn_weights){
-      .provider = {weights, look_up, reserve, insert, is_ready, address_of, {0}}, .file = file};
+tn_status tn__weights_init(tn_weights *weights, const tn_tflite_file *file, tn_ledger *ledger,
+                           tn_bytes prepared, tn_error *error) {
+  *weights =
+      (tn_weights){.provider = {weights, look_up, reserve, insert, is_ready, address_of, {0}},
+                   .file = file,
+                   .ledger = ledger};
   if (!prepared.data) {
     return TN_OK;
   }
@@ -239,6 +242,9 @@ void tn__weights_drop(tn_weights *weights) {
   tn__free(weights->own);
   weights->own = NULL;
   weights->own_count = 0;
+  if (weights->own_bytes > 0) {
+    tn__ledger_add(weights->ledger, TN_WEIGHTS, -(int64_t)weights->own_bytes);
+  }
   weights->own_bytes = 0;
   weights->inherited = false;
 }

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
   xnn_provider provider;
   const tn_tflite_file *file;
+  tn_ledger *ledger;
   tn_bytes prepared; /* empty if there is none */
   const tn_weight *mapped;
   size_t mapped_count;
@@ -37,8 +38,8 @@ typedef struct {
 } tn_weights;
 
 /* `prepared` is what tn__weights_write wrote, or empty. It must outlive them, as must `file`. */
-tn_status tn__weights_init(tn_weights *weights, const tn_tflite_file *file, tn_bytes prepared,
-                           tn_error *error);
+tn_status tn__weights_init(tn_weights *weights, const tn_tflite_file *file, tn_ledger *ledger,
+                           tn_bytes prepared, tn_error *error);
 /* As XNNPACK is applied: to each subgraph, then to each set of its nodes, and when it is done. */
 void tn__weights_enter(tn_weights *weights, size_t subgraph, const tfl_context *context);
 void tn__weights_expect(tn_weights *weights, const tfl_ints *nodes);

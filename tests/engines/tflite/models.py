@@ -150,6 +150,22 @@ def set_once(callee=1):
     return main.finish([x], [main.apply(OPS.ADD, [x, five], main.tensor("y", [1]), "AddOptions")])
 
 
+def counts_widely(code, kind):
+    """y is 5 plus the number of runs so far, times x's length: through 4 KiB for each of x."""
+    main = starting_at_five()
+    x, handle = main.tensor("x", [-1, 1]), variable(main)
+    last = main.apply(OPS.READ_VARIABLE, [handle], main.tensor("last", [1], hasRank=True))
+    one, now = main.constant(np.float32([1])), main.tensor("now", [1], hasRank=True)
+    assign(main, handle, main.apply(OPS.ADD, [last, one], now, "AddOptions"))
+    row = main.constant(np.float32([[1] + [0] * 1023]))
+    wide = main.apply(OPS.ADD, [x, row], main.tensor("wide", [-1, 1024]), "AddOptions")
+    same = main.apply(code, [wide], main.tensor("same", [-1, 1024]), kind)
+    axes, total = main.constant(np.int32([0, 1])), main.tensor("total", [], hasRank=True)
+    main.apply(OPS.SUM, [same, axes], total, "ReducerOptions")
+    y = main.apply(OPS.MUL, [total, now], main.tensor("y", [1]), "MulOptions")
+    return main.finish([x], [y])
+
+
 def two_resizable():
     """The signatures neg and abs, each of any length."""
     model, second = (schema.ModelT.InitFromPackedBuf(unary(op, [-1])) for op in (OPS.NEG, OPS.ABS))
@@ -407,6 +423,8 @@ def main(folder):
         "remembers_one": remembers([1]),
         "remembers_any_length": remembers([-1]),
         "remembers_any_rank": remembers([]),
+        "counts_in_xnnpack": counts_widely(OPS.ABS, "AbsOptions"),
+        "counts_in_the_arena": counts_widely(OPS.SIGN, "SignOptions"),
         "appended": appended(),
         "two_resizable": two_resizable(),
         "stale_signature": plus_three(

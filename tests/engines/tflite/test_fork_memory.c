@@ -1,6 +1,8 @@
-/* A forked child disposes a model whose threads stayed in the parent. */
+/* A forked child runs or disposes a model whose threads stayed in the parent. */
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -65,6 +67,51 @@ static void the_built_in_kernels_memory_goes_back(void **engine) {
   assert_at_most(95, percent_returned(*engine, "pose_landmark_lite", "cpu", 4, POSE));
 }
 
+static int64_t unshared_bytes(void) {
+  char line[256];
+  long kib = -1;
+  FILE *figures = fopen("/proc/self/smaps_rollup", "r");
+  while (kib < 0 && fgets(line, sizeof line, figures)) {
+    kib = strncmp(line, "Private_Dirty:", 14) == 0 ? strtol(line + 14, NULL, 10) : -1;
+  }
+  fclose(figures);
+  return (int64_t)kib << 10;
+}
+
+static void assert_same_answer(tn_model model, tn_value expected) {
+  assert_gives(model, POSE, NULL, look_at(expected).count, look_at(expected).data);
+}
+
+/* Of Pose's 107 MiB, 27 are scratch. */
+static void a_child_shares_the_weights_that_its_parent_packed(void **engine) {
+  for (uint32_t threads = 1; threads <= 3; threads += 2) {
+    tn_model model;
+    tn_value expected;
+    tn_load_options options = {.threads = threads, .cache = TN_CACHE_OFF};
+    assert_ok(try_load(*engine, "pose_landmark_heavy", options, &model));
+    assert_ok(try_floats(model, POSE, NULL, &expected));
+    pid_t child = fork(); /* while the pool's threads may still be awake */
+    if (child == 0) {
+      alarm(120);
+      setenv("CMOCKA_TEST_ABORT", "1", 1);
+      int64_t before = unshared_bytes();
+      for (int round = 0; round < 2; round++) {
+        assert_same_answer(model, expected);
+        assert_at_most(unshared_bytes() - before, 40 * MIB);
+        assert_ok(tn_model_trim(model, &last_error));
+      }
+      tn_model_dispose(model, 0);
+      _exit(0);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_same_answer(model, expected);
+    tn_value_release(expected);
+    tn_model_dispose(model, 0);
+  }
+}
+
 static tfl_status (*real_allocate)(tfl_interpreter *interpreter);
 
 static tfl_status take_nothing(tfl_context *context, tfl_delegate *delegate) {
@@ -93,6 +140,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       ON_BOTH(weights_go_back),
       ON_BOTH(scratch_goes_back),
+      ON_BOTH(a_child_shares_the_weights_that_its_parent_packed),
       ON_BOTH(the_built_in_kernels_memory_goes_back),
       cmocka_unit_test(an_interpreter_with_a_delegate_of_the_librarys_own_is_left),
   };

@@ -94,6 +94,35 @@ static void trim_undoes_one_huge_input(void **engine) {
   tn_model_dispose(model, 0);
 }
 
+/* The small input in between leaves the scratch at its largest, but hides its size. */
+static void trim_takes_a_stateful_models_scratch_and_leaves_its_state(void **engine) {
+  const char *const names[] = {"counts_in_xnnpack", "counts_in_the_arena"};
+  for (size_t i = 0; i < 2; i++) {
+    int64_t before = baseline(*engine);
+    tn_model model = load_on(*engine, names[i]);
+    float count = 5;
+    for (int round = 0; round < 2; round++) {
+      count++;
+      assert_gives(model, SHAPE(8192, 1), NULL, FLOATS(8192 * count));
+      if (round == 0) {
+        count++;
+        assert_gives(model, SHAPE(2, 1), NULL, FLOATS(2 * count));
+      }
+      int64_t held = resident_bytes() - before;
+      assert_ok(tn_model_trim(model, &last_error));
+      int64_t trimmed = resident_bytes() - before;
+      print_message("held %.1f MiB, trimmed %.2f\n", (double)held / MIB, (double)trimmed / MIB);
+      assert_at_most(30 * MIB, held);
+      assert_at_most(trimmed, 0.05 * (double)held);
+      tn_memory memory = {.size = sizeof memory};
+      assert_ok(tn_model_memory(model, &memory, &last_error));
+      assert_at_most(memory.total.now, 0.05 * (double)held);
+    }
+    assert_gives(model, SHAPE(8192, 1), NULL, FLOATS(8192 * (count + 1)));
+    tn_model_dispose(model, 0);
+  }
+}
+
 static long faults(void) {
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
@@ -167,6 +196,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       ON_BOTH(pose_gives_its_memory_back),
       ON_BOTH(trim_undoes_one_huge_input),
+      ON_BOTH(trim_takes_a_stateful_models_scratch_and_leaves_its_state),
       ON_BOTH(a_cap_refuses_before_pages_are_touched),
       ON_BOTH(a_run_that_the_system_cannot_hold_is_an_error),
       ON_BOTH(a_budget_counts_what_a_rebuild_takes),
