@@ -118,6 +118,7 @@ int main(int count, char **arguments) {
     return 1;
   }
   tn_set_heap_trim(true); /* a host's reasons not to are about its own heap */
+  tn_set_idle_trim(0);    /* the host keeps the time, and asks for the trim */
   serve_until_dismissed(&service);
   /* An engine may have files to finish, such as a profile. The memory goes with the process. */
   tn_set_heap_trim(false);

@@ -1,57 +1,110 @@
 #include "model/idle.h"
 
+#include "memory/idle_time.h"
+#include "model/registry.h"
 #include "model/shedding.h"
 
-static uint64_t idle_at(const tn_tenant *tenant, uint64_t from) {
+#define LEAST_FOOTPRINT (256 << 10) /* a smaller model is not worth a thread */
+#define QUICK_REBUILD (500 * TN_MS)
+
+/* A model that is slow to rebuild waits longer in proportion: by default, 20 times as long as its
+ * next run would be held up. */
+static uint64_t wait_before_trim(const tn_tenant *tenant) {
+  uint64_t wait = tn__idle_time();
+  uint64_t cost = tenant->instance.build_time;
+  const tn_engine *engine = NULL;
+  if (wait == TN_NEVER || cost <= QUICK_REBUILD ||
+      tn__engine_named(tenant->info.engine, &engine, NULL) != TN_OK || !engine->trim_rebuilds) {
+    return wait;
+  }
+  uint64_t longer = 0;
+  return __builtin_mul_overflow(wait / TN_MS, cost / (QUICK_REBUILD / TN_MS), &longer) ? TN_NEVER
+                                                                                       : longer;
+}
+
+static uint64_t after_idling(const tn_tenant *tenant, uint64_t wait) {
+  uint64_t used = tenant->usage.last_used;
+  uint64_t busy = tenant->idle.last_busy;
+  uint64_t from = used > busy ? used : busy;
+  return wait > TN_NEVER - from ? TN_NEVER : from + wait;
+}
+
+static uint64_t own_time(const tn_tenant *tenant) {
   uint64_t idle_ms = tenant->recipe.options.idle_ms;
-  return idle_ms > (TN_NEVER - from) / TN_MS ? TN_NEVER : from + idle_ms * TN_MS;
+  return idle_ms && idle_ms < TN_NEVER / TN_MS ? after_idling(tenant, idle_ms * TN_MS) : TN_NEVER;
 }
 
-static void check_idleness(tn_task *task) {
-  tn_tenant *tenant = TN_CONTAINER(task, tn_tenant, idle.task);
-  if (tn__now() >= idle_at(tenant, tenant->usage.last_used) &&
-      !tn__shed(tenant, tn__may_suspend_unasked(tenant), "idle")) {
-    tenant->usage.last_used = tn__now();
+static uint64_t time_to_shed(const tn_tenant *tenant) {
+  if (!tenant->instance.loaded) {
+    return TN_NEVER;
+  }
+  uint64_t own = own_time(tenant);
+  if (tenant->usage.trimmed) {
+    return tn__may_suspend_unasked(tenant) ? own : TN_NEVER;
+  }
+  bool worth_it =
+      tenant->instance.has_run && tn__ledger_footprint(tenant->ledger) >= LEAST_FOOTPRINT;
+  uint64_t trim = worth_it ? after_idling(tenant, wait_before_trim(tenant)) : TN_NEVER;
+  return own < trim ? own : trim;
+}
+
+static tn_tenant *tenant_of(tn_task *task) {
+  return TN_CONTAINER(task, tn_tenant, idle.reminder.task);
+}
+
+static void shed_if_idle(tn_task *task) {
+  tn_tenant *tenant = tenant_of(task);
+  uint64_t now = tn__now();
+  bool suspend = now >= own_time(tenant) && tn__may_suspend_unasked(tenant);
+  if (now >= time_to_shed(tenant) && !tn__shed(tenant, suspend, "idle")) {
+    tenant->idle.last_busy = now;
   }
 }
 
-static void after_idleness(tn_task *task) {
-  tn_tenant *tenant = TN_CONTAINER(task, tn_tenant, idle.task);
-  tenant->idle.pending = false;
-  if (tenant->instance.loaded && (tn__may_suspend_unasked(tenant) || !tenant->usage.trimmed)) {
-    tn__idle_restart(tenant);
-  }
-  tn__tenant_unpin(tenant);
+/* Teardown clears the reminder before it lets go of the handle, so the pin succeeds, and undoing it
+ * at once does not free the tenant. */
+static void hold(tn_reminder *reminder, bool held) {
+  (held ? tn__tenant_repin : tn__tenant_unpin)(tenant_of(&reminder->task));
 }
 
-/* Teardown clears the alarm before it lets go of the handle, so the pin succeeds and is not the
- * last. */
-static void idle_alarm_rings(tn_alarm *alarm) {
-  tn_tenant *tenant = TN_CONTAINER(alarm, tn_tenant, idle.alarm);
-  tenant->idle.task = (tn_task){.work = check_idleness, .finish = after_idleness};
-  tn__tenant_repin(tenant);
-  if (!tn__pool_add(NULL, &tenant->idle.task)) {
-    tenant->idle.pending = false;
-    tn__tenant_unpin(tenant);
-  }
+static void remind(tn_tenant *tenant) {
+  tn__assert_locked(&tenant->gate.lock);
+  bool open = tenant->serial && tn__gate_is_open(&tenant->gate);
+  tn__reminder_set(&tenant->idle.reminder, open ? time_to_shed(tenant) : TN_NEVER);
 }
 
-void tn__idle_restart(tn_tenant *tenant) {
-  if (!tenant->recipe.options.idle_ms || tenant->idle.pending ||
-      atomic_exchange(&tenant->idle.pending, true)) {
-    return;
-  }
+static void remind_again(tn_task *task) {
+  tn_tenant *tenant = tenant_of(task);
   tn__lock(&tenant->gate.lock);
-  tenant->idle.alarm.ring = idle_alarm_rings;
-  if (!tn__gate_is_open(&tenant->gate) ||
-      !tn__alarm_set(&tenant->idle.alarm, idle_at(tenant, tenant->usage.last_used))) {
-    tenant->idle.pending = false;
+  tn__reminder_done(&tenant->idle.reminder);
+  remind(tenant);
+  tn__tenant_unlock(tenant, TN_OK);
+}
+
+static void retime(tn_tenant *tenant) {
+  tn_reminder *reminder = &tenant->idle.reminder;
+  tn__lock(&tenant->gate.lock);
+  if (!reminder->hold) {
+    reminder->task = (tn_task){.work = shed_if_idle, .finish = remind_again};
+    reminder->hold = hold;
   }
+  remind(tenant);
   tn__unlock(&tenant->gate.lock);
 }
 
-void tn__idle_end(tn_tenant *tenant) {
-  if (tenant->recipe.options.idle_ms) {
-    tn__alarm_clear(&tenant->idle.alarm);
+/* A reminder that comes too early only sets itself again, so most runs leave it alone. */
+void tn__idle_restart(tn_tenant *tenant) {
+  if (time_to_shed(tenant) < tn__reminder_time(&tenant->idle.reminder)) {
+    retime(tenant);
+  }
+}
+
+void tn__idle_end(tn_tenant *tenant) { retime(tenant); }
+
+void tn_set_idle_trim(uint64_t milliseconds) {
+  tn__idle_time_set(milliseconds);
+  uint32_t cursor = 0;
+  for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
+    retime(tenant);
   }
 }

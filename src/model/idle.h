@@ -1,19 +1,18 @@
-/* Suspends or trims a model that has not run for its `idle_ms`. */
+/* Trims a model that has not run for the process's idle time, and suspends one that has not run for
+ * its own `idle_ms`. */
 #ifndef TN_IDLE_H
 #define TN_IDLE_H
 
-#include "sched/alarm.h"
-#include "sched/pool.h"
+#include "sched/reminder.h"
 
 typedef struct tn_tenant tn_tenant;
 
 typedef struct {
-  _Atomic bool pending; /* the alarm is set, or its task is under way */
-  tn_alarm alarm;
-  tn_task task;
+  tn_reminder reminder;       /* guarded by the gate's lock */
+  _Atomic uint64_t last_busy; /* when it was last found in use */
 } tn_idle;
 
-/* After a load or a run: starts the idle time, if the model has one. */
+/* After a load or a run. */
 void tn__idle_restart(tn_tenant *tenant);
 /* Once its gate has closed, and before its last pin goes. */
 void tn__idle_end(tn_tenant *tenant);

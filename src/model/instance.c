@@ -66,7 +66,9 @@ tn_status tn__instance_build(tn_tenant *tenant, const tn_engine *engine, tn_buil
       !(instance->thread = tn__own_thread_start("tenure-delegate"))) {
     return tn__fail(error, TN_NO_MEMORY, "The system refused a thread for the model's delegate.");
   }
+  uint64_t began = tn__now();
   tn_status status = call_engine(instance, CREATE, build, error);
+  instance->build_time = tn__now() - began;
   instance->basis = build->description->basis;
   return status == TN_OK && build->description->arena.failed ? tn__no_memory(error) : status;
 }

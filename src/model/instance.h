@@ -20,8 +20,9 @@ typedef struct {
   _Atomic bool inherited; /* from before a fork: it only takes room, unless it is adopted */
   bool adoptable;         /* while it is inherited */
   _Atomic bool has_run;
-  tn_status state_lost; /* TN_FORKED or TN_STATE_LOST, until a reset */
-  uint32_t crashes;     /* of its workers, in a row */
+  _Atomic uint64_t build_time; /* of the latest, in nanoseconds */
+  tn_status state_lost;        /* TN_FORKED or TN_STATE_LOST, until a reset */
+  uint32_t crashes;            /* of its workers, in a row */
 } tn_instance;
 
 static inline bool tn__instance_takes_room(const tn_instance *instance) {

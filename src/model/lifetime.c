@@ -2,6 +2,7 @@
 
 #include "base/shutdown.h"
 #include "memory/heap_trim.h"
+#include "memory/idle_time.h"
 #include "model/creation.h"
 #include "model/inheritance.h"
 #include "model/registry.h"
@@ -25,6 +26,7 @@ static const tn_gate_calls gate_calls = {interrupt, tear_down};
 
 tn_status tn__load_prepare(tn_recipe *recipe, const tn_load_options *options, tn_error *error) {
   TN_TRY(tn__recipe_init(recipe, options, error));
+  TN_TRY(tn__idle_time_from_environment(error));
   const tn_engine *engine = NULL;
   if (recipe->options.engine) {
     TN_TRY(tn__engine_named(recipe->options.engine, &engine, error));
