@@ -216,6 +216,7 @@ typedef struct {
   X(251, 18, OrtStatus *, GetOptionalContainedTypeInfo, (const OrtOptionalTypeInfo *, OrtTypeInfo **)) \
   X(252, 18, OrtStatus *, GetResizedStringTensorElementBuffer, (OrtValue *, size_t, size_t, char **)) \
   X(266, 18, OrtStatus *, SetUserLoggingFunction, (OrtSessionOptions *, tn_ort_logger, void *)) \
+  X(273, 18, OrtStatus *, SetDeterministicCompute, (OrtSessionOptions *, bool)) \
   X(274, 18, OrtStatus *, KernelContext_ParallelFor, (const OrtKernelContext *, void (*)(void *, size_t), size_t, size_t, void *)) \
   X(279, 18, OrtStatus *, AddExternalInitializersFromFilesInMemory, (OrtSessionOptions *, tn_ort_names, char *const *, const size_t *, size_t)) \
   X(293, 22, OrtStatus *, SessionOptionsSetLoadCancellationFlag, (OrtSessionOptions *, bool)) \

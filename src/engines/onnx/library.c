@@ -13,6 +13,25 @@ tn_ort_api tn__ort;
 tn_ort_process tn__ort_process;
 static bool forked;
 
+/* The engine's own packages raise a class for each code, and drop-ins choose theirs by this name.
+ */
+static const char *code_name(const OrtStatus *failure) {
+  static const char *const names[] = {"OK",
+                                      "FAIL",
+                                      "INVALID_ARGUMENT",
+                                      "NO_SUCHFILE",
+                                      "NO_MODEL",
+                                      "ENGINE_ERROR",
+                                      "RUNTIME_EXCEPTION",
+                                      "INVALID_PROTOBUF",
+                                      "MODEL_LOADED",
+                                      "NOT_IMPLEMENTED",
+                                      "INVALID_GRAPH",
+                                      "EP_FAIL"};
+  unsigned code = tn__ort.GetErrorCode(failure);
+  return code < TN_COUNT(names) ? names[code] : "FAIL";
+}
+
 tn_status tn__ort_fail(OrtStatus *failure, tn_status status, const char *what, tn_error *error) {
   if (tn__ort_says(failure, (const char *[]){"bad_alloc", "Failed to allocate memory", NULL})) {
     status = TN_NO_MEMORY;
@@ -23,7 +42,7 @@ tn_status tn__ort_fail(OrtStatus *failure, tn_status status, const char *what, t
   while (length > 0 && (words[length - 1] == '\n' || words[length - 1] == ' ')) {
     length--;
   }
-  tn__error_set(error, status, "%s: %.*s", what, (int)length, words);
+  tn__error_set(error, status, "%s: [%s] %.*s", what, code_name(failure), (int)length, words);
   tn__ort.ReleaseStatus(failure);
   return status;
 }

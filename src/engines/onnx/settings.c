@@ -48,10 +48,10 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
   int64_t number = 0;
   int position = 0;
   if (is(key, "optimization")) {
-    static const char *const levels[] = {"none", "basic", "extended", "all", NULL};
+    static const char *const levels[] = {"none", "basic", "extended", "layout", "all", NULL};
     TN_TRY(tn__setting_choice(setting, levels, &position, error));
     return APPLY(SetSessionGraphOptimizationLevel,
-                 position == 3 ? TN_ORT_OPTIMIZE_ALL : (unsigned)position);
+                 position == 4 ? TN_ORT_OPTIMIZE_ALL : (unsigned)position);
   }
   if (is(key, "execution")) {
     static const char *const modes[] = {"sequential", "parallel", NULL};
@@ -80,6 +80,11 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
   }
   if (is(key, "memory_pattern")) {
     return tn__setting_bool(setting, &choices->memory_pattern, error);
+  }
+  if (is(key, "deterministic")) {
+    bool deterministic = false;
+    TN_TRY(tn__setting_bool(setting, &deterministic, error));
+    return APPLY(SetDeterministicCompute, deterministic);
   }
   if (is(key, "region")) {
     return tn__setting_bool(setting, &choices->region, error);
@@ -112,7 +117,7 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
       "onnx.optimization, onnx.execution, onnx.inter_threads, onnx.dimension.NAME, "
       "onnx.denotation.NAME, onnx.save_optimized, onnx.arena, onnx.memory_pattern, onnx.region, "
       "onnx.log_level, onnx.log_verbosity, onnx.log_id, onnx.config.KEY, onnx.custom_ops, "
-      "onnx.profile",
+      "onnx.profile, onnx.deterministic",
       error);
 }
 

@@ -26,10 +26,11 @@ static tn_status run_with(tn_model model, const tn_setting *settings, size_t cou
 static void the_optimized_model_is_saved_once(void **state) {
   (void)state;
   test_path saved = scratch_path("saved.onnx");
-  const char *levels[] = {"none", "basic", "extended", "all"};
-  for (int i = 0; i < 4; i++) {
-    tn_model model = load_with("foldable", SETTINGS({"onnx.optimization", levels[i]},
-                                                    {"onnx.save_optimized", saved.text}));
+  const char *levels[] = {"none", "basic", "extended", "layout", "all"};
+  for (int i = 0; i < 5; i++) {
+    tn_model model = load_with(
+        "foldable", SETTINGS({"onnx.optimization", levels[i]}, {"onnx.deterministic", "true"},
+                             {"onnx.save_optimized", saved.text}));
     assert_int_equal(file_has(saved.text, "Sqrt"), i == 0);
     unlink(saved.text);
     assert_ok(tn_model_suspend(model, 0, &last_error));
