@@ -8,7 +8,7 @@ const path = require('node:path')
 const { STEADY } = require('../test/flips')
 const { DEV, firstCore } = require('../test/support')
 
-const packages = path.join(DEV, 'npm')
+const packages = path.join(DEV, 'node-clients/node_modules')
 const env = {
   ...process.env,
   NODE_PATH: packages,

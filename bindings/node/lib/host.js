@@ -42,16 +42,21 @@ function requireAddon() {
   }
 }
 
+/** This package's `require`, and that of the app's entry point. */
+function importers() {
+  const { isAbsolute } = process.getBuiltinModule('path')
+  const { createRequire } = process.getBuiltinModule('module')
+  return [__filename, process.argv[1] ?? ''].filter(isAbsolute).map((file) => createRequire(file))
+}
+
 /**
- * The node_modules folders that this package or the app's entry point would import from.
+ * The node_modules folders that those would import from.
  * @returns {string[]}
  */
 function packageFolders() {
   const { existsSync } = process.getBuiltinModule('fs')
   const { isAbsolute } = process.getBuiltinModule('path')
-  const { createRequire } = process.getBuiltinModule('module')
-  const importers = [__filename, process.argv[1] ?? ''].filter(isAbsolute)
-  const folders = importers.flatMap((file) => createRequire(file).resolve.paths('engine') ?? [])
+  const folders = importers().flatMap((importer) => importer.resolve.paths('engine') ?? [])
   return [...new Set(folders)].filter((folder) => isAbsolute(folder) && existsSync(folder))
 }
 
@@ -64,4 +69,4 @@ function joinHost(native) {
   }
 }
 
-module.exports = { joinHost, nextTurn, onNextTurn, requireAddon }
+module.exports = { importers, joinHost, nextTurn, onNextTurn, requireAddon }

@@ -1,0 +1,2 @@
+// Imported for its effect. This gives sessions their `model`.
+import './onnxruntime'
