@@ -34,6 +34,11 @@ const MEASURES = [
   ['flips', 'face_detection_short_range', '5000'],
   ['flips', 'face_detection_short_range', '5000', 'steady'],
   ['flips', 'pose_landmark_heavy', '40', 'steady'],
+  ...['embeddings', 'quantized', 'generation', 'fastembed'].flatMap((subject) => [
+    ['clients', 'time', subject],
+    ['clients', 'memory', subject],
+  ]),
+  ['clients', 'load', 'embeddings'],
 ]
 
 const chosen = process.argv.slice(2)

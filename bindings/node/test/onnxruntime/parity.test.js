@@ -203,7 +203,7 @@ test('options that are taken, and those that are ignored', async () => {
     { freeDimensionOverrides: { batch: 2 }, preferredOutputLocation: 'cpu', unheardOf: 1 },
   ]
   for (const options of sessions) {
-    await same(async (create) => (await create(BATCH, Object.freeze(options))).run({ x }))
+    await same(async (create) => (await create(BATCH, options)).run({ x }))
   }
   await same(running('batch', { x }, { logSeverityLevel: 4, terminate: true, extra: { a: 1 } }))
 })
