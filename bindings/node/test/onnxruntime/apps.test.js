@@ -163,6 +163,7 @@ test('the environment steers the sessions', async (t) => {
   await assert.rejects(under({ TENURE_BUDGET: '4M' }), /TN_OVER_BUDGET/)
   assert.match(await under({ TENURE_ISOLATE: '1' }), /^1023 undefined true 1.31.1 /)
   assert.match(await under({ TENURE_IDLE: '0.05' }, 'suspended'), /^1023 idle /)
+  assert.match(await under({ TENURE_IDLE_TRIM: '0.05' }, 'trimmed'), /^1023 idle /)
 })
 
 test('a bundle, with register or with an alias', async (t) => {

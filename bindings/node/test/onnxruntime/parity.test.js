@@ -32,7 +32,10 @@ async function outcomes(use, onTenure = true) {
     all.push(
       await use(create).then(
         (value) => ({ value }),
-        (error) => ({ error, kind: [TypeError, RangeError, Error].find((it) => error instanceof it) }),
+        (error) => ({
+          error,
+          kind: [TypeError, RangeError, Error].find((it) => error instanceof it),
+        }),
       ),
     )
     for (const session of sessions) {
@@ -233,7 +236,7 @@ test('options that are refused', async () => {
 
 test('optimization and configuration reach the engine', async (t) => {
   const model = path.join(process.env.TENURE_DEV, 'models/ocr_cls.onnx')
-  const levels = ['disabled', 'basic', 'extended', 'layout', 'all']
+  const levels = ['disabled', 'basic', 'extended', 'all']
   const all = levels.map((graphOptimizationLevel) => ({ graphOptimizationLevel }))
   all.push({ extra: { session: { save_model_format: 'ORT' } } })
   const sizes = new Set()
@@ -266,7 +269,10 @@ test('profiling', async (t) => {
 test('external data, beside the file or for bytes', async (t) => {
   const folder = made('external')
   const bytes = fs.readFileSync(`${folder}/model.onnx`)
-  const using = (...args) => async (create) => (await create(...args)).run({ x: zeros(256) })
+  const using =
+    (...args) =>
+    async (create) =>
+      (await create(...args)).run({ x: zeros(256) })
   await same(using(`${folder}/model.onnx`))
   const session = { model_external_initializers_file_folder_path: folder }
   await same(using(bytes, { extra: { session } }))

@@ -34,8 +34,7 @@ export async function generation({ name, prompt, tokens }) {
   const { AutoModelForCausalLM, Tensor } = await transformers()
   return async () => {
     const model = await AutoModelForCausalLM.from_pretrained(name, { dtype: 'fp32' })
-    const ids = (id) =>
-      new Tensor('int64', BigInt64Array.from({ length: prompt }, id), [1, prompt]) // prettier-ignore
+    const ids = (id) => new Tensor('int64', BigInt64Array.from({ length: prompt }, id), [1, prompt])
     return {
       async run(round) {
         const input_ids = ids((_, i) => BigInt(round + i * 7))
