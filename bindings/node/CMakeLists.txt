@@ -3,6 +3,9 @@ cmake_minimum_required(VERSION 3.18)
 project(tenure_node LANGUAGES C)
 
 set(NODE_API_INCLUDE "" CACHE PATH "The folder that has node_api.h")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 
 # What is built here is copied out, and must find the library beside itself.
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
