@@ -239,16 +239,19 @@ test('optimization and configuration reach the engine', async (t) => {
   const levels = ['disabled', 'basic', 'extended', 'all']
   const all = levels.map((graphOptimizationLevel) => ({ graphOptimizationLevel }))
   all.push({ extra: { session: { save_model_format: 'ORT' } } })
-  const sizes = new Set()
+  const kinds = new Set()
   for (const options of all) {
     const saved = await same(async (create) => {
       const optimizedModelFilePath = path.join(temporary(t), 'optimized.onnx')
       await create(model, { ...options, optimizedModelFilePath })
-      return fs.statSync(optimizedModelFilePath).size
+      const file = fs.readFileSync(optimizedModelFilePath, 'latin1')
+      return ['Constant', 'BatchNorm', 'FusedConv', 'ORTM']
+        .map((it) => file.split(it).length)
+        .join()
     })
-    sizes.add(saved)
+    kinds.add(saved)
   }
-  assert.ok(sizes.size >= 4)
+  assert.ok(kinds.size >= 4)
 })
 
 test('profiling', async (t) => {
