@@ -1,6 +1,6 @@
 namespace Tenure;
 
-/// <summary>A model was trimmed, suspended or resumed.</summary>
+/// <summary>A model was trimmed, suspended, resumed or reloaded.</summary>
 /// <param name="Kind">Which of those.</param>
 /// <param name="ModelId">The model's <see cref="Model.Id"/>.</param>
 /// <param name="Cause">"request", "run", "budget", "idle" or "excess".</param>
@@ -16,6 +16,8 @@ public enum MemoryEventKind
     Suspended = 2,
     /// <summary>It was loaded again.</summary>
     Resumed = 4,
+    /// <summary>Another version took its place, by <see cref="Model.Reload"/>.</summary>
+    Reloaded = 16,
 }
 
 /// <summary>An engine's message, or a warning of tenure's.</summary>

@@ -39,6 +39,13 @@ public sealed record LoadOptions
     /// <summary>Suspend it after this long without a run.</summary>
     public TimeSpan? IdleTimeout { get; init; }
 
+    /// <summary>Whether it may be kept on disk, prepared, so that its weights are mapped and shared.</summary>
+    /// <remarks>By default a model loaded from a path may, and one given as bytes may not.</remarks>
+    public bool? Cache { get; init; }
+
+    /// <summary>Where it is kept. Naming a folder turns the cache on, unless <see cref="Cache"/> is false.</summary>
+    public string? CacheFolder { get; init; }
+
     /// <summary>Its name in messages; by default, its path.</summary>
     public string? Name { get; init; }
 
@@ -62,6 +69,8 @@ public sealed record LoadOptions
                 | (MapFiles ? TnFlags.LoadMap : 0),
             MemoryCap = (ulong)(MemoryCap ?? 0),
             IdleMs = Translate.Milliseconds(IdleTimeout, nameof(IdleTimeout)),
+            Cache = Cache switch { null => TnCache.Default, false => TnCache.Off, true => TnCache.On },
+            CacheFolder = scratch.Text(Cache == false ? null : CacheFolder),
         };
         native.Settings = scratch.Settings(Settings, out native.SettingCount);
         ModelDelegate[] delegates = [.. Delegates ?? []];

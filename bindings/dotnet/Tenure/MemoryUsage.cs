@@ -21,6 +21,9 @@ public readonly record struct MemoryUsage
     /// <summary>A model's outputs that are still alive; for the process, all of tenure's tensors.</summary>
     public MemoryFigure Tensors => Figure(memory.Tensors);
 
+    /// <summary>Mapped from files, once for all processes. Not in <see cref="Total"/> or the budget.</summary>
+    public MemoryFigure Shared => Figure(memory.Shared);
+
     /// <summary>For the process only: its private and shared memory, and its workers'.</summary>
     public MemoryFigure Resident => Figure(memory.Resident);
 

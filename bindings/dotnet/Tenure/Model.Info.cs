@@ -38,6 +38,12 @@ public sealed unsafe partial class Model
     /// <summary>Whether it lives in a worker process.</summary>
     public bool IsIsolated => Read(info => info->Isolated);
 
+    /// <summary>Whether its weights are mapped from the cache, and so shared between processes.</summary>
+    public bool IsPrepared => Read(info => info->Prepared);
+
+    /// <summary>Why they are not; null if they are.</summary>
+    public string? Unprepared => Read(info => info->Unprepared == null ? null : Translate.Text(info->Unprepared));
+
     /// <summary>The format's fields and the author's own entries.</summary>
     public IReadOnlyList<MetadataEntry> Metadata => Read(info => Translate.List(info->MetadataCount, i =>
     {
@@ -58,12 +64,14 @@ public sealed unsafe partial class Model
     /// <summary>What the default signature gives, in order.</summary>
     public IReadOnlyList<ValueSpec> Outputs => GetSignature().Outputs;
 
-    private SignatureTable Table => disposed ? throw Disposed() : table ??= Read(info =>
+    private SignatureTable Table
     {
-        var all = Translate.List(info->SignatureCount, i => new Signature(info->Signatures[i]));
-        string? key = info->DefaultSignature == null ? null : Translate.Text(info->DefaultSignature->Key);
-        return new SignatureTable(all, all.ToDictionary(each => each.Key), all.FirstOrDefault(each => each.Key == key));
-    });
+        get
+        {
+            ulong version = disposed ? throw Disposed() : Native.tn_model_version(Id);
+            return table is { } known && known.Version == version ? known : table = ReadTable(version);
+        }
+    }
 
     /// <summary>The signature that a run naming <paramref name="key"/>, or none, would use.</summary>
     public Signature GetSignature(string? key = null) =>
@@ -112,6 +120,14 @@ public sealed unsafe partial class Model
         return Translate.TakeText(path);
     }
 
+    private SignatureTable ReadTable(ulong version) => Read(info =>
+    {
+        var all = Translate.List(info->SignatureCount, i => new Signature(info->Signatures[i]));
+        string? key = info->DefaultSignature == null ? null : Translate.Text(info->DefaultSignature->Key);
+        return new SignatureTable(
+            version, all, all.ToDictionary(each => each.Key), all.FirstOrDefault(each => each.Key == key));
+    });
+
     // The library's refusal lists the keys.
     private Signature AskForSignature(string? key) => Read(info =>
     {
@@ -139,5 +155,5 @@ public sealed unsafe partial class Model
     }
 
     private sealed record SignatureTable(
-        IReadOnlyList<Signature> All, Dictionary<string, Signature> ByKey, Signature? Default);
+        ulong Version, IReadOnlyList<Signature> All, Dictionary<string, Signature> ByKey, Signature? Default);
 }

@@ -46,6 +46,17 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
     /// <summary>What it holds now and held at most. This never waits for a run.</summary>
     public MemoryUsage Memory => Measure() ?? throw Disposed();
 
+    /// <summary>Its counts since the load, through every reload. This never waits for a run.</summary>
+    public Stats Stats
+    {
+        get
+        {
+            var stats = Stats.Of(Id);
+            GC.KeepAlive(this);
+            return stats;
+        }
+    }
+
     /// <summary>Gives back scratch memory. Weights and state stay.</summary>
     public void Trim() => Act(TnAction.Trim, 0);
 
@@ -62,6 +73,10 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
     /// <summary>Returns a stateful model to the state that it was loaded with.</summary>
     public void Reset() => Act(TnAction.Reset, 0);
 
+    /// <summary>Reads the path again, and swaps to that version between runs.</summary>
+    /// <remarks>It must have the same inputs and outputs. If it is refused, the old one goes on serving.</remarks>
+    public void Reload() => Act(TnAction.Reload, 0);
+
     /// <inheritdoc cref="Trim"/>
     public Task TrimAsync() => ActAsync(TnAction.Trim, 0);
 
@@ -74,6 +89,9 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
 
     /// <inheritdoc cref="Reset"/>
     public Task ResetAsync() => ActAsync(TnAction.Reset, 0);
+
+    /// <inheritdoc cref="Reload"/>
+    public Task ReloadAsync() => ActAsync(TnAction.Reload, 0);
 
     /// <summary>
     /// Refuses new runs, fails the queued ones, waits for those inside the engine, and frees. Safe to call twice, and
@@ -114,6 +132,7 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
             TnAction.Trim => Native.tn_model_trim(id, &error),
             TnAction.Suspend => Native.tn_model_suspend(id, flags, &error),
             TnAction.Resume => Native.tn_model_resume(id, flags, &error),
+            TnAction.Reload => Native.tn_model_reload(id, &error),
             _ => Native.tn_model_reset(id, &error),
         };
         status.Check(&error);

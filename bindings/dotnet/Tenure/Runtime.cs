@@ -9,7 +9,7 @@ public static class Runtime
         TnFlags.EventMemory, (raw, cause) => new((MemoryEventKind)raw.Kind, raw.Model, cause, (long)raw.Bytes));
     private static readonly Listener<LogEvent> LogListener = new(TnFlags.EventLog, (raw, text) => new(raw.Level, text));
 
-    /// <summary>A model was trimmed, suspended or resumed. Handlers run on the thread pool, in order.</summary>
+    /// <summary>A model was trimmed, suspended, resumed or reloaded. Handlers run on the pool, in order.</summary>
     public static event Action<MemoryEvent>? MemoryChanged
     {
         add => MemoryListener.Add(value);
@@ -46,6 +46,9 @@ public static class Runtime
         }
     }
 
+    /// <summary>The counts of all models together, those that are gone included.</summary>
+    public static Stats Stats => Stats.Of(All());
+
     /// <summary>The live models, oldest first. Disposing one of these disposes the model for everyone.</summary>
     /// <remarks>Each keeps its model loaded for as long as it is reachable, as one from a load does.</remarks>
     public static unsafe IReadOnlyList<Model> Models
@@ -65,9 +68,19 @@ public static class Runtime
         }
     }
 
+    /// <summary>The counts and memory figures of the process and each model, in Prometheus's text format.</summary>
+    public static unsafe string GetMetrics()
+    {
+        Library.Start();
+        TnError error;
+        byte* text;
+        Native.tn_metrics(&text, &error).Check(&error);
+        return Translate.TakeText(text);
+    }
+
     /// <summary>
-    /// Limits what all models hold together; null lifts the limit. Idle models are trimmed, then suspended, and what
-    /// still does not fit fails with <see cref="Status.OverBudget"/>.
+    /// Limits what all models hold together; null lifts the limit. Idle models are trimmed, then suspended, work
+    /// waits for room, and what could not fit alone fails with <see cref="Status.OverBudget"/>.
     /// </summary>
     public static void SetBudget(long? bytes)
     {
@@ -80,6 +93,13 @@ public static class Runtime
     {
         ArgumentOutOfRangeException.ThrowIfNegativeOrZero(share);
         SetBudget(0, share);
+    }
+
+    /// <summary>How long memory lies unused before it goes back by itself: 10 s at first, and null is never.</summary>
+    public static void SetIdleTrim(TimeSpan? wait)
+    {
+        Library.Start();
+        Native.tn_set_idle_trim(Translate.Milliseconds(wait, nameof(wait)));
     }
 
     /// <summary>Whether giving memory back also asks the C library for its free pages. On by default.</summary>

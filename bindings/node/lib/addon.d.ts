@@ -6,6 +6,7 @@ import type {
   PackedFile,
   ProcessMemory,
   Signature,
+  Stats,
 } from '../types'
 
 export type Handle = { readonly opaque: unique symbol }
@@ -24,6 +25,8 @@ export interface Description {
   stateful: boolean
   isolated: boolean
   packedFiles: PackedFile[]
+  prepared: boolean
+  unprepared: string | null
 }
 
 export interface Native {
@@ -32,6 +35,7 @@ export interface Native {
   dtypeCode(name: string): number
   shutDown(waitMs: number): void
   setBudget(bytes: number, share: number): void
+  setIdleTrim(milliseconds: number): void
   setHeapTrim(enabled: number): void
   listModels(): bigint[]
   addEngineFolder(folder: string): void
@@ -56,6 +60,8 @@ export interface Native {
     flags: number,
     cap: number,
     idleMs: number,
+    cache: number,
+    cacheFolder: Text,
     ...delegates: unknown[]
   ): void
   attach(id: bigint): Handle
@@ -64,10 +70,14 @@ export interface Native {
   act(job: number, id: bigint, action: number, flags: number): void
   /** Tells the collector what the model holds now, and says whether it is alive. */
   refresh(handle: Handle): boolean
+  /** Gives the description at first, and then only if it may have changed since. */
+  renew(handle: Handle): Description | undefined
   describe(id: bigint): Description
   findSignature(handle: Handle, key: Text): number
   find(handle: Handle, signature: number, output: number, name: string): number
   memory(id: bigint): ModelMemory & ProcessMemory
+  stats(id: bigint): Stats
+  metrics(): string
   recipe(id: bigint): ArrayBuffer
   readPacked(id: bigint, name: Text): ArrayBuffer
   endProfiling(id: bigint): string

@@ -13,6 +13,7 @@ const KINDS = new Map([
   ['suspended', 2],
   ['resumed', 4],
   ['log', 8],
+  ['reloaded', 16],
 ])
 const LEVELS = ['verbose', 'info', 'warning', 'error']
 

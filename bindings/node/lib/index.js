@@ -8,9 +8,12 @@ const {
   addEngineFolder,
   liveModels,
   memory,
+  metrics,
   setBudget,
   setHeapTrim,
+  setIdleTrim,
   startEngine,
+  stats,
   version,
 } = require('./library')
 const { attach, load } = require('./model')
@@ -28,9 +31,12 @@ module.exports = {
   liveModels,
   load,
   memory,
+  metrics,
   on,
   setBudget,
   setHeapTrim,
+  setIdleTrim,
   startEngine,
+  stats,
   version,
 }

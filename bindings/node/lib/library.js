@@ -4,7 +4,7 @@
 
 const { hasCode, invalid, show } = require('./errors')
 const { native } = require('./native')
-const { toAmount, toOptionalPath, toPath, toText } = require('./options')
+const { toAmount, toOptionalPath, toPath, toText, toTime } = require('./options')
 const { ALL_MODELS } = require('./steering')
 const { toToken } = require('./tokens')
 
@@ -14,6 +14,12 @@ const version = native.version()
 
 /** @type {typeof api.memory} */
 const memory = () => native.memory(ALL_MODELS)
+
+/** @type {typeof api.stats} */
+const stats = () => native.stats(ALL_MODELS)
+
+/** @type {typeof api.metrics} */
+const metrics = () => native.metrics()
 
 /** @type {typeof api.setBudget} */
 const setBudget = (budget) => {
@@ -25,6 +31,9 @@ const setBudget = (budget) => {
     throw invalid(`A budget is a number of bytes, { share } or null, not ${show(budget)}`)
   }
 }
+
+/** @type {typeof api.setIdleTrim} */
+const setIdleTrim = (wait) => native.setIdleTrim(toTime(wait ?? Infinity, 'The idle time'))
 
 /** @type {typeof api.setHeapTrim} */
 const setHeapTrim = (enabled) => native.setHeapTrim(enabled ? 1 : 0)
@@ -55,8 +64,11 @@ module.exports = {
   addEngineFolder,
   liveModels,
   memory,
+  metrics,
   setBudget,
   setHeapTrim,
+  setIdleTrim,
   startEngine,
+  stats,
   version,
 }

@@ -32,12 +32,23 @@ const LOAD_OPTIONS = [
   'map',
   'memoryCap',
   'idleTimeout',
+  'cache',
   'folder',
   'name',
   'signal',
 ]
 const LOAD_FLAGS = { isolate: 1, pinned: 2, map: 4 }
 const ORDERS = ['name', 'graph']
+const [CACHE_DEFAULT, CACHE_OFF, CACHE_ON] = [0, 1, 2]
+
+/**
+ * @param {LoadOptions['cache']} cache
+ * @returns {[number, string | undefined]}
+ */
+function flattenCache(cache) {
+  if (typeof cache === 'boolean') return [cache ? CACHE_ON : CACHE_OFF, undefined]
+  return [CACHE_DEFAULT, toOptionalPath(cache, 'cache, unless it is true or false,')]
+}
 
 /** @param {string | Delegate} delegate */
 function flattenDelegate(delegate) {
@@ -81,6 +92,7 @@ function startLoad(job, source, options) {
     toFlags(LOAD_FLAGS, { ...options }),
     toAmount(options.memoryCap, 'memoryCap'),
     toTime(options.idleTimeout, 'idleTimeout'),
+    ...flattenCache(options.cache),
     ...delegates.flatMap(flattenDelegate),
   )
 }

@@ -70,6 +70,10 @@ class BaseModel extends Steering {
     return native.memory(native.id(this.#handle))
   }
 
+  stats() {
+    return native.stats(native.id(this.#handle))
+  }
+
   get packedFiles() {
     return native.describe(native.id(this.#handle)).packedFiles
   }
@@ -77,6 +81,14 @@ class BaseModel extends Steering {
   /** @param {string} name */
   readPacked(name) {
     return new Uint8Array(native.readPacked(native.id(this.#handle), toText(name, 'name')))
+  }
+
+  reload() {
+    act(this.#handle, ACTIONS.reload)
+  }
+
+  reloadAsync() {
+    return actAsync(this.#handle, ACTIONS.reload)
   }
 
   reset() {
@@ -115,13 +127,15 @@ class Model extends BaseModel {
     this.#id = native.id(handle)
   }
 
-  /** Asks the core again once the model is disposed, which throws. */
+  /** Follows a reload made on any thread, and throws once the model is disposed. */
   get #info() {
-    if (!this.#description || this.disposed) {
-      this.#description = native.describe(this.#id)
-      deepFreeze(this.#description.signatures)
+    const renewed = native.renew(this.#handle)
+    if (renewed) {
+      deepFreeze(renewed.signatures)
+      this.#description = renewed
+      this.#runners.clear()
     }
-    return this.#description
+    return /** @type {Description} */ (this.#description)
   }
 
   get name() {
@@ -173,12 +187,21 @@ class Model extends BaseModel {
     return this.#info.isolated
   }
 
+  get prepared() {
+    return this.#info.prepared
+  }
+
+  get unprepared() {
+    return this.#info.unprepared
+  }
+
   /** @param {string | undefined} key */
   #runner(key) {
+    const { signatures } = this.#info
     let runner = this.#runners.get(key)
     if (!runner) {
       const index = native.findSignature(this.#handle, toText(key, 'signature'))
-      this.#runners.set(key, (runner = new Runner(this.#handle, index, this.signatures[index])))
+      this.#runners.set(key, (runner = new Runner(this.#handle, index, signatures[index])))
     }
     return runner
   }

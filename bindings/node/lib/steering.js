@@ -16,6 +16,7 @@ const ACTIONS = {
   suspend: { code: 3, flags: { hold: 2, dropState: 4 } },
   resume: { code: 4, flags: { lazy: 8 } },
   reset: { code: 5, flags: {} },
+  reload: { code: 6, flags: {} },
 }
 
 /**

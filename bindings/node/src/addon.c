@@ -33,6 +33,14 @@ static napi_value set_budget(call *c) {
   return NULL;
 }
 
+static napi_value set_idle_trim(call *c) {
+  uint64_t wait = take_duration(c, "The idle time");
+  if (call_ok(c)) {
+    tn_set_idle_trim(wait);
+  }
+  return NULL;
+}
+
 static napi_value set_heap_trim(call *c) {
   tn_set_heap_trim(take_integer(c) != 0);
   return NULL;
@@ -66,6 +74,7 @@ static const struct {
     {"dtypeCode", dtype_code},
     {"shutDown", shut_down},
     {"setBudget", set_budget},
+    {"setIdleTrim", set_idle_trim},
     {"setHeapTrim", set_heap_trim},
     {"listModels", list_models},
     {"addEngineFolder", add_engine_folder},
@@ -78,10 +87,13 @@ static const struct {
     {"id", model_id},
     {"act", model_act},
     {"refresh", model_refresh},
+    {"renew", model_renew},
     {"describe", describe_model},
     {"findSignature", model_find_signature},
     {"find", model_find},
     {"memory", describe_memory},
+    {"stats", describe_stats},
+    {"metrics", describe_metrics},
     {"recipe", model_recipe},
     {"readPacked", model_read_packed},
     {"endProfiling", model_end_profiling},

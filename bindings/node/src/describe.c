@@ -91,18 +91,23 @@ static napi_value make_packed_files(call *c, const tn_info *info) {
   return array;
 }
 
-napi_value describe_model(call *c) {
-  tn_info *info = NULL;
-  if (tn_model_info((tn_model){take_id(c)}, &info, &c->error) != TN_OK) {
-    return NULL;
-  }
-  napi_value result = OBJECT(
+napi_value make_description(call *c, const tn_info *info) {
+  return OBJECT(
       c, {"name", make_text(c, info->name)}, {"path", make_text(c, info->path)},
       {"engine", make_text(c, info->engine)}, {"engineVersion", make_text(c, info->engine_version)},
       {"signatures", make_signatures(c, info)}, {"metadata", make_metadata(c, info)},
       {"delegates", make_texts(c, info->delegates, info->delegate_count)},
       {"threads", make_number(c, info->threads)}, {"stateful", make_bool(c, info->stateful)},
-      {"isolated", make_bool(c, info->isolated)}, {"packedFiles", make_packed_files(c, info)});
+      {"isolated", make_bool(c, info->isolated)}, {"packedFiles", make_packed_files(c, info)},
+      {"prepared", make_bool(c, info->prepared)}, {"unprepared", make_text(c, info->unprepared)});
+}
+
+napi_value describe_model(call *c) {
+  tn_info *info = NULL;
+  if (tn_model_info((tn_model){take_id(c)}, &info, &c->error) != TN_OK) {
+    return NULL;
+  }
+  napi_value result = make_description(c, info);
   tn_free(info);
   return result;
 }
@@ -128,7 +133,32 @@ napi_value describe_memory(call *c) {
   return OBJECT(
       c, {"total", make_figure(c, memory.total)}, {"weights", make_figure(c, memory.weights)},
       {"scratch", make_figure(c, memory.scratch)}, {"tensors", make_figure(c, memory.tensors)},
+      {"shared", make_figure(c, memory.shared)},
       {"limit", memory.limit ? make_number(c, (double)memory.limit) : make_null(c)}, last);
+}
+
+napi_value describe_stats(call *c) {
+  tn_model model = {take_id(c)};
+  tn_stats stats = {.size = sizeof stats};
+  if ((model.id == TN_ALL_MODELS_ID ? tn_process_stats(&stats, &c->error)
+                                    : tn_model_stats(model, &stats, &c->error)) != TN_OK) {
+    return NULL;
+  }
+  return OBJECT(c, {"runs", make_number(c, (double)stats.runs)},
+                {"failures", make_number(c, (double)stats.failures)},
+                {"resumes", make_number(c, (double)stats.resumes)},
+                {"sheds", make_number(c, (double)stats.sheds)},
+                {"reloads", make_number(c, (double)stats.reloads)},
+                {"runningMs", make_number(c, (double)stats.running_ns / 1e6)},
+                {"waitingMs", make_number(c, (double)stats.waiting_ns / 1e6)});
+}
+
+napi_value describe_metrics(call *c) {
+  char *text = NULL;
+  tn_metrics(&text, &c->error);
+  napi_value result = make_text(c, text);
+  tn_free(text);
+  return result;
 }
 
 napi_value describe_engine(call *c) {

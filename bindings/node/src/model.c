@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "describe.h"
 #include "runtime.h"
 
 /* What even an empty model costs in engine objects that the core's figures do not see. */
@@ -92,6 +93,21 @@ napi_value model_refresh(call *c) {
   return make_bool(c, held && handle_report(c->env, held));
 }
 
+/* JavaScript names weights by position, so both sides must change over to the same snapshot. */
+napi_value model_renew(call *c) {
+  handle *held = take_handle(c);
+  uint64_t version = held ? tn_model_version(held->model) : 0;
+  if (!held || (version && version == held->version)) {
+    return NULL;
+  }
+  tn_free(held->info);
+  held->info = NULL;
+  const tn_info *info = info_of(c, held);
+  napi_value description = info ? make_description(c, info) : NULL;
+  held->version = call_ok(c) ? version : 0;
+  return description;
+}
+
 /* ---- Loading ---- */
 
 static napi_value loaded(call *c, outcome *done) {
@@ -129,6 +145,8 @@ napi_value model_load(call *c) {
   options.flags = (uint32_t)take_integer(c);
   options.memory_cap = (uint64_t)take_integer(c);
   options.idle_ms = take_duration(c, "idleTimeout");
+  options.cache = (tn_cache)take_integer(c);
+  options.cache_folder = take_text(c);
 
   options.delegate_count = c->args.left / 3;
   tn_delegate *delegates = call_alloc(c, options.delegate_count, sizeof *delegates);
@@ -165,6 +183,9 @@ static void act_now(call *c, tn_model model, tn_action action, uint32_t flags) {
       break;
     case TN_ACTION_RESET:
       tn_model_reset(model, &c->error);
+      break;
+    case TN_ACTION_RELOAD:
+      tn_model_reload(model, &c->error);
       break;
   }
 }

@@ -8,6 +8,7 @@
 typedef struct handle {
   tn_model model;
   tn_info *info;    /* NULL until needed, and again after dispose */
+  uint64_t version; /* of the info that model_renew last described */
   int64_t reported; /* the bytes that the collector has been told of */
 } handle;
 
@@ -20,6 +21,7 @@ napi_value model_attach(call *c);
 napi_value model_id(call *c);
 napi_value model_act(call *c);
 napi_value model_refresh(call *c);
+napi_value model_renew(call *c);
 napi_value model_find_signature(call *c);
 napi_value model_find(call *c);
 napi_value model_recipe(call *c);

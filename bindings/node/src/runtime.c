@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FUNCTIONS = 32, USUAL_ARGUMENTS = 32 };
+enum { MAX_FUNCTIONS = 48, USUAL_ARGUMENTS = 32 };
 
 typedef struct bound {
   runtime *runtime;

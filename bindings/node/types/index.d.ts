@@ -187,6 +187,11 @@ export interface LoadOptions {
   memoryCap?: number
   /** Suspend it after this many milliseconds without a run. */
   idleTimeout?: number
+  /**
+   * Whether, or in which folder, it may be kept on disk prepared, so that its weights are mapped and
+   * shared. By default a model loaded from a path may, and one given as bytes may not.
+   */
+  cache?: boolean | Path
   /** Where a model given as bytes has its external data. */
   folder?: Path
   /** For messages and `liveModels`. By default, the path. */
@@ -218,6 +223,8 @@ export interface Memory {
   weights: Figure
   scratch: Figure
   tensors: Figure
+  /** Mapped from files, once for all processes. Not in `total` or the budget. */
+  shared: Figure
   /** The model's cap, or the process's budget. */
   limit: number | null
 }
@@ -229,6 +236,21 @@ export interface ModelMemory extends Memory {
 export interface ProcessMemory extends Memory {
   /** The operating system's figure, isolated models included. */
   resident: Figure
+}
+
+/** Counts since a model's load, or for the process, with the models that are gone. */
+export interface Stats {
+  /** Those that ended, well or not. */
+  runs: number
+  failures: number
+  resumes: number
+  /** Trims and suspends for the budget. */
+  sheds: number
+  reloads: number
+  /** Inside the engine. */
+  runningMs: number
+  /** For a turn, for room, or for a resume. */
+  waitingMs: number
 }
 
 export interface SuspendOptions {
@@ -269,6 +291,13 @@ export interface BaseModel extends Steerable {
   readonly token: string
   readonly disposed: boolean
   memory(): ModelMemory
+  stats(): Stats
+  /**
+   * Reads the path again, and swaps to that version between runs, on every thread. It must have the
+   * same inputs and outputs. If it is refused, the old one goes on serving.
+   */
+  reload(): void
+  reloadAsync(): Promise<void>
   /** Returns a stateful model to the state it was loaded with. */
   reset(): void
   resetAsync(): Promise<void>
@@ -294,6 +323,10 @@ export interface Model extends BaseModel {
   readonly threads: number
   readonly stateful: boolean
   readonly isolated: boolean
+  /** Whether its weights are mapped from the cache, and so shared between processes. */
+  readonly prepared: boolean
+  /** Why they are not, or null if they are. */
+  readonly unprepared: string | null
 
   /**
    * Runs on tenure's threads. Inputs are copied before it returns. Give `Outputs` for a model that
@@ -330,14 +363,22 @@ export function liveModels(): {
 
 export function memory(): ProcessMemory
 
+export function stats(): Stats
+
+/** The counts and memory figures of the process and each model, in Prometheus's text format. */
+export function metrics(): string
+
 /** Bytes for all models together, or a share of the machine's or container's memory. */
 export function setBudget(budget: number | { share: number } | null): void
+
+/** How long memory lies unused before it goes back by itself: 10,000 at first. `null` is never. */
+export function setIdleTrim(milliseconds: number | null): void
 
 /** Whether freeing a model also asks the C library to return its free pages. On by default. */
 export function setHeapTrim(enabled: boolean): void
 
 export interface ModelEvent {
-  type: 'trimmed' | 'suspended' | 'resumed'
+  type: 'trimmed' | 'suspended' | 'resumed' | 'reloaded'
   token: string
   cause: 'request' | 'run' | 'budget' | 'idle' | 'excess'
   /** Given back, or taken by a resume. */

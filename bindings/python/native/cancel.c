@@ -110,7 +110,7 @@ int run_interruptibly(handle *self, tn_run *run, token *cancel) {
     return run_once(self, run);
   }
   for (uint64_t deadline = run->timeout_ms ? now_ms() + run->timeout_ms : 0;;) {
-    if (renew_main_token() < 0) {
+    if (renew_main_token() < 0 || handle_refresh(self) < 0) {
       return -1;
     }
     watch_for_interrupts();

@@ -4,6 +4,7 @@
 PyTypeObject *handle_type;
 
 int handle_attach(handle *self, tn_model model) {
+  uint64_t version = tn_model_version(model);
   tn_info *info;
   tn_error error;
   PyObject *names =
@@ -18,8 +19,26 @@ int handle_attach(handle *self, tn_model model) {
     return -1;
   }
   self->info = info;
+  self->version = version;
   self->names = names;
   self->model = model;
+  return 0;
+}
+
+int handle_refresh(handle *self) {
+  uint64_t version = tn_model_version(self->model);
+  if (version == self->version || version == 0) {
+    return 0;
+  }
+  tn_info *info;
+  tn_error error;
+  if (tn_model_info(self->model, &info, &error) != TN_OK) {
+    raise_error(&error);
+    return -1;
+  }
+  tn_free(self->info);
+  self->info = info;
+  self->version = version;
   return 0;
 }
 
@@ -49,9 +68,12 @@ static PyObject *handle_id(handle *self, void *Py_UNUSED(closure)) {
 }
 
 /* The input that a run would find by this name or position. */
-static const tn_spec *find_input(handle *self, const char *key, PyObject *input, size_t *position) {
+static const tn_spec *find_input(handle *self, const char *key, PyObject *input) {
   if (!self->info) {
     raise_invalid("The model is not loaded");
+    return NULL;
+  }
+  if (handle_refresh(self) < 0) {
     return NULL;
   }
   const tn_signature *signature;
@@ -61,26 +83,18 @@ static const tn_spec *find_input(handle *self, const char *key, PyObject *input,
     return NULL;
   }
   if (PyLong_Check(input)) {
-    *position = PyLong_AsSize_t(input);
-    if (*position >= signature->input_count) {
+    size_t position = PyLong_AsSize_t(input);
+    if (position >= signature->input_count) {
       PyErr_Clear();
       raise_invalid("Too many inputs were given: the model takes %zu", signature->input_count);
       return NULL;
     }
-    return signature->inputs[*position];
+    return signature->inputs[position];
   }
   const char *name = text_of(input, "An input's name");
   const tn_spec *spec = NULL;
   if (name && tn_signature_input(signature, name, &spec, &error) != TN_OK) {
     raise_error(&error);
-  }
-  /* The weights count on from the inputs. */
-  size_t inputs = signature->input_count;
-  for (*position = 0; spec; ++*position) {
-    if (spec == (*position < inputs ? signature->inputs[*position]
-                                    : signature->weights[*position - inputs])) {
-      break;
-    }
   }
   return spec;
 }
@@ -88,22 +102,19 @@ static const tn_spec *find_input(handle *self, const char *key, PyObject *input,
 static PyObject *handle_find(handle *self, PyObject *args) {
   const char *key;
   PyObject *input;
-  size_t position;
-  if (!PyArg_ParseTuple(args, "zO", &key, &input) || !find_input(self, key, input, &position)) {
-    return NULL;
-  }
-  return PyLong_FromSize_t(position);
+  const tn_spec *spec =
+      PyArg_ParseTuple(args, "zO", &key, &input) ? find_input(self, key, input) : NULL;
+  return spec ? spec_tuple(spec) : NULL;
 }
 
 static PyObject *handle_infer_shape(handle *self, PyObject *args) {
   const char *key;
   PyObject *input;
   Py_ssize_t count;
-  size_t position;
   if (!PyArg_ParseTuple(args, "zOn", &key, &input, &count)) {
     return NULL;
   }
-  const tn_spec *spec = find_input(self, key, input, &position);
+  const tn_spec *spec = find_input(self, key, input);
   if (!spec) {
     return NULL;
   }

@@ -48,17 +48,20 @@ PyObject *names_of(const tn_info *info) {
   return tuple_of(names_at, info->signatures, info->signature_count);
 }
 
-static PyObject *spec_at(const void *items, size_t index) {
-  const tn_spec *spec = ((const tn_spec *const *)items)[index];
+PyObject *spec_tuple(const tn_spec *spec) {
   size_t rank = spec->rank < 0 ? 0 : (size_t)spec->rank;
   return Py_BuildValue(
       "NNsisNNNNNNi", text_from(spec->name), text_from(spec->tensor_name), spec->type,
       (int)spec->kind, tn_dtype_name(spec->dtype), PyBool_FromLong(spec->optional),
       spec->rank < 0 ? Py_NewRef(Py_None) : tuple_of(integer_at, spec->shape, rank),
       tuple_of(text_at, spec->dim_names, rank),
-      spec->item ? spec_at(&spec->item, 0) : Py_NewRef(Py_None),
+      spec->item ? spec_tuple(spec->item) : Py_NewRef(Py_None),
       tuple_of(float_at, spec->scales, spec->scale_count),
       tuple_of(integer_at, spec->zero_points, spec->scale_count), spec->quantized_dimension);
+}
+
+static PyObject *spec_at(const void *items, size_t index) {
+  return spec_tuple(((const tn_spec *const *)items)[index]);
 }
 
 static PyObject *signature_at(const void *items, size_t index) {
@@ -83,12 +86,13 @@ static PyObject *packed_file_at(const void *items, size_t index) {
 }
 
 static PyObject *info_tuple(const tn_info *info) {
-  return Py_BuildValue("NNNNNNNINNNNN", text_from(info->name), text_from(info->path),
+  return Py_BuildValue("NNNNNNNINNNNNNN", text_from(info->name), text_from(info->path),
                        text_from(info->engine), text_from(info->engine_version),
                        tuple_of(signature_at, info->signatures, info->signature_count),
                        tuple_of(metadata_at, info->metadata, info->metadata_count),
                        tuple_of(text_at, info->delegates, info->delegate_count), info->threads,
                        PyBool_FromLong(info->stateful), PyBool_FromLong(info->isolated),
+                       PyBool_FromLong(info->prepared), text_from(info->unprepared),
                        text_from(info->folder), tuple_of(text_at, info->files, info->file_count),
                        tuple_of(packed_file_at, info->packed_files, info->packed_file_count));
 }
@@ -121,6 +125,11 @@ static PyObject *model_json(PyObject *Py_UNUSED(module), PyObject *id) {
   return with_info(id, info_text);
 }
 
+static PyObject *model_version(PyObject *Py_UNUSED(module), PyObject *id) {
+  tn_model model = {PyLong_AsUnsignedLongLongMask(id)};
+  return PyLong_FromUnsignedLongLong(tn_model_version(model));
+}
+
 static PyObject *figure_of(const tn_figure *figure) {
   return Py_BuildValue("KKi", (unsigned long long)figure->now, (unsigned long long)figure->peak,
                        (int)figure->basis);
@@ -135,10 +144,35 @@ static PyObject *memory_of(PyObject *Py_UNUSED(module), PyObject *id) {
   if (status != TN_OK) {
     return raise_error(&error);
   }
-  return Py_BuildValue("(NNNNN)Ki", figure_of(&memory.total), figure_of(&memory.weights),
+  return Py_BuildValue("(NNNNNN)Ki", figure_of(&memory.total), figure_of(&memory.weights),
                        figure_of(&memory.scratch), figure_of(&memory.tensors),
-                       figure_of(&memory.resident), (unsigned long long)memory.limit,
-                       (int)memory.state);
+                       figure_of(&memory.resident), figure_of(&memory.shared),
+                       (unsigned long long)memory.limit, (int)memory.state);
+}
+
+static PyObject *stats_of(PyObject *Py_UNUSED(module), PyObject *id) {
+  tn_stats stats = {.size = sizeof stats};
+  tn_error error;
+  tn_status status =
+      id == Py_None ? tn_process_stats(&stats, &error)
+                    : tn_model_stats((tn_model){PyLong_AsUnsignedLongLongMask(id)}, &stats, &error);
+  if (status != TN_OK) {
+    return raise_error(&error);
+  }
+  return Py_BuildValue("KKKKKdd", (unsigned long long)stats.runs,
+                       (unsigned long long)stats.failures, (unsigned long long)stats.resumes,
+                       (unsigned long long)stats.sheds, (unsigned long long)stats.reloads,
+                       (double)stats.running_ns / 1e9, (double)stats.waiting_ns / 1e9);
+}
+
+static PyObject *metrics(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+  char *text;
+  tn_error error;
+  tn_status status;
+  WITHOUT_GIL(status = tn_metrics(&text, &error));
+  PyObject *result = status == TN_OK ? text_from(text) : raise_error(&error);
+  tn_free(text);
+  return result;
 }
 
 static PyObject *live_models(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
@@ -193,7 +227,10 @@ int info_init(PyObject *module) {
   static PyMethodDef functions[] = {
       {"info", model_info, METH_O, NULL},
       {"info_json", model_json, METH_O, NULL},
+      {"version", model_version, METH_O, NULL},
       {"memory", memory_of, METH_O, NULL},
+      {"stats", stats_of, METH_O, NULL},
+      {"metrics", metrics, METH_NOARGS, NULL},
       {"models", live_models, METH_NOARGS, NULL},
       {"engine_names", engine_names, METH_NOARGS, NULL},
       {"start_engine", start_engine, METH_VARARGS, NULL},

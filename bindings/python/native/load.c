@@ -76,18 +76,20 @@ PyObject *handle_load(handle *self, PyObject *args) {
   int order;
   unsigned long long cap;
   PyObject *idle;
-  if (!PyArg_ParseTuple(args, "(O&z*z#O&O&O&O&O!OIiIKO)O", optional_bytes, &options.path, &data,
+  int cache;
+  if (!PyArg_ParseTuple(args, "(O&z*z#O&O&O&O&O!OIiIKOiO&)O", optional_bytes, &options.path, &data,
                         &options.recipe, &recipe_bytes, optional_bytes, &options.folder,
                         optional_bytes, &options.name, optional_bytes, &options.engine,
                         optional_bytes, &options.engine_library, &PyTuple_Type, &delegates,
-                        &settings, &options.threads, &order, &options.flags, &cap, &idle,
-                        &callback)) {
+                        &settings, &options.threads, &order, &options.flags, &cap, &idle, &cache,
+                        optional_bytes, &options.cache_folder, &callback)) {
     return NULL;
   }
   options.bytes = (tn_buffer){.data = data.buf, .bytes = (size_t)data.len};
   options.recipe_bytes = (size_t)recipe_bytes;
   options.order = (tn_order)order;
   options.memory_cap = cap;
+  options.cache = (tn_cache)cache;
   options.delegates = delegates_of(delegates, &options.delegate_count);
   options.settings = options.delegates ? settings_of(settings, &options.setting_count) : NULL;
 

@@ -15,6 +15,8 @@ static tn_status act_now(tn_model model, tn_action action, uint32_t flags, tn_er
       return tn_model_suspend(model, flags, error);
     case TN_ACTION_RESUME:
       return tn_model_resume(model, flags, error);
+    case TN_ACTION_RELOAD:
+      return tn_model_reload(model, error);
     default:
       return tn_model_reset(model, error);
   }
@@ -132,6 +134,15 @@ static PyObject *set_budget(PyObject *Py_UNUSED(module), PyObject *args) {
   return none_or_raise(status, &error);
 }
 
+static PyObject *set_idle_trim(PyObject *Py_UNUSED(module), PyObject *seconds) {
+  uint64_t wait = 0;
+  if (duration_of(seconds, "The idle time", &wait) < 0) {
+    return NULL;
+  }
+  tn_set_idle_trim(wait);
+  Py_RETURN_NONE;
+}
+
 static PyObject *set_heap_trim(PyObject *Py_UNUSED(module), PyObject *enabled) {
   tn_set_heap_trim(enabled == Py_True);
   Py_RETURN_NONE;
@@ -153,7 +164,8 @@ static int add_constants(PyObject *module) {
       CONSTANT(LOAD_MAP),     CONSTANT(DISPOSE_CANCEL),     CONSTANT(SUSPEND_HOLD),
       CONSTANT(RESUME_LAZY),  CONSTANT(SUSPEND_DROP_STATE), CONSTANT(ACTION_DISPOSE),
       CONSTANT(ACTION_TRIM),  CONSTANT(ACTION_SUSPEND),     CONSTANT(ACTION_RESUME),
-      CONSTANT(ACTION_RESET),
+      CONSTANT(ACTION_RESET), CONSTANT(ACTION_RELOAD),      CONSTANT(CACHE_DEFAULT),
+      CONSTANT(CACHE_OFF),    CONSTANT(CACHE_ON),
   };
   for (size_t i = 0; i < sizeof constants / sizeof *constants; i++) {
     if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0) {
@@ -176,6 +188,7 @@ PyMODINIT_FUNC PyInit__native(void) {
       {"engine_cache", engine_cache, METH_NOARGS, NULL},
       {"add_engine_folder", add_engine_folder, METH_VARARGS, NULL},
       {"set_budget", set_budget, METH_VARARGS, NULL},
+      {"set_idle_trim", set_idle_trim, METH_O, NULL},
       {"set_heap_trim", set_heap_trim, METH_O, NULL},
       {0},
   };

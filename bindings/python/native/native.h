@@ -68,16 +68,20 @@ int array_to_value(PyArrayObject *array, tn_dtype dtype, const char *name, bool 
 /* The base class of tenure.Model. It has one hold on the model, from the load until it is freed. */
 typedef struct handle {
   PyObject_HEAD tn_model model; /* zero until loaded */
-  tn_info *info;
-  PyObject *names; /* for each signature, its inputs' names and its outputs' names */
+  tn_info *info;    /* replaced by handle_refresh, so not to be used across a call into Python */
+  uint64_t version; /* of `info` */
+  PyObject *names;  /* for each signature, its inputs' and its outputs'; a reload keeps them */
 } handle;
 
 extern PyTypeObject *handle_type;
 int handle_init(PyObject *module);
 /* Takes over one hold, whatever happens. */
 int handle_attach(handle *self, tn_model model);
+/* Brings `info` up to date. A model that is gone keeps its last one. */
+int handle_refresh(handle *self);
 PyObject *handle_load(handle *self, PyObject *args);
 PyObject *names_of(const tn_info *info);
+PyObject *spec_tuple(const tn_spec *spec);
 int info_init(PyObject *module);
 
 /* ---- run.c ---- */

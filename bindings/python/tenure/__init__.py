@@ -29,8 +29,29 @@ from ._loading import load, load_async
 from ._model import Model
 from ._native import Token
 from ._options import Delegate, LoadOptions
-from ._process import memory, models, resume_all, set_budget, set_heap_trim, suspend_all, trim_all
-from ._records import Engine, Figure, Memory, Metadata, Outputs, Quantization, Signature, Spec
+from ._process import (
+    memory,
+    metrics,
+    models,
+    resume_all,
+    set_budget,
+    set_heap_trim,
+    set_idle_trim,
+    stats,
+    suspend_all,
+    trim_all,
+)
+from ._records import (
+    Engine,
+    Figure,
+    Memory,
+    Metadata,
+    Outputs,
+    Quantization,
+    Signature,
+    Spec,
+    Stats,
+)
 from ._values import zeros
 
 __version__: str = _native.VERSION
@@ -66,6 +87,7 @@ __all__ = [
     "Spec",
     "StateLostError",
     "StatefulError",
+    "Stats",
     "SuspendedError",
     "TimedOutError",
     "Token",
@@ -77,11 +99,14 @@ __all__ = [
     "load",
     "load_async",
     "memory",
+    "metrics",
     "models",
     "resume_all",
     "set_budget",
     "set_heap_trim",
+    "set_idle_trim",
     "start_engine",
+    "stats",
     "suspend_all",
     "trim_all",
     "zeros",

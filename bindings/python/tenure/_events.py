@@ -12,7 +12,7 @@ from . import _mailbox, _native
 from ._errors import InvalidArgumentError
 from ._model import Model, by_id
 
-EventKind = Literal["trimmed", "suspended", "resumed", "log"]
+EventKind = Literal["trimmed", "suspended", "resumed", "log", "reloaded"]
 _KINDS: tuple[EventKind, ...] = get_args(EventKind)  # in the order of their bits
 _numbers = itertools.count()
 _listeners: dict[int, Listener] = {}

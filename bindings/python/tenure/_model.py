@@ -21,8 +21,10 @@ from ._records import (
     Signature,
     Spec,
     State,
+    Stats,
     info_from,
     memory_from,
+    spec_from,
     state_from,
 )
 
@@ -45,7 +47,7 @@ class Model(_native.Handle):
     _owned = False  # loaded by this object, which therefore expects a dispose
     _pending: bytes | None = None  # the recipe of a model that came by pickle, until it is loaded
     _moved_to: tuple[str | None, str | None] = (None, None)  # its path or folder on this machine
-    _snapshot: Info | None = None
+    _snapshot: tuple[int, Info] | None = None  # with the core's version of it
 
     def __init__(self) -> None:
         raise TypeError("Models are made by tenure.load()")
@@ -118,6 +120,16 @@ class Model(_native.Handle):
     def isolated(self) -> bool:
         return self._info().isolated
 
+    @property
+    def prepared(self) -> bool:
+        """Whether its weights are mapped from the cache, and so shared between processes."""
+        return self._info().prepared
+
+    @property
+    def unprepared(self) -> str | None:
+        """Why they are not, or None if they are."""
+        return self._info().unprepared
+
     def to_json(self) -> str:
         """All of the above, as `tenure inspect --json` prints it."""
         return _native.info_json(self._loaded_id())
@@ -165,6 +177,22 @@ class Model(_native.Handle):
     def reset(self) -> None:
         """Return a stateful model to the state that it was loaded with."""
         _native.act(self._loaded_id(), _native.ACTION_RESET)
+
+    def reload(self) -> None:
+        """Read the path again, and swap to that version between runs.
+
+        It must have the same inputs and outputs. If it is refused, the old one goes on serving.
+        """
+        _native.act(self._loaded_id(), _native.ACTION_RELOAD)
+
+    async def reload_async(self) -> None:
+        """`reload` without blocking the event loop. Cancelling the task does not stop it."""
+        model = self._loaded_id()
+        await _mailbox.completion(lambda done: _native.act(model, _native.ACTION_RELOAD, 0, done))
+
+    @property
+    def stats(self) -> Stats:
+        return Stats(*_native.stats(self._loaded_id()))
 
     def end_profiling(self) -> str:
         """End the profile that the setting "onnx.profile" began, and give its file's name."""
@@ -253,12 +281,17 @@ class Model(_native.Handle):
     # ---- Pickling ----
 
     def __reduce__(self) -> tuple[Any, ...]:
+        key = self._current_key()
         recipe = self._pending or _native.recipe(self._id)
-        by_key.setdefault(self._key, self)
-        return restore, (self._key, recipe)
+        by_key.setdefault(key, self)
+        return restore, (key, recipe)
 
-    def __dask_tokenize__(self) -> str:
-        return self._key
+    def _current_key(self) -> str:
+        """After a reload it is another model to the processes that have the old version."""
+        reloads = 0 if self._pending or self.disposed else self.stats.reloads
+        return f"{self._key}+{reloads:020}" if reloads else self._key
+
+    __dask_tokenize__ = _current_key
 
     def _loaded_id(self) -> int:
         # Not while unpickling: an error there would hang a multiprocessing pool, and Dask's
@@ -296,18 +329,16 @@ class Model(_native.Handle):
 
     def _info(self) -> Info:
         model = self._loaded_id()
-        if self._snapshot is None:
-            self._snapshot = info_from(_native.info(model))
-        else:
-            _native.memory(model)  # raises once disposed
-        return self._snapshot
+        version, snapshot = _native.version(model), self._snapshot
+        if snapshot is None or snapshot[0] != version:
+            snapshot = self._snapshot = version, info_from(_native.info(model))
+        return snapshot[1]
 
     def _signature(self, key: str | None) -> Signature:
         return self._info().signatures[self._signature_key(key)]
 
     def _input(self, key: str | None, which: str | int) -> Spec:
-        signature = self._signature(key)
-        return (signature.inputs + signature.weights)[self._find(key, which)]
+        return spec_from(self._find(key, which))
 
     def _pack(self, given: object, key: str | None, which: str | int) -> tuple[object, bool]:
         spec = self._input(key, which)
@@ -343,6 +374,14 @@ def _state_is_the_parents(model: Model) -> bool:
     return model._pid != os.getpid() and not model._pending and model.stateful
 
 
+def _let_earlier_versions_go(key: str) -> None:
+    """Each is freed once the tasks that are using it have ended."""
+    original = key.partition("+")[0]
+    for each in list(received):
+        if each.startswith(original) and each < key:
+            received.pop(each, None)
+
+
 def restore(key: str, recipe: bytes) -> Model:
     """This process's one model for `key`, which loads at its first use."""
     with _restoring:
@@ -350,6 +389,7 @@ def restore(key: str, recipe: bytes) -> Model:
         if model is None or model.disposed or _state_is_the_parents(model):
             model = by_key[key] = Model._blank(key)
             model._pending = recipe
+            _let_earlier_versions_go(key)
         return model
 
 

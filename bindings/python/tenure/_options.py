@@ -51,6 +51,7 @@ class LoadOptions(TypedDict, total=False):
     map: bool
     memory_cap: int | None
     idle_timeout: float | None
+    cache: bool | Path | None
 
 
 def flatten(settings: Settings | None) -> tuple[str, ...]:
@@ -116,6 +117,12 @@ def _delegates(given: str | Delegate | Iterable[str | Delegate] | None) -> tuple
     )
 
 
+def _cache(given: bool | Path | None) -> tuple[int, bytes | None]:
+    if isinstance(given, bool):
+        return _native.CACHE_ON if given else _native.CACHE_OFF, None
+    return _native.CACHE_DEFAULT, encode("cache, unless it is True or False,", given)
+
+
 def _path_and_bytes(source: Source | None) -> tuple[bytes | None, memoryview | None]:
     if source is None or isinstance(source, str | os.PathLike):
         return encode("The model's path", source), None
@@ -155,4 +162,5 @@ def native_options(
         | _native.LOAD_MAP * bool(options.get("map")),
         math.ceil(positive("memory_cap", options.get("memory_cap"))),
         options.get("idle_timeout"),
+        *_cache(options.get("cache")),
     )

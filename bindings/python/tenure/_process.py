@@ -7,12 +7,22 @@ from . import _native
 from ._errors import DisposedError
 from ._model import Model, by_id
 from ._options import positive, resume_flags, suspend_flags
-from ._records import Memory, memory_from
+from ._records import Memory, Stats, memory_from
 
 
 def memory() -> Memory:
     """What all models hold together, and the process's resident memory."""
     return memory_from(_native.memory(None))
+
+
+def stats() -> Stats:
+    """The counts of all models together, those that are gone included."""
+    return Stats(*_native.stats(None))
+
+
+def metrics() -> str:
+    """The counts and memory figures of the process and each model, in Prometheus's text format."""
+    return _native.metrics()
 
 
 def models() -> list[Model]:
@@ -33,6 +43,11 @@ def set_budget(bytes: int | None = None, *, share: float | None = None) -> None:
     Idle models are trimmed, then suspended, least recently used first. None lifts the limit.
     """
     _native.set_budget(math.ceil(positive("The budget", bytes)), positive("share", share))
+
+
+def set_idle_trim(seconds: float | None) -> None:
+    """How long memory lies unused before it goes back by itself: 10 at first, and None is never."""
+    _native.set_idle_trim(seconds)
 
 
 def set_heap_trim(enabled: bool) -> None:

@@ -109,7 +109,10 @@ class Figure:
 
 @dataclass(frozen=True, slots=True)
 class Memory:
-    """What a model or the process holds. Only the process has `resident`."""
+    """What a model or the process holds. Only the process has `resident`.
+
+    `shared` is mapped from files, once for all processes, and is not in `total` or the budget.
+    """
 
     total: Figure
     weights: Figure
@@ -117,6 +120,20 @@ class Memory:
     tensors: Figure
     resident: Figure | None
     limit: int | None
+    shared: Figure
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    """Counts since a model's load, or for the process, with the models that are gone."""
+
+    runs: int  # that ended, well or not
+    failures: int
+    resumes: int
+    sheds: int  # trims and suspends for the budget
+    reloads: int
+    running_seconds: float  # inside the engine
+    waiting_seconds: float  # for a turn, for room, or for a resume
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,12 +157,14 @@ class Info(NamedTuple):
     threads: int
     stateful: bool
     isolated: bool
+    prepared: bool
+    unprepared: str | None
     folder: str | None
     files: tuple[str, ...]  # relative to the folder
     packed_files: Mapping[str, int]
 
 
-def _spec_from(raw: tuple[Any, ...]) -> Spec:
+def spec_from(raw: tuple[Any, ...]) -> Spec:
     name, tensor, type_, kind, element, optional, shape, dims, item, scales, zeros, axis = raw
     return Spec(
         name=name,
@@ -155,7 +174,7 @@ def _spec_from(raw: tuple[Any, ...]) -> Spec:
         kind=get_args(Kind)[kind],
         optional=optional,
         dim_names=tuple(dim or None for dim in dims),
-        item=item and _spec_from(item),
+        item=item and spec_from(item),
         quantization=Quantization(scales, zeros, axis) if scales else None,
         _element=element,
     )
@@ -183,7 +202,7 @@ def _metadata_from(entries: tuple[tuple[str, bytes, bool], ...]) -> Metadata:
 def info_from(raw: tuple[Any, ...]) -> Info:
     name, path, engine, version, raw_signatures, entries, *rest, packed = raw
     signatures = {
-        key: Signature(key, *(tuple(map(_spec_from, specs)) for specs in groups))
+        key: Signature(key, *(tuple(map(spec_from, specs)) for specs in groups))
         for key, *groups in raw_signatures
     }
     metadata = _metadata_from(entries)
@@ -194,11 +213,11 @@ def info_from(raw: tuple[Any, ...]) -> Info:
 def memory_from(raw: tuple[Any, ...]) -> Memory:
     figures, limit, _ = raw
     bases = get_args(Basis)
-    total, weights, scratch, tensors, resident = (
+    total, weights, scratch, tensors, resident, shared = (
         Figure(now, peak, bases[basis]) for now, peak, basis in figures
     )
     return Memory(
-        total, weights, scratch, tensors, resident if resident.now else None, limit or None
+        total, weights, scratch, tensors, resident if resident.now else None, limit or None, shared
     )
 
 

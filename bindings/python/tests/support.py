@@ -1,6 +1,7 @@
 """What the tests and the benchmark share."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -31,6 +32,11 @@ def made(name, engine="onnx", /, **options):
     import tenure
 
     return tenure.load(path_of(name, engine), **{"engine": engine, "threads": 1, **options})
+
+
+def deploy(name, folder):
+    """Rename one of the made files over the folder's model, and give its path."""
+    return Path(shutil.copy(MADE / name, folder / "new")).replace(folder / "model")
 
 
 def floats(*values):

@@ -11,7 +11,7 @@ import pytest
 import tenure
 import tenure.dask
 from distributed import Client, Event, fire_and_forget, get_worker
-from support import LONG, MADE, MIB, REAL, ROOT, cluster, command, eventually, made, path_of
+from support import LONG, MADE, MIB, REAL, ROOT, cluster, command, deploy, eventually, made, path_of
 
 ROWS = np.arange(300, dtype=np.float32).reshape(100, 3)
 LIMIT = 500 * MIB  # half of it holds three models of 64 MiB
@@ -262,3 +262,16 @@ def test_a_saved_model_is_sent_with_its_assets(client, tmp_path):
         ids = tenure.dask.map_array(model, words)["ids"]
         shutil.rmtree(tmp_path / "gone")
         assert ids.compute().tolist() == [2, -1, 0]
+
+
+def test_each_array_keeps_the_version_that_it_was_mapped_with(client, tmp_path):
+    x = da.ones(8, dtype=np.float32, chunks=2)
+    model = tenure.load(deploy("identity_float32.onnx", tmp_path), threads=1)
+    old = tenure.dask.map_array(model, x)["y"]
+    assert (old.compute() == 1).all()
+    deploy("scratch.onnx", tmp_path)
+    model.reload()
+    new = tenure.dask.map_array(model, x)["y"]
+    assert ((new - old).compute() == 1023).all()
+    tenure.dask.dispose(model)
+    assert on_workers(client, live_models) == [0, 0]

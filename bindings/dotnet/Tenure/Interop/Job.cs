@@ -43,7 +43,7 @@ internal static unsafe class Job
         return source.Task;
     }
 
-    /// <summary>Trims, suspends, resumes, resets or disposes, keeping <paramref name="owner"/> alive.</summary>
+    /// <summary>Submits one action, keeping <paramref name="owner"/> alive.</summary>
     public static Task<Model?> Act(ulong model, TnAction action, uint flags, Model? owner = null) =>
         Start((done, context, error) => Native.tn_model_submit_action(model, action, flags, done, context, error),
               _ => owner);

@@ -47,12 +47,14 @@ internal static unsafe class Native
     [DllImport(Name)] public static extern Status tn_tensor_to_dlpack(ulong tensor, nint* exported, TnError* error);
 
     [DllImport(Name)] public static extern Status tn_model_load(TnLoadOptions* options, ulong* model, TnError* error);
+    [DllImport(Name)] public static extern Status tn_model_reload(ulong model, TnError* error);
     [DllImport(Name)]
     public static extern Status tn_model_recipe(
         ulong model, void** recipe, nuint* bytes, TnError* error);
     [DllImport(Name)]
     public static extern Status tn_model_read_packed(
         ulong model, byte* name, void** data, nuint* bytes, TnError* error);
+    [DllImport(Name)] public static extern ulong tn_model_version(ulong model);
     [DllImport(Name)] public static extern Status tn_model_info(ulong model, TnInfo** info, TnError* error);
     [DllImport(Name)] public static extern Status tn_info_json(TnInfo* info, byte** json, TnError* error);
     [DllImport(Name)]
@@ -76,6 +78,7 @@ internal static unsafe class Native
     [DllImport(Name)] public static extern Status tn_model_suspend(ulong model, uint flags, TnError* error);
     [DllImport(Name)] public static extern Status tn_model_resume(ulong model, uint flags, TnError* error);
     [DllImport(Name)] public static extern Status tn_set_budget(ulong bytes, double share, TnError* error);
+    [DllImport(Name)] public static extern void tn_set_idle_trim(ulong milliseconds);
     [DllImport(Name)] public static extern void tn_set_heap_trim(bool enabled);
 
     [DllImport(Name)]
@@ -91,6 +94,9 @@ internal static unsafe class Native
 
     [DllImport(Name)] public static extern Status tn_model_memory(ulong model, TnMemory* memory, TnError* error);
     [DllImport(Name)] public static extern Status tn_process_memory(TnMemory* memory, TnError* error);
+    [DllImport(Name)] public static extern Status tn_model_stats(ulong model, TnStats* stats, TnError* error);
+    [DllImport(Name)] public static extern Status tn_process_stats(TnStats* stats, TnError* error);
+    [DllImport(Name)] public static extern Status tn_metrics(byte** text, TnError* error);
     [DllImport(Name)] public static extern nuint tn_model_list(ulong* models, nuint capacity);
     [DllImport(Name)]
     public static extern Status tn_listener_add_queued(

@@ -7,7 +7,9 @@ internal enum TnKind { Tensor, Sequence, Map, None }
 
 internal enum TnOwner { Tenure, Borrowed, Adopted, Engine }
 
-internal enum TnAction { Dispose = 1, Trim, Suspend, Resume, Reset }
+internal enum TnAction { Dispose = 1, Trim, Suspend, Resume, Reset, Reload }
+
+internal enum TnCache { Default, Off, On }
 
 internal static class TnFlags
 {
@@ -15,7 +17,7 @@ internal static class TnFlags
     public const uint TensorStandIn = 8, TensorFlat = 16, TensorConvert = 32;
     public const uint LoadIsolate = 1, LoadPinned = 2, LoadMap = 4;
     public const uint DisposeCancel = 1, SuspendHold = 2, SuspendDropState = 4, ResumeLazy = 8;
-    public const uint EventMemory = 1 | 2 | 4, EventLog = 8;
+    public const uint EventMemory = 1 | 2 | 4 | 16, EventLog = 8;
 }
 
 internal unsafe struct TnError
@@ -111,6 +113,8 @@ internal unsafe struct TnLoadOptions
     public uint Flags;
     public ulong MemoryCap;
     public ulong IdleMs;
+    public TnCache Cache;
+    public byte* CacheFolder;
 }
 
 internal unsafe struct TnSpec
@@ -176,6 +180,8 @@ internal unsafe struct TnInfo
     public bool Isolated;
     public TnPackedFile** PackedFiles;
     public nuint PackedFileCount;
+    public bool Prepared;
+    public byte* Unprepared;
 }
 
 internal unsafe struct TnIo
@@ -227,6 +233,19 @@ internal struct TnMemory
     public TnFigure Resident;
     public ulong Limit;
     public ModelState State;
+    public TnFigure Shared;
+}
+
+internal struct TnStats
+{
+    public nuint Size;
+    public ulong Runs;
+    public ulong Failures;
+    public ulong Resumes;
+    public ulong Sheds;
+    public ulong Reloads;
+    public ulong RunningNs;
+    public ulong WaitingNs;
 }
 
 internal unsafe struct TnEvent

@@ -89,19 +89,21 @@ def current_client() -> Any:
 
 
 def shelf_of(client: Any, model: Model) -> list[str]:
+    """Where the scheduler keeps each version of the model that this client has sent."""
     return ["tenure", client.id, model._key]
 
 
 def ticket_for(model: Model) -> Ticket:
-    by_key.setdefault(model._key, model)
+    key = model._current_key()
+    by_key.setdefault(key, model)
     client = current_client()
     if client is None:
-        return Ticket(model._key, None, model)
-    shelf = shelf_of(client, model)
+        return Ticket(key, None, model)
+    shelf = [*shelf_of(client, model), key]
     if client.get_metadata([*shelf, "manifest"], default=None) is None:
         client.register_plugin(_Sweeper())
         _upload(client, shelf, model)
-    return Ticket(model._key, shelf, model)
+    return Ticket(key, shelf, model)
 
 
 def _upload(client: Any, shelf: list[str], model: Model) -> None:
@@ -153,9 +155,9 @@ def _download(client: Any, shelf: list[str], pieces: list[bytes]) -> str:
     return folder
 
 
-def forget(key: str | None = None) -> None:
-    """On a worker: dispose of one model that was sent here, or of all, and delete its files."""
-    for each in [key] if key else [*received, *_folders]:
+def forget(key: str = "") -> None:
+    """On a worker: dispose of a model's versions, or of all that was sent, with their files."""
+    for each in [each for each in (*received, *_folders) if each.startswith(key)]:
         if model := received.get(each):
             model.dispose()
         if folder := _folders.pop(each, None):

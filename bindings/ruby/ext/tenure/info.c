@@ -1,4 +1,4 @@
-/* A model's description and memory figures, as the structs of lib/tenure/structs.rb. */
+/* A model's description, memory figures and counts, as the structs of lib/tenure/structs.rb. */
 #include "native.h"
 
 #define MAKE(name, ...) \
@@ -91,7 +91,8 @@ VALUE tnr_describe(const tn_info *info) {
   return MAKE("Info", tnr_text(info->name), tnr_text(info->path), tnr_symbol(info->engine),
               tnr_text(info->engine_version), signatures(info), fields,
               tnr_texts(info->delegates, info->delegate_count), UINT2NUM(info->threads),
-              boolean(info->stateful), boolean(info->isolated), packed_files(info));
+              boolean(info->stateful), boolean(info->isolated), packed_files(info),
+              boolean(info->prepared), tnr_text(info->unprepared));
 }
 
 static VALUE figure(tn_figure bytes) {
@@ -102,5 +103,11 @@ static VALUE figure(tn_figure bytes) {
 VALUE tnr_memory(const tn_memory *memory) {
   return MAKE("Memory", figure(memory->total), figure(memory->weights), figure(memory->scratch),
               figure(memory->tensors), memory->resident.now ? figure(memory->resident) : Qnil,
-              memory->limit ? ULL2NUM(memory->limit) : Qnil);
+              memory->limit ? ULL2NUM(memory->limit) : Qnil, figure(memory->shared));
+}
+
+VALUE tnr_stats(const tn_stats *stats) {
+  return MAKE("Stats", ULL2NUM(stats->runs), ULL2NUM(stats->failures), ULL2NUM(stats->resumes),
+              ULL2NUM(stats->sheds), ULL2NUM(stats->reloads),
+              DBL2NUM((double)stats->running_ns / 1e9), DBL2NUM((double)stats->waiting_ns / 1e9));
 }

@@ -6,12 +6,27 @@ enum { MODEL_OVERHEAD = 256 << 10 };
 
 static VALUE model_class;
 
+/* One version's info, held by the object and by each method that is reading it. */
+typedef struct tnr_snapshot {
+  size_t holders;
+  uint64_t version;
+  tn_info *info;
+} tnr_snapshot;
+
+static void snapshot_release(void *context) {
+  tnr_snapshot *snapshot = context;
+  if (snapshot && --snapshot->holders == 0) {
+    tn_free(snapshot->info);
+    ruby_xfree(snapshot);
+  }
+}
+
 static void model_free(void *context) {
   tnr_model *held = context;
   if (held->model.id) {
     tn_model_release(held->model);
   }
-  tn_free(held->info);
+  snapshot_release(held->snapshot);
   tnr_tell_collector(&held->told, 0);
   ruby_xfree(held);
 }
@@ -30,13 +45,24 @@ static VALUE allocate(VALUE klass) {
 
 static tnr_model *get(VALUE self) { return rb_check_typeddata(self, &model_type); }
 
-tnr_model *tnr_model_get(VALUE self) {
-  tnr_model *held = get(self);
-  tn_error error;
-  if (!held->info) {
-    tnr_check(tn_model_info(held->model, &held->info, &error), &error);
+tnr_model *tnr_model_get(VALUE self) { return get(self); }
+
+const tn_info *tnr_model_info(tnr_scope *scope, tnr_model *held) {
+  void **slot = tnr_scope_block(scope, snapshot_release);
+  uint64_t version = tn_model_version(held->model);
+  tnr_snapshot *snapshot = held->snapshot;
+  if (!snapshot || snapshot->version != version) {
+    *slot = snapshot = ALLOC(tnr_snapshot);
+    *snapshot = (tnr_snapshot){.holders = 1, .version = version};
+    tn_error error;
+    tnr_check(tn_model_info(held->model, &snapshot->info, &error), &error);
+    snapshot_release(held->snapshot);
+    held->snapshot = snapshot;
+    held->quick = false;
   }
-  return held;
+  *slot = snapshot;
+  snapshot->holders++;
+  return snapshot->info;
 }
 
 void tnr_model_weigh(tnr_model *held) {
@@ -112,6 +138,8 @@ static VALUE load_scoped(tnr_scope *scope, const VALUE *arguments) {
                                flag(given, "map", TN_LOAD_MAP),
                       .memory_cap = number(given, "memory_cap"),
                       .idle_ms = tnr_duration("idle_timeout", option(given, "idle_timeout")),
+                      .cache = (tn_cache)number(given, "cache"),
+                      .cache_folder = tnr_scope_text(scope, option(given, "cache_folder")),
                   }};
   tn_load_options *options = &load.options;
   options->delegates = read_delegates(scope, option(given, "delegates"), &options->delegate_count);
@@ -209,15 +237,17 @@ static VALUE info_scoped(tnr_scope *scope, const VALUE *self) {
 
 static VALUE info(VALUE self) { return tnr_scoped(info_scoped, &self); }
 
-static VALUE signature_key(VALUE self, VALUE key) {
+static VALUE signature_key_scoped(tnr_scope *scope, const VALUE *arguments) {
+  const tn_info *known = tnr_model_info(scope, get(arguments[0]));
   const tn_signature *signature;
   tn_error error;
-  const tn_info *known = tnr_model_get(self)->info;
-  tnr_check(tn_info_signature(known, NIL_P(key) ? NULL : StringValueCStr(key), &signature, &error),
+  tnr_check(tn_info_signature(known, tnr_scope_text(scope, arguments[1]), &signature, &error),
             &error);
-  VALUE found = tnr_text(signature->key);
-  RB_GC_GUARD(self);
-  return found;
+  return tnr_text(signature->key);
+}
+
+static VALUE signature_key(VALUE self, VALUE key) {
+  return tnr_scoped(signature_key_scoped, (VALUE[]){self, key});
 }
 
 static VALUE memory(VALUE self) {
@@ -225,6 +255,13 @@ static VALUE memory(VALUE self) {
   tn_error error;
   tnr_check(tn_model_memory(get(self)->model, &figures, &error), &error);
   return tnr_memory(&figures);
+}
+
+static VALUE stats(VALUE self) {
+  tn_stats counts = {.size = sizeof counts};
+  tn_error error;
+  tnr_check(tn_model_stats(get(self)->model, &counts, &error), &error);
+  return tnr_stats(&counts);
 }
 
 static VALUE state(VALUE self) {
@@ -299,6 +336,7 @@ void tnr_init_model(void) {
   rb_define_method(model_class, "id", id, 0);
   rb_define_private_method(model_class, "info", info, 0);
   rb_define_method(model_class, "memory", memory, 0);
+  rb_define_method(model_class, "stats", stats, 0);
   rb_define_method(model_class, "state", state, 0);
   rb_define_method(model_class, "end_profiling", end_profiling, 0);
   rb_define_method(model_class, "read_packed", read_packed, 1);
@@ -314,6 +352,9 @@ void tnr_init_model(void) {
   EXPORT(ACTION_SUSPEND);
   EXPORT(ACTION_RESUME);
   EXPORT(ACTION_RESET);
+  EXPORT(ACTION_RELOAD);
+  EXPORT(CACHE_OFF);
+  EXPORT(CACHE_ON);
   EXPORT(DISPOSE_CANCEL);
   EXPORT(SUSPEND_HOLD);
   EXPORT(SUSPEND_DROP_STATE);

@@ -115,17 +115,20 @@ VALUE tnr_tensor_dispose(VALUE self);
 
 typedef struct tnr_model {
   tn_model model;
-  tn_info *info; /* lives as long as the object, since other threads' runs read it */
+  struct tnr_snapshot *snapshot; /* the newest info that was asked for */
   size_t told;
   bool loaded_here; /* this object answers to the collector for the model's memory */
   bool quick;       /* its last run was too short to be worth another thread */
 } tnr_model;
 
 tnr_model *tnr_model_get(VALUE self);
+/* The current info, which lasts as long as the scope, whatever other threads reload. */
+const tn_info *tnr_model_info(tnr_scope *scope, tnr_model *held);
 void tnr_model_weigh(tnr_model *held);
 
 VALUE tnr_describe(const tn_info *info);
 VALUE tnr_memory(const tn_memory *memory);
+VALUE tnr_stats(const tn_stats *stats);
 
 void tnr_init_flonums(void);
 void tnr_init_tensor(void);

@@ -24,6 +24,12 @@ static VALUE set_budget(VALUE module, VALUE bytes, VALUE share) {
   return Qnil;
 }
 
+static VALUE set_idle_trim(VALUE module, VALUE seconds) {
+  (void)module;
+  tn_set_idle_trim(tnr_duration("idle_trim", seconds));
+  return seconds;
+}
+
 static VALUE set_heap_trim(VALUE module, VALUE enabled) {
   (void)module;
   tn_set_heap_trim(RTEST(enabled));
@@ -37,6 +43,25 @@ static VALUE memory(VALUE module) {
   tnr_check(tn_process_memory(&figures, &error), &error);
   return tnr_memory(&figures);
 }
+
+static VALUE stats(VALUE module) {
+  (void)module;
+  tn_stats counts = {.size = sizeof counts};
+  tn_error error;
+  tnr_check(tn_process_stats(&counts, &error), &error);
+  return tnr_stats(&counts);
+}
+
+static VALUE metrics_scoped(tnr_scope *scope, const VALUE *unused) {
+  (void)unused;
+  void **slot = tnr_scope_block(scope, tn_free);
+  char *text;
+  tn_error error;
+  tnr_check(tn_metrics(&text, &error), &error);
+  return tnr_text(*slot = text);
+}
+
+static VALUE metrics(VALUE module) { return tnr_scoped(metrics_scoped, &module); }
 
 static VALUE model_ids_scoped(tnr_scope *scope, const VALUE *unused) {
   (void)unused;
@@ -118,8 +143,11 @@ static VALUE shut_down(RB_BLOCK_CALL_FUNC_ARGLIST(object_id, unused)) {
 }
 
 void tnr_init_process(void) {
+  rb_define_singleton_method(tnr_module, "idle_trim=", set_idle_trim, 1);
   rb_define_singleton_method(tnr_module, "heap_trim=", set_heap_trim, 1);
   rb_define_singleton_method(tnr_module, "memory", memory, 0);
+  rb_define_singleton_method(tnr_module, "stats", stats, 0);
+  rb_define_singleton_method(tnr_module, "metrics", metrics, 0);
   rb_define_singleton_method(tnr_module, "engine_names", engine_names, 0);
   rb_define_singleton_method(tnr_module, "engine_cache", engine_cache, 0);
   rb_define_singleton_method(tnr_native, "set_budget", set_budget, 2);

@@ -18,6 +18,7 @@ enum { SELF, INPUTS, OUTPUTS, SIGNATURE, AS_TENSORS, INTO, TIMEOUT, SETTINGS, CO
 typedef struct running {
   tnr_scope *scope;
   tnr_model *model;
+  const tn_info *info;
   const tn_signature *signature;
   tnr_job *job;
   tn_run run;
@@ -207,8 +208,8 @@ static void run(running *call, VALUE watcher) {
     run_elsewhere(call);
   }
   if (error->status == TN_OK) {
-    model->quick = !model->info->stateful && now_ns() - start < QUICK_NS &&
-                   (here || strcmp(model->info->engine, "tensorflow") != 0);
+    model->quick = !call->info->stateful && now_ns() - start < QUICK_NS &&
+                   (here || strcmp(call->info->engine, "tensorflow") != 0);
   }
   if (!here || !model->quick) {
     tnr_model_weigh(model);
@@ -237,13 +238,13 @@ static void report_copies(const running *call, bool as_arrays, VALUE copied) {
 
 static VALUE predict_scoped(tnr_scope *scope, const VALUE *arguments) {
   running call = {.scope = scope, .model = tnr_model_get(arguments[SELF])};
+  call.info = tnr_model_info(scope, call.model);
   call.run.size = sizeof call.run;
   call.run.signature = tnr_scope_text(scope, arguments[SIGNATURE]);
   call.run.timeout_ms = tnr_duration("timeout", arguments[TIMEOUT]);
   call.run.settings = tnr_scope_settings(scope, arguments[SETTINGS], &call.run.setting_count);
   tn_error error;
-  tnr_check(tn_info_signature(call.model->info, call.run.signature, &call.signature, &error),
-            &error);
+  tnr_check(tn_info_signature(call.info, call.run.signature, &call.signature, &error), &error);
 
   VALUE names = arguments[OUTPUTS];
   call.job = tnr_job_new(scope, count_inputs(&call, arguments[INPUTS]),

@@ -16,7 +16,7 @@ module Tenure
 
   # Hands events to subscribers, on one thread that starts with the first.
   module Events
-    KINDS = { trimmed: 1, suspended: 2, resumed: 4, log: 8 }.freeze
+    KINDS = { trimmed: 1, suspended: 2, resumed: 4, log: 8, reloaded: 16 }.freeze
     # Named after Logger's methods.
     LEVELS = %i[debug info warn error].freeze
 

@@ -38,6 +38,8 @@ module Tenure
     def threads = info.threads
     def stateful? = info.stateful
     def isolated? = info.isolated
+    def prepared? = info.prepared
+    def unprepared = info.unprepared
     def disposed? = state == :disposed
 
     # Gives back scratch memory. Weights and state stay.
@@ -53,6 +55,10 @@ module Tenure
 
     # Returns a stateful model to the state that it was loaded with.
     def reset = act(Native::ACTION_RESET, 0)
+
+    # Reads the path again, and swaps to that version between runs. It must have the same inputs
+    # and outputs. If it is refused, the old one goes on serving.
+    def reload = act(Native::ACTION_RELOAD, 0)
 
     # Waits for the runs in progress, or stops them if +cancel+, and returns once the operating
     # system has the memory back. Safe to call again.

@@ -5,6 +5,7 @@ module Tenure
   module Options
     ORDERS = { name: Native::ORDER_NAME, graph: Native::ORDER_GRAPH }.freeze
     SWITCHES = { true => 1, false => 0 }.freeze
+    CACHING = { nil => nil, false => Native::CACHE_OFF, true => Native::CACHE_ON }.freeze
     LONGEST_PATH = 4096
 
     class << self
@@ -24,8 +25,8 @@ module Tenure
 
       def load(engine: nil, engine_library: nil, threads: nil, delegates: nil, settings: nil,
                order: :name, isolate: false, pinned: false, map: false, memory_cap: nil,
-               idle_timeout: nil, name: nil, folder: nil)
-        { engine:, isolate:, pinned:, map:, name:, idle_timeout:,
+               idle_timeout: nil, name: nil, folder: nil, cache: nil)
+        { engine:, isolate:, pinned:, map:, name:, idle_timeout:, **cache(cache),
           engine_library: path(engine_library), folder: path(folder),
           threads: count(:threads, threads, 2**32), memory_cap: count(:memory_cap, memory_cap),
           delegates: delegates && delegates(delegates), settings: settings && settings(settings),
@@ -85,6 +86,13 @@ module Tenure
         File.dirname(file.path) if file.path && File.exist?(file.path)
       rescue IOError
         nil
+      end
+
+      def cache(given)
+        return { cache: CACHING[given] } if CACHING.key?(given)
+        return { cache_folder: path(given) } if given.is_a?(String) || given.respond_to?(:to_path)
+
+        invalid("cache must be true, false or a folder, not #{given.inspect}")
       end
 
       def delegates(list)

@@ -8,16 +8,13 @@ module OnnxRuntime
                     graph_description: :graph_description, producer_name: :producer }.freeze
     private_constant :OUTPUT_TYPES, :TEXT_FIELDS
 
-    attr_reader :inputs, :outputs
-
     def initialize(path_or_io, **options)
       @model = translate { Tenure.load(path_or_io, **Settings.session(**options)) }
-      _, input_specs, output_specs, weights = *@model.signature
-      @inputs = input_specs.map { |spec| Types.node(spec) }
-      @outputs = output_specs.map { |spec| Types.node(spec) }
-      @types = output_specs.to_h { |spec| [spec.name, Types.of_present(spec)] }
-      @refusal = Refusal.new(input_specs + weights, output_specs)
+      describe
     end
+
+    def inputs = describe && @inputs
+    def outputs = describe && @outputs
 
     def run(output_names, input_feed, output_type: :ruby, **options)
       reader = OUTPUT_TYPES.fetch(output_type) do
@@ -56,6 +53,20 @@ module OnnxRuntime
 
     private
 
+    # At first, and after a reload, which may change the shapes. A closed session keeps its last.
+    def describe
+      return self if @reloads == (reloads = @model.stats.reloads)
+
+      _, input_specs, output_specs, weights = *@model.signature
+      @inputs = input_specs.map { |spec| Types.node(spec) }
+      @outputs = output_specs.map { |spec| Types.node(spec) }
+      @types = output_specs.to_h { |spec| [spec.name, Types.of_present(spec)] }
+      @refusal = Refusal.new(input_specs + weights, output_specs)
+      @reloads = reloads
+    rescue Tenure::DisposedError
+      self
+    end
+
     def predict(names, input_feed, form, options)
       feed = input_feed.transform_values { |value| value.is_a?(OrtValue) ? value.to_tenure : value }
       settings = Settings.run(**options) unless options.empty?
@@ -64,6 +75,7 @@ module OnnxRuntime
       names = names.map(&:to_s)
       @model.predict(feed, as: form, outputs: names.uniq, settings:).values_at(*names)
     rescue Tenure::Error => e
+      describe
       raise Error, @refusal.message(e, names, feed, options)
     end
 
