@@ -10,6 +10,8 @@ void *tn__pages_map(size_t bytes);
 void tn__pages_unmap(void *pages, size_t bytes);
 /* Gives whole pages back while keeping their addresses; they read as zeros afterwards. */
 void tn__pages_discard(void *pages, size_t bytes);
+/* Takes a read-only mapping of a file out of memory, until it is next read. Only a hint. */
+void tn__pages_unload(const void *pages, size_t bytes);
 /* Makes pages resident in one call, which is cheaper than a fault for each. Only a hint. */
 void tn__pages_populate(void *pages, size_t bytes);
 /* For a mapping that is about to be filled whole, where huge pages halve the cost. Only a hint. */

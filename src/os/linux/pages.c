@@ -12,6 +12,10 @@ enum { ADVISE_COLD = 20, ADVISE_POPULATE = 23, REMAP_AND_KEEP = 4 };
 
 void tn__pages_discard(void *pages, size_t bytes) { madvise(pages, bytes, MADV_DONTNEED); }
 
+void tn__pages_unload(const void *pages, size_t bytes) {
+  madvise((void *)pages, bytes, MADV_DONTNEED);
+}
+
 void tn__pages_prefer_huge(void *pages, size_t bytes) {
   if (bytes >= HUGE_BYTES) {
     madvise(pages, bytes, MADV_HUGEPAGE);
