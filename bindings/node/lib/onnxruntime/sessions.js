@@ -17,11 +17,15 @@ const NAME = 'tenure'
 const ONLY_BY_NAME = -1
 const OPEN = Symbol('open')
 
-/** Each call brings its own way to load, among its options. */
+/**
+ * Each call brings its own way to load, among its options.
+ * @type {(source: unknown, options: any) => Promise<any>}
+ */
+const createInferenceSessionHandler = (source, options) => options[OPEN](source)
 const backend = {
   init: async () => {},
-  createInferenceSessionHandler: (/** @type {unknown} */ source, /** @type {any} */ options) =>
-    options[OPEN](source),
+  createInferenceSessionHandler,
+  createSessionHandler: createInferenceSessionHandler, // in 1.14, which @xenova/transformers pins
 }
 
 /**
