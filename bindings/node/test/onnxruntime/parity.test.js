@@ -236,7 +236,7 @@ test('options that are refused', async () => {
 
 test('optimization and configuration reach the engine', async (t) => {
   const model = path.join(process.env.TENURE_DEV, 'models/ocr_cls.onnx')
-  const levels = ['disabled', 'basic', 'extended', 'all']
+  const levels = ['disabled', 'basic', 'extended', 'layout', 'all']
   const all = levels.map((graphOptimizationLevel) => ({ graphOptimizationLevel }))
   all.push({ extra: { session: { save_model_format: 'ORT' } } })
   const kinds = new Set()
