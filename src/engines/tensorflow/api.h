@@ -115,6 +115,7 @@ enum { TN_TF_DTYPES(TN_TF_DTYPE_NUMBER) };
   X(TF_OperationDescription *, NewOperation, (TF_Graph *, const char *, const char *))             \
   X(void, AddInput, (TF_OperationDescription *, TF_Output))                                        \
   X(TF_Operation *, FinishOperation, (TF_OperationDescription *, TF_Status *))                     \
+  X(void, ClearAttr, (TF_Graph *, TF_Operation *, const char *, TF_Status *))                      \
   X(TF_SessionOptions *, NewSessionOptions, (void))                                                \
   X(void, DeleteSessionOptions, (TF_SessionOptions *))                                             \
   X(void, SetConfig, (TF_SessionOptions *, const void *, size_t, TF_Status *))                     \
@@ -122,6 +123,7 @@ enum { TN_TF_DTYPES(TN_TF_DTYPE_NUMBER) };
   X(TF_Session *, LoadSessionFromSavedModel,                                                       \
     (const TF_SessionOptions *, const TF_Buffer *, const char *, const char *const *, int,         \
      TF_Graph *, TF_Buffer *, TF_Status *))                                                        \
+  X(void, ExtendSession, (TF_Session *, TF_Status *))                                              \
   X(void, SessionRun,                                                                              \
     (TF_Session *, const TF_Buffer *, const TF_Output *, TF_Tensor *const *, int,                  \
      const TF_Output *, TF_Tensor **, int, const TF_Operation *const *, int, TF_Buffer *,          \

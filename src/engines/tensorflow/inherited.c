@@ -38,6 +38,7 @@ void tn__tf_destroy_resources(const tn_tf_model *model) {
       count += targets[count] != NULL;
     }
   }
+  tn__tf.ExtendSession(model->session, status);
   tn_tf_message on_this_thread = tn__tf_run_config(&(tn_tf_options){0}, 0);
   TF_Buffer config = tn__tf_buffer(&on_this_thread);
   tn__tf.SessionRun(model->session, &config, NULL, NULL, 0, NULL, NULL, 0, targets, count, NULL,

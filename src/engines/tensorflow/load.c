@@ -81,6 +81,21 @@ static tn_status load_frozen_graph(const loader *l, tn_proto graph_def) {
                     l->status, TN_BAD_MODEL, "make a session", l->error);
 }
 
+/* A session works on copies of its own, so once it has those, our graph needs no constant's value.
+ * From here on, the session takes new operations only through ExtendSession. */
+static tn_status drop_constants(const loader *l) {
+  TF_Graph *graph = l->model->graph;
+  TN_TRY(TN_TF_CALL(tn__tf.ExtendSession(l->model->session, l->status), l->status, TN_BAD_MODEL,
+                    "give the graph to a session", l->error));
+  TF_Operation *operation = NULL;
+  for (size_t at = 0; (operation = tn__tf.GraphNextOperation(graph, &at));) {
+    if (strcmp(tn__tf.OperationOpType(operation), "Const") == 0) {
+      tn__tf.ClearAttr(graph, operation, "value", l->status);
+    }
+  }
+  return TN_OK;
+}
+
 static tn_status run_init(const loader *l, const char *name) {
   TF_Operation *operation = NULL;
   TN_TRY(tn__tf_find_operation(l->model, name, "tensorflow.init", &operation, l->error));
@@ -109,6 +124,7 @@ static tn_status load(const loader *l) {
   TN_TRY(l->build->format == TN_FORMAT_SAVED_MODEL ? load_saved_model(l, graph_def, &graph_def)
                                                    : load_frozen_graph(l, graph_def));
   TN_TRY(tn__tf_connect(l->model, graph_def, l->build->description, l->error));
+  TN_TRY(drop_constants(l));
   for (size_t i = 0; i < options->inits.count; i++) {
     TN_TRY(run_init(l, options->inits.items[i]));
   }
