@@ -13,7 +13,7 @@ const { beyondTenure, toLoadOptions } = require('./settings')
 /** @import { Model } from '../../types' */
 /** @typedef {typeof import('onnxruntime-common')} Package */
 
-const NAME = 'tenure'
+const NAME = `tenure in ${__dirname}` // since another copy of tenure may register too
 const ONLY_BY_NAME = -1
 const OPEN = Symbol('open')
 

@@ -203,3 +203,11 @@ test('the types, from ESM and from CommonJS', async (t) => {
   const { status, stdout } = await execute(tsc, [...options, 'a.mts', 'b.cts'], { cwd })
   assert.equal(status, 0, stdout)
 })
+
+test("the manual's example", async (t) => {
+  const page = fs.readFileSync(path.join(ROOT, 'docs/onnxruntime-node.md'), 'utf8')
+  const [, code] = /^```js\n(.*?)^```/ms.exec(page)
+  const expected = [...code.matchAll(/\/\/ prints (.*)/g)].map(([, line]) => line)
+  const app = makeApp(t, { ...PACKAGES, 'app.mjs': code })
+  assert.deepEqual((await printed(app, ['app.mjs'])).split('\n'), expected)
+})
