@@ -23,15 +23,19 @@ function toMetadata({ name, kind, optional, dtype, shape, dimNames }) {
 /**
  * @param {string} name
  * @param {Tensor} tensor
+ * @param {boolean} later Whether it is read only once its owner may have changed it.
  */
-function toInput(name, tensor) {
+function toInput(name, tensor, later) {
   if (!Array.isArray(tensor?.dims)) {
     throw new TypeError(`The feed ${show(name)} must be a Tensor, not ${show(tensor)}`)
   }
   const { data, dims, type } = tensor
   // A tensor whose dims were changed may have more data than it needs.
   const size = dims.reduce((product, each) => product * each, 1)
-  return { data: data.length > size ? data.slice(0, size) : data, shape: dims, dtype: type }
+  if (!later && data.length <= size) return { data, shape: dims, dtype: type }
+  // A Buffer's own slice would not copy.
+  const { slice } = Array.isArray(data) ? Array.prototype : Uint8Array.prototype
+  return { data: Reflect.apply(slice, data, [0, size]), shape: [...dims], dtype: type }
 }
 
 /**
@@ -71,6 +75,8 @@ function fill(name, target, { type, dims, data }) {
 class Handler {
   #model
   #profiling
+  /** @type {Promise<void> | undefined} */
+  #lastCall
 
   /**
    * @param {Model} model
@@ -86,6 +92,22 @@ class Handler {
   }
 
   /**
+   * onnxruntime-node does one call at a time, in order. Its users count on that: they start a
+   * thousand runs at once and expect the memory of one, or release with runs still to come.
+   * @template T
+   * @param {() => Promise<T>} call
+   */
+  #inTurn(call) {
+    const result = this.#lastCall ? this.#lastCall.then(call) : call()
+    const leave = () => {
+      if (this.#lastCall === ended) this.#lastCall = undefined
+    }
+    const ended = result.then(leave, leave)
+    this.#lastCall = ended
+    return result
+  }
+
+  /**
    * @param {Record<string, Tensor>} feeds
    * @param {Record<string, Tensor | null>} fetches
    * @param {InferenceSession.RunOptions} options
@@ -93,12 +115,13 @@ class Handler {
   async run(feeds, fetches, options) {
     /** @type {Record<string, any>} */
     const inputs = {}
-    for (const name of this.inputNames) put(inputs, name, toInput(name, feeds[name]))
+    const later = this.#lastCall !== undefined
+    for (const name of this.inputNames) put(inputs, name, toInput(name, feeds[name], later))
     const outputs = this.outputNames.filter((name) => Object.hasOwn(fetches, name))
     const settings = toRunSettings(options)
     showLogs(options.logSeverityLevel)
 
-    const results = await this.#model.run(inputs, { outputs, settings })
+    const results = await this.#inTurn(() => this.#model.run(inputs, { outputs, settings }))
     /** @type {Record<string, unknown>} */
     const named = {}
     for (const name of outputs) {
@@ -110,7 +133,7 @@ class Handler {
   }
 
   dispose() {
-    return this.#model.disposeAsync()
+    return this.#inTurn(() => this.#model.disposeAsync())
   }
 
   /** A profile begins with the load. */

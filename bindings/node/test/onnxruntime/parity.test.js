@@ -296,6 +296,23 @@ test('a session for a GPU goes to the real package, wherever the GPU stands in t
   await bothFail((create) => create(BATCH, { executionProviders: ['unheard-of'] }))
 })
 
+test('calls that nobody waits for take effect in order, on the inputs that they were given', async () => {
+  const ended = await same(async (create) => {
+    const session = await create(made('slow.onnx'), { intraOpNumThreads: 1 })
+    const steps = new Tensor(new Int32Array(1))
+    const [ended, runs] = [[], []]
+    for (const count of [200, 1, 3, 2]) {
+      steps.data[0] = count
+      runs.push(session.run({ steps }).then(({ y }) => ended.push(y.data[0])))
+      await turn()
+    }
+    await session.release()
+    await Promise.all(runs)
+    return ended
+  })
+  assert.deepEqual(ended, [200, 1, 3, 2])
+})
+
 test('a run leaves the event loop free, and fails after the release', async () => {
   const session = await ours.InferenceSession.create(made('slow.onnx'))
   const endless = session.run({ steps: new Tensor(Int32Array.of(2 ** 30)) })
