@@ -1,6 +1,7 @@
 """Finding and starting engines."""
 
 import os
+from importlib import import_module
 from importlib.util import find_spec
 
 from . import _native
@@ -14,6 +15,7 @@ PACKAGES = {
     "ai_edge_litert": "TENURE_LITERT",
     "tensorflow": "TENURE_TENSORFLOW",
 }
+_DROP_IN = os.path.join(os.path.dirname(__file__), "onnxruntime", "_children", "onnxruntime.py")
 _offered: set[str] = set()
 
 
@@ -23,6 +25,8 @@ def package_site(package: str) -> str | None:
         spec = find_spec(package)
     except ValueError:  # a stand-in in sys.modules
         return None
+    if spec and spec.origin == _DROP_IN:  # which then says where the real package is
+        spec = import_module(package).__spec__
     return os.path.dirname(os.path.dirname(spec.origin)) if spec and spec.origin else None
 
 
