@@ -9,7 +9,7 @@ import textwrap
 import onnxruntime as real
 import pytest
 import tenure
-from support import DEV, ROOT, command, path_of, script
+from support import DEV, command, path_of, script
 
 INSTALL = "import tenure.onnxruntime; tenure.onnxruntime.install()\n"
 REAL_IS_LOADED = '"pybind11_state" in Path("/proc/self/maps").read_text()'
@@ -56,7 +56,7 @@ def test_libraries_get_the_drop_in_and_the_real_packages_engine():
 def test_without_the_real_package(tmp_path):
     for name in ("numpy", "numpy.libs"):
         (tmp_path / name).symlink_to(DEV / "site" / name)
-    code = f"""
+    code = """
     options = SessionOptions()
     options.add_initializer("one", OrtValue.ortvalue_from_numpy(floats(1)))
     try:

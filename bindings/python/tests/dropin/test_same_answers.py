@@ -100,8 +100,8 @@ def outcome(ort, case):
     return result, [each.category for each in warned]
 
 
-DESCRIBED = """add any_rank batch classifier decoder exclaim map metadata odd_names optional override
-    quantized rate scalar sequence twelve identity_bfloat16 identity_bool identity_float16
+DESCRIBED = """add any_rank batch classifier decoder exclaim map metadata odd_names optional
+    override quantized rate scalar sequence twelve identity_bfloat16 identity_bool identity_float16
     identity_float64 identity_uint64""".split()
 RARE_TYPES = "float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz".split()
 BOUND = "s = session('batch'); b = s.io_binding()\n"
@@ -113,7 +113,10 @@ ANSWERS = [
         "{name: getattr(m, name) for name in dir(m) if name[0] != '_'}"
         for name in DESCRIBED
     ),
-    *(f"session('({t}[n] x) => ({t}[n] y) {{ y = Identity(x) }}').get_inputs()" for t in RARE_TYPES),
+    *(
+        f"session('({t}[n] x) => ({t}[n] y) {{ y = Identity(x) }}').get_inputs()"
+        for t in RARE_TYPES
+    ),
     # Loading
     "ort.InferenceSession(path_of('batch')).run(None, {'x': x})",
     "ort.InferenceSession(path_of('batch').read_bytes()).run(None, {'x': x})",
@@ -252,7 +255,8 @@ ANSWERS = [
     BOUND + "b.bind_cpu_input('x', x); b.bind_output('y'); s.run_with_iobinding(b)\n"
     "kept, copies = b.get_outputs(), b.copy_outputs_to_cpu(); x *= 2; s.run_with_iobinding(b)\n"
     "kept, copies",
-    BOUND + "y = np.zeros_like(x); b.bind_input('x', 'cpu', 0, np.float32, x.shape, x.ctypes.data)\n"
+    BOUND
+    + "y = np.zeros_like(x); b.bind_input('x', 'cpu', 0, np.float32, x.shape, x.ctypes.data)\n"
     "b.bind_output('y', 'cpu', 0, 1, y.shape, y.ctypes.data); b.synchronize_inputs()\n"
     "s.run_with_iobinding(b, run_options()), b.synchronize_outputs(), y",
     BOUND + "v = value(x); b.bind_ortvalue_input('x', v); b.bind_ortvalue_output('y', v)\n"
