@@ -450,6 +450,6 @@ int run_init(PyObject *module) {
   no_arguments = PyTuple_New(0);
   copied_attribute = no_arguments ? PyUnicode_InternFromString("_copied") : NULL;
   outputs_type =
-      copied_attribute ? (PyTypeObject *)import_from("tenure._records", "Outputs") : NULL;
+      copied_attribute ? (PyTypeObject *)import_from("tenure._arrays", "Outputs") : NULL;
   return outputs_type ? PyModule_AddFunctions(module, functions) : -1;
 }

@@ -1,6 +1,11 @@
 """Run TFLite, LiteRT, ONNX Runtime and TensorFlow models, and give the memory back."""
 
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from . import _native
+from ._arrays import Outputs
 from ._engines import add_engine_folder, engine_cache, engine_names, start_engine
 from ._errors import (
     BadModelError,
@@ -41,18 +46,23 @@ from ._process import (
     suspend_all,
     trim_all,
 )
-from ._records import (
-    Engine,
-    Figure,
-    Memory,
-    Metadata,
-    Outputs,
-    Quantization,
-    Signature,
-    Spec,
-    Stats,
-)
 from ._values import zeros
+
+if TYPE_CHECKING:
+    from ._records import Engine, Figure, Memory, Metadata, Quantization, Signature, Spec, Stats
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'tenure' has no attribute {name!r}")
+        return getattr(import_module("tenure._records"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
+# A child would wait for ever for an import that another thread of its parent had begun.
+os.register_at_fork(before=lambda: import_module("tenure._records"))
 
 __version__: str = _native.VERSION
 

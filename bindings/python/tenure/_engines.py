@@ -1,12 +1,17 @@
 """Finding and starting engines."""
 
+from __future__ import annotations
+
 import os
 from importlib import import_module
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from . import _native
 from ._options import Path, encode
-from ._records import Engine
+
+if TYPE_CHECKING:
+    from ._records import Engine
 
 # The makers' packages, and the variable that names each one's library to a process of its own.
 PACKAGES = {
@@ -50,6 +55,8 @@ def engine_names() -> tuple[str, ...]:
 
 def start_engine(name: str, library: Path | None = None) -> Engine:
     """Find and start an engine, as a load would."""
+    from ._records import Engine
+
     offer_packages()
     where = () if library is None else (encode("library", library),)
     return Engine(*_native.start_engine(name, *where))

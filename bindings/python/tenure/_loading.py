@@ -5,11 +5,10 @@ from __future__ import annotations
 import gc
 from typing import TYPE_CHECKING, Unpack
 
-from . import _mailbox
+from . import _mailbox, _native
 from ._engines import offer_packages
 from ._model import Model, by_id
 from ._options import LoadOptions, native_options
-from ._process import memory
 
 if TYPE_CHECKING:
     from ._options import Source
@@ -50,9 +49,14 @@ def _finish(model: Model) -> Model:
 def _collect_under_pressure() -> None:
     """Python's collector counts objects, not bytes, so models lost in cycles would pile up."""
     global _held_after_collection
-    held = memory().total.now
+    held = _held()
     _held_after_collection = min(held, _held_after_collection)
     growth = held - _held_after_collection
     if growth > max(_LEAST_GROWTH, _held_after_collection) and gc.isenabled():
         gc.collect()
-        _held_after_collection = memory().total.now
+        _held_after_collection = _held()
+
+
+def _held() -> int:
+    (total, *_), _, _ = _native.memory(None)
+    return int(total[0])

@@ -10,27 +10,17 @@ from collections.abc import Coroutine, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakValueDictionary
 
-from . import _display, _mailbox, _native, _options, _values
+from . import _mailbox, _native, _options, _values
 from ._engines import offer_packages
 from ._errors import DisposedError, InvalidArgumentError
-from ._records import (
-    Info,
-    Memory,
-    Metadata,
-    Outputs,
-    Signature,
-    Spec,
-    State,
-    Stats,
-    info_from,
-    memory_from,
-    spec_from,
-    state_from,
-)
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from ._arrays import Outputs
+    from ._records import Info, Memory, Metadata, Signature, Spec, State, Stats
+
+_STATES: tuple[State, ...] = ("ready", "suspended", "held")
 by_id: WeakValueDictionary[int, Model] = WeakValueDictionary()
 by_key: WeakValueDictionary[str, Model] = WeakValueDictionary()
 # The models that came by pickle. They stay between the tasks that carry them.
@@ -104,8 +94,7 @@ class Model(_native.Handle):
     @property
     def delegates(self) -> tuple[str, ...]:
         """Only those in use."""
-        # Read afresh, since a resume may have found other hardware.
-        return info_from(_native.info(self._loaded_id())).delegates
+        return self._info().delegates
 
     @property
     def threads(self) -> int:
@@ -192,6 +181,8 @@ class Model(_native.Handle):
 
     @property
     def stats(self) -> Stats:
+        from ._records import Stats
+
         return Stats(*_native.stats(self._loaded_id()))
 
     def end_profiling(self) -> str:
@@ -202,12 +193,14 @@ class Model(_native.Handle):
 
     @property
     def memory(self) -> Memory:
+        from ._records import memory_from
+
         return memory_from(_native.memory(self._loaded_id()))
 
     @property
     def state(self) -> State:
         try:
-            return "suspended" if self._pending else state_from(_native.memory(self._id))
+            return "suspended" if self._pending else _STATES[_native.memory(self._id)[-1]]
         except DisposedError:
             return "disposed"
 
@@ -323,7 +316,9 @@ class Model(_native.Handle):
         return f"<tenure.Model {self.name!r} on {self.engine}, {self.state}>"
 
     def _repr_html_(self) -> str | None:
-        return None if self.disposed else _display.as_html(self._info(), self.memory, self.state)
+        from ._display import as_html
+
+        return None if self.disposed else as_html(self._info(), self.memory, self.state)
 
     # ---- For the extension, which hands over whatever is not a plain array ----
 
@@ -331,6 +326,8 @@ class Model(_native.Handle):
         model = self._loaded_id()
         version, snapshot = _native.version(model), self._snapshot
         if snapshot is None or snapshot[0] != version:
+            from ._records import info_from
+
             snapshot = self._snapshot = version, info_from(_native.info(model))
         return snapshot[1]
 
@@ -338,6 +335,8 @@ class Model(_native.Handle):
         return self._info().signatures[self._signature_key(key)]
 
     def _input(self, key: str | None, which: str | int) -> Spec:
+        from ._records import spec_from
+
         return spec_from(self._find(key, which))
 
     def _pack(self, given: object, key: str | None, which: str | int) -> tuple[object, bool]:

@@ -4,8 +4,8 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+from ._arrays import Outputs
 from ._options import Settings
-from ._records import Outputs
 
 _Done: TypeAlias = Callable[[Any, BaseException | None], None]
 

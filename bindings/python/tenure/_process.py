@@ -1,22 +1,31 @@
 """What concerns every model in the process."""
 
+from __future__ import annotations
+
 import math
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from . import _native
 from ._errors import DisposedError
 from ._model import Model, by_id
 from ._options import positive, resume_flags, suspend_flags
-from ._records import Memory, Stats, memory_from
+
+if TYPE_CHECKING:
+    from ._records import Memory, Stats
 
 
 def memory() -> Memory:
     """What all models hold together, and the process's resident memory."""
+    from ._records import memory_from
+
     return memory_from(_native.memory(None))
 
 
 def stats() -> Stats:
     """The counts of all models together, those that are gone included."""
+    from ._records import Stats
+
     return Stats(*_native.stats(None))
 
 

@@ -1,48 +1,23 @@
-"""The plain objects that describe models, engines, memory and results."""
+"""The plain objects that describe models, engines, memory and counts.
+
+Making these classes takes longer than all the rest of the package, so it waits for their first use.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from functools import cache
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
+from ._arrays import Outputs as Outputs  # stored pickles name it here
+from ._arrays import numpy_dtype
+
 Kind = Literal["tensor", "sequence", "map", "none"]
 Basis = Literal["counted", "estimated", "measured"]
 State = Literal["ready", "suspended", "held", "disposed"]
-
-
-@cache
-def numpy_dtype(name: str) -> np.dtype[Any]:
-    """Strings are objects, and the types that NumPy lacks are those of ml_dtypes."""
-    if name in ("string", "unknown"):
-        return np.dtype(object)
-    try:
-        return np.dtype(name)
-    except TypeError:
-        import ml_dtypes
-
-        dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
-        return dtype
-
-
-class Outputs(dict[str, Any]):
-    """A run's outputs by name, in order. An integer finds one by position."""
-
-    __slots__ = ("_copied",)
-
-    @property
-    def copied(self) -> tuple[str, ...]:
-        """The inputs, then the outputs, whose data was copied on its way to or from the engine."""
-        return getattr(self, "_copied", ())
-
-    def __missing__(self, key: str | int) -> Any:
-        if isinstance(key, int):
-            return list(self.values())[key]
-        raise KeyError(key)
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,8 +194,3 @@ def memory_from(raw: tuple[Any, ...]) -> Memory:
     return Memory(
         total, weights, scratch, tensors, resident if resident.now else None, limit or None, shared
     )
-
-
-def state_from(raw: tuple[Any, ...]) -> State:
-    state: State = get_args(State)[raw[-1]]
-    return state

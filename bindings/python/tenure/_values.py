@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _native
+from ._arrays import numpy_dtype
 from ._errors import InvalidArgumentError
-from ._records import Spec, numpy_dtype
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
+
+    from ._records import Spec
 
     Array = NDArray[Any]
 

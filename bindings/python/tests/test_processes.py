@@ -160,3 +160,15 @@ def test_ctrl_c_during_the_first_use_of_a_pickle_leaves_it_usable(monkeypatch):
             again.run(BATCH)
         assert again.run([[1, 2, 3]])["y"].tolist() == [[3, 5, 7]]
         assert again.state == "ready" and tenure.models() == [again]
+
+
+def test_a_first_answer_does_without_the_records_and_a_fork_brings_them():
+    script("""
+        with made("batch") as model:
+            model.run(BATCH)
+        assert "tenure._records" not in sys.modules
+        if os.fork() == 0:
+            os._exit("tenure._records" not in sys.modules)
+        assert os.wait()[1] == 0
+        assert all(getattr(tenure, name) and name in dir(tenure) for name in tenure.__all__)
+    """)

@@ -2,16 +2,14 @@
 
 import asyncio
 import multiprocessing
-import os
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 import tenure
 from prometheus_client.parser import text_string_to_metric_families
-from support import MIB, deploy, eventually, made, script
+from support import deploy, made, script
 
 
 @pytest.mark.parametrize("awaited", [False, True])

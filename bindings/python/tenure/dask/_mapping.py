@@ -13,10 +13,11 @@ import dask.array as da
 import dask.bag as db
 import numpy as np
 
+from .._arrays import Outputs
 from .._errors import InvalidArgumentError, StatefulError
 from .._model import Model
 from .._options import whole
-from .._records import Outputs, Spec
+from .._records import Spec
 from ._shipping import Ticket, ticket_for
 
 if TYPE_CHECKING:
