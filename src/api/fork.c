@@ -2,9 +2,9 @@
 
 #include "api/submit.h"
 #include "base/queue.h"
+#include "budget/room.h"
 #include "engine/startup.h"
 #include "model/lifetime.h"
-#include "model/shedding.h"
 #include "sched/token.h"
 #include "value/sharing.h"
 
@@ -12,12 +12,12 @@ static void in_parent(void) { tn__engines_after_fork(false); }
 
 static void in_child(void) {
   tn__heap_after_fork();
+  tn__tally_after_fork();
   tn__alarms_after_fork();
   tn__pool_after_fork();
   tn__loads_after_fork();
   tn__mapped_files_after_fork();
-  tn__budget_after_fork();
-  tn__gauges_after_fork();
+  tn__room_after_fork();
   tn__queues_after_fork();
   tn__tokens_after_fork();
   tn__sharing_after_fork();

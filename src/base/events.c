@@ -17,9 +17,20 @@ typedef struct {
 } subscription;
 
 static _Thread_local unsigned callback_depth;
+static _Thread_local tn_tally interrupted; /* what a user's callback takes is no model's */
 
-void tn__callback_enter(void) { callback_depth++; }
-void tn__callback_leave(void) { callback_depth--; }
+void tn__callback_enter(void) {
+  if (callback_depth++ == 0) {
+    interrupted = tn__tally_enter(0);
+  }
+}
+
+void tn__callback_leave(void) {
+  if (--callback_depth == 0) {
+    tn__tally_enter(interrupted);
+  }
+}
+
 bool tn__in_callback(void) { return callback_depth > 0; }
 
 static void unpin(subscription *entry, uint64_t id) {

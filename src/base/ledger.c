@@ -10,6 +10,7 @@ struct tn_ledger {
   _Atomic int64_t peak[TN_PART_COUNT];
   _Atomic int64_t peak_total;
   _Atomic int64_t elsewhere;
+  _Atomic int64_t loose;
   _Atomic uint64_t spare;
   _Atomic size_t references;
   _Atomic uint64_t cap;
@@ -77,6 +78,18 @@ void tn__ledger_believe(tn_ledger *ledger, tn_part part, uint64_t bytes) {
   ledger->believed[part] = bytes;
 }
 
+uint64_t tn__ledger_believed(const tn_ledger *ledger, tn_part part) {
+  return ledger->believed[part];
+}
+
+void tn__ledger_set_loose(tn_ledger *ledger, uint64_t bytes) {
+  process.loose += (int64_t)bytes - atomic_exchange(&ledger->loose, (int64_t)bytes);
+}
+
+uint64_t tn__ledger_loose(const tn_ledger *ledger) {
+  return at_least_zero(or_process(ledger)->loose);
+}
+
 tn_mapped_files *tn__ledger_mapped(tn_ledger *ledger) { return &ledger->mapped; }
 
 void tn__ledger_set_elsewhere(tn_ledger *ledger, uint64_t bytes) {
@@ -93,6 +106,8 @@ uint64_t tn__ledger_spare(const tn_ledger *ledger) { return ledger->spare; }
 
 void tn__ledger_write_off(tn_ledger *ledger, uint64_t kept) {
   tn__mapped_files_clear(&ledger->mapped);
+  ledger->believed[TN_WEIGHTS] = ledger->believed[TN_SCRATCH] = 0;
+  tn__ledger_set_loose(ledger, 0);
   tn__ledger_set_elsewhere(ledger, 0);
   tn__ledger_estimate(ledger, TN_SCRATCH, 0);
   tn__ledger_estimate(ledger, TN_WEIGHTS, 0);
@@ -102,10 +117,6 @@ void tn__ledger_write_off(tn_ledger *ledger, uint64_t kept) {
 
 uint64_t tn__ledger_now(const tn_ledger *ledger, tn_part part) {
   return at_least_zero(or_process(ledger)->now[part]);
-}
-
-uint64_t tn__ledger_estimated(const tn_ledger *ledger, tn_part part) {
-  return at_least_zero(or_process(ledger)->estimated[part]);
 }
 
 uint64_t tn__ledger_footprint(const tn_ledger *ledger) {
@@ -145,19 +156,14 @@ void tn__ledger_report(const tn_ledger *ledger, tn_memory *memory) {
 /* ---- The cap and the budget ------------------------------------------------------------------ */
 
 static _Atomic uint64_t budget;
-static void (*_Atomic shed_for)(uint64_t bytes);
+static tn_grower *_Atomic grow_under_budget;
 
-void tn__ledger_set_budget(uint64_t bytes, void (*shed)(uint64_t bytes)) {
-  shed_for = shed;
+void tn__ledger_set_budget(uint64_t bytes, tn_grower *grow) {
+  grow_under_budget = grow;
   budget = bytes;
 }
 
 uint64_t tn__ledger_budget(void) { return budget; }
-
-bool tn__ledger_fits(uint64_t bytes) {
-  uint64_t limit = budget;
-  return limit == 0 || (bytes <= limit && tn__ledger_total(NULL) <= limit - bytes);
-}
 
 typedef struct {
   char text[32];
@@ -193,21 +199,19 @@ tn_status tn__ledger_check_cap(const tn_ledger *ledger, uint64_t bytes, tn_error
 
 tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error) {
   TN_TRY(tn__ledger_check_cap(ledger, bytes, error));
-  uint64_t limit = budget;
-  uint64_t needed = footprint_with(ledger, bytes);
-  if (limit == 0) {
-    return TN_OK;
-  }
-  if (needed <= limit) {
-    shed_for(bytes);
-  }
-  if (!tn__ledger_fits(bytes)) {
+  return budget ? grow_under_budget(ledger, bytes, error) : TN_OK;
+}
+
+tn_status tn__ledger_refuse(uint64_t own, uint64_t unsheddable, tn_error *error) {
+  if (own > budget) {
     return tn__fail(error, TN_OVER_BUDGET,
-                    "The model needs at least %s, and all together %s, of a budget of %s. Nothing "
-                    "more can be trimmed or suspended. Dispose a model, release tensors, use a "
-                    "smaller input, or raise the budget.",
-                    amount_of(needed).text, amount_of(tn__ledger_total(NULL) + bytes).text,
-                    amount_of(limit).text);
+                    "The model needs at least %s, of a budget of %s. Use a smaller input, or raise "
+                    "the budget.",
+                    amount_of(own).text, amount_of(budget).text);
   }
-  return TN_OK;
+  return tn__fail(error, TN_OVER_BUDGET,
+                  "The model needs at least %s, of a budget of %s. Nothing more can be trimmed or "
+                  "suspended: pinned and stateful models, and the bytes that models were loaded "
+                  "from, hold %s. Dispose a model, use a smaller input, or raise the budget.",
+                  amount_of(own).text, amount_of(budget).text, amount_of(unsheddable).text);
 }

@@ -11,7 +11,8 @@ typedef enum { TN_WEIGHTS, TN_SCRATCH, TN_TENSORS, TN_PART_COUNT } tn_part;
 /* ---- For engines ----------------------------------------------------------------------------- */
 
 /* Whether `bytes` more fit under the model's cap and the budget; otherwise TN_OVER_BUDGET. It may
- * trim or suspend other models and call listeners, so hold no lock of your own. Records nothing. */
+ * trim or suspend other models and call listeners, so hold no lock of your own. Records nothing,
+ * and never waits. A run that is refused may be made again, so it must have had no effect yet. */
 tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error);
 /* The same for the cap alone, for bytes that the process already holds. It calls nothing. */
 tn_status tn__ledger_check_cap(const tn_ledger *ledger, uint64_t bytes, tn_error *error);
@@ -36,9 +37,13 @@ uint64_t tn__ledger_now(const tn_ledger *ledger, tn_part part);
 /* ---- For the core. Here too, a NULL ledger reads as the process's. --------------------------- */
 
 tn_ledger *tn__ledger_new(uint64_t cap);
-/* The part of a figure that nobody counted, and that is estimated from the process's growth. */
+/* The part of a figure that is in the C heap, where not every byte that is taken is resident. */
 void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes);
-uint64_t tn__ledger_estimated(const tn_ledger *ledger, tn_part part);
+uint64_t tn__ledger_believed(const tn_ledger *ledger, tn_part part);
+/* What runs took from the C heap and freed again, which may stay resident until the next trim. It
+ * takes room in the budget, but is in no figure. */
+void tn__ledger_set_loose(tn_ledger *ledger, uint64_t bytes);
+uint64_t tn__ledger_loose(const tn_ledger *ledger);
 uint64_t tn__ledger_footprint(const tn_ledger *ledger); /* weights and scratch */
 uint64_t tn__ledger_elsewhere(void);                    /* in all workers */
 uint64_t tn__ledger_spare(const tn_ledger *ledger);
@@ -51,10 +56,11 @@ void tn__ledger_report(const tn_ledger *ledger, tn_memory *memory);
 uint64_t tn__ledger_cap(const tn_ledger *ledger);
 void tn__ledger_lift_cap(tn_ledger *ledger);
 
-/* The limit on all ledgers together, or zero. An admission first calls `shed`, with no lock held,
- * to make what room it can for so many bytes. */
-void tn__ledger_set_budget(uint64_t bytes, void (*shed)(uint64_t bytes));
+/* The limit on all ledgers together, or zero. `grow` is the budget's half of tn__ledger_admit. */
+typedef tn_status tn_grower(const tn_ledger *ledger, uint64_t bytes, tn_error *error);
+void tn__ledger_set_budget(uint64_t bytes, tn_grower *grow);
 uint64_t tn__ledger_budget(void);
-bool tn__ledger_fits(uint64_t bytes); /* more, under the budget */
+/* TN_OVER_BUDGET, for a model that needs `own` bytes beside those that cannot be shed. */
+tn_status tn__ledger_refuse(uint64_t own, uint64_t unsheddable, tn_error *error);
 
 #endif

@@ -49,7 +49,7 @@ static tn_status begin(tn_tenant *tenant, order asked, tn_error *error) {
   return TN_OK;
 }
 
-static tn_status perform(tn_tenant *tenant, order asked, tn_stop *stop, tn_error *error) {
+static tn_status perform(tn_tenant *tenant, order asked, tn_turn *turn, tn_error *error) {
   tn__instance_drop_if_lost(tenant);
   if (would_lose_state(tenant, asked) && !asked.for_all) {
     /* It was being resumed as the call began, so the hold was granted too early. */
@@ -66,7 +66,7 @@ static tn_status perform(tn_tenant *tenant, order asked, tn_stop *stop, tn_error
         asked.flags & TN_SUSPEND_DROP_STATE ? TN_OK : tenant->instance.state_lost;
   } else if (asked.action == TN_ACTION_RESUME && !tenant->instance.loaded &&
              !tenant->identity->held) {
-    return tn__instance_resume(tenant, stop, "request", error);
+    return tn__instance_resume_asked(tenant, turn, error);
   } else if (asked.action == TN_ACTION_RESET) {
     tenant->instance.state_lost = TN_OK;
     tenant->instance.crashes = 0;
@@ -74,7 +74,7 @@ static tn_status perform(tn_tenant *tenant, order asked, tn_stop *stop, tn_error
     if (tenant->instance.loaded &&
         (tenant->description.stateful || tenant->instance.engine->is_lost)) {
       tn__return_pages(tn__instance_destroy(tenant));
-      return tn__instance_create(tenant, stop, error);
+      return tn__instance_create(tenant, turn, error);
     }
   }
   return TN_OK;
@@ -86,7 +86,7 @@ static tn_status finish(tn_tenant *tenant, order asked, tn_error *error) {
   }
   tn_turn turn = {.alone = true};
   TN_TRY(tn__gate_enter(&tenant->gate, &turn, true, error));
-  tn_status status = perform(tenant, asked, &turn.stop, error);
+  tn_status status = perform(tenant, asked, &turn, error);
   tn__gate_leave(&tenant->gate, &turn);
   return status;
 }

@@ -4,15 +4,14 @@
 
 #include "engine/startup.h"
 #include "memory/heap_trim.h"
+#include "model/admission.h"
 #include "model/info.h"
 #include "model/inheritance.h"
 #include "model/registry.h"
-#include "model/shedding.h"
 
 typedef struct {
   tn_stop *stop;
   tn_description *description;
-  tn_gauge gauge; /* open from an attempt that succeeds until its accounts are settled */
   uint64_t freed; /* by attempts that failed */
 } creation;
 
@@ -44,13 +43,9 @@ static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *m
                     .ledger = tenant->ledger,
                     .stop = making->stop,
                     .description = making->description};
-  tn__usage_prepare_load(tenant);
-  making->gauge = tn__gauge_start();
   tn_status status = tn__instance_build(tenant, engine, &build, error);
   if (status != TN_OK) {
-    making->freed += tn__gauge_growth(&making->gauge);
     making->freed += tn__instance_unbuild(tenant);
-    tn__gauge_end(&making->gauge);
     tn__ledger_write_off(tenant->ledger, tn__recipe_bytes(&tenant->recipe));
     tn__arena_free(&making->description->arena);
     *making->description = (tn_description){0};
@@ -110,33 +105,38 @@ static tn_status create_first(tn_tenant *tenant, creation *making, tn_error *err
                     "\"%s\" is %s, which the engine \"%s\" does not run. Leave the engine unnamed.",
                     options->name, tn__format_title(tenant->format), named->name);
   }
-  /* Engines hold the file, what they parse from it, and the weights in a form of their own. */
-  uint64_t reserved =
-      tn__budget_reserve(tenant, tn__budget_guess(2 * model.bytes, 7 * model.bytes));
-  tn_status status =
-      named ? attempt(tenant, named, making, error) : choose_engine(tenant, making, error);
-  tn__budget_unreserve(reserved);
-  return status;
+  return named ? attempt(tenant, named, making, error) : choose_engine(tenant, making, error);
 }
 
-static tn_status create_again(tn_tenant *tenant, creation *making, tn_error *error) {
-  const tn_usage *usage = &tenant->usage;
-  /* Only half stays reserved: the files and an engine's counted bytes come onto the ledger. */
-  tn__budget_make_room(tenant, usage->loading_peak);
-  uint64_t reserved = tn__budget_reserve(tenant, usage->loading_peak / 2);
-  tn_status status = attempt(tenant, tenant->engine, making, error);
-  tn__budget_unreserve(reserved);
-  return status;
+/* Drops what loading alone needed, and puts what stays on the ledger. */
+static void settle(tn_tenant *tenant, const creation *making) {
+  tn_instance *instance = &tenant->instance;
+  const tn_description *description = making->description;
+  bool in_process = description->basis != TN_BASIS_MEASURED;
+  uint64_t dropped = description->keeps_files ? 0 : tn__source_bytes(&instance->source);
+  if (description->keeps_files) {
+    tn__source_keep(&instance->source, tenant->ledger);
+  } else {
+    tn__source_close(&instance->source);
+  }
+  bool copies = in_process && tn__ledger_mapped(tenant->ledger)->bytes == 0;
+  tn_heap_change heap = tn__account_settle_load(
+      &instance->account, tenant->ledger, copies ? tn__recipe_file_bytes(&tenant->recipe) : 0);
+  tn__return_pages(making->freed + heap.passing);
+  tn__needs_note_load(&tenant->needs, tn__ledger_now(tenant->ledger, TN_WEIGHTS),
+                      tn__ledger_footprint(tenant->ledger) + heap.passing + dropped,
+                      description->basis != TN_BASIS_ESTIMATED);
 }
 
-tn_status tn__instance_create(tn_tenant *tenant, tn_stop *stop, tn_error *error) {
+static tn_status create(tn_tenant *tenant, tn_stop *stop, tn_error *error) {
   bool first = !tenant->serial;
   tn_description latest = {0};
   creation making = {.stop = stop, .description = first ? &tenant->description : &latest};
   tn__return_pages(tenant->instance.inherited ? tn__instance_destroy(tenant) : 0);
-  tn_status status = (first ? create_first : create_again)(tenant, &making, error);
+  tn_status status = first ? create_first(tenant, &making, error)
+                           : attempt(tenant, tenant->engine, &making, error);
   if (status == TN_OK) {
-    tn__usage_settle_load(tenant, making.description, &making.gauge, making.freed);
+    settle(tenant, &making);
     status = first ? tn__info_fill(tenant, error) : tn__info_update(tenant, &latest, error);
   }
   tn__arena_free(&latest.arena);
@@ -150,6 +150,14 @@ tn_status tn__instance_create(tn_tenant *tenant, tn_stop *stop, tn_error *error)
   tn__instance_publish(tenant, making.description);
   tenant->usage.last_used = tn__now();
   return TN_OK;
+}
+
+static tn_status create_admitted(const tn_work *work, tn_error *error) {
+  return create(work->tenant, &work->turn->stop, error);
+}
+
+tn_status tn__instance_create(tn_tenant *tenant, tn_turn *turn, tn_error *error) {
+  return tn__admit(&(tn_work){.tenant = tenant, .turn = turn, .perform = create_admitted}, error);
 }
 
 tn_status tn__instance_resume(tn_tenant *tenant, tn_stop *stop, const char *cause,
@@ -171,10 +179,18 @@ tn_status tn__instance_resume(tn_tenant *tenant, tn_stop *stop, const char *caus
                     "model to start afresh.");
   }
   uint64_t before = tn__ledger_footprint(tenant->ledger);
-  tn_status status = tn__instance_adopt(tenant) ? TN_OK : tn__instance_create(tenant, stop, error);
+  tn_status status = tn__instance_adopt(tenant) ? TN_OK : create(tenant, stop, error);
   tenant->instance.crashes += status == TN_CRASHED;
   TN_TRY(status);
   tn__idle_restart(tenant);
   tn__instance_announce(tenant, TN_EVENT_RESUMED, cause, before);
   return TN_OK;
+}
+
+static tn_status resume_admitted(const tn_work *work, tn_error *error) {
+  return tn__instance_resume(work->tenant, &work->turn->stop, "request", error);
+}
+
+tn_status tn__instance_resume_asked(tn_tenant *tenant, tn_turn *turn, tn_error *error) {
+  return tn__admit(&(tn_work){.tenant = tenant, .turn = turn, .perform = resume_admitted}, error);
 }

@@ -9,7 +9,7 @@ static tn_turn *turn_at(tn_link *link) { return TN_CONTAINER(link, tn_turn, link
 static bool try_let_in(tn_gate *gate, tn_turn *turn) {
   tn__assert_locked(&gate->lock);
   const tn_turn *before = turn->link.previous ? turn_at(turn->link.previous) : NULL;
-  if (before && (before->alone || turn->alone)) {
+  if (turn->detour == TN_ASIDE || (before && (before->alone || turn->alone))) {
     return false;
   }
   turn->alone = turn->alone || !gate->shared;
@@ -75,6 +75,15 @@ bool tn__gate_submit(tn_gate *gate, tn_task *job) {
   return false;
 }
 
+static void await_entry(tn_gate *gate, tn_turn *turn) {
+  for (bool inside = false; !inside && !tn__stop_reason(&turn->stop);) {
+    tn__stop_wait(&turn->stop, TN_NEVER);
+    tn__lock(&gate->lock);
+    inside = turn->inside;
+    tn__unlock(&gate->lock);
+  }
+}
+
 tn_status tn__gate_enter(tn_gate *gate, tn_turn *turn, bool wait, tn_error *error) {
   tn__lock(&gate->lock);
   if (gate->phase != TN_OPEN) {
@@ -96,7 +105,7 @@ tn_status tn__gate_enter(tn_gate *gate, tn_turn *turn, bool wait, tn_error *erro
                     "Submit the call, or make it after the callback.");
   }
   if (!inside) {
-    tn__stop_wait(&turn->stop);
+    await_entry(gate, turn);
   }
   tn_status status = tn__stop_error(&turn->stop, error);
   if (status != TN_OK) {
@@ -112,6 +121,53 @@ void tn__gate_share(tn_gate *gate, tn_turn *turn) {
     let_others_in(gate);
     tn__unlock(&gate->lock);
   }
+}
+
+/* Moves it behind those that are inside or returning. */
+static void take_detour(tn_gate *gate, tn_turn *turn, bool aside) {
+  tn__assert_locked(&gate->lock);
+  tn__list_remove(&gate->turns, &turn->link);
+  tn_link *previous = NULL;
+  for (tn_link *link = gate->turns.first;
+       link && (turn_at(link)->inside || turn_at(link)->detour == TN_RETURNING);
+       link = link->next) {
+    previous = link;
+  }
+  tn__list_insert(&gate->turns, previous, &turn->link);
+  turn->inside = false;
+  turn->detour = aside ? TN_ASIDE : TN_RETURNING;
+  let_others_in(gate);
+}
+
+tn_status tn__gate_step_aside(tn_gate *gate, tn_turn *turn, tn_error *error) {
+  tn__lock(&gate->lock);
+  bool open = gate->phase == TN_OPEN;
+  if (open) {
+    take_detour(gate, turn, true);
+  }
+  tn__unlock(&gate->lock);
+  return open ? TN_OK : tn__model_disposed(error);
+}
+
+tn_status tn__gate_step_in(tn_gate *gate, tn_turn *turn, tn_error *error) {
+  tn__lock(&gate->lock);
+  take_detour(gate, turn, false);
+  tn__unlock(&gate->lock);
+  await_entry(gate, turn);
+  return tn__stop_error(&turn->stop, error);
+}
+
+bool tn__gate_cut_in(tn_gate *gate, tn_turn *turn) {
+  tn__lock(&gate->lock);
+  turn->alone = true;
+  turn->inside =
+      gate->phase == TN_OPEN && !(gate->turns.first && turn_at(gate->turns.first)->inside);
+  bool inside = turn->inside;
+  if (inside) {
+    tn__list_insert(&gate->turns, NULL, &turn->link);
+  }
+  tn__unlock(&gate->lock);
+  return inside;
 }
 
 static void set_phase(tn_gate *gate, tn_phase phase) {

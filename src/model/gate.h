@@ -19,6 +19,7 @@ typedef struct {
   tn_stop stop;
   bool alone; /* asked for; the gate also sets it unless it is `shared` */
   bool inside;
+  enum { TN_IN_LINE, TN_ASIDE, TN_RETURNING } detour;
   uint64_t after_job; /* zero unless it is deferred */
 } tn_turn;
 
@@ -36,7 +37,7 @@ struct tn_gate {
   tn_mutex lock;
   _Atomic uint32_t phase; /* changed under `lock` */
   _Atomic bool shared;    /* runs may be inside together; changed by a turn that is alone */
-  tn_list turns;          /* in order of arrival, so those inside come first */
+  tn_list turns;          /* those inside, returning, aside, and then in order of arrival */
   tn_list deferred;       /* turns that came after submitted jobs which have not finished */
   tn_lane lane;           /* of those jobs */
   uint64_t jobs_submitted;
@@ -54,6 +55,12 @@ static inline bool tn__gate_is_open(const tn_gate *gate) { return gate->phase ==
 tn_status tn__gate_enter(tn_gate *gate, tn_turn *turn, bool wait, tn_error *error);
 /* Lets other runs in beside one that needed to be alone only to begin with. */
 void tn__gate_share(tn_gate *gate, tn_turn *turn);
+/* For a turn that is inside, and must wait for something else. It keeps its place ahead of those in
+ * line, but the model may be shed meanwhile. After a failure of either, it is only to leave. */
+tn_status tn__gate_step_aside(tn_gate *gate, tn_turn *turn, tn_error *error);
+tn_status tn__gate_step_in(tn_gate *gate, tn_turn *turn, tn_error *error);
+/* Enters alone, ahead of all that wait, if nobody is inside. */
+bool tn__gate_cut_in(tn_gate *gate, tn_turn *turn);
 /* The last one out of an abandoned model frees it. */
 void tn__gate_leave(tn_gate *gate, tn_turn *turn);
 

@@ -6,6 +6,7 @@
 void tn__instance_after_fork(tn_tenant *tenant) {
   tn_instance *instance = &tenant->instance;
   bool open = tn__gate_is_open(&tenant->gate);
+  tenant->share = (tn_share){.ledger = tenant->ledger};
   bool has_state = tenant->description.stateful && instance->has_run;
   if (has_state) {
     instance->state_lost = TN_FORKED;
@@ -16,6 +17,7 @@ void tn__instance_after_fork(tn_tenant *tenant) {
   instance->inherited =
       open && tn__instance_takes_room(instance) && instance->basis != TN_BASIS_MEASURED;
   if (!instance->inherited) {
+    tn__account_close(&instance->account);
     instance->source = (tn_source){.recipe = &tenant->recipe};
     tn__ledger_write_off(tenant->ledger, open ? tn__recipe_bytes(&tenant->recipe) : 0);
   }
@@ -40,8 +42,5 @@ bool tn__instance_adopt(tn_tenant *tenant) {
     tn__instance_publish(tenant, &tenant->description);
   }
   tn__callers_leave(instance->callers);
-  if (adopted) {
-    tn__usage_restart(tenant);
-  }
   return adopted;
 }

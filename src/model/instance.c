@@ -24,6 +24,7 @@ static void perform(void *context) {
   tn_instance *instance = call->instance;
   const tn_engine *engine = instance->engine;
   tn__callers_enter(instance->callers);
+  tn_tally outer = tn__tally_enter(instance->account.tally);
   switch (call->operation) {
     case CREATE:
       call->status = engine->create(call->argument, &instance->object, call->error);
@@ -47,6 +48,7 @@ static void perform(void *context) {
       engine->destroy_inherited(instance->object);
       break;
   }
+  tn__tally_enter(outer);
   tn__callers_leave(instance->callers);
 }
 
@@ -67,20 +69,30 @@ tn_status tn__instance_build(tn_tenant *tenant, const tn_engine *engine, tn_buil
     return tn__fail(error, TN_NO_MEMORY, "The system refused a thread for the model's delegate.");
   }
   uint64_t began = tn__now();
+  tn__account_open(&instance->account, engine->libraries && !tn__engine_is_registered(engine));
+  tn__tally_begin_small(instance->account.tally);
   tn_status status = call_engine(instance, CREATE, build, error);
+  tn__tally_end_small(instance->account.tally);
   instance->build_time = tn__now() - began;
   instance->basis = build->description->basis;
   return status == TN_OK && build->description->arena.failed ? tn__no_memory(error) : status;
 }
 
+static void start_afresh(tn_tenant *tenant, bool trimmed) {
+  tn__excess_restart(&tenant->excess, tenant->ledger);
+  tenant->usage.last_input = 0;
+  tenant->usage.trimmed = trimmed;
+}
+
 void tn__instance_publish(tn_tenant *tenant, const tn_description *description) {
+  start_afresh(tenant, false);
   tenant->instance.loaded = true;
   tenant->gate.shared = description->parallel && !tenant->instance.thread;
 }
 
 uint64_t tn__instance_unbuild(tn_tenant *tenant) {
   tn_instance *instance = &tenant->instance;
-  uint64_t freed = tn__ledger_footprint(tenant->ledger);
+  uint64_t freed = tn__ledger_footprint(tenant->ledger) + tn__ledger_loose(tenant->ledger);
   bool inherited = atomic_exchange(&instance->inherited, false);
   /* At exit, a child would only copy its parent's pages in order to free them. */
   if (instance->object && !(inherited && tn__is_shut_down())) {
@@ -89,7 +101,8 @@ uint64_t tn__instance_unbuild(tn_tenant *tenant) {
   instance->object = NULL;
   tn__own_thread_end(instance->thread);
   instance->thread = NULL;
-  return freed;
+  uint64_t in_heap = tn__account_close(&instance->account);
+  return freed > in_heap ? freed : in_heap;
 }
 
 /* ---- Its life -------------------------------------------------------------------------------- */
@@ -143,8 +156,7 @@ uint64_t tn__instance_destroy(tn_tenant *tenant) {
   uint64_t freed = tn__instance_unbuild(tenant);
   tn__source_close(&instance->source);
   tn__ledger_write_off(tenant->ledger, tn__recipe_bytes(&tenant->recipe));
-  /* An estimate comes out low if another thread frees memory meanwhile. */
-  return in_process ? freed + tn__recipe_file_bytes(&tenant->recipe) : 0;
+  return in_process ? freed : 0;
 }
 
 void tn__instance_announce(tn_tenant *tenant, tn_event_kind kind, const char *cause,
@@ -168,20 +180,15 @@ void tn__instance_trim(tn_tenant *tenant, const char *cause) {
     return;
   }
   uint64_t before = tn__ledger_footprint(tenant->ledger);
-  tn_gauge gauge = tn__gauge_start();
   if (instance->engine->trim) {
     call_engine(instance, TRIM, NULL, NULL);
   }
-  bool estimates = instance->basis != TN_BASIS_MEASURED;
-  tn__return_pages(estimates && !tenant->usage.trimmed ? before : 0);
-  /* A trim only gives back, so any growth was someone else's. */
-  if (estimates && tn__gauge_growth(&gauge) == 0) {
-    tn__usage_charge(tenant, &gauge, TN_SCRATCH, NULL);
-  } else {
-    tn__gauge_end(&gauge);
-  }
-  tn__usage_restart(tenant);
-  tenant->usage.trimmed = true;
+  tn__account_settle(&instance->account, tenant->ledger);
+  bool in_process = instance->basis != TN_BASIS_MEASURED;
+  tn__return_pages(in_process && !tenant->usage.trimmed ? before + tn__ledger_loose(tenant->ledger)
+                                                        : 0);
+  tn__ledger_set_loose(tenant->ledger, 0);
+  start_afresh(tenant, true);
   tn__instance_announce(tenant, TN_EVENT_TRIMMED, cause, before);
 }
 

@@ -3,6 +3,7 @@
 #ifndef TN_INSTANCE_H
 #define TN_INSTANCE_H
 
+#include "budget/account.h"
 #include "engine/callers.h"
 #include "engine/engine.h"
 #include "sched/own_thread.h"
@@ -15,6 +16,7 @@ typedef struct {
   void *object;
   tn_own_thread *thread;
   tn_source source;
+  tn_account account;
   _Atomic tn_basis basis; /* of the latest */
   _Atomic bool loaded;    /* from the end of its making to the start of its destruction */
   _Atomic bool inherited; /* from before a fork: it only takes room, unless it is adopted */
@@ -30,11 +32,11 @@ static inline bool tn__instance_takes_room(const tn_instance *instance) {
 }
 
 /* The engine's own part of making and destroying. The second follows a failure of the first too,
- * and returns the model's footprint from before. */
+ * and returns the most that the model held. */
 tn_status tn__instance_build(tn_tenant *tenant, const tn_engine *engine, tn_build *build,
                              tn_error *error);
 uint64_t tn__instance_unbuild(tn_tenant *tenant);
-/* Lets runs use what was built. */
+/* Lets runs use what was built, or inherited. */
 void tn__instance_publish(tn_tenant *tenant, const tn_description *description);
 
 tn_status tn__instance_run(tn_tenant *tenant, tn_call *call, tn_error *error);

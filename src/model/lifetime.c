@@ -47,7 +47,7 @@ tn_status tn__load_version(tn_recipe *recipe, tn_identity *identity, tn_tenant *
                          ? tn__model_disposed(error)
                          : tn__packed_list(&tenant->packed, &tenant->recipe, error);
   if (status == TN_OK) {
-    status = tn__instance_create(tenant, &turn.stop, error);
+    status = tn__instance_create(tenant, &turn, error);
   }
   if (tn__is_shut_down()) {
     status = tn__was_shut_down(error);

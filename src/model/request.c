@@ -296,6 +296,15 @@ tn_status tn__request_deliver(tn_request *request, const tn_run *run, tn_ledger 
   return TN_OK;
 }
 
+void tn__request_restart(tn_request *request) {
+  for (size_t i = 0; i < request->call.output_count; i++) {
+    tn_fetch *fetch = &request->call.outputs[i];
+    tn__datum_release(fetch->result);
+    *fetch = (tn_fetch){.index = fetch->index, .into = fetch->into};
+  }
+  request->call.needed = 0;
+}
+
 void tn__request_end(tn_request *request) {
   for (size_t i = 0; i < request->call.output_count; i++) {
     tn__datum_release(request->call.outputs[i].result);

@@ -27,6 +27,8 @@ tn_status tn__request_begin(tn_request *request, const tn_info *info,
 tn_status tn__request_deliver(tn_request *request, const tn_run *run, tn_ledger *ledger,
                               tn_error *error);
 /* Lets go of the values, which may call their releases. */
+/* Drops what a failed run left, so that it can be made again. */
+void tn__request_restart(tn_request *request);
 void tn__request_end(tn_request *request);
 
 #endif

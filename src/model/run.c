@@ -1,6 +1,7 @@
 #include "model/run.h"
 
 #include "memory/heap_trim.h"
+#include "model/admission.h"
 #include "model/creation.h"
 #include "model/shedding.h"
 
@@ -56,41 +57,73 @@ void tn__run_end(tn_run_state *state, tn_tenant *tenant, tn_status status) {
   tn__request_end(&state->request);
 }
 
-/* For an engine that does not count: makes room for what this input took before, and afterwards
- * finds out what it took now. */
-static tn_status run_watched(tn_tenant *tenant, tn_request *request, bool rebuilds,
-                             tn_error *error) {
-  tn_usage *usage = &tenant->usage;
-  uint64_t footprint = tn__ledger_footprint(tenant->ledger);
-  uint64_t expected = request->input_bytes >= usage->after_run_input ? usage->after_run : 0;
-  /* A first run often unpacks weights, and always takes scratch. One after a trim may do a load's
-   * work again, with a load's leftovers. */
-  expected = usage->after_run ? expected + (rebuilds ? expected / 4 : 0)
-                              : footprint + tn__budget_guess(footprint / 4, 2 * footprint);
-  uint64_t reserved = tn__budget_reserve(tenant, expected > footprint ? expected - footprint : 0);
-  if (request->input_bytes != usage->after_run_input) {
-    usage->undisturbed_run = 0;
+/* The bytes of the new outputs, which are no longer the model's even where the engine made them. */
+static uint64_t part_with_outputs(const tn_call *call) {
+  uint64_t bytes = 0;
+  for (const tn_fetch *fetch = call->outputs; fetch < call->outputs + call->output_count; fetch++) {
+    if (fetch->result && fetch->result != fetch->into) {
+      bytes += fetch->result->bytes;
+      if (fetch->result->owner == TN_OWNER_ENGINE) {
+        tn__tally_remove(fetch->result->data);
+      }
+    }
   }
-  tn_gauge gauge = tn__gauge_start();
+  return bytes;
+}
+
+/* Books what the run took, and remembers that for the next. Returns whether the model has grown. */
+static bool settle(tn_tenant *tenant, const tn_request *request, bool succeeded, bool built) {
+  tn_ledger *ledger = tenant->ledger;
+  uint64_t outputs = part_with_outputs(&request->call);
+  tn_heap_change heap = tn__account_settle(&tenant->instance.account, ledger);
+  if (built) {
+    tn__return_pages(heap.passing); /* a first run does some of a load's work */
+  } else if (heap.passing > tn__ledger_loose(ledger)) {
+    tn__ledger_set_loose(ledger, heap.passing);
+  }
+  if (succeeded) {
+    uint64_t held =
+        request->call.needed ? request->call.needed : tn__ledger_now(ledger, TN_SCRATCH) + outputs;
+    tn__needs_note_run(&tenant->needs, request->input_bytes, tn__ledger_now(ledger, TN_WEIGHTS),
+                       held + heap.passing);
+  }
+  return heap.grown > 0;
+}
+
+static tn_status run_and_settle(tn_tenant *tenant, tn_request *request, tn_error *error) {
+  tn_instance *instance = &tenant->instance;
+  bool asks_first = instance->basis != TN_BASIS_ESTIMATED;
+  /* An engine keeps small blocks from its first run, and if it plans for shapes, from a new size.
+   */
+  uint64_t last_input = tenant->usage.last_input;
+  bool keeps_small = !last_input || (!asks_first && last_input != request->input_bytes + 1);
+  bool builds = !last_input && !asks_first;
+  tn_tally tally = instance->account.tally;
+  tn__excess_note_run(&tenant->excess, request->input_bytes);
+  if (keeps_small) {
+    tenant->usage.last_input = request->input_bytes + 1;
+    tenant->usage.trimmed = false;
+    tn__tally_begin_small(tally);
+  }
   tn_status status = tn__instance_run(tenant, &request->call, error);
-  tn__return_pages(rebuilds ? tn__gauge_growth(&gauge) : 0);
-  tn__usage_charge(tenant, &gauge, TN_SCRATCH, &usage->undisturbed_run);
-  tn__budget_unreserve(reserved);
-  usage->after_run = tn__ledger_footprint(tenant->ledger);
-  usage->after_run_input = request->input_bytes;
-  /* A stateful run has had its effect, so it stands. */
-  bool stands = status != TN_OK || tenant->description.stateful;
-  tn_status room = tn__ledger_admit(tenant->ledger, 0, stands ? NULL : error);
-  if (room != TN_OK) {
-    usage->watched_runs = 0; /* so that the check goes on for as long as it fails */
+  if (keeps_small) {
+    tn__tally_end_small(tally);
   }
+  if (!settle(tenant, request, status == TN_OK, builds) && !tenant->usage.too_large) {
+    return status;
+  }
+  /* A stateful run has had its effect, so it stands. */
+  bool stands = status != TN_OK || asks_first || tenant->description.stateful;
+  tn_status room = tn__ledger_admit(tenant->ledger, 0, stands ? NULL : error);
+  tenant->usage.too_large = room != TN_OK;
   return stands ? status : room;
 }
 
-static tn_status run_inside(tn_run_state *state, tn_tenant *tenant, bool excess, tn_error *error) {
-  tn_request *request = &state->request;
-  if (excess) {
-    tn__instance_trim(tenant, "excess");
+static tn_status run_admitted(const tn_work *work, tn_error *error) {
+  tn_run_state *state = TN_CONTAINER(work->turn, tn_run_state, turn);
+  tn_tenant *tenant = work->tenant;
+  if (state->entered) {
+    tn__request_restart(&state->request);
   }
   tn__instance_drop_if_lost(tenant);
   if (!tenant->instance.loaded) {
@@ -102,16 +135,11 @@ static tn_status run_inside(tn_run_state *state, tn_tenant *tenant, bool excess,
     tn__gate_share(&tenant->gate, &state->turn);
     TN_TRY(tn__stop_error(&state->turn.stop, error)); /* nobody interrupts a turn that is alone */
   }
-  bool first = !tenant->instance.has_run;
-  if (first) {
+  if (!tenant->instance.has_run) {
     tenant->instance.has_run = true;
   }
-  bool trimmed = tenant->usage.trimmed;
-  bool watched = tn__usage_may_grow(tenant, request->input_bytes) &&
-                 tenant->instance.basis == TN_BASIS_ESTIMATED;
   state->entered = state->turn.stop.waited ? tn__now() : state->began;
-  tn_status status = watched ? run_watched(tenant, request, trimmed, error)
-                             : tn__instance_run(tenant, &request->call, error);
+  tn_status status = run_and_settle(tenant, &state->request, error);
   state->ended = tn__now();
   atomic_store_explicit(&tenant->usage.last_used, state->ended, memory_order_relaxed);
   tn__idle_restart(tenant);
@@ -124,9 +152,15 @@ static tn_status run_inside(tn_run_state *state, tn_tenant *tenant, bool excess,
 
 tn_status tn__run_perform(tn_run_state *state, tn_tenant *tenant, const tn_run *run,
                           tn_error *error) {
-  bool excess = state->turn.alone = tn__usage_has_excess(tenant, state->request.input_bytes);
+  tn_work work = {tenant, &state->turn, run_admitted, .runs = true,
+                  .input_bytes = state->request.input_bytes};
+  bool excess = tn__excess_is_due(&tenant->excess, tenant->ledger, work.input_bytes);
+  state->turn.alone = excess;
   TN_TRY(tn__gate_enter(&tenant->gate, &state->turn, true, error));
-  tn_status status = run_inside(state, tenant, excess, error);
+  if (excess) {
+    tn__instance_trim(tenant, "excess");
+  }
+  tn_status status = tn__admit(&work, error);
   tn__gate_leave(&tenant->gate, &state->turn);
   if (status == TN_OVER_BUDGET) {
     tn__shed(tenant, false, "budget");

@@ -1,9 +1,16 @@
 #include "model/shedding.h"
 
-static _Atomic uint64_t reserved;
-
 bool tn__may_suspend_unasked(const tn_tenant *tenant) {
   return !tenant->description.stateful && !(tenant->recipe.options.flags & TN_LOAD_PINNED);
+}
+
+static void shed_inside(tn_tenant *tenant, tn_turn *turn, bool suspend, const char *cause) {
+  if (suspend) {
+    tn__instance_suspend(tenant, cause);
+  } else if (!tenant->usage.trimmed) {
+    tn__instance_trim(tenant, cause);
+  }
+  tn__gate_leave(&tenant->gate, turn);
 }
 
 bool tn__shed(tn_tenant *tenant, bool suspend, const char *cause) {
@@ -11,12 +18,7 @@ bool tn__shed(tn_tenant *tenant, bool suspend, const char *cause) {
   if (tn__gate_enter(&tenant->gate, &turn, false, NULL) != TN_OK) {
     return false;
   }
-  if (suspend) {
-    tn__instance_suspend(tenant, cause);
-  } else if (!tenant->usage.trimmed) {
-    tn__instance_trim(tenant, cause);
-  }
-  tn__gate_leave(&tenant->gate, &turn);
+  shed_inside(tenant, &turn, suspend, cause);
   return true;
 }
 
@@ -30,17 +32,21 @@ static bool comes_before(recency first, recency second) {
   return first.time != second.time ? first.time < second.time : first.serial < second.serial;
 }
 
+static bool has_to_give(const tn_tenant *tenant, bool suspend) {
+  return tenant->serial && tn__instance_takes_room(&tenant->instance) && !tenant->share.admitted &&
+         (suspend ? tn__may_suspend_unasked(tenant)
+                  : !tenant->usage.trimmed && tenant->instance.has_run);
+}
+
 /* The least recently used candidate after `*last`, pinned. */
-static tn_tenant *next_victim(bool suspend, uint64_t started, recency *last) {
+static tn_tenant *next_victim(const tn_ledger *spared, bool suspend, recency *last) {
   tn_tenant *victim = NULL;
-  recency earliest = {started, UINT64_MAX};
+  recency earliest = {UINT64_MAX, UINT64_MAX};
   uint32_t cursor = 0;
   for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor));) {
     recency used = {tenant->usage.last_used, tenant->serial};
-    if (tn__tenant_is_live(tenant) && tn__instance_takes_room(&tenant->instance) &&
-        comes_before(*last, used) && comes_before(used, earliest) &&
-        (suspend ? tn__may_suspend_unasked(tenant)
-                 : !tenant->usage.trimmed && tenant->instance.has_run)) {
+    if (has_to_give(tenant, suspend) && tenant->ledger != spared && comes_before(*last, used) &&
+        comes_before(used, earliest)) {
       tn_tenant *replaced = victim;
       victim = tenant;
       tenant = replaced;
@@ -54,50 +60,39 @@ static tn_tenant *next_victim(bool suspend, uint64_t started, recency *last) {
   return victim;
 }
 
-/* A model that is in use, the caller's own included, refuses and is passed over. */
-static void make_room(uint64_t bytes) {
+static bool shed_idle_models(const tn_ledger *spared, uint64_t (*shortfall)(void *context),
+                             void *context) {
   uint64_t started = tn__now();
+  bool passed_over = false;
   for (int suspend = false; suspend <= true; suspend++) {
     recency last = {0};
-    for (tn_tenant *victim;
-         !tn__ledger_fits(bytes + reserved) && (victim = next_victim(suspend, started, &last));) {
-      tn__shed(victim, suspend, "budget");
+    for (tn_tenant *victim; last.time <= started && shortfall(context) &&
+                            (victim = next_victim(spared, suspend, &last));) {
+      tn_turn turn = {0};
+      if (last.time <= started && tn__gate_cut_in(&victim->gate, &turn)) {
+        shed_inside(victim, &turn, suspend, "budget");
+      } else {
+        passed_over = true;
+      }
       tn__tenant_unpin(victim);
     }
   }
+  return passed_over;
 }
 
-static bool shedding_helps(const tn_tenant *tenant, uint64_t bytes) {
-  uint64_t budget = tn__ledger_budget();
-  return budget && bytes && tn__ledger_footprint(tenant->ledger) <= budget;
-}
-
-void tn__budget_make_room(const tn_tenant *tenant, uint64_t bytes) {
-  if (shedding_helps(tenant, bytes)) {
-    make_room(bytes);
+static uint64_t unsheddable_bytes(const tn_ledger *spared) {
+  uint64_t bytes = 0;
+  uint32_t cursor = 0;
+  for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
+    if (tn__tenant_is_live(tenant) && tenant->ledger != spared &&
+        !(tenant->instance.loaded && tn__may_suspend_unasked(tenant))) {
+      bytes += tn__ledger_footprint(tenant->ledger);
+    }
   }
-}
-
-uint64_t tn__budget_reserve(const tn_tenant *tenant, uint64_t bytes) {
-  if (!shedding_helps(tenant, bytes)) {
-    return 0;
-  }
-  reserved += bytes;
-  make_room(0);
   return bytes;
 }
 
-uint64_t tn__budget_guess(uint64_t likely, uint64_t at_worst) {
-  uint64_t third = tn__ledger_budget() / 3;
-  uint64_t affordable = at_worst < third ? at_worst : third;
-  return likely > affordable ? likely : affordable;
-}
-
-void tn__budget_unreserve(uint64_t bytes) { reserved -= bytes; }
-
-void tn__budget_after_fork(void) { reserved = 0; }
-
 void tn__budget_set(uint64_t bytes) {
-  tn__ledger_set_budget(bytes, make_room);
-  make_room(0);
+  static const tn_shedder shedder = {shed_idle_models, unsheddable_bytes};
+  tn__room_set_budget(bytes, &shedder);
 }

@@ -83,7 +83,7 @@ tn_tenant *tn__tenant_new(tn_recipe *recipe, tn_identity *identity, tn_turn *tur
     tn__tenant_repin(first_of(identity));
   }
   tenant->info.threads = recipe->options.threads ? recipe->options.threads : tn__core_count();
-  tenant->ledger = tn__ledger_new(recipe->options.memory_cap);
+  tenant->share.ledger = tenant->ledger = tn__ledger_new(recipe->options.memory_cap);
   tn__gate_init(&tenant->gate, calls);
   tn__gate_enter(&tenant->gate, turn, false, NULL);
   if (!tenant->ledger || !tn__handle_new(TN_HANDLE_MODEL, tenant, &tenant->handle.id)) {

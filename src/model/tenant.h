@@ -5,10 +5,11 @@
 #define TN_TENANT_H
 
 #include "base/counters.h"
+#include "budget/excess.h"
+#include "budget/room.h"
 #include "model/gate.h"
 #include "model/idle.h"
 #include "model/instance.h"
-#include "model/usage.h"
 #include "source/packed.h"
 
 /* What a model keeps through its reloads. */
@@ -44,7 +45,15 @@ typedef struct tn_tenant {
 
   tn_gate gate;
   tn_instance instance;
-  tn_usage usage;
+  struct {
+    _Atomic uint64_t last_used;
+    _Atomic uint64_t last_input; /* bytes, plus one; zero after a load or a trim */
+    _Atomic bool trimmed;
+    _Atomic bool too_large; /* its last run was refused once it had ended */
+  } usage;
+  tn_excess excess;
+  tn_needs needs;
+  tn_share share;
   tn_idle idle;
 } tn_tenant;
 

@@ -4,7 +4,8 @@
 
 #include "os/path.h"
 
-/* Never closed; see also os/exit.h. On NULL, `why`, if it has a size, has the loader's words. */
+/* Never closed; see also os/exit.h and os/tally.h.
+ * On NULL, `why`, if it has a size, has the loader's words. */
 void *tn__library_open(const char *path, char *why, size_t why_size);
 void *tn__library_symbol(void *library, const char *name);
 bool tn__library_file(void *library, char path[TN_PATH_MAX]);

@@ -15,6 +15,7 @@
 #include "os/pages.h"
 #include "os/path.h"
 #include "os/resources.h"
+#include "os/tally.h"
 #include "os/thread.h"
 #include "os/wait.h"
 

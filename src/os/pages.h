@@ -8,6 +8,8 @@ size_t tn__page_size(void);
 /* Zeroed pages straight from the system, resident only once touched. */
 void *tn__pages_map(size_t bytes);
 void tn__pages_unmap(void *pages, size_t bytes);
+/* The same, never to be unmapped. Each page becomes resident by itself. */
+void *tn__pages_map_for_good(size_t bytes);
 /* Gives whole pages back while keeping their addresses; they read as zeros afterwards. */
 void tn__pages_discard(void *pages, size_t bytes);
 /* Takes a read-only mapping of a file out of memory, until it is next read. Only a hint. */

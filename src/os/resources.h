@@ -9,8 +9,6 @@
 uint64_t tn__resident_bytes(void);
 /* The system's high-water mark, less the files that are resident now. Zero if it keeps none. */
 uint64_t tn__resident_peak(void);
-/* The bytes of all the pages that this thread has ever made resident. */
-uint64_t tn__touched_bytes(void);
 /* The container's memory limit, or else the machine's memory. */
 uint64_t tn__memory_limit(void);
 /* The cores that affinity and the container's quota leave to this process. */

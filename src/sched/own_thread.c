@@ -8,6 +8,7 @@ struct tn_own_thread {
   _Atomic uint32_t has_call;
   tn_callback call; /* NULL asks the thread to end */
   void *context;
+  tn_tally tally; /* the caller's */
 };
 
 static void await(tn_own_thread *thread, uint32_t has_call) {
@@ -26,6 +27,7 @@ static void *serve(void *context) {
   tn__thread_set_name(thread->name);
   tn__heap_note_thread();
   for (await(thread, true); thread->call; await(thread, true)) {
+    tn__tally_enter(thread->tally);
     thread->call(thread->context);
     announce(thread, false);
   }
@@ -52,6 +54,7 @@ void tn__own_thread_call(tn_own_thread *thread, tn_callback call, void *context)
   }
   thread->call = call;
   thread->context = context;
+  thread->tally = tn__tally_current();
   announce(thread, true);
   await(thread, false);
 }

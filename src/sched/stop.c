@@ -35,10 +35,10 @@ void tn__stop_request(tn_stop *stop, tn_status reason) {
   tn__wake_all(&stop->word);
 }
 
-void tn__stop_wait(tn_stop *stop) {
+void tn__stop_wait(tn_stop *stop, uint64_t deadline) {
   stop->waited = true;
-  for (uint32_t word; !((word = stop->word) & (REASON | LET_IN));) {
-    tn__wait(&stop->word, word, TN_NEVER);
+  for (uint32_t word; !((word = stop->word) & (REASON | LET_IN)) && tn__now() < deadline;) {
+    tn__wait(&stop->word, word, deadline);
   }
   atomic_fetch_and(&stop->word, ~LET_IN);
 }

@@ -23,8 +23,9 @@ void tn__stop_unhook(tn_stop *stop);
 
 /* The first reason wins. Safe in a signal handler. */
 void tn__stop_request(tn_stop *stop, tn_status reason);
-/* Sleeps until there is a reason, or until tn__stop_let_in: a run's way to wait for its turn. */
-void tn__stop_wait(tn_stop *stop);
+/* Sleeps until there is a reason, a tn__stop_let_in (perhaps an earlier one) or the deadline: a
+ * run's way to wait for its turn. */
+void tn__stop_wait(tn_stop *stop, uint64_t deadline);
 void tn__stop_let_in(tn_stop *stop);
 /* The reason as an error, or TN_OK. */
 tn_status tn__stop_error(const tn_stop *stop, tn_error *error);

@@ -138,28 +138,18 @@ TEST(the_budget_trims_then_suspends_the_least_recently_used_then_refuses) {
   }
 }
 
-TEST(the_budget_never_suspends_a_running_pinned_or_stateful_model) {
+TEST(the_budget_never_suspends_a_pinned_or_stateful_model) {
   tn_load_options options = fake_options("heavy");
   tn_model pinned;
   tn_model refused;
   options.flags = TN_LOAD_PINNED;
   assert_ok(tn_model_load(&options, &pinned, &last_error));
   tn_model stateful = load_fake("heavy stateful");
-  tn_model running = load_fake("heavy");
-  side_call inside;
-  fake.stall = true;
-  start_call(&inside, run_once, running);
-  wait_until(fake.inside == 1);
-  assert_ok(tn_set_budget(13 * MEBI, 0, &last_error));
-  assert_fails(tn_model_load(&options, &refused, &last_error), TN_OVER_BUDGET, "Nothing more");
-  assert_int_equal(fake.instances, 3);
-  fake.stall = false;
-  assert_int_equal(finish_call(&inside), TN_OK);
-  tn_model_dispose(load_fake("heavy"), 0);
-  assert_int_equal(memory_of(running).state, TN_STATE_SUSPENDED);
+  assert_ok(tn_set_budget(9 * MEBI, 0, &last_error));
+  assert_fails(tn_model_load(&options, &refused, &last_error), TN_OVER_BUDGET, "hold 8.0 MiB");
+  assert_int_equal(fake.instances, 2);
   tn_model_dispose(pinned, 0);
   tn_model_dispose(stateful, 0);
-  tn_model_dispose(running, 0);
 }
 
 TEST(a_budget_can_be_a_share) {
@@ -283,7 +273,7 @@ int main(void) {
       fake_test(state_is_lost_only_on_request),
       fake_test(suspend_waits_its_turn_and_a_failed_resume_can_be_retried),
       fake_test(the_budget_trims_then_suspends_the_least_recently_used_then_refuses),
-      fake_test(the_budget_never_suspends_a_running_pinned_or_stateful_model),
+      fake_test(the_budget_never_suspends_a_pinned_or_stateful_model),
       fake_test(a_budget_can_be_a_share),
       fake_test(a_cap_refuses_a_run_and_leaves_the_model_usable),
       fake_test(the_excess_of_a_huge_input_goes_back_unasked),

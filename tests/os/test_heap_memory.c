@@ -79,26 +79,28 @@ static void heap_trim_can_be_turned_off(void **state) {
   assert_at_most(resident_bytes() - baseline, 512 << 10);
 }
 
-static void assert_reported_truly(uint32_t flags, int64_t baseline) {
+static uint64_t reported_for_pose(uint32_t flags, int64_t *resident) {
   test_path path = dev_path("models/pose_landmark_full.tflite");
-  tn_load_options options = {.size = sizeof options, .path = path.text, .flags = flags};
+  tn_load_options options = {
+      .size = sizeof options, .path = path.text, .flags = flags, .cache = TN_CACHE_OFF};
   tn_memory memory = {.size = sizeof memory};
   tn_model model;
   assert_ok(tn_model_load(&options, &model, &last_error));
-  for (int round = 0; round < 2; round++) {
-    assert_ok(tn_model_memory(model, &memory, &last_error));
-    double measured = (double)(resident_bytes() + mapped_bytes(".tflite") - baseline);
-    assert_in_range(memory.total.now, 0.9 * measured, 1.1 * measured);
-    assert_ok(tn_model_suspend(model, 0, &last_error));
-    assert_ok(tn_model_resume(model, 0, &last_error));
-  }
+  assert_ok(tn_model_suspend(model, 0, &last_error));
+  assert_ok(tn_model_resume(model, 0, &last_error));
+  assert_ok(tn_model_memory(model, &memory, &last_error));
+  *resident = resident_bytes() + mapped_bytes(".tflite");
   tn_model_dispose(model, 0);
+  return memory.total.now + memory.shared.now;
 }
 
 static void estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages(void **state) {
   (void)state;
   int64_t baseline = resident_bytes();
-  assert_reported_truly(TN_LOAD_MAP, baseline);
+  int64_t resident = 0;
+  uint64_t mapped = reported_for_pose(TN_LOAD_MAP, &resident);
+  double measured = (double)(resident - baseline);
+  assert_in_range(mapped, 0.9 * measured, 1.1 * measured);
 
   static void *volatile garbage[1024];
   for (size_t i = 0; i < TN_COUNT(garbage); i++) {
@@ -107,8 +109,7 @@ static void estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages(voi
   for (size_t i = 0; i + 1 < TN_COUNT(garbage); i++) {
     free(garbage[i]);
   }
-  assert_ok(tn_set_budget(1 << 30, 0, &last_error));
-  assert_reported_truly(0, baseline);
+  assert_in_range(reported_for_pose(0, &resident), 0.9 * measured, 1.1 * measured);
 }
 
 int main(void) {

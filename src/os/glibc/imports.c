@@ -9,8 +9,8 @@
 enum { MOST_LIBRARIES = 512 };
 
 typedef struct {
-  const char *symbol;
-  uintptr_t replacement;
+  const tn_redirection *wanted;
+  size_t wanted_count;
   bool found, changed;
   const char *names[MOST_LIBRARIES]; /* those found so far, of which `at` is being looked for */
   size_t count, at;
@@ -58,6 +58,16 @@ static bool store(const library *lib, uintptr_t offset, uintptr_t value) {
   return true;
 }
 
+static const tn_redirection *wanted_for(const walk *all, const char *name) {
+  for (const tn_redirection *one = all->wanted; one < all->wanted + all->wanted_count; one++) {
+    if (name[0] == one->symbol[0] && name[1] == one->symbol[1] && name[2] == one->symbol[2] &&
+        strcmp(name, one->symbol) == 0) {
+      return one;
+    }
+  }
+  return NULL;
+}
+
 static void redirect(walk *all, const library *lib, const ElfW(Dyn) * dynamic, const char *texts) {
   const ElfW(Sym) *symbols = address_in(lib, value_of(dynamic, DT_SYMTAB));
   /* Each table, its size, and how many entries at its start name no symbol. */
@@ -67,9 +77,15 @@ static void redirect(walk *all, const library *lib, const ElfW(Dyn) * dynamic, c
   for (size_t t = 0; t < TN_COUNT(tables); t++) {
     const Elf64_Rela *links = address_in(lib, tables[t][0]);
     for (size_t i = tables[t][2]; i < tables[t][1] / sizeof *links; i++) {
-      if (strcmp(texts + symbols[ELF64_R_SYM(links[i].r_info)].st_name, all->symbol) == 0) {
+      const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(links[i].r_info)];
+      const tn_redirection *one = wanted_for(all, texts + symbol->st_name);
+      if (!one || (one->imports_only && symbol->st_shndx != SHN_UNDEF)) {
+        continue;
+      }
+      const _Atomic uintptr_t *slot = address_in(lib, lib->dlpi_addr + links[i].r_offset);
+      if (t == 0 || !one->original || *slot == one->original) {
         all->found = true;
-        all->changed |= store(lib, links[i].r_offset, all->replacement);
+        all->changed |= store(lib, links[i].r_offset, one->replacement);
       }
     }
   }
@@ -114,17 +130,23 @@ static int visit(library *lib, size_t size, void *context) {
   return true;
 }
 
-bool tn__imports_redirect(const char *name, const char *symbol, uintptr_t replacement) {
-  walk all = {.symbol = symbol, .replacement = replacement, .names = {name}, .count = 1};
+bool tn__imports_redirect_all(const char *name, const tn_redirection *wanted, size_t count) {
+  walk all = {.wanted = wanted, .wanted_count = count, .names = {name}, .count = 1};
   /* A 32-bit system has other tables, and no engine is built for one. */
-  for (; sizeof replacement == 8 && all.at < all.count; all.at++) {
+  for (; sizeof(uintptr_t) == 8 && all.at < all.count; all.at++) {
     dl_iterate_phdr(visit, &all);
   }
   return all.changed;
 }
 
+bool tn__imports_redirect(const char *name, const char *symbol, uintptr_t replacement) {
+  tn_redirection one = {.symbol = symbol, .replacement = replacement};
+  return tn__imports_redirect_all(name, &one, 1);
+}
+
 bool tn__own_import_redirect(const char *name, const char *symbol, uintptr_t replacement) {
-  walk all = {.symbol = symbol, .replacement = replacement, .names = {name}, .count = 1};
+  tn_redirection one = {.symbol = symbol, .replacement = replacement};
+  walk all = {.wanted = &one, .wanted_count = 1, .names = {name}, .count = 1};
   if (sizeof replacement == 8) {
     dl_iterate_phdr(visit, &all);
   }

@@ -2,6 +2,7 @@
 #include <link.h>
 #include <stdio.h>
 
+#include "os/glibc/allocations.h"
 #include "os/glibc/early.h"
 #include "os/glibc/imports.h"
 #include "os/glibc/statics.h"
@@ -24,6 +25,7 @@ void *tn__library_open(const char *path, char *why, size_t why_size) {
     snprintf(why, why_size, "%s", words ? words : "it could not be opened");
   } else if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 && map->l_name[0]) {
     tn__statics_guard(map->l_name);
+    tn__allocations_watch(map->l_name);
   }
   return library;
 }

@@ -38,6 +38,16 @@ static char *reserve_at(char *where, size_t bytes) {
   return pages;
 }
 
+void *tn__pages_map_for_good(size_t bytes) {
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+  if (pages == MAP_FAILED) {
+    return NULL;
+  }
+  madvise(pages, bytes, MADV_NOHUGEPAGE);
+  return pages;
+}
+
 /* The system hands out addresses downwards from near `usual`. Reservations take turns among places
  * far below that, each at the random offset that the system chose. NULL if addresses are few. */
 static char *next_distant_place(uintptr_t usual) {

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "os/linux/groups.h"
@@ -42,12 +41,6 @@ static uint64_t without_files(const char *field) {
 uint64_t tn__resident_bytes(void) { return without_files("VmRSS:"); }
 
 uint64_t tn__resident_peak(void) { return without_files("VmHWM:"); }
-
-uint64_t tn__touched_bytes(void) {
-  struct rusage usage = {0};
-  getrusage(RUSAGE_THREAD, &usage);
-  return (uint64_t)usage.ru_minflt * tn__page_size();
-}
 
 /* The nth number in a control group's file; zero for "max", -1 or no file. */
 static double group_number(const char *folder, const char *name, int nth) {

@@ -1,0 +1,54 @@
+#include "budget/account.h"
+
+void tn__account_open(tn_account *account, bool visible) {
+  *account = (tn_account){.tally = visible && tn__tally_sees_libraries ? tn__tally_open() : 0};
+}
+
+static uint64_t beyond(uint64_t bytes, uint64_t limit) { return bytes > limit ? bytes - limit : 0; }
+
+static tn_heap_change book(tn_account *account, tn_ledger *ledger, uint64_t weights,
+                           uint64_t scratch) {
+  if (weights + scratch == account->booked) {
+    return (tn_heap_change){0};
+  }
+  uint64_t before = atomic_exchange(&account->booked, weights + scratch);
+  tn__ledger_estimate(ledger, TN_WEIGHTS, weights);
+  tn__ledger_estimate(ledger, TN_SCRATCH, scratch);
+  return (tn_heap_change){.grown = beyond(weights + scratch, before)};
+}
+
+tn_heap_change tn__account_settle(tn_account *account, tn_ledger *ledger) {
+  if (!account->tally) {
+    return book(account, ledger, account->assumed + tn__ledger_believed(ledger, TN_WEIGHTS),
+                tn__ledger_believed(ledger, TN_SCRATCH));
+  }
+  uint64_t now = tn__tally_bytes(account->tally);
+  uint64_t scratch = beyond(now, account->weights);
+  uint64_t before = account->booked;
+  tn_heap_change change = book(account, ledger, now - scratch, scratch);
+  change.passing = beyond(tn__tally_take_peak(account->tally), now);
+  if (now != before) {
+    tn__tally_tidy(change.grown + beyond(before, now));
+  }
+  return change;
+}
+
+tn_heap_change tn__account_settle_load(tn_account *account, tn_ledger *ledger, uint64_t files) {
+  account->weights =
+      beyond(tn__tally_bytes(account->tally), tn__ledger_believed(ledger, TN_SCRATCH));
+  account->assumed = tn__ledger_believed(ledger, TN_WEIGHTS)
+                         ? 0
+                         : beyond(files, tn__ledger_now(ledger, TN_WEIGHTS));
+  return tn__account_settle(account, ledger);
+}
+
+uint64_t tn__account_close(tn_account *account) {
+  tn_tally tally = account->tally;
+  uint64_t most = tally ? tn__tally_take_peak(tally) : account->booked;
+  *account = (tn_account){0};
+  if (tally) {
+    tn__tally_close(tally);
+    tn__tally_tidy(most);
+  }
+  return most;
+}

@@ -1,0 +1,50 @@
+#include "budget/needs.h"
+
+static uint64_t larger(uint64_t first, uint64_t second) { return first > second ? first : second; }
+static uint64_t smaller(uint64_t first, uint64_t second) { return first < second ? first : second; }
+
+static size_t class_of(uint64_t input_bytes) {
+  return smaller(63 - (size_t)__builtin_clzll(input_bytes | 1), TN_INPUT_CLASSES - 1);
+}
+
+void tn__needs_note_load(tn_needs *needs, uint64_t weights, uint64_t peak, bool asks_first) {
+  needs->asks_first = asks_first;
+  needs->weights = weights;
+  needs->loading = larger(larger(peak, weights), 1);
+}
+
+void tn__needs_note_run(tn_needs *needs, uint64_t input_bytes, uint64_t weights, uint64_t own) {
+  _Atomic uint32_t *kept = &needs->runs[class_of(input_bytes)];
+  uint32_t before = *kept;
+  /* It falls slowly, since the runs of one class differ. */
+  uint32_t now = (uint32_t)smaller(larger(own / 1024 + 1, before - before / 8), UINT32_MAX);
+  if (now != before) {
+    *kept = now;
+  }
+  if (weights != needs->weights) {
+    needs->weights = weights;
+  }
+}
+
+static uint64_t guess(uint64_t likely, uint64_t at_worst) {
+  return larger(likely, smaller(at_worst, tn__ledger_budget() / 3));
+}
+
+tn_need tn__need_to_load(const tn_needs *needs, uint64_t file_bytes) {
+  uint64_t weights = needs->weights;
+  /* Engines hold the file, what they parse from it, and the weights in a form of their own. */
+  uint64_t peak = needs->loading ? needs->loading : guess(2 * file_bytes, 7 * file_bytes);
+  return (tn_need){weights, peak - smaller(weights, peak)};
+}
+
+tn_need tn__need_to_run(const tn_needs *needs, uint64_t input_bytes, bool loads_first) {
+  tn_need need = {.weights = needs->weights};
+  /* A larger input is taken to need what a smaller did, and the engine asks for the rest. */
+  for (size_t above = class_of(input_bytes) + 1; above > 0 && !need.own; above--) {
+    need.own = (uint64_t)needs->runs[above - 1] * 1024;
+  }
+  /* A first run often unpacks weights, and always takes scratch. */
+  need.own = need.own || needs->asks_first ? need.own : guess(need.weights / 4, 2 * need.weights);
+  need.own = loads_first ? larger(need.own, tn__need_to_load(needs, 0).own) : need.own;
+  return need;
+}
