@@ -20,7 +20,5 @@ tn_status tn__fetch_tensor(tn_fetch *fetch, tn_dtype dtype, uint32_t rank, const
     return tn__tensor_around(dtype, rank, shape, lent, TN_OWNER_TENURE, NULL, &fetch->result,
                              error);
   }
-  TN_TRY(tn__tensor_new(dtype, rank, shape, &fetch->result, error));
-  tn__tensor_prefault(fetch->result);
-  return TN_OK;
+  return tn__tensor_new(dtype, rank, shape, &fetch->result, error);
 }

@@ -6,11 +6,14 @@
 #include "os/pages.h"
 
 #define COMMIT_STEP ((size_t)256 << 10)
+#define WIDE_GAP ((size_t)16 << 20) /* free addresses between blocks that are worth giving back */
+#define NEARBY_SHARE 8
 #define MOST_CANDIDATES 32 /* looked at in one bin */
 
 typedef struct tn_segment {
   struct tn_segment *next;
   tn_region *region;
+  size_t page;
   char *base;
   size_t reserved;
   size_t committed;
@@ -43,7 +46,7 @@ typedef enum { COUNT_ABSENT, MAKE_RESIDENT, MAKE_ABSENT } page_action;
 /* The bytes of the pages touching [start, end) that the action changes, or would. */
 static size_t visit_pages(tn_segment *segment, size_t start, size_t end, page_action action) {
   tn__assert_locked(&segment->region->lock);
-  unsigned shift = (unsigned)__builtin_ctzll(segment->region->page);
+  unsigned shift = (unsigned)__builtin_ctzll(segment->page);
   size_t page = start >> shift;
   size_t past = ((end - 1) >> shift) + 1;
   size_t known = segment->committed >> shift;
@@ -85,7 +88,7 @@ static bool commit(tn_segment *segment, size_t end) {
   if (!tn__pages_commit(segment->base + segment->committed, wanted - segment->committed)) {
     return false;
   }
-  size_t page = segment->region->page;
+  size_t page = segment->page;
   size_t had = (segment->committed / page + 63) / 64;
   size_t words = (wanted / page + 63) / 64;
   uint64_t *bits = tn__realloc(segment->resident, words, sizeof *bits);
@@ -128,24 +131,37 @@ static void bin_remove(tn_region *region, tn_span *span) {
   span->free = false;
 }
 
-/* The lowest span that fits. On real networks this stays within a few percent of what is live,
- * where the best fit wastes up to a fifth. */
-static tn_span *first_fit(const tn_region *region, size_t bytes) {
+static uint64_t height_of(const tn_span *span) { return span->segment->origin + span->start; }
+
+/* Of the spans that fit, the lowest; or, given one, the tightest that starts below `limit`. */
+static tn_span *search(const tn_region *region, size_t bytes, tn_span *lowest, uint64_t limit) {
   tn__assert_locked(&region->lock);
-  tn_span *first = NULL;
-  uint64_t lowest = UINT64_MAX;
+  tn_span *best = lowest;
   for (uint64_t bins = region->filled_bins >> bin_of(bytes) << bin_of(bytes); bins;
        bins &= bins - 1) {
     tn_span *span = region->bins[__builtin_ctzll(bins)];
     for (int seen = 0; span && seen < MOST_CANDIDATES; span = span->next, seen++) {
-      size_t kept = span->after ? 0 : TN_REGION_GRAIN;
-      if (span->bytes >= bytes + kept && span->segment->origin + span->start < lowest) {
-        lowest = span->segment->origin + span->start;
-        first = span;
+      if (span->bytes < bytes + (span->after ? 0 : TN_REGION_GRAIN) || height_of(span) >= limit) {
+        continue;
+      }
+      if (!lowest) {
+        best = span;
+        limit = height_of(span);
+      } else if (span->after && span->bytes < best->bytes) {
+        best = span;
       }
     }
   }
-  return first;
+  return best;
+}
+
+/* Keeping low leaves the top free to go back. A tighter fit nearby saves the lowest for a larger
+ * block: measured on OCR, that wastes 1% where the lowest fit alone wastes 17%. */
+static tn_span *find_fit(const tn_region *region, size_t bytes) {
+  tn_span *lowest = search(region, bytes, NULL, UINT64_MAX);
+  return lowest && lowest->after
+             ? search(region, bytes, lowest, height_of(lowest) + region->resident / NEARBY_SHARE)
+             : lowest;
 }
 
 /* Adds the span after this one to it. Neither is in a bin. */
@@ -163,7 +179,8 @@ static void absorb_next(tn_region *region, tn_span *span) {
   region->records = gone;
 }
 
-static void give_span(tn_region *region, tn_span *span) {
+/* Returns the free span that it has become part of. */
+static tn_span *give_span(tn_region *region, tn_span *span) {
   tn__assert_locked(&region->lock);
   region->used -= span->bytes;
   if (span->after && span->after->free) {
@@ -176,6 +193,7 @@ static void give_span(tn_region *region, tn_span *span) {
     absorb_next(region, span);
   }
   bin_add(region, span);
+  return span;
 }
 
 static void free_records(tn_span *span) {
@@ -223,7 +241,8 @@ static tn_span *add_segment(tn_region *region, size_t bytes) {
     tn__free(segment);
     return NULL;
   }
-  *segment = (tn_segment){region->segments, region, base, reserved, .first = span, .last = span};
+  *segment = (tn_segment){region->segments, region,        tn__page_size(), base,
+                          reserved,         .first = span, .last = span};
   *span = (tn_span){.segment = segment, .bytes = reserved};
   segment->origin = segment->next ? segment->next->origin + segment->next->reserved : 0;
   region->segments = segment;
@@ -248,7 +267,7 @@ static tn_span *take_span(tn_region *region, size_t bytes) {
       return NULL;
     }
   }
-  tn_span *span = first_fit(region, bytes);
+  tn_span *span = find_fit(region, bytes);
   span = span ? span : extend_segment(region, bytes);
   span = span ? span : add_segment(region, bytes);
   if (!span) {
@@ -273,10 +292,128 @@ static tn_span *take_span(tn_region *region, size_t bytes) {
   return span;
 }
 
+/* ---- Giving back ----------------------------------------------------------------------------- */
+
+static uint64_t height_of_end(const tn_span *span) { return height_of(span) + span->bytes; }
+
+static tn_segment **link_to(tn_region *region, const tn_segment *segment) {
+  tn__assert_locked(&region->lock);
+  tn_segment **link = &region->segments;
+  while (*link != segment) {
+    link = &(*link)->next;
+  }
+  return link;
+}
+
+static void drop_records(tn_region *region) {
+  tn__assert_locked(&region->lock);
+  free_records(region->records);
+  region->records = NULL;
+}
+
+/* Makes a free span the last of its segment, and a new segment of what follows it. Otherwise one
+ * kept block would keep all the addresses below it. Without memory, nothing changes. */
+static void split_after(tn_region *region, tn_span *span) {
+  tn__assert_locked(&region->lock);
+  tn_segment *lower = span->segment;
+  size_t word = 64 * lower->page;
+  size_t cut = round_down(span->after->start - 1, word > COMMIT_STEP ? word : COMMIT_STEP);
+  if (cut >= lower->committed) {
+    return;
+  }
+  size_t words = round_up(lower->committed - cut, word) / word;
+  tn_segment *upper = tn__alloc(1, sizeof *upper);
+  tn_span *lead = tn__alloc(1, sizeof *lead);
+  uint64_t *bits = tn__alloc(words, sizeof *bits);
+  if (!upper || !lead || !bits) {
+    tn__free(bits);
+    tn__free(lead);
+    tn__free(upper);
+    return;
+  }
+  *upper =
+      (tn_segment){lower,
+                   region,
+                   lower->page,
+                   lower->base + cut,
+                   lower->reserved - cut,
+                   lower->committed - cut,
+                   .origin = lower->origin + cut,
+                   .resident = memcpy(bits, lower->resident + cut / word, words * sizeof *bits),
+                   .first = lead,
+                   .last = lower->last};
+  *link_to(region, lower) = upper;
+  tn__count_block(1); /* the mapping is now unmapped as two */
+  *lead = (tn_span){upper, .bytes = span->after->start - cut, .after = span->after};
+  lead->after->before = lead;
+  for (tn_span *moved = lead->after; moved; moved = moved->after) {
+    moved->segment = upper;
+    moved->start -= cut;
+  }
+  bin_add(region, lead);
+
+  bin_remove(region, span);
+  span->bytes = cut - span->start;
+  span->after = NULL;
+  bin_add(region, span);
+  lower->last = span;
+  lower->reserved = lower->committed = cut;
+}
+
+static void discard(tn_region *region, tn_segment *segment, size_t start, size_t end) {
+  tn__assert_locked(&region->lock);
+  start = round_up(start, segment->page);
+  end = round_down(end < segment->committed ? end : segment->committed, segment->page);
+  size_t bytes = start < end ? visit_pages(segment, start, end, MAKE_ABSENT) : 0;
+  if (bytes) {
+    tn__pages_split_huge(segment->base + start, end - start);
+    tn__pages_discard(segment->base + start, end - start);
+    record(region, -(int64_t)bytes);
+  }
+}
+
+/* Gives back a free span's pages from `height` up, and their addresses where it can. The span and
+ * its segment may be gone afterwards. */
+static void trim_span(tn_region *region, tn_span *span, uint64_t height) {
+  tn__assert_locked(&region->lock);
+  tn_segment *segment = span->segment;
+  bool whole = height <= height_of(span);
+  size_t from = whole ? span->start : (size_t)(height - segment->origin);
+  discard(region, segment, from, span->start + span->bytes);
+  if (whole && span->after && span->bytes >= WIDE_GAP) {
+    split_after(region, span);
+  }
+  if (span->after) {
+    return;
+  }
+  if (from == 0) {
+    *link_to(region, segment) = segment->next;
+    bin_remove(region, span);
+    drop_segment(region, segment);
+  } else if (reach(from) < segment->reserved) {
+    resize_segment(region, segment, reach(from));
+  }
+  drop_records(region);
+}
+
+static void trim_above(tn_region *region, uint64_t height) {
+  tn__assert_locked(&region->lock);
+  for (tn_segment *lower, *segment = region->segments; segment; segment = lower) {
+    lower = segment->next;
+    for (tn_span *before, *span = segment->last; span && height_of_end(span) > height;
+         span = before) {
+      before = span->before;
+      if (span->free) {
+        trim_span(region, span, height);
+      }
+    }
+  }
+}
+
 /* ---- The heap -------------------------------------------------------------------------------- */
 
 void tn__region_init(tn_region *region, tn_ledger *ledger, tn_part part) {
-  *region = (tn_region){.ledger = ledger, .part = part, .page = tn__page_size()};
+  *region = (tn_region){.ledger = ledger, .part = part};
   tn__mutex_init(&region->lock);
 }
 
@@ -292,22 +429,22 @@ void tn__region_destroy(tn_region *region) {
 }
 
 /* Makes a taken span resident, or gives it back. Lets the lock go while it asks for room. */
-static tn_status grow(tn_region *region, tn_span *span, size_t absent, bool forced,
+static tn_status grow(tn_region *region, tn_span *span, size_t absent, tn_ledger *asker,
                       tn_error *error) {
   tn__assert_locked(&region->lock);
-  tn_segment *segment = span->segment;
-  size_t end = span->start + span->bytes;
   tn_status status = TN_OK;
-  if (absent && !forced) {
+  if (absent && asker) {
     tn__unlock(&region->lock);
-    status = tn__ledger_admit(region->ledger, absent, error);
+    status = tn__ledger_admit(asker, absent, error);
     tn__lock(&region->lock);
   }
+  tn_segment *segment = span->segment;
+  size_t end = span->start + span->bytes;
   if (status == TN_OK && !commit(segment, end)) {
     status = tn__no_memory(error);
   }
   if (status != TN_OK) {
-    give_span(region, span);
+    trim_span(region, give_span(region, span), 0);
     return status;
   }
   record(region, (int64_t)visit_pages(segment, span->start, end, MAKE_RESIDENT));
@@ -317,7 +454,7 @@ static tn_status grow(tn_region *region, tn_span *span, size_t absent, bool forc
   return TN_OK;
 }
 
-tn_status tn__region_alloc(tn_region *region, size_t bytes, bool forced, void **block,
+tn_status tn__region_alloc(tn_region *region, size_t bytes, tn_ledger *asker, void **block,
                            tn_error *error) {
   if (bytes > SIZE_MAX / 4) {
     return tn__no_memory(error);
@@ -326,14 +463,16 @@ tn_status tn__region_alloc(tn_region *region, size_t bytes, bool forced, void **
   tn__lock(&region->lock);
   tn_span *span = take_span(region, bytes);
   if (!span) {
+    drop_records(region);
     tn__unlock(&region->lock);
     return tn__no_memory(error);
   }
-  tn_segment *segment = span->segment;
+  char *start = span->segment->base + span->start;
+  size_t page = span->segment->page;
   size_t end = span->start + bytes;
-  bool ready = end <= segment->solid;
-  size_t absent = ready ? 0 : visit_pages(segment, span->start, end, COUNT_ABSENT);
-  tn_status status = ready ? TN_OK : grow(region, span, absent, forced, error);
+  bool ready = end <= span->segment->solid && end < span->segment->committed;
+  size_t absent = ready ? 0 : visit_pages(span->segment, span->start, end, COUNT_ABSENT);
+  tn_status status = ready ? TN_OK : grow(region, span, absent, asker, error);
   if (region->used > region->most_used) {
     region->most_used = region->used;
   }
@@ -341,110 +480,88 @@ tn_status tn__region_alloc(tn_region *region, size_t bytes, bool forced, void **
   TN_TRY(status);
 
   if (absent) {
-    size_t first = round_down(span->start, region->page);
+    size_t lead = (uintptr_t)start % page;
     /* Weights are left out: a load frees much around them, so their huge pages would be split. */
     (region->part == TN_SCRATCH ? tn__pages_populate_huge : tn__pages_populate)(
-        segment->base + first, round_up(end, region->page) - first);
+        start - lead, round_up(lead + bytes, page));
   }
-  *(tn_span **)(segment->base + span->start) = span;
-  *block = segment->base + span->start + TN_REGION_GRAIN;
+  *(tn_block_header *)start = (tn_block_header){region, span};
+  *block = start + TN_REGION_GRAIN;
   return TN_OK;
 }
 
-void tn__region_free(void *block) {
-  tn_span *span = *(tn_span **)((char *)block - TN_REGION_GRAIN);
-  tn_region *region = span->segment->region;
-  tn__lock(&region->lock);
-  give_span(region, span);
-  tn__unlock(&region->lock);
+static tn_block_header header_of(const void *block) {
+  return *(const tn_block_header *)((const char *)block - TN_REGION_GRAIN);
 }
 
-static void discard_span(tn_region *region, const tn_span *span) {
-  tn__assert_locked(&region->lock);
-  tn_segment *segment = span->segment;
-  size_t start = round_up(span->start, region->page);
-  size_t end = span->after ? round_down(span->after->start, region->page) : segment->committed;
-  end = end < segment->committed ? end : segment->committed;
-  size_t bytes = start < end ? visit_pages(segment, start, end, MAKE_ABSENT) : 0;
-  if (bytes) {
-    tn__pages_split_huge(segment->base + start, end - start);
-    tn__pages_discard(segment->base + start, end - start);
-    record(region, -(int64_t)bytes);
-  }
+uint64_t tn__region_free(void *block) {
+  tn_block_header header = header_of(block);
+  tn__lock(&header.region->lock);
+  uint64_t height = height_of_end(header.span);
+  give_span(header.region, header.span);
+  tn__unlock(&header.region->lock);
+  return height;
 }
 
-void tn__region_trim(tn_region *region) {
+void tn__region_free_and_trim(void *block) {
+  tn_block_header header = header_of(block);
+  tn__lock(&header.region->lock);
+  trim_span(header.region, give_span(header.region, header.span), 0);
+  tn__unlock(&header.region->lock);
+}
+
+void tn__region_trim(tn_region *region) { tn__region_trim_above(region, 0); }
+
+void tn__region_trim_above(tn_region *region, uint64_t height) {
   tn__lock(&region->lock);
-  for (tn_segment **link = &region->segments; *link;) {
-    tn_segment *segment = *link;
-    if (segment->first->free && !segment->first->after) {
-      *link = segment->next;
-      bin_remove(region, segment->first);
-      drop_segment(region, segment);
-      continue;
-    }
-    for (tn_span *span = segment->first; span; span = span->after) {
-      if (span->free) {
-        discard_span(region, span);
-      }
-    }
-    if (reach(segment->last->start) < segment->reserved) {
-      resize_segment(region, segment, reach(segment->last->start));
-    }
-    link = &segment->next;
-  }
-  free_records(region->records);
-  region->records = NULL;
+  trim_above(region, height);
   region->most_used = region->used;
   tn__unlock(&region->lock);
 }
 
-void tn__region_note_spare(tn_region *region) {
+size_t tn__region_give_back(tn_region *region, uint64_t bytes) {
+  enum { MOST_STEPS = 64 };
   tn__lock(&region->lock);
-  size_t needed = region->most_used;
-  size_t spare = region->resident > needed ? region->resident - needed : 0;
-  region->most_used = region->used;
+  size_t before = region->resident;
+  uint64_t height = region->segments ? region->segments->origin + region->segments->committed : 0;
+  uint64_t least_step = height / MOST_STEPS + 1;
+  while (height > 0 && before - region->resident < bytes) {
+    uint64_t step = bytes - (before - region->resident);
+    step = step > least_step ? step : least_step;
+    height -= step < height ? step : height;
+    trim_above(region, height);
+  }
+  size_t gone = before - region->resident;
   tn__unlock(&region->lock);
-  tn__ledger_set_spare(region->ledger, spare);
+  return gone;
 }
 
-static tn_segment *segment_of(tn_region *region, const void *address) {
+bool tn__region_holds(tn_region *region, const void *address) {
   tn__lock(&region->lock);
   tn_segment *segment = region->segments;
   while (segment && (uintptr_t)address - (uintptr_t)segment->base >= segment->committed) {
     segment = segment->next;
   }
   tn__unlock(&region->lock);
-  return segment;
+  return segment != NULL;
 }
 
-bool tn__region_holds(tn_region *region, const void *address) {
-  return segment_of(region, address) != NULL;
+static size_t resident_beyond(const tn_region *region, size_t bytes) {
+  tn__assert_locked(&region->lock);
+  return region->resident > bytes ? region->resident - bytes : 0;
 }
 
-bool tn__region_detach(tn_region *region, void *block, size_t bytes, tn_detached *detached) {
-  tn_segment *segment = segment_of(region, block);
-  size_t page = region->page;
-  if (!segment || bytes < tn__region_least_detached(region)) {
-    return false;
-  }
-  /* The first and last pages may be shared with neighbours, so those parts are copied. */
-  size_t start = (size_t)((char *)block - segment->base);
-  size_t head = round_up(start, page) - start;
-  size_t body = round_down(bytes - head, page);
-  size_t mapped = round_up(start % page + bytes + TN_REGION_GRAIN, page);
-  size_t before = start % page + head;
-  tn__pages_split_huge((char *)block + head, body);
-  char *pages = tn__pages_move((char *)block + head, body, before, mapped - before - body);
-  if (!pages) {
-    return false;
-  }
-  char *data = pages + start % page;
-  memcpy(data, block, head);
-  memcpy(data + head + body, (char *)block + head + body, bytes - head - body);
+size_t tn__region_spare(tn_region *region) {
   tn__lock(&region->lock);
-  record(region, -(int64_t)visit_pages(segment, start + head, start + head + body, MAKE_ABSENT));
+  size_t spare = resident_beyond(region, region->used);
   tn__unlock(&region->lock);
-  *detached = (tn_detached){pages, mapped, data};
-  return true;
+  return spare;
+}
+
+size_t tn__region_take_excess(tn_region *region) {
+  tn__lock(&region->lock);
+  size_t excess = resident_beyond(region, region->most_used);
+  region->most_used = region->used;
+  tn__unlock(&region->lock);
+  return excess;
 }

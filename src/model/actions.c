@@ -1,6 +1,7 @@
 #include "model/actions.h"
 
 #include "memory/heap_trim.h"
+#include "memory/page_pool.h"
 #include "model/creation.h"
 #include "model/reload.h"
 
@@ -88,6 +89,9 @@ static tn_status finish(tn_tenant *tenant, order asked, tn_error *error) {
   TN_TRY(tn__gate_enter(&tenant->gate, &turn, true, error));
   tn_status status = perform(tenant, asked, &turn, error);
   tn__gate_leave(&tenant->gate, &turn);
+  if (asked.action == TN_ACTION_TRIM || asked.action == TN_ACTION_SUSPEND) {
+    tn__page_pool_drain();
+  }
   return status;
 }
 

@@ -1,6 +1,7 @@
 #include "model/idle.h"
 
 #include "memory/idle_time.h"
+#include "memory/page_pool.h"
 #include "model/registry.h"
 #include "model/shedding.h"
 
@@ -94,6 +95,9 @@ static void retime(tn_tenant *tenant) {
 
 /* A reminder that comes too early only sets itself again, so most runs leave it alone. */
 void tn__idle_restart(tn_tenant *tenant) {
+  if (tenant->instance.has_run) {
+    tn__page_pool_note_run();
+  }
   if (time_to_shed(tenant) < tn__reminder_time(&tenant->idle.reminder)) {
     retime(tenant);
   }
@@ -103,6 +107,7 @@ void tn__idle_end(tn_tenant *tenant) { retime(tenant); }
 
 void tn_set_idle_trim(uint64_t milliseconds) {
   tn__idle_time_set(milliseconds);
+  tn__page_pool_retime();
   uint32_t cursor = 0;
   for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
     retime(tenant);

@@ -3,6 +3,7 @@
 #include "base/shutdown.h"
 #include "memory/heap_trim.h"
 #include "memory/idle_time.h"
+#include "memory/page_pool.h"
 #include "model/creation.h"
 #include "model/inheritance.h"
 #include "model/registry.h"
@@ -14,6 +15,9 @@ static void tear_down(tn_gate *gate, bool hurried) {
   uint64_t freed = tn__instance_destroy(tenant) + tn__recipe_bytes(&tenant->recipe);
   tn__recipe_drop_bytes(&tenant->recipe);
   tn__ledger_write_off(tenant->ledger, 0);
+  if (!hurried) {
+    tn__page_pool_drain();
+  }
   (hurried ? tn__return_pages_later : tn__return_pages)(freed);
   tn__tenant_unpin(tenant);
 }

@@ -16,8 +16,6 @@ void tn__pages_discard(void *pages, size_t bytes);
 void tn__pages_unload(const void *pages, size_t bytes);
 /* Makes pages resident in one call, which is cheaper than a fault for each. Only a hint. */
 void tn__pages_populate(void *pages, size_t bytes);
-/* For a mapping that is about to be filled whole, where huge pages halve the cost. Only a hint. */
-void tn__pages_prefer_huge(void *pages, size_t bytes);
 
 /* Costs no memory, and cannot be touched yet. NULL on refusal. Freed by tn__pages_unmap.
  * Where addresses abound it lies far from other mappings, so that it is likely to be able to grow.
@@ -29,11 +27,7 @@ bool tn__pages_resize(void *pages, size_t bytes, size_t wanted);
 bool tn__pages_commit(void *pages, size_t bytes);
 /* As tn__pages_populate, with huge pages wherever they lie wholly inside. Only a hint. */
 void tn__pages_populate_huge(void *pages, size_t bytes);
-/* Before a range is discarded or moved: a huge page across its edge would stay allocated whole. */
+/* Before a range is discarded: a huge page across its edge would stay allocated whole. */
 void tn__pages_split_huge(void *pages, size_t bytes);
-/* Moves pages, without copying them, into a new mapping with room `before` and `after` them; the
- * old ones then read as zeros. Freed by tn__pages_unmap. NULL, with the old ones as they were,
- * where the system cannot. */
-void *tn__pages_move(void *from, size_t bytes, size_t before, size_t after);
 
 #endif

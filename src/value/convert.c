@@ -182,7 +182,6 @@ static tn_status convert(const tn_datum *from, tn_dtype dtype, tn_datum **to, tn
     return tn__tensor_of_strings(from->rank, from->shape, from->data, to, error);
   }
   TN_TRY(tn__tensor_new(dtype, from->rank, from->shape, to, error));
-  tn__tensor_prefault(*to);
   if (from->dtype != dtype) {
     return convert_elements(from, *to, error);
   }

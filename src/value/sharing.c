@@ -32,7 +32,7 @@ tn_status tn__tensor_new_shared(tn_dtype dtype, uint32_t rank, const int64_t *sh
     tn__datum_release(*tensor);
   }
   tn__shared_close(descriptor);
-  return tn__tensor_new(dtype, rank, shape, tensor, error);
+  return tn__tensor_of_zeros(dtype, rank, shape, tensor, error);
 }
 
 void tn__sharing_end(tn_datum *tensor) {

@@ -6,8 +6,8 @@
 
 #define TN_MOST_SHARED 128
 
-/* As tn__tensor_new, with the flag set. Past TN_MOST_SHARED, or if the system refuses, the tensor
- * is an ordinary one without it. */
+/* As tn__tensor_of_zeros, with the flag set. Past TN_MOST_SHARED, or if the system refuses, the
+ * tensor is an ordinary one without it. */
 tn_status tn__tensor_new_shared(tn_dtype dtype, uint32_t rank, const int64_t *shape,
                                 tn_datum **tensor, tn_error *error);
 void tn__sharing_end(tn_datum *tensor);

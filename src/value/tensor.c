@@ -9,8 +9,6 @@ enum {
   KNOWN_FLAGS = TN_TENSOR_READ_ONLY | TN_TENSOR_SWAPPED | TN_TENSOR_SHARED | TN_TENSOR_STAND_IN
 };
 
-enum { LARGEST_PREFAULTED_ZEROS = 32 << 20 };
-
 static tn_status check(const tn_tensor_options *options, tn_error *error) {
   const tn_buffer *buffer = &options->buffer;
   size_t count = 0;
@@ -69,18 +67,17 @@ static tn_status copy(const tn_tensor_options *options, tn_datum **tensor, tn_er
   if (options->dtype == TN_STRING) {
     return tn__tensor_of_strings(options->rank, options->shape, data, tensor, error);
   }
-  TN_TRY((options->flags & TN_TENSOR_SHARED ? tn__tensor_new_shared : tn__tensor_new)(
-      options->dtype, options->rank, options->shape, tensor, error));
+  TN_TRY((options->flags & TN_TENSOR_SHARED ? tn__tensor_new_shared
+          : data
+              ? tn__tensor_new
+              : tn__tensor_of_zeros)(options->dtype, options->rank, options->shape, tensor, error));
   tn_datum *made = *tensor;
   if (!data || made->bytes == 0) {
-    memset(made->data, 0, made->mapped ? 0 : made->bytes);
-    /* Zeros are there to be filled in, but the untouched part of a huge tensor should stay free. */
-    if (made->bytes <= LARGEST_PREFAULTED_ZEROS && !(options->flags & TN_TENSOR_SHARED)) {
-      tn__tensor_prefault(made);
-    }
     return TN_OK;
   }
-  tn__tensor_prefault(made);
+  if (made->mapped) {
+    tn__pages_populate(made->data, made->mapped);
+  }
   if (options->strides) {
     gather(made->data, data, made->rank, made->shape, options->strides, made->bytes / made->count);
   } else {

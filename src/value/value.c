@@ -5,7 +5,13 @@
 #include "base/error.h"
 #include "base/handles.h"
 #include "base/queue.h"
+#include "memory/page_pool.h"
 #include "value/sharing.h"
+
+/* Zeros are there to be filled in, but the untouched part of a huge tensor should stay free. */
+enum { LARGEST_RESIDENT_ZEROS = 32 << 20 };
+
+_Static_assert(TN_PADDING <= TN_REGION_GRAIN && TN_ALIGNMENT <= TN_REGION_GRAIN, "as the pool's");
 
 static void destroy(tn_datum *value) {
   for (size_t i = 0; value->items && i < value->count; i++) {
@@ -18,7 +24,9 @@ static void destroy(tn_datum *value) {
   if (value->flags & TN_TENSOR_SHARED) {
     tn__sharing_end(value);
   }
-  if (value->mapped) {
+  if (value->pooled) {
+    tn__page_pool_release(value->data);
+  } else if (value->mapped) {
     tn__pages_unmap(value->data, value->mapped);
   }
   tn_post *release = value->release;
@@ -42,8 +50,8 @@ static tn_status publish(tn_datum *value, tn_datum **published, tn_error *error)
 /* A tensor with `room` bytes of its own at `data`. One block holds it, its shape and small data. */
 static tn_datum *allocate(const tn_datum *fields, const int64_t *shape, size_t room) {
   size_t head = sizeof(tn_datum) + fields->rank * sizeof *shape;
-  bool own_pages = room >= TN_OWN_PAGES_FROM;
-  tn_datum *tensor = tn__alloc_dirty(head + (own_pages ? 0 : TN_ALIGNMENT + room + TN_PADDING));
+  bool pooled = room >= TN_POOLED_FROM;
+  tn_datum *tensor = tn__alloc_dirty(head + (pooled ? 0 : TN_ALIGNMENT + room + TN_PADDING));
   if (!tensor) {
     return NULL;
   }
@@ -53,17 +61,14 @@ static tn_datum *allocate(const tn_datum *fields, const int64_t *shape, size_t r
     tensor->shape[i] = shape[i];
   }
   tensor->charged = room;
-  tensor->mapped = own_pages ? room + TN_PADDING : 0;
+  tensor->pooled = pooled;
   char *after = (char *)tensor + head;
-  tensor->data =
-      own_pages ? tn__pages_map(tensor->mapped) : after + -(uintptr_t)after % TN_ALIGNMENT;
+  tensor->data = pooled ? tn__page_pool_take(room) : after + -(uintptr_t)after % TN_ALIGNMENT;
   if (!tensor->data) {
     tn__free(tensor);
     return NULL;
   }
-  if (!own_pages) {
-    memset((char *)tensor->data + room, 0, TN_PADDING);
-  }
+  memset((char *)tensor->data + room, 0, TN_PADDING);
   return tensor;
 }
 
@@ -73,6 +78,12 @@ static tn_status measure(tn_datum *fields, tn_dtype dtype, uint32_t rank, const 
   return tn__tensor_size(dtype, rank, shape, &fields->count, &fields->bytes, error);
 }
 
+static tn_status no_memory_for(tn_dtype dtype, uint32_t rank, const int64_t *shape,
+                               tn_error *error) {
+  return tn__fail(error, TN_NO_MEMORY, "There is no memory for a tensor of %s %s.",
+                  tn_dtype_name(dtype), tn__shape_text((int32_t)rank, shape).text);
+}
+
 tn_status tn__tensor_new(tn_dtype dtype, uint32_t rank, const int64_t *shape, tn_datum **tensor,
                          tn_error *error) {
   tn_datum fields;
@@ -80,10 +91,24 @@ tn_status tn__tensor_new(tn_dtype dtype, uint32_t rank, const int64_t *shape, tn
   TN_TRY(measure(&fields, dtype, rank, shape, error));
   tn_datum *made = allocate(&fields, shape, fields.bytes);
   if (!made) {
-    return tn__fail(error, TN_NO_MEMORY, "There is no memory for a tensor of %s %s.",
-                    tn_dtype_name(dtype), tn__shape_text((int32_t)rank, shape).text);
+    return no_memory_for(dtype, rank, shape, error);
   }
   return publish(made, tensor, error);
+}
+
+tn_status tn__tensor_of_zeros(tn_dtype dtype, uint32_t rank, const int64_t *shape,
+                              tn_datum **tensor, tn_error *error) {
+  tn_datum fields;
+  *tensor = NULL;
+  TN_TRY(measure(&fields, dtype, rank, shape, error));
+  if (fields.bytes <= LARGEST_RESIDENT_ZEROS) {
+    TN_TRY(tn__tensor_new(dtype, rank, shape, tensor, error));
+    memset((*tensor)->data, 0, fields.bytes);
+    return TN_OK;
+  }
+  void *pages = tn__pages_map(fields.bytes + TN_PADDING);
+  return pages ? tn__tensor_on_pages(dtype, rank, shape, pages, tensor, error)
+               : no_memory_for(dtype, rank, shape, error);
 }
 
 tn_status tn__tensor_on_pages(tn_dtype dtype, uint32_t rank, const int64_t *shape, void *pages,
@@ -102,11 +127,28 @@ tn_status tn__tensor_on_pages(tn_dtype dtype, uint32_t rank, const int64_t *shap
   return publish(made, tensor, error);
 }
 
-void tn__tensor_prefault(const tn_datum *tensor) {
-  if (tensor->mapped) {
-    tn__pages_prefer_huge(tensor->data, tensor->mapped);
-    tn__pages_populate(tensor->data, tensor->mapped);
+tn_status tn__tensor_of_pool(tn_dtype dtype, uint32_t rank, const int64_t *shape,
+                             tn_borrower *borrower, void *data, tn_datum **tensor,
+                             tn_error *error) {
+  tn_datum fields;
+  *tensor = NULL;
+  TN_TRY(measure(&fields, dtype, rank, shape, error));
+  if (fields.bytes < TN_POOLED_FROM) {
+    return TN_OK;
   }
+  tn_datum *made = allocate(&fields, shape, 0);
+  if (!made) {
+    return tn__no_memory(error);
+  }
+  if (!tn__borrower_hand_over(borrower, data, fields.bytes)) {
+    tn__free(made);
+    return TN_OK;
+  }
+  made->data = data;
+  made->owner = TN_OWNER_ENGINE;
+  made->pooled = true;
+  made->charged = made->bytes;
+  return publish(made, tensor, error);
 }
 
 tn_status tn__tensor_of_strings(uint32_t rank, const int64_t *shape, const tn_string *strings,

@@ -3,12 +3,13 @@
 #define TN_VALUE_H
 
 #include "base/ledger.h"
+#include "memory/page_pool.h"
 #include "os/shared.h"
 #include "tenure.h"
 
 #define TN_ALIGNMENT 64
 #define TN_PADDING 64 /* readable bytes after a TN_OWNER_TENURE tensor's end */
-/* From this size, data has pages to itself, which go back to the system as it is released. */
+/* From this size, a worker's output comes in pages of its own. */
 #define TN_OWN_PAGES_FROM (128 << 10)
 
 typedef struct tn_datum {
@@ -28,6 +29,7 @@ typedef struct tn_datum {
 
   /* Private to the core. */
   tn_value *item_handles;
+  bool pooled;             /* `data` is a block of the page pool's */
   size_t mapped;           /* bytes of pages that `data` has to itself */
   size_t charged;          /* bytes on the ledger */
   tn_ledger *ledger;       /* of the model whose output this is; set once, as its run ends */
@@ -39,6 +41,12 @@ typedef struct tn_datum {
 /* Memory of our own, not cleared. Not for strings. */
 tn_status tn__tensor_new(tn_dtype dtype, uint32_t rank, const int64_t *shape, tn_datum **tensor,
                          tn_error *error);
+tn_status tn__tensor_of_zeros(tn_dtype dtype, uint32_t rank, const int64_t *shape,
+                              tn_datum **tensor, tn_error *error);
+/* Shares a block that an engine has borrowed, and which the engine still releases. `*tensor` is
+ * NULL, with no failure, if `data` is no such block. Not for strings. */
+tn_status tn__tensor_of_pool(tn_dtype dtype, uint32_t rank, const int64_t *shape,
+                             tn_borrower *borrower, void *data, tn_datum **tensor, tn_error *error);
 /* Takes over a mapping of exactly its data and padding, on failure too. Not for strings. */
 tn_status tn__tensor_on_pages(tn_dtype dtype, uint32_t rank, const int64_t *shape, void *pages,
                               tn_datum **tensor, tn_error *error);
@@ -64,8 +72,6 @@ void tn__datum_release(tn_datum *value); /* NULL is fine */
 /* Turns the caller's reference into the user's. */
 tn_value tn__datum_hand_over(tn_datum *value);
 #define tn__value_released(error) tn__fail(error, TN_DISPOSED, "Tensor was disposed!")
-/* For a new tensor that is about to be written from end to end. */
-void tn__tensor_prefault(const tn_datum *tensor);
 /* Moves a new output, and its items, onto its model's ledger. */
 void tn__datum_attribute(tn_datum *value, tn_ledger *ledger);
 /* Whether it, or an item of it, is a TN_TENSOR_STAND_IN that took a copy. NULL is fine. */

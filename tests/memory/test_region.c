@@ -47,15 +47,13 @@ static bool is_filled(const unsigned char *data, const block *b) {
   return b->bytes == 0 || (data[0] == b->fill && memcmp(data, data + 1, b->bytes - 1) == 0);
 }
 
-static void drop(user *u, block *b, bool detach) {
-  tn_detached out;
-  if (detach && tn__region_detach(u->region, b->data, b->bytes, &out)) {
-    u->faults += !is_filled(out.data, b) || (uintptr_t)out.data % TN_REGION_GRAIN;
-    tn__pages_unmap(out.pages, out.mapped);
+static void drop(user *u, block *b, bool trim) {
+  u->faults += !is_filled(b->data, b);
+  if (trim) {
+    tn__region_free_and_trim(b->data);
   } else {
-    u->faults += !is_filled(b->data, b);
+    tn__region_free(b->data);
   }
-  tn__region_free(b->data);
   b->data = NULL;
 }
 
@@ -64,18 +62,18 @@ static void step(user *u) {
   uint64_t choice = next_random(&u->random) % 100;
   if (choice < 2) {
     tn__region_trim(u->region);
-    if (!u->shared && !u->region->segments) {
-      u->lowest = u->highest = 0;
-    }
   } else if (choice < 4) {
-    tn__region_note_spare(u->region);
+    tn__region_give_back(u->region, next_random(&u->random) % (1 << 20));
   } else if (b->data) {
     drop(u, b, choice < 20);
   } else {
+    if (!u->shared && !u->region->segments) {
+      u->lowest = u->highest = 0;
+    }
     b->bytes = next_random(&u->random) % ((size_t)1 << next_random(&u->random) % 20);
     b->bytes <<= u->widen;
     b->fill = (unsigned char)(1 + choice);
-    if (tn__region_alloc(u->region, b->bytes, false, (void **)&b->data, NULL) == TN_OK) {
+    if (tn__region_alloc(u->region, b->bytes, ledger, (void **)&b->data, NULL) == TN_OK) {
       uintptr_t start = (uintptr_t)b->data;
       u->faults += start % TN_REGION_GRAIN != 0;
       memset(b->data, b->fill, b->bytes);
@@ -100,8 +98,13 @@ static size_t resident_by_the_system(const user *u) {
   size_t count = (u->highest - start + page - 1) / page;
   assert_true(count <= sizeof flags);
   memset(flags, 0, count);
-  /* A trim may have unmapped the end, and the system then tells of what lies before that. */
-  assert_true(mincore((void *)start, count * page, flags) == 0 || errno == ENOMEM);
+  /* A trim may have left gaps, and the system then tells only of what lies before the first. */
+  for (size_t at = 0, step = (256 << 10) / page, part; at < count; at += part) {
+    part = step - (start / page + at) % step;
+    part = part < count - at ? part : count - at;
+    assert_true(mincore((void *)(start + at * page), part * page, flags + at) == 0 ||
+                errno == ENOMEM);
+  }
   for (size_t i = 0; i < count; i++) {
     total += flags[i] & 1 ? page : 0;
   }
@@ -192,8 +195,8 @@ static void serves_threads_at_once(void **state) {
 }
 
 static void *take(size_t bytes) {
-  void *data;
-  assert_ok(tn__region_alloc(&region, bytes, false, &data, &last_error));
+  void *data = NULL;
+  assert_ok(tn__region_alloc(&region, bytes, ledger, &data, &last_error));
   return data;
 }
 
@@ -250,6 +253,26 @@ static void grows_in_place_and_gives_addresses_back(void **state) {
   munmap(other, page);
 }
 
+static void a_kept_block_keeps_no_addresses_below_it(void **state) {
+  (void)state;
+  long blocks = tn__live_blocks();
+  open_region(0);
+  char *low = take(100), *wide = take(64 << 20), *kept = take(1 << 20);
+  memset(kept, 7, 1 << 20);
+  tn__region_free_and_trim(wide);
+  assert_false(is_mapped(wide + (1 << 20)));
+  assert_false(is_mapped(kept - (1 << 20)));
+  assert_true(is_filled((unsigned char *)kept, &(block){.bytes = 1 << 20, .fill = 7}));
+  assert_at_most(tn__ledger_now(ledger, TN_SCRATCH), (1 << 20) + 3 * tn__page_size());
+  char *again = take(64 << 20);
+  tn__region_free_and_trim(kept);
+  tn__region_free_and_trim(low);
+  tn__region_free_and_trim(again);
+  assert_null(region.segments);
+  close_region();
+  assert_int_equal(tn__live_blocks(), blocks);
+}
+
 static void refuses_cleanly(void **state) {
   (void)state;
   long blocks = tn__live_blocks();
@@ -257,7 +280,7 @@ static void refuses_cleanly(void **state) {
   for (long nth = 1;; nth++) {
     open_region(0);
     tn__fault_arm(nth, true);
-    tn_status status = tn__region_alloc(&region, 100000, false, &data, NULL);
+    tn_status status = tn__region_alloc(&region, 100000, ledger, &data, NULL);
     bool failed = tn__fault_disarm();
     assert_int_equal(status, failed ? TN_NO_MEMORY : TN_OK);
     memset(take(100000), 1, 100000);
@@ -268,9 +291,9 @@ static void refuses_cleanly(void **state) {
     }
   }
   open_region(1 << 20);
-  assert_int_equal(tn__region_alloc(&region, SIZE_MAX, false, &data, NULL), TN_NO_MEMORY);
-  assert_int_equal(tn__region_alloc(&region, (size_t)3 << 30, false, &data, NULL), TN_OVER_BUDGET);
-  assert_int_equal(tn__region_alloc(&region, 2 << 20, true, &data, NULL), TN_OK);
+  assert_int_equal(tn__region_alloc(&region, SIZE_MAX, ledger, &data, NULL), TN_NO_MEMORY);
+  assert_int_equal(tn__region_alloc(&region, (size_t)3 << 30, ledger, &data, NULL), TN_OVER_BUDGET);
+  assert_int_equal(tn__region_alloc(&region, 2 << 20, NULL, &data, NULL), TN_OK);
   close_region();
 }
 
@@ -285,6 +308,7 @@ int main(void) {
       cmocka_unit_test(merges_neighbours_and_takes_the_lowest_fit),
       cmocka_unit_test(can_be_read_past_its_last_block),
       cmocka_unit_test(grows_in_place_and_gives_addresses_back),
+      cmocka_unit_test(a_kept_block_keeps_no_addresses_below_it),
       cmocka_unit_test(refuses_cleanly),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -32,13 +32,31 @@ static bool may_throw(const tn_ort_scope *scope) {
   return !scope->overdrawn && !(scope->has_pool && tn__ort_may_be_in_loop());
 }
 
+static bool is_pooled(const tn_ort_scope *scope, size_t bytes) {
+  return scope->borrower && bytes >= TN_POOLED_FROM;
+}
+
+static tn_status take(tn_ort_scope *scope, size_t bytes, bool forced, void **block,
+                      tn_error *error) {
+  if (!is_pooled(scope, bytes)) {
+    tn_ledger *asker = forced ? NULL : scope->region->ledger;
+    return tn__region_alloc(scope->region, bytes, asker, block, error);
+  }
+  TN_TRY(tn__borrow(scope->borrower, bytes, forced, block, error));
+  scope->borrowed += (int64_t)bytes;
+  if (scope->borrowed > scope->most_borrowed) {
+    scope->most_borrowed = scope->borrowed;
+  }
+  return TN_OK;
+}
+
 /* NULL if the region has no memory for a request that cannot be refused. */
 static void *allocate_in(tn_ort_scope *scope, size_t bytes) {
   void *block = NULL;
   tn_status status = scope->refusal;
   if (status == TN_OK) {
     current = NULL; /* making room may call listeners */
-    status = tn__region_alloc(scope->region, bytes, false, &block, scope->error);
+    status = take(scope, bytes, false, &block, scope->error);
     current = scope;
   }
   if (status == TN_OK) {
@@ -52,20 +70,21 @@ static void *allocate_in(tn_ort_scope *scope, size_t bytes) {
   if (may_throw(scope)) {
     return refuse();
   }
-  return tn__region_alloc(scope->region, bytes, true, &block, NULL) == TN_OK ? block : NULL;
+  return take(scope, bytes, true, &block, NULL) == TN_OK ? block : NULL;
 }
 
 static void *allocate(OrtAllocator *self, size_t bytes) {
   (void)self;
-  void *block = current && bytes >= current->least_bytes ? allocate_in(current, bytes) : NULL;
+  bool ours = current && (!current->small_on_heap || is_pooled(current, bytes));
+  void *block = ours ? allocate_in(current, bytes) : NULL;
   if (block) {
     return block;
   }
-  void **header = bytes < SIZE_MAX / 2 ? heap_alloc(bytes + TN_REGION_GRAIN) : NULL;
+  tn_block_header *header = bytes < SIZE_MAX / 2 ? heap_alloc(bytes + TN_REGION_GRAIN) : NULL;
   if (!header) {
     return refuse();
   }
-  *header = NULL;
+  header->region = NULL;
   return (char *)header + TN_REGION_GRAIN;
 }
 
@@ -74,8 +93,14 @@ static void release(OrtAllocator *self, void *block) {
   if (!block) {
     return;
   }
-  void **header = (void **)((char *)block - TN_REGION_GRAIN);
-  if (*header) {
+  tn_block_header *header = (tn_block_header *)((char *)block - TN_REGION_GRAIN);
+  size_t pooled = tn__page_pool_size_of(block);
+  if (pooled) {
+    tn__page_pool_release(block);
+    if (current) {
+      current->borrowed -= (int64_t)pooled;
+    }
+  } else if (header->region) {
     tn__region_free(block);
   } else {
     tn__ort_free(header);

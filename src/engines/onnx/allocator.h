@@ -1,4 +1,4 @@
-/* Leads a session's allocations into its model's regions.
+/* Leads a session's allocations into its model's regions, and a run's large ones into the pool.
  *
  * ONNX Runtime takes a custom allocator only from its environment, which the whole process shares.
  * So there is one, which lives for ever, and which serves whatever scope the calling thread is in.
@@ -10,12 +10,14 @@
 #define TN_ONNX_ALLOCATOR_H
 
 #include "engines/onnx/library.h"
-#include "memory/region.h"
+#include "memory/page_pool.h"
 
 typedef struct {
   tn_region *region;
-  size_t least_bytes; /* smaller blocks come from the plain heap */
-  bool has_pool;      /* so this thread may be leading a parallel loop */
+  tn_borrower *borrower;           /* if set, `region` is only for blocks too small for the pool */
+  bool small_on_heap;              /* those come from the plain heap instead */
+  int64_t borrowed, most_borrowed; /* on this thread */
+  bool has_pool;                   /* so this thread may be leading a parallel loop */
   /* Set on a pool's thread, which cannot tell whose run it serves, and so stops them all. */
   tn_callback overdrawn;
   void *context;

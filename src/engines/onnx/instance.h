@@ -29,7 +29,8 @@ typedef struct {
   size_t input_count, output_count;
   size_t first_weight; /* among the inputs */
   tn_arena arena;
-  tn_region weights, scratch; /* unused unless `choices.region` */
+  tn_region weights, scratch; /* these three are unused unless `choices.region` */
+  tn_borrower borrower;
   struct tn_ort_workspace *_Atomic workspaces;
 } tn_ort_instance;
 

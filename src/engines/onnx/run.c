@@ -163,6 +163,7 @@ static tn_status bind_outputs(const tn_ort_instance *instance, tn_ort_workspace 
           as_before || can_fill(port, fetch->into) ? tn__datum_retain(fetch->into) : NULL;
     } else if (bound->shown_in == workspace->era) {
       TN_TRY(tn__fetch_tensor(fetch, port->dtype, (uint32_t)port->rank, port->shape, error));
+      call->needed += fetch->result->bytes;
     }
     if (!fetch->result) {
       continue;
@@ -198,7 +199,7 @@ static OrtStatus *invoke(const tn_ort_instance *instance, tn_ort_workspace *work
 
 static tn_status take_outputs(tn_ort_instance *instance, tn_ort_workspace *workspace, tn_call *call,
                               tn_status status, tn_error *error) {
-  tn_region *region = instance->choices.region ? &instance->scratch : NULL;
+  tn_borrower *borrower = instance->choices.region ? &instance->borrower : NULL;
   for (size_t i = 0; i < call->output_count; i++) {
     tn_fetch *fetch = &call->outputs[i];
     if (fetch->result) {
@@ -206,10 +207,10 @@ static tn_status take_outputs(tn_ort_instance *instance, tn_ort_workspace *works
     }
     OrtValue *value = workspace->values[workspace->fed + i];
     const tn_ort_port *port = &instance->outputs[fetch->index];
-    if (status == TN_OK && region && port->foreseen && !fetch->into) {
-      status = tn__ort_keep(&value, region, fetch, error);
+    if (status == TN_OK && borrower && port->foreseen && !fetch->into) {
+      status = tn__ort_keep(&value, &instance->scratch, borrower, fetch, error);
     } else if (status == TN_OK) {
-      status = tn__ort_take(value, port->fillable ? region : NULL, fetch, error);
+      status = tn__ort_take(value, port->fillable ? borrower : NULL, fetch, error);
     }
     if (status == TN_OK && port->foreseen &&
         tn__tensor_is(fetch->result, port->dtype, (uint32_t)port->rank, port->shape)) {
@@ -230,10 +231,10 @@ static tn_status run_in_workspace(tn_ort_instance *instance, tn_ort_workspace *w
   TN_TRY(bind_inputs(instance, workspace, call, error));
   TN_TRY(bind_outputs(instance, workspace, call, error));
   /* An output that is yet to show its shape goes uncopied, like those after it. If it is too small
-   * to move out of the region, it must not start there. A steady graph has few such blocks. */
+   * for the pool, it must not start in the region. A steady graph has few such blocks. */
   for (size_t i = 0; i < call->output_count; i++) {
     if (!call->outputs[i].result && instance->outputs[call->outputs[i].index].foreseen) {
-      scope->least_bytes = tn__region_least_detached(&instance->scratch);
+      scope->small_on_heap = true;
     }
   }
   OrtStatus *failure = invoke(instance, workspace, call, options);
@@ -263,8 +264,10 @@ tn_status tn__onnx_run(void *opaque, tn_call *call, tn_error *error) {
     status = take_workspace(instance, &workspace, error);
   }
   if (workspace) {
-    tn_ort_scope scope = {
-        .region = &instance->scratch, .has_pool = instance->has_pool, .error = error};
+    tn_ort_scope scope = {.region = &instance->scratch,
+                          .borrower = &instance->borrower,
+                          .has_pool = instance->has_pool,
+                          .error = error};
     tn_ort_scope *outer = tn__ort_enter(instance->choices.region ? &scope : NULL);
     status = run_in_workspace(instance, workspace, call,
                               own_options ? own_options : workspace->options, &scope, error);
@@ -277,10 +280,14 @@ tn_status tn__onnx_run(void *opaque, tn_call *call, tn_error *error) {
     }
     atomic_store_explicit(&workspace->busy, false, memory_order_release);
 
+    call->needed += (uint64_t)scope.most_borrowed;
+    size_t spare = tn__borrower_rest(&instance->borrower);
     if (!instance->choices.arena || status == TN_OVER_BUDGET || status == TN_NO_MEMORY) {
+      tn__borrower_trim(&instance->borrower);
       tn__region_trim(&instance->scratch);
     } else {
-      tn__region_note_spare(&instance->scratch);
+      tn__ledger_set_spare(instance->borrower.ledger,
+                           spare + tn__region_take_excess(&instance->scratch));
     }
   }
   if (own_options) {

@@ -54,8 +54,10 @@ static tn_status create_session(making *load, OrtSessionOptions *options, tn_err
   const tn_ort_choices *choices = &instance->choices;
   if (choices->region) {
     ORT_TRY(error, AddSessionConfigEntry, options, "session.use_env_allocators", "1");
-    instance->threads.scope = (tn_ort_scope){
-        .region = &instance->scratch, .overdrawn = tn__ort_overdrawn, .context = instance};
+    instance->threads.scope = (tn_ort_scope){.region = &instance->scratch,
+                                             .borrower = &instance->borrower,
+                                             .overdrawn = tn__ort_overdrawn,
+                                             .context = instance};
   }
   if (choices->region || !choices->arena) {
     ORT_TRY(error, DisableCpuMemArena, options);
@@ -253,6 +255,7 @@ static tn_status create(const tn_build *build, void **made, tn_error *error) {
   }
   tn__region_init(&instance->weights, build->ledger, TN_WEIGHTS);
   tn__region_init(&instance->scratch, build->ledger, TN_SCRATCH);
+  instance->borrower.ledger = build->ledger;
   *made = instance;
 
   making load = {.build = build, .instance = instance};
@@ -283,6 +286,7 @@ static void destroy(void *opaque) {
   if (instance->session) {
     call_aside(instance, release_callback, instance->session);
   }
+  tn__borrower_end(&instance->borrower);
   tn__region_destroy(&instance->scratch);
   tn__region_destroy(&instance->weights);
   tn__arena_free(&instance->arena);
@@ -311,6 +315,7 @@ static void destroy_inherited(void *opaque) {
 static void trim(void *opaque) {
   tn_ort_instance *instance = opaque;
   tn__ort_free_workspaces(instance);
+  tn__borrower_trim(&instance->borrower);
   tn__region_trim(&instance->scratch);
 }
 

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* Below this, copying an output costs less than moving its pages. */
-#define DETACH_BYTES ((size_t)1 << 20)
-
 /* Newer than the header that tests/abi checks against; tests/engines/onnx runs a model of it. */
 #define NEWER_DTYPES(X) X(26, FLOAT8E8M0, TN_FLOAT8_E8M0FNU)
 
@@ -191,14 +188,8 @@ static tn_status take_strings(const OrtValue *value, const layout *form, tn_datu
   return status;
 }
 
-static void release_detached(void *context) {
-  tn_detached *detached = context;
-  tn__pages_unmap(detached->pages, detached->mapped);
-  tn__free(detached);
-}
-
-static tn_status take_tensor(OrtValue *value, tn_region *region, size_t least_moved,
-                             tn_fetch *fetch, tn_error *error) {
+static tn_status take_tensor(OrtValue *value, tn_borrower *borrower, tn_fetch *fetch,
+                             tn_error *error) {
   layout form;
   void *data = NULL;
   TN_TRY(read_layout(value, &form, error));
@@ -206,14 +197,13 @@ static tn_status take_tensor(OrtValue *value, tn_region *region, size_t least_mo
     return take_strings(value, &form, &fetch->result, error);
   }
   ORT_TRY(error, GetTensorMutableData, value, &data);
-  if (region && !fetch->into && form.bytes >= least_moved) {
-    tn_detached *detached = tn__alloc(1, sizeof *detached);
-    if (detached && tn__region_detach(region, data, form.bytes, detached)) {
+  if (borrower && !fetch->into) {
+    TN_TRY(tn__tensor_of_pool(form.dtype, form.rank, form.shape, borrower, data, &fetch->result,
+                              error));
+    if (fetch->result) {
       fetch->copied = false;
-      return tn__tensor_of_engine(form.dtype, form.rank, form.shape, detached->data,
-                                  release_detached, detached, &fetch->result, error);
+      return TN_OK;
     }
-    tn__free(detached);
   }
   TN_TRY(tn__fetch_tensor(fetch, form.dtype, form.rank, form.shape, error));
   if (data) {
@@ -251,7 +241,7 @@ static tn_status take_container(const OrtValue *value, tn_kind kind, tn_datum **
   return status;
 }
 
-tn_status tn__ort_take(OrtValue *value, tn_region *region, tn_fetch *fetch, tn_error *error) {
+tn_status tn__ort_take(OrtValue *value, tn_borrower *borrower, tn_fetch *fetch, tn_error *error) {
   int present = 0;
   unsigned kind = 0;
   if (value) {
@@ -263,7 +253,7 @@ tn_status tn__ort_take(OrtValue *value, tn_region *region, tn_fetch *fetch, tn_e
   ORT_TRY(error, GetValueType, value, &kind);
   fetch->copied = true;
   if (kind == TN_ORT_TENSOR) {
-    return take_tensor(value, region, DETACH_BYTES, fetch, error);
+    return take_tensor(value, borrower, fetch, error);
   }
   return take_container(value, kind == TN_ORT_MAP ? TN_KIND_MAP : TN_KIND_SEQUENCE, &fetch->result,
                         error);
@@ -271,14 +261,15 @@ tn_status tn__ort_take(OrtValue *value, tn_region *region, tn_fetch *fetch, tn_e
 
 static void release_value(void *value) { tn__ort.ReleaseValue(value); }
 
-tn_status tn__ort_keep(OrtValue **value, tn_region *region, tn_fetch *fetch, tn_error *error) {
+tn_status tn__ort_keep(OrtValue **value, tn_region *small, tn_borrower *borrower, tn_fetch *fetch,
+                       tn_error *error) {
   layout form;
   void *data = NULL;
   TN_TRY(read_layout(*value, &form, error));
   ORT_TRY(error, GetTensorMutableData, *value, &data);
-  fetch->copied = !data || tn__region_holds(region, data);
+  fetch->copied = !data || tn__region_holds(small, data) || tn__page_pool_holds(data);
   if (fetch->copied) {
-    return take_tensor(*value, region, 0, fetch, error);
+    return take_tensor(*value, borrower, fetch, error);
   }
   OrtValue *kept = *value;
   *value = NULL;

@@ -3,7 +3,7 @@
 #define TN_ONNX_VALUES_H
 
 #include "engines/onnx/library.h"
-#include "memory/region.h"
+#include "memory/page_pool.h"
 
 tn_dtype tn__ort_dtype(unsigned element);
 
@@ -15,11 +15,12 @@ bool tn__ort_can_borrow(const tn_datum *value);
 tn_status tn__ort_value_of(const tn_datum *value, tn_dtype item_dtype, OrtValue **made,
                            bool *copied, tn_error *error);
 
-/* Sets `fetch->result` to a value that owes nothing to the session. A large tensor in `region`,
- * which may be NULL, is moved out of it; anything else is copied. */
-tn_status tn__ort_take(OrtValue *value, tn_region *region, tn_fetch *fetch, tn_error *error);
-/* The same for a tensor of any size, without a copy where that can be. One that is too small to
- * move out of `region`, and lies in the plain heap, stays there, and `*value` becomes NULL. */
-tn_status tn__ort_keep(OrtValue **value, tn_region *region, tn_fetch *fetch, tn_error *error);
+/* Sets `fetch->result` to a value that owes nothing to the session. A tensor in a block of
+ * `borrower`, which may be NULL, stays where it is; anything else is copied. */
+tn_status tn__ort_take(OrtValue *value, tn_borrower *borrower, tn_fetch *fetch, tn_error *error);
+/* The same for a tensor of any size, without a copy where that can be. One that lies in the plain
+ * heap, and so not in `small`, stays there too, and `*value` becomes NULL. */
+tn_status tn__ort_keep(OrtValue **value, tn_region *small, tn_borrower *borrower, tn_fetch *fetch,
+                       tn_error *error);
 
 #endif

@@ -94,7 +94,6 @@ static tn_status get_strings(tn_reader *in, const outline *form, tn_datum **tens
 static tn_status copy_of(const outline *form, const void *data, tn_datum **tensor,
                          tn_error *error) {
   TN_TRY(tn__tensor_new(form->dtype, form->rank, form->shape, tensor, error));
-  tn__tensor_prefault(*tensor);
   memcpy((*tensor)->data, data, form->bytes);
   return TN_OK;
 }

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "os/fault.h"
@@ -8,18 +7,12 @@
 #define HUGE_BYTES ((size_t)2 << 20)
 
 /* The numbers are the same on every architecture, and older C libraries lack the names. */
-enum { ADVISE_COLD = 20, ADVISE_POPULATE = 23, REMAP_AND_KEEP = 4 };
+enum { ADVISE_COLD = 20, ADVISE_POPULATE = 23 };
 
 void tn__pages_discard(void *pages, size_t bytes) { madvise(pages, bytes, MADV_DONTNEED); }
 
 void tn__pages_unload(const void *pages, size_t bytes) {
   madvise((void *)pages, bytes, MADV_DONTNEED);
-}
-
-void tn__pages_prefer_huge(void *pages, size_t bytes) {
-  if (bytes >= HUGE_BYTES) {
-    madvise(pages, bytes, MADV_HUGEPAGE);
-  }
 }
 
 void tn__pages_populate(void *pages, size_t bytes) { madvise(pages, bytes, ADVISE_POPULATE); }
@@ -81,7 +74,8 @@ void tn__pages_populate_huge(void *pages, size_t bytes) {
   size_t skip = -(uintptr_t)pages % HUGE_BYTES;
   size_t whole = bytes > skip ? (bytes - skip) / HUGE_BYTES * HUGE_BYTES : 0;
   if (whole) {
-    /* Parts of a mapping that were first touched apart never join again, and cannot move as one. */
+    /* Parts of a mapping that were first touched apart never join again, and mappings are limited.
+     */
     tn__pages_populate((char *)pages + bytes - tn__page_size(), tn__page_size());
     /* Allowed only for now, or the system would fill in pages that a trim gave back. */
     madvise((char *)pages + skip, whole, MADV_HUGEPAGE);
@@ -102,29 +96,4 @@ void tn__pages_split_huge(void *pages, size_t bytes) {
   if ((uintptr_t)end % HUGE_BYTES) {
     madvise(end - page, page, ADVISE_COLD);
   }
-}
-
-/* Older kernels unmap a fixed target before they check the move, and another thread can be given
- * the gap. So the pages first go wherever the system likes, which is where a move ordinarily fails,
- * and a target that has failed all the same is never touched again. */
-void *tn__pages_move(void *from, size_t bytes, size_t before, size_t after) {
-#ifdef __SANITIZE_THREAD__
-  return NULL; /* ThreadSanitizer does not follow pages that move */
-#endif
-  char *pages = tn__pages_map(before + bytes + after);
-  void *moved = pages && !tn__fault()
-                    ? mremap(from, bytes, bytes, MREMAP_MAYMOVE | REMAP_AND_KEEP, NULL)
-                    : MAP_FAILED;
-  if (moved == MAP_FAILED) {
-    tn__pages_unmap(pages, before + bytes + after);
-    return NULL;
-  }
-  if (mremap(moved, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, pages + before) != MAP_FAILED) {
-    return pages;
-  }
-  memcpy(from, moved, bytes);
-  tn__pages_unmap(moved, bytes);
-  munmap(pages, before);
-  munmap(pages + before + bytes, after);
-  return NULL;
 }
