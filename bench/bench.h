@@ -9,6 +9,7 @@
 void row(const char *peer, double value, const char *spread, const char *target,
          const char *measure, ...) __attribute__((format(printf, 5, 6)));
 bool is_wanted(const char *workload_name); /* by the command line, for time and memory */
+double seconds_wanted(double usually);     /* by the command line, for a throng */
 double seconds_now(void);
 double quantile(double *values, int count, double share); /* sorts them */
 
@@ -26,6 +27,8 @@ void bench_time(void);
 void bench_isolation(void);
 void bench_memory(void);
 void bench_budget(void);
+void bench_throng(void);
+void bench_one_model(void);
 void bench_cycles(void);
 void bench_host_heap(void);
 void bench_scale(void);

@@ -41,14 +41,16 @@ static const struct {
   void (*run)(void);
 } parts[] = {{"time", bench_time},     {"isolation", bench_isolation}, {"memory", bench_memory},
              {"budget", bench_budget}, {"cycles", bench_cycles},       {"heap", bench_host_heap},
-             {"scale", bench_scale}};
+             {"scale", bench_scale},   {"throng", bench_throng},       {"one", bench_one_model}};
 
 static const char *only;
 
 bool is_wanted(const char *workload_name) { return !only || strcmp(only, workload_name) == 0; }
 
-/* bench_c [PART [WORKLOAD]]: every part, or one. Each has a process of its own, with a fresh heap.
- */
+double seconds_wanted(double usually) { return only ? strtod(only, NULL) : usually; }
+
+/* bench_c [PART [WORKLOAD | SECONDS]]: every part, or one. Each has a process of its own, with a
+ * fresh heap. */
 int main(int count, char **arguments) {
   setenv("ORT_DISABLE_TELEMETRY", "1", 1);
   if (count == 6 && strcmp(arguments[1], "probe") == 0) {
