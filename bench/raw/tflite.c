@@ -50,7 +50,7 @@ static void *open_peer(const char *library, const char *model, uint32_t threads,
   p->model = lite.TfLiteModelCreateFromFile(model);
   check(p->model, "read the model");
   tfl_delegate_options settings = lite.TfLiteXNNPackDelegateOptionsDefault();
-  settings.threads = (int32_t)threads;
+  settings.xnnpack.threads = (int32_t)threads;
   p->xnnpack = lite.TfLiteXNNPackDelegateCreate(&settings);
   tfl_options *options = lite.TfLiteInterpreterOptionsCreate();
   lite.TfLiteInterpreterOptionsSetNumThreads(options, (int32_t)threads);

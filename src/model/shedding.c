@@ -1,5 +1,7 @@
 #include "model/shedding.h"
 
+#include "memory/page_pool.h"
+
 bool tn__may_suspend_unasked(const tn_tenant *tenant) {
   return !tenant->description.stateful && !(tenant->recipe.options.flags & TN_LOAD_PINNED);
 }
@@ -60,13 +62,19 @@ static tn_tenant *next_victim(const tn_ledger *spared, bool suspend, recency *la
   return victim;
 }
 
+/* The pool's free pages go first, those of the last victim among them. */
+static bool is_short(uint64_t (*shortfall)(void *context), void *context) {
+  uint64_t bytes = shortfall(context);
+  return bytes && (!tn__page_pool_give_back(bytes) || shortfall(context));
+}
+
 static bool shed_idle_models(const tn_ledger *spared, uint64_t (*shortfall)(void *context),
                              void *context) {
   uint64_t started = tn__now();
   bool passed_over = false;
   for (int suspend = false; suspend <= true; suspend++) {
     recency last = {0};
-    for (tn_tenant *victim; last.time <= started && shortfall(context) &&
+    for (tn_tenant *victim; last.time <= started && is_short(shortfall, context) &&
                             (victim = next_victim(spared, suspend, &last));) {
       tn_turn turn = {0};
       if (last.time <= started && tn__gate_cut_in(&victim->gate, &turn)) {
