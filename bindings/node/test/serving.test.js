@@ -113,8 +113,28 @@ test('queued inputs never starve the runs that would free them', async (t) => {
   const model = await open(t, 'onnx', 'identity_float32')
   setBudget(100 * MiB)
   t.after(() => setBudget(null))
-  const x = new Float32Array(MiB)
-  const outputs = { y: new Float32Array(MiB) }
-  await Promise.all(Array.from({ length: 60 }, () => model.run(x, { outputs })))
-  assert.equal(model.stats().runs, 60)
+  const x = new Float32Array(40_000).fill(1)
+  const outputs = { y: new Float32Array(x.length) }
+  await Promise.all(Array.from({ length: 1500 }, () => model.run(x, { outputs })))
+  assert.deepEqual(outputs.y, x)
+})
+
+test('the event loop turns while a run waits for room, and an abort ends the wait', async (t) => {
+  const big = await open(t, 'onnx', 'big', { cache: false })
+  const x = new Float32Array(512)
+  big.runSync(x)
+  big.suspend()
+  setBudget(big.memory().total.peak)
+  t.after(() => setBudget(null))
+  const slow = await open(t, 'onnx', 'slow')
+  slow.trim()
+  const stopped = assert.rejects(slow.run({ steps: 2e9 }), { code: /TN_(CANCELLED|DISPOSED)/ })
+  await until(() => slow.memory().scratch.now)
+
+  const waiting = big.run(x)
+  await assert.rejects(big.run(x, { signal: AbortSignal.timeout(100) }), { name: 'AbortError' })
+  assert.equal(big.stats().resumes, 0)
+  slow.dispose({ cancel: true })
+  await stopped
+  assert.deepEqual((await waiting).y.data, x)
 })

@@ -134,6 +134,26 @@ def test_ctrl_c_cancels_a_run(engine, token, default_interrupts):
             assert model.run([2], token=token)["y"] == 2
 
 
+def test_ctrl_c_ends_a_wait_for_room_and_other_threads_go_on(default_interrupts):
+    x = np.zeros((1, 512), np.float32)
+    with made("big", cache=False) as big, made("slow") as slow, ThreadPoolExecutor(1) as pool:
+        big.run(x)
+        big.suspend()
+        tenure.set_budget(big.memory.total.peak)
+        slow.trim()
+        assert not slow.memory.scratch.now
+        pool.submit(slow.run, FOREVER)
+        try:
+            eventually(lambda: slow.memory.scratch.now)
+            with pytest.raises(KeyboardInterrupt):
+                soon(interrupt)
+                big.run(x)
+            assert (big.state, big.stats.resumes) == ("suspended", 0)
+        finally:
+            slow.dispose(cancel=True)
+        assert not big.run(x)["y"].any()
+
+
 def test_ctrl_c_is_not_lost_where_the_engine_cannot_stop(default_interrupts):
     with made("slow", "tensorflow") as model:
         with pytest.raises(KeyboardInterrupt):

@@ -52,6 +52,25 @@ class ThreadTest < TenureTest
     end
   end
 
+  def test_an_interrupt_ends_a_wait_for_room
+    assert_equal ["suspended", 0, 512], in_process(<<~RUBY)
+      big = load_made("big", cache: false)
+      big.predict({ x: [0] * 512 })
+      Tenure.set_budget(big.suspend.memory.total.peak)
+      slow = load_made("slow").trim
+      Thread.new { slow.predict(#{FOREVER}) }.report_on_exception = false
+      wait_until { slow.memory.scratch.now.positive? }
+      Thread.new { sleep(0.1) && Process.kill(:INT, Process.pid) }
+      begin
+        big.predict({ x: [0] * 512 })
+      rescue Interrupt
+        waited = [big.state, big.stats.resumes]
+      end
+      slow.dispose(cancel: true)
+      report(*waited, big.predict({ x: [0] * 512 })["y"][0].size)
+    RUBY
+  end
+
   on_engines :a_deadline do |engine|
     model = model_of("slow", engine)
     assert_raises(Tenure::TimedOutError) { model.predict(FOREVER, timeout: 0.02) }
