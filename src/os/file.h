@@ -1,4 +1,4 @@
-/* Finding and reading files. */
+/* Finding, reading and writing files. */
 #ifndef TN_OS_FILE_H
 #define TN_OS_FILE_H
 
@@ -11,7 +11,7 @@ tn_file_kind tn__file_kind(const char *path);
 typedef struct {
   intptr_t native;
   uint64_t bytes;
-  uint64_t position; /* of the next tn__file_read */
+  uint64_t position; /* of the next read or write */
 } tn_file;
 
 /* Opens a regular file for reading. Fails with a tn__os_failure. */
@@ -21,6 +21,13 @@ bool tn__file_read(tn_file *file, void *into, size_t bytes); /* all of them, or 
 bool tn__file_read_at(const tn_file *file, uint64_t offset, void *into, size_t bytes);
 void *tn__file_map(tn_file *file); /* freed by tn__pages_unmap */
 void tn__file_close(tn_file *file);
+
+/* These fail with a tn__os_failure. A new file is for this user alone, and must not exist yet. */
+bool tn__file_create(const char *path, tn_file *file);
+bool tn__file_write(tn_file *file, const void *data, size_t bytes); /* all of them, or false */
+/* Makes it read-only, and waits until it would survive a power cut. */
+bool tn__file_finish(const char *path);
+bool tn__file_remove(const char *path);
 
 /* Visits the paths under `folder` that match `pattern` (with * and ?), in sorted order, until
  * `visit` returns false. `folder` is taken literally. */

@@ -166,6 +166,45 @@ tn_status tn__format_of(tn_bytes file, const char *name, tn_format *format, tn_e
   return *format ? TN_OK : identify_stranger(file, name, error);
 }
 
+/* Steps over the outermost fields. Zero where that is not enough to tell. */
+static tn_format outline_format(const tn_file *file) {
+  enum { WINDOW = 20, MOST_FIELDS = 4096, GRAPH = 7 };
+  bool has_graph = false;
+  uint64_t at = 0;
+  for (int fields = 0; at < file->bytes && fields < MOST_FIELDS; fields++) {
+    uint8_t window[WINDOW];
+    size_t bytes = file->bytes - at < WINDOW ? (size_t)(file->bytes - at) : WINDOW;
+    if (!tn__file_read_at(file, at, window, bytes)) {
+      return 0;
+    }
+    tn_format flat = at == 0 ? flatbuffer_format((tn_bytes){window, bytes}) : 0;
+    tn_proto header = tn__proto(window, bytes);
+    uint64_t tag, value;
+    if (flat || !tn__proto_varint(&header, &tag) || !tn__proto_varint(&header, &value)) {
+      return flat;
+    }
+    bool has_body = (tag & 7) == TN_WIRE_BYTES;
+    if (tag < 8 || (has_body ? value > file->bytes : (tag & 7) != TN_WIRE_VARINT)) {
+      return 0;
+    }
+    has_graph |= has_body && tag >> 3 == GRAPH && value > 0;
+    at += bytes - header.left + (has_body ? value : 0);
+  }
+  return has_graph && at == file->bytes ? TN_FORMAT_ONNX : 0;
+}
+
+tn_status tn__format_of_source(tn_source *source, tn_format *format, tn_error *error) {
+  enum { WORTH_SKIPPING = 256 << 10 };
+  const tn_opened *opened = NULL;
+  TN_TRY(source->recipe->file ? tn__source_peek(source, NULL, &opened, error) : TN_OK);
+  if (opened && opened->file.bytes >= WORTH_SKIPPING && (*format = outline_format(&opened->file))) {
+    return TN_OK;
+  }
+  tn_bytes model;
+  TN_TRY(tn__source_model(source, &model, error));
+  return tn__format_of(model, source->recipe->options.name, format, error);
+}
+
 tn_status tn__format_check_huge(tn_bytes start, const char *name, tn_error *error) {
   if (flatbuffer_format(start)) {
     return TN_OK;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/events.h"
+#include "source/original.h"
 
 static bool read_from_file(void *file, uint64_t at, void *into, size_t bytes) {
   return tn__file_read_at(file, at, into, bytes);
@@ -81,13 +82,27 @@ static tn_status read_from_path(const tn_packed *packed, const tn_recipe *recipe
   return status;
 }
 
+static bool read_from_pin(const tn_recipe *recipe, const tn_packed_file *wanted, void **data) {
+  const tn_fingerprint *model = tn__fingerprint_of(recipe, "");
+  tn_file file;
+  if (!model || !tn__pin_copy(&model->pin, &file)) {
+    return false;
+  }
+  tn_zip_source source = {read_from_file, &file, file.bytes};
+  bool read = tn__zip_read(&source, wanted, data, NULL) == TN_OK;
+  tn__file_close(&file);
+  return read;
+}
+
 tn_status tn__packed_read(const tn_packed *packed, const tn_recipe *recipe,
                           const tn_zip_source *own_bytes, const char *name, void **data,
                           size_t *bytes, tn_error *error) {
   const tn_packed_file *wanted = NULL;
   TN_TRY(find(&packed->zip, name, &wanted, error));
-  TN_TRY(recipe->file ? read_from_path(packed, recipe, wanted, data, error)
-                      : tn__zip_read(own_bytes, wanted, data, error));
+  tn_status status = recipe->file ? read_from_path(packed, recipe, wanted, data, error)
+                                  : tn__zip_read(own_bytes, wanted, data, error);
+  bool moved = status == TN_NOT_FOUND || status == TN_MODEL_CHANGED;
+  TN_TRY(moved && read_from_pin(recipe, wanted, data) ? TN_OK : status);
   *bytes = (size_t)wanted->bytes;
   return TN_OK;
 }

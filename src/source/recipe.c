@@ -51,6 +51,11 @@ static tn_status check(const tn_load_options *options, tn_error *error) {
     return tn__fail(error, TN_INVALID_ARGUMENT, "The order (%d) or the flags (%#x) are unknown.",
                     options->order, options->flags);
   }
+  if ((unsigned)options->cache > TN_CACHE_ON || (options->cache_folder && !*options->cache_folder)) {
+    return tn__fail(error, TN_INVALID_ARGUMENT,
+                    "The option `cache` (%d) is unknown, or its folder's name is empty.",
+                    options->cache);
+  }
   if (options->threads > MAX_THREADS) {
     return tn__fail(error, TN_INVALID_ARGUMENT, "A model may have %d threads at most, not %u.",
                     MAX_THREADS, options->threads);
@@ -108,6 +113,7 @@ static void copy_options(tn_recipe *recipe) {
   recipe->given_engine = options->engine = tn__arena_string(arena, options->engine);
   recipe->given_path = absolute(arena, options->path);
   options->engine_library = absolute(arena, options->engine_library);
+  options->cache_folder = absolute(arena, options->cache_folder);
   options->settings = with_absolute_paths(arena, options->settings, options->setting_count);
   tn_delegate *delegates =
       tn__arena_copy(arena, options->delegates, options->delegate_count, sizeof *delegates);
@@ -220,7 +226,7 @@ bool tn__recipe_add_fingerprint(tn_recipe *recipe, const char *name, uint64_t by
   if (!added || recipe->arena.failed) {
     return false;
   }
-  *added = (tn_fingerprint){recipe->fingerprints, copy, bytes, hash};
+  *added = (tn_fingerprint){.next = recipe->fingerprints, .name = copy, .bytes = bytes, .hash = hash};
   recipe->fingerprints = added;
   return true;
 }
@@ -238,6 +244,9 @@ uint64_t tn__recipe_file_bytes(const tn_recipe *recipe) {
 }
 
 void tn__recipe_drop_bytes(tn_recipe *recipe) {
+  for (tn_fingerprint *file = recipe->fingerprints; file; file = file->next) {
+    tn__pin_clear(&file->pin);
+  }
   if (recipe->mapped) {
     tn__pages_unmap((void *)recipe->options.bytes.data, recipe->mapped);
   }

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "os/os.h"
+#include "source/pin.h"
 #include "tenure.h"
 
 typedef struct tn_fingerprint {
@@ -12,7 +13,13 @@ typedef struct tn_fingerprint {
       *name; /* relative to the model's folder; "" for the model itself, which may be renamed */
   uint64_t bytes;
   uint64_t hash;
+  /* Once this process has checked the file. See original.h. */
+  const char *path;
+  tn_file_stamp stamp;
+  tn_pin *pin;
 } tn_fingerprint;
+
+enum { TN_ENTRY_NAME_MAX = 64 };
 
 typedef struct tn_recipe {
   /* A deep copy with absolute paths and a name, whose `bytes` are aligned and whose `recipe` is
@@ -25,6 +32,10 @@ typedef struct tn_recipe {
   const char *given_engine;
   tn_fingerprint *fingerprints;
   bool sealed; /* the fingerprints are complete */
+  struct tn_handed *handed; /* in a worker, during its load */
+  /* The cache's folder, or NULL; and the entry there that was last known to fit, or "". */
+  const char *cache;
+  char entry[TN_ENTRY_NAME_MAX];
   tn_arena arena;
   size_t mapped;           /* bytes of our own copy of the model */
   struct tn_post *release; /* of adopted bytes */
@@ -35,7 +46,7 @@ tn_status tn__recipe_init(tn_recipe *recipe, const tn_load_options *options, tn_
 /* What the recipe's bytes take of this process's memory, as far as they are tenure's to free. */
 uint64_t tn__recipe_bytes(const tn_recipe *recipe);
 uint64_t tn__recipe_file_bytes(const tn_recipe *recipe);
-void tn__recipe_drop_bytes(tn_recipe *recipe);
+void tn__recipe_drop_bytes(tn_recipe *recipe); /* and lets go of its files */
 void tn__recipe_free(tn_recipe *recipe);
 bool tn__recipe_add_fingerprint(tn_recipe *recipe, const char *name, uint64_t bytes, uint64_t hash);
 

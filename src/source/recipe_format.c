@@ -31,7 +31,9 @@ typedef enum {
   FILE_HASH = 18,
   SEALED = 19,
   MODEL_BYTES = 20,
-  END = 21
+  END = 21,
+  CACHE = 22,
+  CACHE_FOLDER = 23
 } field_number;
 
 static void put_varint(tn_writer *out, uint64_t value) {
@@ -82,6 +84,10 @@ tn_status tn__recipe_encode(const tn_recipe *recipe, void **encoded, size_t *byt
   put_number(&out, FLAGS, options->flags);
   put_number(&out, MEMORY_CAP, options->memory_cap);
   put_number(&out, IDLE_MS, options->idle_ms);
+  if (options->cache) {
+    put_number(&out, CACHE, options->cache);
+  }
+  put_text(&out, CACHE_FOLDER, options->cache_folder);
   put_settings(&out, options->settings, options->setting_count);
   for (size_t i = 0; i < options->delegate_count; i++) {
     put_text(&out, DELEGATE, options->delegates[i].name);
@@ -115,7 +121,8 @@ static void read_text(reader *in, field_number number, const char *text) {
                           [FOLDER] = &options->folder,
                           [NAME] = &options->name,
                           [ENGINE] = &options->engine,
-                          [ENGINE_LIBRARY] = &options->engine_library};
+                          [ENGINE_LIBRARY] = &options->engine_library,
+ [CACHE_FOLDER] = &options->cache_folder};
   if (number < TN_COUNT(plain) && plain[number]) {
     *plain[number] = text;
   } else if (number == KEY) {
@@ -150,6 +157,8 @@ static void read_number(reader *in, field_number number, uint64_t value) {
     options->memory_cap = value;
   } else if (number == IDLE_MS) {
     options->idle_ms = value;
+  } else if (number == CACHE) {
+    options->cache = (tn_cache)value;
   } else if (number == SEALED) {
     in->recipe->sealed = value;
   } else if (number == REQUIRED && options->delegate_count > 0) {

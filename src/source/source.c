@@ -1,386 +1,305 @@
 #include "source/source.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "source/format.h"
+#include "os/folder.h"
+#include "source/hash.h"
+#include "source/original.h"
+#include "source/source_file.h"
 #include "value/value.h"
 
-enum { CHUNK_BYTES = 256 << 10 };
-
-typedef struct tn_source_file {
-  struct tn_source_file *next;
-  tn_bytes contents;
-  size_t mapped;
-  size_t from_file;    /* bytes of those that are the file's own pages */
-  tn_file_stamp stamp; /* from before it was read */
-  char name[];
-} source_file;
-
-static _Atomic uint64_t mapped_file_bytes;
-
-uint64_t tn__mapped_file_bytes(void) { return mapped_file_bytes; }
-
-static uint64_t mix(uint64_t state, uint64_t word) {
-  state = (state ^ word) * 0x9E3779B97F4A7C15ULL;
-  return state ^ state >> 29;
+static bool is_given_bytes(const tn_source *source, const char *relative) {
+  return !relative && !source->recipe->file;
 }
 
-/* Notices accidents, not forgeries. Stored recipes hold its results, so it never changes. */
-static uint64_t hash_chunk(uint64_t hash, const uint8_t *data, size_t bytes) {
-  uint64_t lanes[4] = {1, 2, 3, 4};
-  uint64_t words[4];
-  for (size_t at = 0; at < bytes; at += sizeof words) {
-    if (bytes - at >= sizeof words) {
-      memcpy(words, data + at, sizeof words);
-    } else {
-      memset(words, 0, sizeof words);
-      memcpy(words, data + at, bytes - at);
-    }
-    for (size_t i = 0; i < 4; i++) {
-      lanes[i] = mix(lanes[i], words[i]);
-    }
+static tn_status open_named(tn_source *source, const char *relative, tn_source_file **file,
+                            tn_error *error) {
+  if (is_given_bytes(source, relative)) {
+    return tn__fail(error, TN_NOT_FOUND, "The model was given as bytes, and has no file.");
   }
-  for (size_t i = 0; i < 4; i++) {
-    hash = mix(hash, lanes[i]);
+  if (relative && !*relative) {
+    return tn__fail(error, TN_BAD_MODEL,
+                    "The model names a file with no name, which is outside its folder.");
   }
-  return hash;
+  return tn__source_file_open(source, relative ? relative : "", NULL, file, error);
 }
 
-static size_t chunk_at(uint64_t at, uint64_t bytes) {
-  return bytes - at < CHUNK_BYTES ? (size_t)(bytes - at) : CHUNK_BYTES;
-}
+/* ---- Into memory ----------------------------------------------------------------------------- */
 
-static tn_status changed(const char *path, tn_error *error) {
-  return tn__fail(error, TN_MODEL_CHANGED,
-                  "\"%s\" has changed since the model was loaded. Put the old file back, or "
-                  "dispose the model and load the new one.",
-                  path);
-}
-
-static const tn_fingerprint *fingerprint_of(const tn_recipe *recipe, const char *name) {
-  const tn_fingerprint *known = recipe->fingerprints;
-  while (known && strcmp(known->name, name) != 0) {
-    known = known->next;
-  }
-  return known;
-}
-
-static tn_status fingerprint(tn_recipe *recipe, const char *name, const char *path, uint64_t bytes,
-                             uint64_t hash, tn_error *error) {
-  const tn_fingerprint *known = fingerprint_of(recipe, name);
-  if (!known && !recipe->sealed) {
-    return tn__recipe_add_fingerprint(recipe, name, bytes, hash) ? TN_OK : tn__no_memory(error);
-  }
-  return known && known->bytes == bytes && known->hash == hash ? TN_OK : changed(path, error);
-}
-
-static tn_status unreadable(const char *path, tn_error *error) {
-  return tn__fail(error, TN_NOT_FOUND, "Cannot read \"%s\": %s.", path, tn__os_failure());
-}
-
-static tn_status cut_short(const char *path, tn_error *error) {
-  return tn__fail(error, TN_NOT_FOUND,
-                  "Cannot read all of \"%s\". Is it being written? Try again once it is whole.",
-                  path);
-}
-
-static tn_status bring_in(tn_source *source, source_file *kept, tn_file *file, const char *path,
-                          tn_error *error) {
-  size_t bytes = file->bytes;
-  bool map = (source->recipe->options.flags & TN_LOAD_MAP) && bytes > 0;
+static tn_status read_in(tn_source *source, tn_source_file *file, tn_error *error) {
+  size_t bytes = file->opened.file.bytes;
   TN_TRY(tn__ledger_admit(NULL, bytes, error));
-  void *pages = map ? tn__file_map(file) : tn__pages_map(bytes + TN_PADDING);
+  uint8_t *pages = tn__pages_map(bytes + TN_PADDING);
   if (!pages) {
     return tn__no_memory(error);
   }
-  kept->contents = (tn_bytes){pages, bytes};
-  kept->mapped = map ? bytes : bytes + TN_PADDING;
-  kept->from_file = map ? bytes : 0;
-  mapped_file_bytes += kept->from_file;
-  tn__ledger_add(source->ledger, TN_WEIGHTS, (int64_t)bytes);
-  if (!map) {
-    tn__pages_populate(pages, bytes);
-  }
+  tn__pages_populate(pages, bytes);
   uint64_t hash = 0;
-  for (size_t at = 0; at < bytes; at += CHUNK_BYTES) {
-    if (!map && !tn__file_read(file, (char *)pages + at, chunk_at(at, bytes))) {
-      return cut_short(path, error);
+  tn_status status = TN_OK;
+  for (size_t at = 0; status == TN_OK && at < bytes; at += TN_CHUNK_BYTES) {
+    if (!tn__file_read_at(&file->opened.file, at, pages + at, tn__chunk_at(at, bytes))) {
+      status = tn__source_file_failure(file, TN_NOT_FOUND, error);
     }
-    hash = hash_chunk(hash, kept->contents.data + at, chunk_at(at, bytes));
+    hash = tn__hash_chunk(hash, pages + at, tn__chunk_at(at, bytes));
   }
-  return fingerprint(source->recipe, kept->name, path, bytes, hash, error);
-}
-
-static void drop(tn_source *source, source_file *file) {
-  tn__ledger_add(source->ledger, TN_WEIGHTS, -(int64_t)file->contents.bytes);
-  mapped_file_bytes -= file->from_file;
-  tn__pages_unmap((void *)file->contents.data, file->mapped);
-  tn__free(file);
-}
-
-static tn_status check_huge_model(const char *path, const char *name, tn_error *error) {
-  uint8_t start[1024];
-  tn_file file;
-  if (!tn__file_open(path, &file)) {
-    return unreadable(path, error);
-  }
-  tn_status status = tn__file_read(&file, start, sizeof start)
-                         ? tn__format_check_huge((tn_bytes){start, sizeof start}, name, error)
-                         : cut_short(path, error);
-  tn__file_close(&file);
-  return status;
-}
-
-/* A wrong file of many gigabytes would fill the memory before it could be told what it is. */
-static tn_status check_size(const tn_recipe *recipe, const char *name, const char *path,
-                            uint64_t bytes, tn_error *error) {
-  if (recipe->sealed) {
-    const tn_fingerprint *known = fingerprint_of(recipe, name);
-    return known && known->bytes == bytes ? TN_OK : changed(path, error);
-  }
-  bool huge = !*name && bytes > TN_LARGEST_PROTOBUF;
-  return huge ? check_huge_model(path, recipe->options.name, error) : TN_OK;
-}
-
-static tn_status read_whole(tn_source *source, const char *name, const char *path, tn_bytes *bytes,
-                            tn_error *error) {
-  for (const source_file *kept = source->files; kept; kept = kept->next) {
-    if (strcmp(kept->name, name) == 0) {
-      *bytes = kept->contents;
-      return TN_OK;
-    }
-  }
-  tn_file file;
-  if (!tn__file_open(path, &file)) {
-    return unreadable(path, error);
-  }
-  tn_status status = check_size(source->recipe, name, path, file.bytes, error);
-  source_file *kept = status == TN_OK ? tn__alloc(1, sizeof *kept + strlen(name) + 1) : NULL;
-  if (!kept) {
-    tn__file_close(&file);
-    return status == TN_OK ? tn__no_memory(error) : status;
-  }
-  memcpy(kept->name, name, strlen(name) + 1);
-  kept->stamp = tn__file_stamp(&file);
-  status = bring_in(source, kept, &file, path, error);
-  tn__file_close(&file);
+  status = status == TN_OK ? tn__source_file_accept(source, file, hash, error) : status;
   if (status != TN_OK) {
-    drop(source, kept);
+    tn__pages_unmap(pages, bytes + TN_PADDING);
     return status;
   }
-  kept->next = source->files;
-  source->files = kept;
-  *bytes = kept->contents;
+  file->copy = (tn_bytes){pages, bytes};
+  tn__ledger_add(source->ledger, TN_WEIGHTS, (int64_t)bytes);
+  return TN_OK;
+}
+
+static tn_status map_in(tn_source_file *file, tn_file *open, tn_error *error) {
+  file->mapping = (tn_bytes){tn__file_map(open), open->bytes};
+  return file->mapping.data ? TN_OK : tn__no_memory(error);
+}
+
+static tn_status bring_in(tn_source *source, const char *relative, bool map, tn_bytes *bytes,
+                          tn_error *error) {
+  const tn_recipe *recipe = source->recipe;
+  if (is_given_bytes(source, relative)) {
+    *bytes = (tn_bytes){recipe->options.bytes.data, recipe->options.bytes.bytes};
+    return TN_OK;
+  }
+  const tn_fingerprint *print =
+      relative && !*relative ? NULL : tn__fingerprint_of(recipe, relative ? relative : "");
+  map |= (recipe->options.flags & TN_LOAD_MAP) != 0;
+  map &= !print || print->bytes > 0;
+  tn_source_file *file = print ? source->files : NULL;
+  while (file && !(file->print == print && (map ? file->mapping : file->copy).data)) {
+    file = file->next;
+  }
+  if (!file) {
+    TN_TRY(open_named(source, relative, &file, error));
+    map &= file->stamp.bytes > 0;
+    TN_TRY(map ? tn__source_file_check_soon(source, file, error) : read_in(source, file, error));
+    TN_TRY(map ? map_in(file, &file->opened.file, error) : TN_OK);
+    TN_TRY(tn__source_file_rest(file, error));
+  }
+  *bytes = map ? file->mapping : file->copy;
   return TN_OK;
 }
 
 tn_status tn__source_model(tn_source *source, tn_bytes *bytes, tn_error *error) {
-  const tn_recipe *recipe = source->recipe;
-  char path[TN_PATH_MAX];
-  if (!recipe->file) {
-    *bytes = (tn_bytes){recipe->options.bytes.data, recipe->options.bytes.bytes};
-    return TN_OK;
-  }
-  if (!tn__path_join(path, recipe->folder, recipe->file)) {
-    return unreadable(recipe->folder, error);
-  }
-  if (!recipe->sealed && recipe->options.path == recipe->folder &&
-      tn__file_kind(path) == TN_FILE_MISSING) {
-    return tn__fail(error, TN_BAD_MODEL,
-                    "\"%s\" is a folder with no saved_model.pb. Name a model's file, or a "
-                    "SavedModel's own folder.",
-                    recipe->options.name);
-  }
-  return read_whole(source, "", path, bytes, error);
-}
-
-static bool is_in(const char *folder, const char *subfolder, const char *path) {
-  char joined[TN_PATH_MAX];
-  return tn__path_join(joined, folder, subfolder) && tn__path_within(joined, path);
-}
-
-static bool is_repository(const char *folder) {
-  static const char *const kinds[] = {"models--", "datasets--", "spaces--"};
-  bool found = false;
-  for (size_t i = 0; i < TN_COUNT(kinds); i++) {
-    found |= strncmp(tn__path_name(folder), kinds[i], strlen(kinds[i])) == 0;
-  }
-  return found;
-}
-
-/* Whether `folder` is in HUB/models--NAME/snapshots/REVISION, as in a Hugging Face cache, and both
- * files are in that repository's blobs or the hub's. */
-static bool share_a_cache(const char *folder, const char *model, const char *data) {
-  char repository[TN_PATH_MAX];
-  char hub[TN_PATH_MAX];
-  for (snprintf(hub, sizeof hub, "%s", folder); *tn__path_name(hub);) {
-    memcpy(repository, hub, sizeof hub);
-    tn__path_to_folder(hub);
-    if (is_repository(repository) && is_in(repository, "snapshots", folder) &&
-        (is_in(hub, "blobs", model) || is_in(repository, "blobs", model)) &&
-        (is_in(hub, "blobs", data) || is_in(repository, "blobs", data))) {
-      return true;
-    }
-  }
-  return false;
-}
-
-/* A link may lead to the folder that the model's own link leads to, or into the same cache. */
-static bool is_beside_model(const tn_recipe *recipe, const char *resolved) {
-  char model[TN_PATH_MAX];
-  if (tn__path_within(recipe->folder, resolved)) {
-    return true;
-  }
-  if (!recipe->options.path || recipe->options.path == recipe->folder ||
-      !tn__path_resolve(recipe->options.path, model)) {
-    return false;
-  }
-  if (share_a_cache(recipe->folder, model, resolved)) {
-    return true;
-  }
-  tn__path_to_folder(model);
-  return tn__path_within(model, resolved) != NULL;
+  return bring_in(source, NULL, false, bytes, error);
 }
 
 tn_status tn__source_read(tn_source *source, const char *relative, tn_bytes *bytes,
                           tn_error *error) {
-  const tn_recipe *recipe = source->recipe;
-  char path[TN_PATH_MAX];
-  char resolved[TN_PATH_MAX];
-  if (!recipe->folder) {
-    return tn__fail(error, TN_NOT_FOUND,
-                    "The model keeps data in \"%s\". Load it from its path, or give the `folder` "
-                    "that has that file.",
-                    relative);
-  }
-  bool outside = !relative[0] || tn__path_escapes(relative);
-  if (!outside &&
-      !(tn__path_join(path, recipe->folder, relative) && tn__path_resolve(path, resolved))) {
-    return tn__fail(error, TN_NOT_FOUND,
-                    "The model keeps data in \"%s\", which cannot be found in \"%s\": %s.",
-                    relative, recipe->folder, tn__os_failure());
-  }
-  if (outside || !is_beside_model(recipe, resolved)) {
-    return tn__fail(error, TN_BAD_MODEL,
-                    "The model names the file \"%s\", which is outside its folder \"%s\". Keep its "
-                    "data beside it.",
-                    relative, recipe->folder);
-  }
-  return read_whole(source, relative, resolved, bytes, error);
+  return bring_in(source, relative, false, bytes, error);
 }
 
-static bool hash_file(tn_file *file, uint8_t *chunk, uint64_t *hash) {
-  bool whole = true;
-  *hash = 0;
-  for (uint64_t at = 0; whole && at < file->bytes; at += CHUNK_BYTES) {
-    whole = tn__file_read(file, chunk, chunk_at(at, file->bytes));
-    *hash = hash_chunk(*hash, chunk, chunk_at(at, file->bytes));
-  }
-  return whole;
+tn_status tn__source_map(tn_source *source, const char *relative, tn_bytes *bytes,
+                         tn_error *error) {
+  return bring_in(source, relative, true, bytes, error);
+}
+
+/* ---- Left where they are --------------------------------------------------------------------- */
+
+tn_status tn__source_open(tn_source *source, const char *relative, const tn_opened **opened,
+                          tn_error *error) {
+  tn_source_file *file = NULL;
+  TN_TRY(open_named(source, relative, &file, error));
+  file->lent = true;
+  *opened = &file->opened;
+  return tn__source_file_check_soon(source, file, error);
 }
 
 bool tn__source_lend(tn_source *source, tn_loan *loan) {
-  const tn_recipe *recipe = source->recipe;
-  const source_file *model = source->files;
-  char path[TN_PATH_MAX];
-  if (!model || model->next || model->name[0] || (recipe->options.flags & TN_LOAD_MAP) ||
-      !tn__path_join(path, recipe->folder, recipe->file) || !tn__file_open(path, &loan->file)) {
-    return false;
-  }
-  loan->stamp = model->stamp;
-  if (!tn__file_has_stamp(&loan->file, loan->stamp) || !tn__file_alias(&loan->file, loan->path)) {
-    tn__file_close(&loan->file);
+  const tn_opened *opened = NULL;
+  if (!source->recipe->file || (source->recipe->options.flags & TN_LOAD_MAP)) {
     return false;
   }
   tn__source_close(source);
+  if (tn__source_open(source, NULL, &opened, NULL) == TN_OK) {
+    memcpy(loan->path, opened->alias, TN_ALIAS_MAX);
+  }
   return true;
 }
 
-/* The stamp misses a write where the clock is coarse, and the hash misses one that was undone. */
-bool tn__source_take_back(tn_source *source, tn_loan *loan) {
-  uint8_t *chunk = tn__pages_map(CHUNK_BYTES);
-  uint64_t hash;
-  bool same = chunk && hash_file(&loan->file, chunk, &hash) &&
-              hash == fingerprint_of(source->recipe, "")->hash &&
-              tn__file_has_stamp(&loan->file, loan->stamp);
-  tn__pages_unmap(chunk, CHUNK_BYTES);
-  tn__file_close(&loan->file);
+bool tn__source_take_back(tn_source *source, tn_loan *loan) { return source && loan; }
+
+tn_status tn__source_peek(tn_source *source, const char *relative, const tn_opened **opened,
+                          tn_error *error) {
+  tn_source_file *file = NULL;
+  TN_TRY(open_named(source, relative, &file, error));
+  *opened = &file->opened;
+  return TN_OK;
+}
+
+tn_status tn__source_vouch(tn_source *source, const char *relative, uint64_t hash,
+                           tn_error *error) {
+  tn_source_file *file = NULL;
+  TN_TRY(open_named(source, relative, &file, error));
+  TN_TRY(tn__source_file_accept(source, file, hash, error));
+  return tn__source_file_rest(file, error);
+}
+
+static bool write_chunk(void *file, const uint8_t *data, size_t bytes) {
+  return tn__file_write(file, data, bytes);
+}
+
+tn_status tn__source_copy(tn_source *source, const char *relative, const char *folder,
+                          const char *name, tn_error *error) {
+  const tn_buffer *given = &source->recipe->options.bytes;
+  tn_source_file *file = NULL;
+  if (!is_given_bytes(source, relative)) {
+    TN_TRY(open_named(source, relative, &file, error));
+    TN_TRY(tn__source_file_check(source, file, error));
+  }
+  char path[TN_PATH_MAX];
+  tn_file copy;
+  bool made = tn__path_join(path, folder, name) && tn__file_create(path, &copy);
+  bool whole = made && (file ? tn__each_chunk(&file->opened.file, write_chunk, &copy) == TN_OK
+                             : tn__file_write(&copy, given->data, given->bytes));
+  tn_status status =
+      whole ? TN_OK
+            : tn__fail(error, TN_NOT_FOUND, "Cannot write \"%s\": %s.", path, tn__os_failure());
+  if (made) {
+    tn__file_close(&copy);
+  }
+  return status == TN_OK && file ? tn__source_file_rest(file, error) : status;
+}
+
+/* ---- Prepared files -------------------------------------------------------------------------- */
+
+tn_status tn__source_add_prepared(tn_source *source, const char *path, tn_file_stamp stamp,
+                                  uint64_t hash, tn_error *error) {
+  tn_source_file *file = tn__alloc(1, sizeof *file);
+  if (!file || !(file->path = tn__strdup(path))) {
+    tn__free(file);
+    return tn__no_memory(error);
+  }
+  file->stamp = stamp;
+  file->written = stamp.written;
+  file->hash = hash;
+  file->next = source->files;
+  source->files = file;
+  return TN_OK;
+}
+
+tn_status tn__source_map_prepared(tn_source *source, const char *name, tn_bytes *bytes,
+                                  tn_error *error) {
+  static const _Alignas(16) uint8_t nothing[TN_PADDING];
+  tn_source_file *file = source->files;
+  while (file && (file->print || strcmp(tn__path_name(file->path), name) != 0)) {
+    file = file->next;
+  }
+  tn_file open;
+  if (file && !file->mapping.data && tn__file_open(file->path, &open)) {
+    tn_status status =
+        open.bytes && tn__file_has_stamp(&open, file->stamp) ? map_in(file, &open, error) : TN_OK;
+    tn__file_close(&open);
+    TN_TRY(status);
+  }
+  if (!file || (!file->mapping.data && file->stamp.bytes)) {
+    return tn__fail(error, TN_NOT_FOUND, "The prepared file \"%s\" is gone.", name);
+  }
+  *bytes = file->mapping.data ? file->mapping : (tn_bytes){nothing, 0};
+  return TN_OK;
+}
+
+/* ---- Afterwards ------------------------------------------------------------------------------ */
+
+static void drop_stand_in(tn_source *source) {
+  if (source->stand_in) {
+    tn__folder_remove(source->stand_in);
+    tn__free(source->stand_in);
+    source->stand_in = NULL;
+  }
+}
+
+tn_status tn__source_settle(tn_source *source, tn_error *error) {
+  drop_stand_in(source);
+  for (tn_source_file *file = source->files; file; file = file->next) {
+    file->lent = false;
+    if (file->is_open) {
+      TN_TRY(tn__source_file_check(source, file, error));
+      TN_TRY(tn__source_file_rest(file, error));
+    }
+  }
+  return tn__source_check_mapped(source, true, error);
+}
+
+bool tn__source_has_moved(const tn_source *source) {
+  bool moved = false;
+  for (const tn_source_file *file = source->files; file; file = file->next) {
+    if (!file->print || (file->read_by_name && !source->stand_in)) {
+      moved |= !tn__same_file(tn__path_stamp(file->path), file->stamp);
+    }
+  }
+  return moved;
+}
+
+/* A file that its path no longer leads to is not written through it. */
+static bool is_as_mapped(tn_source_file *file) {
+  tn_file_stamp now = tn__path_stamp(file->path);
+  if (!tn__same_file(now, file->stamp) ||
+      (now.bytes == file->stamp.bytes && now.written == file->written)) {
+    return true;
+  }
+  tn_file open;
+  uint64_t hash = 0;
+  if (now.bytes != file->stamp.bytes || !tn__file_open(file->path, &open)) {
+    return false;
+  }
+  bool same = tn__hash_file(&open, &hash) == TN_OK &&
+              hash == (file->print ? file->print->hash : file->hash);
+  tn__file_close(&open);
+  if (same) {
+    file->written = now.written; /* it was only touched */
+  }
   return same;
 }
 
-typedef struct {
-  tn_recipe *recipe;
-  uint8_t *chunk;
-  tn_status status;
-  tn_error *error;
-} noting;
-
-static bool note_file(void *context, const char *path) {
-  noting *notes = context;
-  tn_file file;
-  if (tn__file_kind(path) == TN_FILE_FOLDER) {
-    return true;
-  }
-  if (!tn__file_open(path, &file)) {
-    notes->status = unreadable(path, notes->error);
-    return false;
-  }
-  uint64_t hash;
-  bool whole = hash_file(&file, notes->chunk, &hash);
-  tn__file_close(&file);
-  const char *name = tn__path_within(notes->recipe->folder, path);
-  notes->status = whole ? fingerprint(notes->recipe, name, path, file.bytes, hash, notes->error)
-                        : cut_short(path, notes->error);
-  return notes->status == TN_OK;
-}
-
-tn_status tn__source_note(tn_source *source, const char *pattern, tn_error *error) {
-  tn_recipe *recipe = source->recipe;
-  if (!recipe->folder) {
-    return TN_OK;
-  }
-  /* A file that has gone would match no pattern. */
-  for (const tn_fingerprint *known = recipe->fingerprints; known; known = known->next) {
-    char path[TN_PATH_MAX];
-    tn_file file;
-    if (known->name[0] && tn__path_join(path, recipe->folder, known->name)) {
-      if (!tn__file_open(path, &file)) {
-        return unreadable(path, error);
-      }
-      tn__file_close(&file);
+tn_status tn__source_check_mapped(const tn_source *source, bool prepared_too, tn_error *error) {
+  for (tn_source_file *file = source->files; file; file = file->next) {
+    if ((file->print ? file->mapping.data != NULL : prepared_too) && !is_as_mapped(file)) {
+      return tn__original_changed(file->path, error);
     }
   }
-  noting notes = {.recipe = recipe, .chunk = tn__pages_map(CHUNK_BYTES), .error = error};
-  if (!notes.chunk) {
-    return tn__no_memory(error);
-  }
-  tn__glob(recipe->folder, pattern, note_file, &notes);
-  tn__pages_unmap(notes.chunk, CHUNK_BYTES);
-  return notes.status;
+  return TN_OK;
 }
-
-const char *tn__source_folder(const tn_source *source) { return source->recipe->folder; }
 
 uint64_t tn__source_bytes(const tn_source *source) {
   uint64_t bytes = 0;
-  for (const source_file *file = source->files; file; file = file->next) {
-    bytes += file->contents.bytes;
+  for (const tn_source_file *file = source->files; file; file = file->next) {
+    bytes += file->copy.bytes;
+  }
+  return bytes;
+}
+
+uint64_t tn__source_shared_bytes(const tn_source *source) {
+  uint64_t bytes = 0;
+  for (const tn_source_file *file = source->files; file; file = file->next) {
+    bytes += !file->print || file->mapping.data ? file->stamp.bytes : 0;
   }
   return bytes;
 }
 
 void tn__source_keep(tn_source *source, tn_ledger *ledger) {
   source->ledger = ledger;
-  tn__ledger_claim(ledger, TN_WEIGHTS, tn__source_bytes(source));
+  tn__ledger_claim(ledger, TN_WEIGHTS, (int64_t)tn__source_bytes(source));
 }
 
 void tn__source_close(tn_source *source) {
-  while (source->files) {
-    source_file *file = source->files;
+  drop_stand_in(source);
+  for (tn_source_file *file; (file = source->files);) {
     source->files = file->next;
-    drop(source, file);
+    if (file->is_hashing) {
+      tn__source_file_check(source, file, NULL);
+    }
+    if (file->is_open) {
+      tn__file_close(&file->opened.file);
+    }
+    tn__ledger_add(source->ledger, TN_WEIGHTS, -(int64_t)file->copy.bytes);
+    tn__pages_unmap((void *)file->copy.data, file->copy.bytes + TN_PADDING);
+    tn__pages_unmap((void *)file->mapping.data, file->mapping.bytes);
+    tn__free(file->path);
+    tn__free(file);
   }
   source->ledger = NULL;
 }

@@ -24,15 +24,13 @@ static tn_status load_op_library(const loader *l, const char *path) {
 }
 
 /* TensorFlow takes a folder, and opens the files in it by their usual names. */
-static bool is_in_its_folder(const char *path) {
-  return path && (strcmp(tn__path_name(path), "saved_model.pb") == 0 ||
-                  tn__file_kind(path) == TN_FILE_FOLDER);
+static bool is_in_its_folder(const tn_recipe *recipe) {
+  return recipe->file && strcmp(recipe->file, "saved_model.pb") == 0;
 }
 
 /* Without this file TensorFlow restores nothing, and the model fails only when it is run. */
-static tn_status check_variables(const loader *l, tn_proto meta_graph) {
+static tn_status check_variables(const loader *l, const char *folder, tn_proto meta_graph) {
   char path[TN_PATH_MAX];
-  const char *folder = tn__source_folder(l->build->source);
   if (tn__tf_has_variables(meta_graph) &&
       tn__path_join(path, folder, "variables/variables.index") &&
       tn__file_kind(path) == TN_FILE_MISSING) {
@@ -43,10 +41,10 @@ static tn_status check_variables(const loader *l, tn_proto meta_graph) {
 }
 
 static tn_status load_saved_model(const loader *l, tn_proto file, tn_proto *graph_def) {
-  static const char *const other_files[] = {"variables/*", "assets/*", "assets/*/*"};
+  static const char *const other_files[] = {"variables/*", "assets/*", "assets/*/*", NULL};
   tn_tf_model *model = l->model;
   tn_source *source = l->build->source;
-  if (!is_in_its_folder(l->build->options->path)) {
+  if (!is_in_its_folder(source->recipe)) {
     return tn__fail(l->error, TN_INVALID_ARGUMENT,
                     "This is the saved_model.pb of a SavedModel, which TensorFlow reads only under "
                     "that name, beside its variables. Give the path of the SavedModel's folder.");
@@ -54,15 +52,14 @@ static tn_status load_saved_model(const loader *l, tn_proto file, tn_proto *grap
   tn_tf_names *tags = &model->options.tags;
   tn_proto meta_graph;
   TN_TRY(tn__tf_choose_meta_graph(file, &model->arena, tags, &meta_graph, l->error));
-  TN_TRY(check_variables(l, meta_graph));
-  for (size_t i = 0; i < TN_COUNT(other_files); i++) {
-    TN_TRY(tn__source_note(source, other_files[i], l->error));
-  }
+  const char *folder = NULL;
+  TN_TRY(tn__source_folder(source, other_files, &folder, l->error));
+  TN_TRY(check_variables(l, folder, meta_graph));
   tn__tf_read_signatures(meta_graph, l->build->description);
   tn__tf_read_metadata(meta_graph, l->build->description);
   *graph_def = tn__tf_graph_def(meta_graph);
   TN_TRY(TN_TF_CALL(model->session = tn__tf.LoadSessionFromSavedModel(
-                        l->session_options, &l->run_config, tn__source_folder(source), tags->items,
+                        l->session_options, &l->run_config, folder, tags->items,
                         (int)tags->count, model->graph, NULL, l->status),
                     l->status, TN_BAD_MODEL, "load the SavedModel", l->error));
   return tn__tf_restore_keras(model, meta_graph, &l->run_config, l->status, l->error);

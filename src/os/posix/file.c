@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -67,6 +68,44 @@ void *tn__file_map(tn_file *file) {
 }
 
 void tn__file_close(tn_file *file) { close((int)file->native); }
+
+bool tn__file_create(const char *path, tn_file *file) {
+  *file = (tn_file){.native = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+  return file->native >= 0;
+}
+
+bool tn__file_write(tn_file *file, const void *data, size_t bytes) {
+  struct rlimit limit; /* passing it raises a fatal signal */
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && file->position + bytes > limit.rlim_cur) {
+    errno = EFBIG;
+    return false;
+  }
+  for (size_t done = 0; done < bytes;) {
+    ssize_t written =
+        pwrite((int)file->native, (const char *)data + done, bytes - done, (off_t)file->position);
+    if (written > 0) {
+      done += (size_t)written;
+      file->position += (uint64_t)written;
+    } else if (written == 0 || errno != EINTR) {
+      return false;
+    }
+  }
+  file->bytes = file->position > file->bytes ? file->position : file->bytes;
+  return true;
+}
+
+bool tn__file_finish(const char *path) {
+  tn_file file;
+  if (!tn__file_open(path, &file)) {
+    return false;
+  }
+  fchmod((int)file.native, 0400); /* some file systems have no modes */
+  bool finished = fsync((int)file.native) == 0;
+  tn__file_close(&file);
+  return finished;
+}
+
+bool tn__file_remove(const char *path) { return unlink(path) == 0; }
 
 void tn__glob(const char *folder, const char *pattern, bool (*visit)(void *, const char *path),
               void *context) {

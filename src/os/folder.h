@@ -1,0 +1,31 @@
+/* Folders that tenure writes to. What gives false fails with a tn__os_failure. */
+#ifndef TN_OS_FOLDER_H
+#define TN_OS_FOLDER_H
+
+#include "os/path.h"
+
+/* With those above it, for this user alone. True if it was there already. */
+bool tn__folder_make(const char *path);
+/* The same, with a new name, among the system's temporary files. */
+bool tn__folder_make_temporary(char path[TN_PATH_MAX]);
+/* With all that is in it. Links are not followed. True if it was not there. */
+bool tn__folder_remove(const char *path);
+bool tn__folder_rename(const char *from, const char *to);
+bool tn__folder_link(const char *path, const char *target); /* makes a link at `path` */
+void tn__folder_touch(const char *path);                    /* its stamp is `written` now */
+bool tn__folder_is_writable(const char *path);
+/* Whether it is this user's or the administrator's, and closed to strangers' writes. */
+bool tn__folder_is_trusted(const char *path);
+
+/* One holder at a time among all processes and threads, until it unlocks or dies. */
+bool tn__folder_lock(const char *path, bool wait, intptr_t *lock);
+void tn__folder_unlock(intptr_t lock);
+
+typedef struct {
+  uint64_t free_bytes;
+  bool in_memory; /* so that its files take memory, which the system cannot drop */
+} tn_disk;
+
+bool tn__folder_disk(const char *path, tn_disk *disk);
+
+#endif

@@ -1,0 +1,93 @@
+#include "os/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "os/env.h"
+#include "os/file.h"
+
+bool tn__folder_make(const char *path) {
+  char partial[TN_PATH_MAX];
+  if (!tn__path_join(partial, "", path)) {
+    return false;
+  }
+  for (char *at = partial + 1; *at; at++) {
+    if (*at == '/') {
+      *at = '\0';
+      mkdir(partial, 0700);
+      *at = '/';
+    }
+  }
+  return mkdir(path, 0700) == 0 || (errno == EEXIST && tn__file_kind(path) == TN_FILE_FOLDER);
+}
+
+bool tn__folder_make_temporary(char path[TN_PATH_MAX]) {
+  const char *chosen = tn__env("TMPDIR");
+  return tn__path_join(path, chosen ? chosen : "/tmp", "tenure-XXXXXX") && mkdtemp(path);
+}
+
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place) {
+  (void)status, (void)kind, (void)place;
+  return remove(path) == 0 || errno == ENOENT ? 0 : -1;
+}
+
+bool tn__folder_remove(const char *path) {
+  /* Another process may add or remove a file meanwhile. */
+  for (int tries = 0; tries < 3; tries++) {
+    if (nftw(path, remove_one, 4, FTW_DEPTH | FTW_PHYS) == 0) {
+      return true;
+    }
+  }
+  return errno == ENOENT;
+}
+
+bool tn__folder_rename(const char *from, const char *to) { return rename(from, to) == 0; }
+
+bool tn__folder_link(const char *path, const char *target) { return symlink(target, path) == 0; }
+
+void tn__folder_touch(const char *path) { utimensat(AT_FDCWD, path, NULL, 0); }
+
+bool tn__folder_is_writable(const char *path) { return access(path, W_OK | X_OK) == 0; }
+
+bool tn__folder_is_trusted(const char *path) {
+  struct stat status;
+  return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
+         (status.st_uid == geteuid() || status.st_uid == 0) && !(status.st_mode & S_IWOTH);
+}
+
+bool tn__folder_lock(const char *path, bool wait, intptr_t *lock) {
+  int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  *lock = folder;
+  while (folder >= 0 && flock(folder, LOCK_EX | (wait ? 0 : LOCK_NB)) != 0) {
+    if (errno != EINTR) {
+      close(folder);
+      return false;
+    }
+  }
+  return folder >= 0;
+}
+
+/* Closing alone would leave it with a forked child. */
+void tn__folder_unlock(intptr_t lock) {
+  flock((int)lock, LOCK_UN);
+  close((int)lock);
+}
+
+bool tn__folder_disk(const char *path, tn_disk *disk) {
+  static const uint32_t tmpfs = 0x01021994;
+  static const uint32_t ramfs = 0x858458F6;
+  struct statfs status;
+  if (statfs(path, &status) != 0) {
+    return false;
+  }
+  *disk = (tn_disk){(uint64_t)status.f_bavail * (uint64_t)status.f_bsize,
+                    (uint32_t)status.f_type == tmpfs || (uint32_t)status.f_type == ramfs};
+  return true;
+}
