@@ -336,6 +336,31 @@ TN_API tn_status tn_model_load(const tn_load_options *options, tn_model *model, 
  * the old one goes on serving. A stateful model starts afresh. */
 TN_API tn_status tn_model_reload(tn_model model, tn_error *error);
 
+/* Puts the model in the cache now, in place of later and in the background, and moves it there unless
+ * that would lose its state. Runs go on meanwhile. A failure says why it cannot be prepared. */
+TN_API tn_status tn_model_prepare(tn_model model, tn_error *error);
+
+typedef struct tn_cache_entry {
+  const char *model; /* the name of the model that it was made for */
+  const char *engine;
+  const char *engine_version;
+  uint64_t bytes;
+  uint64_t used_ms;    /* when it was last loaded, since 1970 */
+  const char *refusal; /* NULL; or why it holds no prepared model */
+} tn_cache_entry;
+
+typedef struct tn_cache_info {
+  const char *folder;
+  uint64_t limit;                       /* in bytes */
+  const tn_cache_entry *const *entries; /* the last used first */
+  size_t entry_count;
+} tn_cache_info;
+
+/* A `folder` of NULL means TENURE_CACHE, or else the user's cache. Free `*info` with tn_free. */
+TN_API tn_status tn_cache_list(const char *folder, tn_cache_info **info, tn_error *error);
+/* Safe while models use it. It removes nothing but tenure's entries. */
+TN_API tn_status tn_cache_clear(const char *folder, tn_error *error);
+
 /* What it takes to load the model again, in this process or another: its options, and its bytes
  * or else its absolute path with a fingerprint of every file. Free it with tn_free. */
 TN_API tn_status tn_model_recipe(tn_model model, void **recipe, size_t *bytes, tn_error *error);

@@ -4,32 +4,51 @@
 
 #include "engines/remote/inbox.h"
 #include "model/lifetime.h"
+#include "model/preparing.h"
 #include "os/child.h"
+#include "source/original.h"
 #include "worker.h"
 
 static tn_inbox inbox;
 
-/* tn_model_load in its two halves, so that the message's copy of a model goes before the engine
- * makes its own. */
-static tn_status load(tn_service *service, tn_reader *request, tn_error *error) {
-  for (size_t folders = tn__get_count(request); folders > 0; folders--) {
-    TN_TRY(tn_engine_add_folder(tn__get_text(request), error));
+static tn_handed *handed; /* kept for good */
+
+static void take_file(tn_reader *request) {
+  const char *name = tn__get_text(request);
+  tn_handed *file = tn__alloc(1, sizeof *file + strlen(name) + 1);
+  if (!file) {
+    tn__child_exit(1);
   }
+  memcpy(file->name, name, strlen(name) + 1);
+  file->file = (tn_file){.native = tn__inbox_take(&inbox), .bytes = tn__get_number(request, INT64_MAX)};
+  file->taken = file->file.native == TN_NO_SHARED;
+  file->next = handed;
+  handed = file;
+}
+
+/* The message's copy of a model goes before the engine makes its own. */
+static tn_status load(tn_service *service, tn_reader *request, tn_error *error) {
+  TN_TRY(tn__get_engine_folders(request, error));
   tn_string encoded = tn__get_bytes(request);
-  tn_load_options options = {
-      .size = sizeof options, .recipe = encoded.data, .recipe_bytes = encoded.length};
   tn_recipe recipe;
-  tn_status status = tn__load_prepare(&recipe, &options, error);
+  tn_status status = tn__recipe_adopt(&recipe, encoded.data, encoded.length, error);
   tn__inbox_relax(&inbox);
   if (status != TN_OK) {
     tn__recipe_free(&recipe);
     return status;
   }
+  recipe.handed = handed;
   TN_TRY(tn__load(&recipe, &service->model, error));
   TN_TRY(tn_model_info(service->model, &service->info, error));
   tn_tenant *tenant = tn__tenant_pin(service->model);
   tn__put_description(&service->answer, &tenant->info, &tenant->description,
-                      tenant->recipe.fingerprints);
+&tenant->recipe);
+  for (tn_handed *file = handed; file; file = file->next) {
+    if (!file->taken) {
+      tn__file_close(&file->file);
+      file->taken = true;
+    }
+  }
   tn__put_mapped_files(&service->answer, tn__ledger_mapped(tenant->ledger));
   tn__tenant_unpin(tenant);
   return TN_OK;
@@ -99,6 +118,8 @@ static void serve_until_dismissed(tn_service *service) {
     } else if (kind == TN_SAY_PAGES) {
       tn_view view = tn__get_number(&request, true) ? TN_VIEW_WRITE : TN_VIEW_READ;
       tn__dock_add(&service->dock, tn__inbox_map(&inbox, view));
+    } else if (kind == TN_SAY_FILE) {
+      take_file(&request);
     } else if (kind != TN_SAY_QUIT) {
       answer(service, kind, &request);
     }
@@ -107,6 +128,10 @@ static void serve_until_dismissed(tn_service *service) {
 
 int main(int count, char **arguments) {
   static tn_service service;
+  tn__preparing_leave_to_host();
+  if (count == 3 && strcmp(arguments[1], TN_PREPARER_GREETING) == 0) {
+    tn__serve_preparing();
+  }
   if (count != 3 || strcmp(arguments[1], TN_WORKER_GREETING) != 0) {
     fputs("This tenure-worker is started by tenure " TN_VERSION " alone, for an isolated model.\n",
           stderr);

@@ -2,6 +2,7 @@
  *
  *   main.c   the host's requests, one at a time
  *   run.c    a run, and its values
+ *   prepare.c   or else, with another greeting, preparing models for the cache
  *   host.c   sending to the host, and watching it from a second thread */
 #ifndef TN_WORKER_H
 #define TN_WORKER_H
@@ -16,6 +17,7 @@ typedef struct {
 } tn_service;
 
 tn_status tn__serve_run(tn_service *service, tn_reader *request, tn_error *error);
+_Noreturn void tn__serve_preparing(void);
 
 /* From here on the process ends when its host does, and its log goes there. */
 bool tn__host_attach(int host);

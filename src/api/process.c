@@ -3,7 +3,7 @@
 #include "api/fork.h"
 #include "base/shutdown.h"
 #include "engine/startup.h"
-#include "model/tenant.h"
+#include "model/preparing.h"
 #include "os/exit.h"
 
 enum { EXIT_WAIT_MS = 3000 };
@@ -39,6 +39,7 @@ tn_status tn_shutdown(uint32_t wait_ms) {
       quiet &= tn__gate_finish_closing(&tenant->gate, waits ? deadline : 0) || !waits;
     }
   }
+  quiet &= tn__preparing_stop(deadline);
   quiet &= tn__pool_wait_until_idle(deadline);
   quiet &= tn__engines_await_starts(deadline);
   if (quiet) {

@@ -17,6 +17,14 @@ typedef struct {
   size_t weight_count; /* optional inputs that are fed only by name; they follow in `inputs` */
 } tn_raw_signature;
 
+/* How an instance stands with the cache. The core fills it in. */
+typedef struct {
+  bool prepared;
+  bool could_be;
+  bool wanted;     /* it is worth preparing unasked */
+  const char *why; /* it is not prepared */
+} tn_cache_use;
+
 /* Everything here lives in `arena`, or is static. The core checks `arena.failed`. */
 typedef struct {
   tn_arena arena;
@@ -41,6 +49,7 @@ typedef struct {
    * engine records its scratch and what weights it can, and the core estimates the other weights.
    * MEASURED: the engine records everything. */
   tn_basis basis;
+  tn_cache_use cache;
 } tn_description;
 
 #endif

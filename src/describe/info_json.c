@@ -192,6 +192,8 @@ tn_status tn_info_json(const tn_info *info, char **json, tn_error *error) {
   put_integer(out, ",\"threads\":", info->threads);
   put_bool(out, ",\"stateful\":", info->stateful);
   put_bool(out, ",\"isolated\":", info->isolated);
+  put_bool(out, ",\"prepared\":", info->prepared);
+  put_text(out, ",\"unprepared\":", info->unprepared);
   put_text(out, ",\"default_signature\":",
            info->default_signature ? info->default_signature->key : NULL);
   put_sides(out, info->default_signature);

@@ -90,6 +90,7 @@ static void pack_info(packer *out, const void *original) {
   info.files = pack_each(out, info.files, info.file_count, pack_text);
   info.engine = pack_text(out, info.engine);
   info.engine_version = pack_text(out, info.engine_version);
+  info.unprepared = pack_text(out, info.unprepared);
   info.signatures = pack_each(out, info.signatures, info.signature_count, pack_signature);
   info.metadata = pack_each(out, info.metadata, info.metadata_count, pack_metadata);
   info.delegates = pack_each(out, info.delegates, info.delegate_count, pack_text);

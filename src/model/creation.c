@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engine/prepared.h"
 #include "engine/startup.h"
 #include "memory/heap_trim.h"
 #include "model/admission.h"
@@ -26,8 +27,46 @@ static const tn_engine *stand_in_for(const tn_engine *engine, tn_tenant *tenant,
   return tn__engine_for_isolation();
 }
 
-static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *making,
-                         tn_error *error) {
+static tn_status build_once(tn_tenant *tenant, const tn_engine *engine, tn_build *build, creation *making, tn_error *error) {
+  tn_status status = tn__instance_build(tenant, engine, build, error);
+  if (status == TN_OK) {
+    status = tn__source_has_moved(build->source)
+                 ? tn__fail(error, TN_MODEL_CHANGED, "The model's files moved while it loaded.")
+                 : tn__source_settle(build->source, error);
+  }
+  if (status != TN_OK) {
+    making->freed += tn__instance_unbuild(tenant);
+    tn__ledger_write_off(tenant->ledger, tn__recipe_bytes(&tenant->recipe));
+    tn__arena_free(&making->description->arena);
+    *making->description = (tn_description){0};
+  }
+  return status;
+}
+
+/* The cache is only ever an optimization, so whatever goes wrong with an entry, a plain load follows. */
+static tn_status build_here(tn_tenant *tenant, const tn_engine *engine, tn_build *build, creation *making, tn_error *error) {
+  tn_lookup lookup;
+  tn__prepared_find(engine, build, &lookup);
+  tn_error why;
+  tn_status status = build_once(tenant, engine, build, making, &why);
+  bool again = status != TN_OK && !tn__stop_reason(making->stop) &&
+               (build->prepared || tn__source_has_moved(build->source));
+  if (again && build->prepared) {
+    lookup.refused = !tn__source_has_moved(build->source);
+    tn__error_set(&lookup.why, status, "Its entry in the cache could not be used. %s", why.message);
+    build->prepared = NULL;
+  }
+  if (again) {
+    tn__source_close(build->source);
+    status = build_once(tenant, engine, build, making, &why);
+  }
+  if (status == TN_OK) {
+    tn__prepared_describe(build, &lookup);
+  }
+  return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", why.message);
+}
+
+static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *making, tn_error *error) {
   if (!tenant->serial) {
     tenant->engine = engine;
   }
@@ -43,14 +82,7 @@ static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *m
                     .ledger = tenant->ledger,
                     .stop = making->stop,
                     .description = making->description};
-  tn_status status = tn__instance_build(tenant, engine, &build, error);
-  if (status != TN_OK) {
-    making->freed += tn__instance_unbuild(tenant);
-    tn__ledger_write_off(tenant->ledger, tn__recipe_bytes(&tenant->recipe));
-    tn__arena_free(&making->description->arena);
-    *making->description = (tn_description){0};
-  }
-  return status;
+  return (engine == tn__engine_for_isolation() ? build_once : build_here)(tenant, engine, &build, making, error);
 }
 
 static bool another_might_run_it(tn_status status) {
@@ -92,14 +124,12 @@ static tn_status create_first(tn_tenant *tenant, creation *making, tn_error *err
                           "This tenure was built without isolation. Load the model in this "
                           "process, or use a build with TENURE_ISOLATION on.");
   }
-  tn_bytes model;
-  TN_TRY(tn__source_model(&tenant->instance.source, &model, error));
   if (options->engine) {
     TN_TRY(tn__engine_named(options->engine, &named, error));
   }
-  if (!named || named->formats) {
-    TN_TRY(tn__format_of(model, options->name, &tenant->format, error));
-  }
+  tn_source *source = &tenant->instance.source;
+  TN_TRY(!named || named->formats ? tn__format_of_source(source, &tenant->format, error)
+                                  : tn__source_model(source, &(tn_bytes){0}, error));
   if (named && named->formats && !(named->formats & tenant->format)) {
     return tn__fail(error, TN_UNSUPPORTED,
                     "\"%s\" is %s, which the engine \"%s\" does not run. Leave the engine unnamed.",
@@ -171,7 +201,7 @@ tn_status tn__instance_resume(tn_tenant *tenant, tn_stop *stop, const char *caus
   }
   if (tenant->instance.state_lost == TN_STATE_LOST) {
     return tn__fail(error, TN_STATE_LOST,
-                    "The model's state was lost with its worker. Reset the model to start afresh.");
+                    "The model's state was lost with its worker, or with a file that was overwritten. Reset the model to start afresh.");
   }
   if (tenant->instance.state_lost == TN_FORKED) {
     return tn__fail(error, TN_FORKED,

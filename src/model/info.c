@@ -1,8 +1,32 @@
 #include "model/info.h"
 
+#include <stdio.h>
+
 #include "describe/names.h"
 #include "engine/startup.h"
 #include "model/registry.h"
+
+static void set_unprepared(tn_tenant *tenant, const char *why) {
+  snprintf(tenant->unprepared, sizeof tenant->unprepared, "%s", why ? why : "");
+  tn__utf8_repair(tenant->unprepared);
+  tenant->info.prepared = !why;
+  tenant->info.unprepared = why ? tenant->unprepared : NULL;
+}
+
+static void take_cache_use(tn_tenant *tenant, const tn_cache_use *use) {
+  set_unprepared(tenant, use->prepared ? NULL : use->why);
+  tenant->preparing.could_be = use->could_be && tenant->recipe.cache;
+  tenant->preparing.stage = use->wanted && tenant->recipe.cache ? TN_WANTS_ENTRY : TN_CONTENT;
+}
+
+void tn__info_explain_unprepared(tn_tenant *tenant, const char *why) {
+  tn__lock(&tenant->gate.lock);
+  if (!tenant->info.prepared) {
+    set_unprepared(tenant, why);
+    tenant->identity->version++;
+  }
+  tn__unlock(&tenant->gate.lock);
+}
 
 tn_status tn__info_fill(tn_tenant *tenant, tn_error *error) {
   tn_description *description = &tenant->description;
@@ -42,6 +66,7 @@ tn_status tn__info_fill(tn_tenant *tenant, tn_error *error) {
   info->delegate_count = description->delegate_count;
   info->stateful = description->stateful;
   info->isolated = tenant->instance.engine == tn__engine_for_isolation();
+  take_cache_use(tenant, &description->cache);
   info->packed_files = tenant->packed.zip.files;
   info->packed_file_count = tenant->packed.zip.count;
   return TN_OK;
@@ -62,6 +87,7 @@ tn_status tn__info_update(tn_tenant *tenant, const tn_description *latest, tn_er
     tenant->info.isolated = tenant->instance.engine == tn__engine_for_isolation();
     tenant->info.delegates = names;
     tenant->info.delegate_count = latest->delegate_count;
+    take_cache_use(tenant, &latest->cache);
     tenant->identity->version++;
     tn__unlock(&tenant->gate.lock);
   }

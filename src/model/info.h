@@ -9,5 +9,7 @@ tn_status tn__info_fill(tn_tenant *tenant, tn_error *error);
 /* After a resume: a delegate that worked at first may not now, and a worker may be standing in.
  * Nothing else can differ. */
 tn_status tn__info_update(tn_tenant *tenant, const tn_description *latest, tn_error *error);
+/* From any thread. It does nothing to a model that is prepared. */
+void tn__info_explain_unprepared(tn_tenant *tenant, const char *why);
 
 #endif

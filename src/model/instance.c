@@ -110,6 +110,7 @@ uint64_t tn__instance_unbuild(tn_tenant *tenant) {
 tn_status tn__instance_run(tn_tenant *tenant, tn_call *call, tn_error *error) {
   tn_instance *instance = &tenant->instance;
   tn_status status = call_engine(instance, RUN, call, error);
+  TN_TRY(tn__source_check_mapped(&instance->source, false, error));
   if (instance->engine->is_lost) {
     instance->crashes = status == TN_OK ? 0 : instance->crashes + (status == TN_CRASHED);
   }
@@ -125,15 +126,27 @@ void tn__instance_interrupt(tn_tenant *tenant) {
   }
 }
 
+static void drop_with_state(tn_tenant *tenant) {
+  if (tenant->description.stateful && tenant->instance.has_run) {
+    tenant->instance.state_lost = TN_STATE_LOST;
+  }
+  tn__return_pages(tn__instance_destroy(tenant));
+}
+
 void tn__instance_drop_if_lost(tn_tenant *tenant) {
   tn_instance *instance = &tenant->instance;
   if (instance->engine->is_lost && instance->loaded &&
       instance->engine->is_lost(instance->object)) {
-    if (tenant->description.stateful && instance->has_run) {
-      instance->state_lost = TN_STATE_LOST;
-    }
-    tn__instance_destroy(tenant);
+    drop_with_state(tenant);
   }
+}
+
+bool tn__instance_is_sound(tn_tenant *tenant, bool alone) {
+  bool sound = tn__source_check_mapped(&tenant->instance.source, true, NULL) == TN_OK;
+  if (!sound && alone) {
+    drop_with_state(tenant);
+  }
+  return sound || alone;
 }
 
 tn_status tn__instance_end_profiling(tn_tenant *tenant, char **path, tn_error *error) {

@@ -1,11 +1,13 @@
 #include "model/lifetime.h"
 
 #include "base/shutdown.h"
+#include "cache/store.h"
 #include "memory/heap_trim.h"
 #include "memory/idle_time.h"
 #include "memory/page_pool.h"
 #include "model/creation.h"
 #include "model/inheritance.h"
+#include "model/preparing.h"
 #include "model/registry.h"
 
 /* The one teardown, for dispose and for a failed load. */
@@ -31,6 +33,7 @@ static const tn_gate_calls gate_calls = {interrupt, tear_down};
 tn_status tn__load_prepare(tn_recipe *recipe, const tn_load_options *options, tn_error *error) {
   TN_TRY(tn__recipe_init(recipe, options, error));
   TN_TRY(tn__idle_time_from_environment(error));
+  TN_TRY(tn__store_choose(recipe, error));
   const tn_engine *engine = NULL;
   if (recipe->options.engine) {
     TN_TRY(tn__engine_named(recipe->options.engine, &engine, error));
@@ -59,6 +62,7 @@ tn_status tn__load_version(tn_recipe *recipe, tn_identity *identity, tn_tenant *
   if (status == TN_OK) {
     tenant->gate.lane.width = tenant->gate.shared ? tn__core_count() + 1 : 1;
     tenant->serial = tenant->first.serial = ++loads;
+    tn__preparing_after_load(tenant);
     tn__idle_restart(tenant);
   } else {
     tn__gate_close(&tenant->gate, false);
@@ -105,11 +109,13 @@ void tn__model_finish_closing(tn_tenant *tenant, uint64_t deadline) {
 }
 
 void tn__models_after_fork(void) {
+  tn__preparing_after_fork();
   uint32_t cursor = 0;
   for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
     tn__gate_after_fork(&tenant->gate, tn__tenant_is_live(tenant) && !tenant->identity->disposed);
     tn__instance_after_fork(tenant);
     tenant->idle = (tn_idle){0};
+    tenant->preparing.stage = tenant->preparing.stage ? TN_WANTS_ENTRY : TN_CONTENT;
     tn__counters_clear(&tenant->first.counters);
   }
   tn__counters_clear(NULL);

@@ -3,6 +3,7 @@
 #include "memory/heap_trim.h"
 #include "model/admission.h"
 #include "model/creation.h"
+#include "model/preparing.h"
 #include "model/shedding.h"
 
 static void time_out(tn_alarm *alarm) {
@@ -143,6 +144,7 @@ static tn_status run_admitted(const tn_work *work, tn_error *error) {
   state->ended = tn__now();
   atomic_store_explicit(&tenant->usage.last_used, state->ended, memory_order_relaxed);
   tn__idle_restart(tenant);
+  tn__preparing_after_run(tenant);
   if (status != TN_OK && tn__stop_reason(&state->turn.stop)) {
     return tn__stop_error(&state->turn.stop, error);
   }
@@ -157,6 +159,12 @@ tn_status tn__run_perform(tn_run_state *state, tn_tenant *tenant, const tn_run *
   bool excess = tn__excess_is_due(&tenant->excess, tenant->ledger, work.input_bytes);
   state->turn.alone = excess;
   TN_TRY(tn__gate_enter(&tenant->gate, &state->turn, true, error));
+  while (!tn__instance_is_sound(tenant, state->turn.alone)) {
+    tn__gate_leave(&tenant->gate, &state->turn);
+    state->turn.inside = false;
+    state->turn.alone = true;
+    TN_TRY(tn__gate_enter(&tenant->gate, &state->turn, true, error));
+  }
   if (excess) {
     tn__instance_trim(tenant, "excess");
   }

@@ -26,6 +26,17 @@ typedef struct {
   tn_counters counters;
 } tn_identity;
 
+/* Each new instance sets one of the first two, and preparing.c moves it on. */
+typedef enum { TN_CONTENT, TN_WANTS_ENTRY, TN_QUEUED, TN_ASKED } tn_stage;
+
+/* How a tenant stands with the cache. */
+typedef struct {
+  _Atomic tn_stage stage;
+  _Atomic bool could_be;
+  _Atomic bool rebuild;        /* a prepared instance is to be made afresh, after the next run */
+  _Atomic uint64_t not_before; /* after a failure */
+} tn_preparing;
+
 typedef struct tn_tenant {
   tn_model handle;
   tn_identity *identity; /* `first`, of a tenant that each later one keeps pinned */
@@ -41,6 +52,7 @@ typedef struct tn_tenant {
   tn_packed packed;
   tn_info info; /* but for what tn__info_update changes, under the gate's lock */
 
+  char unprepared[400]; /* for `info`, under the same lock */
   tn_arena delegates; /* the names in `info`, since the latest resume; under the gate's lock */
 
   tn_gate gate;
@@ -55,6 +67,7 @@ typedef struct tn_tenant {
   tn_needs needs;
   tn_share share;
   tn_idle idle;
+  tn_preparing preparing;
 } tn_tenant;
 
 /* Takes over the recipe, whatever happens. The tenant has `turn` inside its gate, and two pins: the

@@ -34,6 +34,11 @@ typedef struct {
 /* Kills it if need be, and reaps it. The ending is unknown if someone else reaped it. */
 tn_ending tn__child_end(tn_child *child);
 
+/* For one that calls tn__child_detach: waits for that. The sockets stay until its end. */
+void tn__child_await_detaching(tn_child *child);
+/* It kills nothing. `finished` says that the child has closed its sockets. */
+void tn__child_end_detached(tn_child *child, bool finished);
+
 /* Its private resident bytes: now, and at most since the last call for the peak. */
 uint64_t tn__child_bytes(const tn_child *child);
 uint64_t tn__child_take_peak(const tn_child *child);
@@ -47,6 +52,12 @@ extern const tn_socket tn__child_control, tn__child_side;
 void tn__child_settle(void);
 /* Until tn__child_side can be read. False once the parent has gone. */
 bool tn__child_await_side(int parent);
+/* Goes on in a process that is not the parent's child, so that the parent's own waiting never meets
+ * it. It leaves no core file, and is the first that the system ends for lack of memory. */
+bool tn__child_detach(void);
+/* Does the work in a copy of this process, which has one thread. Unless `urgent`, it gives way to
+ * other work. It is killed after an hour. */
+tn_ending tn__child_work_apart(void (*work)(void *), void *context, bool urgent);
 _Noreturn void tn__child_exit(int status); /* at once, whatever other threads are doing */
 
 #endif

@@ -19,7 +19,8 @@ bool tn__file_open(const char *path, tn_file *file);
 bool tn__file_read(tn_file *file, void *into, size_t bytes); /* all of them, or false */
 /* The same from an offset, without moving the file's position. */
 bool tn__file_read_at(const tn_file *file, uint64_t offset, void *into, size_t bytes);
-void *tn__file_map(tn_file *file); /* freed by tn__pages_unmap */
+/* Read-only, and followed by so many zeros. Freed, with those, by tn__pages_unmap. */
+void *tn__file_map(const tn_file *file, size_t padding);
 void tn__file_close(tn_file *file);
 
 /* These fail with a tn__os_failure. A new file is for this user alone, and must not exist yet. */

@@ -4,9 +4,10 @@
 
 #include "os/path.h"
 
-/* With those above it, for this user alone. True if it was there already. */
-bool tn__folder_make(const char *path);
-/* The same, with a new name, among the system's temporary files. */
+/* For this user alone. True if it was there already. */
+bool tn__folder_make_one(const char *path);
+bool tn__folder_make(const char *path); /* and those above it */
+/* With a new name, among the system's temporary files. */
 bool tn__folder_make_temporary(char path[TN_PATH_MAX]);
 /* With all that is in it. Links are not followed. True if it was not there. */
 bool tn__folder_remove(const char *path);

@@ -11,6 +11,8 @@ uint64_t tn__resident_bytes(void);
 uint64_t tn__resident_peak(void);
 /* The container's memory limit, or else the machine's memory. */
 uint64_t tn__memory_limit(void);
+/* What could still be taken, once the system has dropped the files that it keeps at hand. */
+uint64_t tn__memory_available(void);
 /* The cores that affinity and the container's quota leave to this process. */
 uint32_t tn__core_count(void);
 

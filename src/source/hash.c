@@ -27,6 +27,14 @@ uint64_t tn__hash_chunk(uint64_t hash, const uint8_t *data, size_t bytes) {
   return hash;
 }
 
+uint64_t tn__hash_bytes(const uint8_t *data, size_t bytes) {
+  uint64_t hash = 0;
+  for (size_t at = 0; at < bytes; at += TN_CHUNK_BYTES) {
+    hash = tn__hash_chunk(hash, data + at, tn__chunk_at(at, bytes));
+  }
+  return hash;
+}
+
 tn_status tn__each_chunk(const tn_file *file, bool (*take)(void *, const uint8_t *, size_t),
                          void *context) {
   uint8_t *chunk = tn__pages_map(TN_CHUNK_BYTES);

@@ -14,6 +14,7 @@ static inline size_t tn__chunk_at(uint64_t at, uint64_t bytes) {
 
 /* From zero, over each chunk in turn. */
 uint64_t tn__hash_chunk(uint64_t hash, const uint8_t *data, size_t bytes);
+uint64_t tn__hash_bytes(const uint8_t *data, size_t bytes);
 
 /* These two hold one chunk at a time. TN_NOT_FOUND if the file ends early or `take` gives false, or
  * TN_NO_MEMORY. */

@@ -31,7 +31,7 @@ static tn_pin *new_pin(tn_file *file, tn_file_stamp stamp) {
   bool copies = file->bytes == 0 || (file->bytes <= SMALL_BYTES && count >= MANY_PINS);
   tn_pin *pin = tn__alloc(1, sizeof *pin + (copies ? file->bytes : 0));
   if (pin && (copies ? tn__file_read_at(file, 0, pin->copy, file->bytes)
-                     : (pin->mapping = tn__file_map(file)) != NULL)) {
+                     : (pin->mapping = tn__file_map(file, 0)) != NULL)) {
     pin->stamp = stamp;
     pin->next = buckets[stamp.inode % BUCKETS];
     buckets[stamp.inode % BUCKETS] = pin;

@@ -187,6 +187,8 @@ static tn_status read_recipe(tn_recipe *recipe, const tn_load_options *given, tn
     return tn__fail(error, TN_INVALID_ARGUMENT, "Give a recipe or a model's bytes, not both.");
   }
   TN_TRY(tn__recipe_decode(recipe, given->recipe, given->recipe_bytes, error));
+  recipe->folder = recipe->file = recipe->cache = NULL; /* only our own processes say these */
+  recipe->entry[0] = '\0';
   recipe->options.path = given->path ? given->path : recipe->options.path;
   recipe->options.folder = given->folder ? given->folder : recipe->options.folder;
   return TN_OK;
@@ -219,6 +221,18 @@ tn_status tn__recipe_init(tn_recipe *recipe, const tn_load_options *options, tn_
   return recipe->arena.failed ? tn__no_memory(error) : keep_bytes(recipe, error);
 }
 
+tn_status tn__recipe_adopt(tn_recipe *recipe, const void *encoded, size_t bytes, tn_error *error) {
+  tn_load_options *options = &recipe->options;
+  *recipe = (tn_recipe){0};
+  TN_TRY(tn__recipe_decode(recipe, encoded, bytes, error));
+  options->size = sizeof *options;
+  options->delegates = options->delegate_count ? options->delegates : NULL;
+  if (options->path && recipe->folder && strcmp(options->path, recipe->folder) == 0) {
+    options->path = recipe->folder;
+  }
+  return keep_bytes(recipe, error);
+}
+
 bool tn__recipe_add_fingerprint(tn_recipe *recipe, const char *name, uint64_t bytes,
                                 uint64_t hash) {
   tn_fingerprint *added = tn__arena_alloc(&recipe->arena, 1, sizeof *added);
@@ -243,10 +257,19 @@ uint64_t tn__recipe_file_bytes(const tn_recipe *recipe) {
   return bytes;
 }
 
-void tn__recipe_drop_bytes(tn_recipe *recipe) {
+static void unpin_files(tn_recipe *recipe) {
   for (tn_fingerprint *file = recipe->fingerprints; file; file = file->next) {
     tn__pin_clear(&file->pin);
   }
+}
+
+void tn__recipe_forget_files(tn_recipe *recipe) {
+  unpin_files(recipe);
+  recipe->fingerprints = NULL;
+}
+
+void tn__recipe_drop_bytes(tn_recipe *recipe) {
+  unpin_files(recipe);
   if (recipe->mapped) {
     tn__pages_unmap((void *)recipe->options.bytes.data, recipe->mapped);
   }

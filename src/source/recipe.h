@@ -47,6 +47,7 @@ tn_status tn__recipe_init(tn_recipe *recipe, const tn_load_options *options, tn_
 uint64_t tn__recipe_bytes(const tn_recipe *recipe);
 uint64_t tn__recipe_file_bytes(const tn_recipe *recipe);
 void tn__recipe_drop_bytes(tn_recipe *recipe); /* and lets go of its files */
+void tn__recipe_forget_files(tn_recipe *recipe); /* before it is sealed */
 void tn__recipe_free(tn_recipe *recipe);
 bool tn__recipe_add_fingerprint(tn_recipe *recipe, const char *name, uint64_t bytes, uint64_t hash);
 
@@ -57,6 +58,11 @@ const tn_setting *tn__settings_copy(tn_arena *arena, const tn_setting *settings,
 /* The portable form, described in docs/architecture.md. Free `*encoded` with tn__free. */
 tn_status tn__recipe_encode(const tn_recipe *recipe, void **encoded, size_t *bytes,
                             tn_error *error);
+/* The same for a process of our own, which takes it with tn__recipe_adopt: it also says where the
+ * model and its cache were found, so that no name has to lead anywhere any more. */
+tn_status tn__recipe_pass_on(const tn_recipe *recipe, void **encoded, size_t *bytes, tn_error *error);
+/* Call tn__recipe_free on failure too. */
+tn_status tn__recipe_adopt(tn_recipe *recipe, const void *encoded, size_t bytes, tn_error *error);
 /* Into a zeroed recipe. The options then point into its arena, and model bytes into `encoded`. */
 tn_status tn__recipe_decode(tn_recipe *recipe, const void *encoded, size_t bytes, tn_error *error);
 

@@ -1,4 +1,5 @@
 /* A recipe's portable form. Users store it (in pickles), so a field's number never changes. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/protobuf.h"
@@ -33,7 +34,12 @@ typedef enum {
   MODEL_BYTES = 20,
   END = 21,
   CACHE = 22,
-  CACHE_FOLDER = 23
+  CACHE_FOLDER = 23,
+  /* Never stored: only between our own processes. */
+  FOUND_FOLDER = 100,
+  FOUND_FILE = 101,
+  FOUND_CACHE = 102,
+  FOUND_ENTRY = 103
 } field_number;
 
 static void put_varint(tn_writer *out, uint64_t value) {
@@ -68,7 +74,7 @@ static void put_settings(tn_writer *out, const tn_setting *settings, size_t coun
   }
 }
 
-tn_status tn__recipe_encode(const tn_recipe *recipe, void **encoded, size_t *bytes,
+static tn_status encode(const tn_recipe *recipe, bool with_places, void **encoded, size_t *bytes,
                             tn_error *error) {
   const tn_load_options *options = &recipe->options;
   tn_writer out = {0};
@@ -100,10 +106,24 @@ tn_status tn__recipe_encode(const tn_recipe *recipe, void **encoded, size_t *byt
     put_number(&out, FILE_HASH, file->hash);
   }
   put_number(&out, SEALED, recipe->sealed);
+  if (with_places) {
+    put_text(&out, FOUND_FOLDER, recipe->folder);
+    put_text(&out, FOUND_FILE, recipe->file);
+    put_text(&out, FOUND_CACHE, recipe->cache);
+    put_text(&out, FOUND_ENTRY, recipe->entry);
+  }
   put_bytes(&out, MODEL_BYTES, options->bytes.data, options->bytes.bytes);
   put_number(&out, END, 1);
   *bytes = out.failed ? 0 : out.length;
   return tn__writer_finish(&out, encoded, error);
+}
+
+tn_status tn__recipe_encode(const tn_recipe *recipe, void **encoded, size_t *bytes, tn_error *error) {
+  return encode(recipe, false, encoded, bytes, error);
+}
+
+tn_status tn__recipe_pass_on(const tn_recipe *recipe, void **encoded, size_t *bytes, tn_error *error) {
+  return encode(recipe, true, encoded, bytes, error);
 }
 
 /* Where the next setting, delegate and fingerprint go. */
@@ -125,6 +145,14 @@ static void read_text(reader *in, field_number number, const char *text) {
  [CACHE_FOLDER] = &options->cache_folder};
   if (number < TN_COUNT(plain) && plain[number]) {
     *plain[number] = text;
+  } else if (number == FOUND_FOLDER) {
+    in->recipe->folder = text;
+  } else if (number == FOUND_FILE) {
+    in->recipe->file = text;
+  } else if (number == FOUND_CACHE) {
+    in->recipe->cache = text;
+  } else if (number == FOUND_ENTRY) {
+    snprintf(in->recipe->entry, sizeof in->recipe->entry, "%s", text);
   } else if (number == KEY) {
     in->setting->key = text;
   } else if (number == VALUE) {

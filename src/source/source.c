@@ -53,7 +53,7 @@ static tn_status read_in(tn_source *source, tn_source_file *file, tn_error *erro
 }
 
 static tn_status map_in(tn_source_file *file, tn_file *open, tn_error *error) {
-  file->mapping = (tn_bytes){tn__file_map(open), open->bytes};
+  file->mapping = (tn_bytes){tn__file_map(open, TN_PADDING), open->bytes};
   return file->mapping.data ? TN_OK : tn__no_memory(error);
 }
 
@@ -98,6 +98,17 @@ tn_status tn__source_map(tn_source *source, const char *relative, tn_bytes *byte
 }
 
 /* ---- Left where they are --------------------------------------------------------------------- */
+
+const char *tn__source_path_of(tn_source *source, const char *relative) {
+  const tn_fingerprint *print = tn__fingerprint_of(source->recipe, relative ? relative : "");
+  for (tn_source_file *file = source->files; print && file; file = file->next) {
+    if (file->print == print && file->opened.path) {
+      file->read_by_name = true;
+      return file->opened.path;
+    }
+  }
+  return NULL;
+}
 
 tn_status tn__source_open(tn_source *source, const char *relative, const tn_opened **opened,
                           tn_error *error) {
@@ -272,17 +283,14 @@ uint64_t tn__source_bytes(const tn_source *source) {
   return bytes;
 }
 
-uint64_t tn__source_shared_bytes(const tn_source *source) {
-  uint64_t bytes = 0;
-  for (const tn_source_file *file = source->files; file; file = file->next) {
-    bytes += !file->print || file->mapping.data ? file->stamp.bytes : 0;
-  }
-  return bytes;
-}
-
 void tn__source_keep(tn_source *source, tn_ledger *ledger) {
   source->ledger = ledger;
   tn__ledger_claim(ledger, TN_WEIGHTS, (int64_t)tn__source_bytes(source));
+  for (const tn_source_file *file = source->files; file; file = file->next) {
+    if (!file->print || file->mapping.data) {
+      tn__mapped_files_add(tn__ledger_mapped(ledger), (tn_mapped_file){file->stamp.device, file->stamp.inode, file->stamp.bytes});
+    }
+  }
 }
 
 void tn__source_close(tn_source *source) {
@@ -297,7 +305,7 @@ void tn__source_close(tn_source *source) {
     }
     tn__ledger_add(source->ledger, TN_WEIGHTS, -(int64_t)file->copy.bytes);
     tn__pages_unmap((void *)file->copy.data, file->copy.bytes + TN_PADDING);
-    tn__pages_unmap((void *)file->mapping.data, file->mapping.bytes);
+    tn__pages_unmap((void *)file->mapping.data, file->mapping.bytes + TN_PADDING);
     tn__free(file->path);
     tn__free(file);
   }

@@ -7,7 +7,7 @@
 #include "source/recipe.h"
 
 typedef struct {
-  const uint8_t *data; /* 16-byte aligned */
+  const uint8_t *data; /* 16-byte aligned. Those of a file are followed by TN_PADDING zeros. */
   size_t bytes;
 } tn_bytes;
 
@@ -30,6 +30,9 @@ tn_status tn__source_read(tn_source *source, const char *relative, tn_bytes *byt
 /* The same, but mapped, so that only what is touched is read. The core looks before and after each
  * run whether the file was written to in place. */
 tn_status tn__source_map(tn_source *source, const char *relative, tn_bytes *bytes, tn_error *error);
+/* For an engine that maps by itself what tn__source_map gave: its real path, or NULL if it is no
+ * longer there. The core makes the load again if it moves meanwhile. */
+const char *tn__source_path_of(tn_source *source, const char *relative);
 /* A file in tn_build's `prepared`. */
 tn_status tn__source_map_prepared(tn_source *source, const char *name, tn_bytes *bytes,
                                   tn_error *error);
@@ -80,9 +83,8 @@ bool tn__source_has_moved(const tn_source *source);
 /* Fails if a mapped file has been written to in place. Safe beside other runs. */
 tn_status tn__source_check_mapped(const tn_source *source, bool prepared_too, tn_error *error);
 
-uint64_t tn__source_bytes(const tn_source *source);        /* of the files that were read */
-uint64_t tn__source_shared_bytes(const tn_source *source); /* of those mapped, or prepared */
-/* Moves the files that were read onto a model's ledger, for as long as they stay open. */
+uint64_t tn__source_bytes(const tn_source *source); /* of the files that were read */
+/* Puts the files on a model's ledger, for as long as they stay open. */
 void tn__source_keep(tn_source *source, tn_ledger *ledger);
 void tn__source_close(tn_source *source);
 

@@ -1,4 +1,6 @@
 /* What a worker tells its host about the model that it loaded. */
+#include <stdio.h>
+
 #include "describe/names.h"
 #include "engines/remote/wire.h"
 
@@ -49,13 +51,19 @@ static void put_fingerprints(tn_writer *out, const tn_fingerprint *files) {
 }
 
 void tn__put_description(tn_writer *out, const tn_info *info, const tn_description *description,
-                         const tn_fingerprint *files) {
+                         const tn_recipe *recipe) {
   tn__put_text(out, info->engine);
   tn__put_text(out, info->engine_version);
   tn__put_text(out, description->shape_advice ? description->shape_advice : "");
   tn__put_number(out, description->any_input_shape);
   tn__put_number(out, description->any_scalar_or_item_shape);
   tn__put_number(out, info->stateful);
+  tn__put_number(out, description->drifts);
+  tn__put_number(out, description->cache.prepared);
+  tn__put_number(out, description->cache.could_be);
+  tn__put_number(out, description->cache.wanted);
+  tn__put_text(out, description->cache.why ? description->cache.why : "");
+  tn__put_text(out, recipe->entry);
   tn__put_number(out, info->signature_count);
   for (size_t i = 0; i < info->signature_count; i++) {
     const tn_signature *signature = info->signatures[i];
@@ -78,7 +86,7 @@ void tn__put_description(tn_writer *out, const tn_info *info, const tn_descripti
   for (size_t i = 0; i < info->delegate_count; i++) {
     tn__put_text(out, info->delegates[i]);
   }
-  put_fingerprints(out, files);
+  put_fingerprints(out, recipe->fingerprints);
 }
 
 static const char *keep_text(tn_reader *in, tn_arena *arena) {
@@ -146,6 +154,12 @@ tn_status tn__get_description(tn_reader *in, tn_description *description, tn_rec
   description->any_input_shape = tn__get_number(in, true);
   description->any_scalar_or_item_shape = tn__get_number(in, true);
   description->stateful = tn__get_number(in, true);
+  description->drifts = tn__get_number(in, true);
+  description->cache.prepared = tn__get_number(in, true);
+  description->cache.could_be = tn__get_number(in, true);
+  description->cache.wanted = tn__get_number(in, true);
+  description->cache.why = keep_text(in, arena);
+  snprintf(recipe->entry, sizeof recipe->entry, "%s", tn__get_text(in));
   description->signatures =
       get_list(in, arena, sizeof(tn_raw_signature), &description->signature_count);
   for (size_t i = 0; i < description->signature_count && !in->malformed; i++) {
@@ -171,7 +185,7 @@ tn_status tn__get_description(tn_reader *in, tn_description *description, tn_rec
   }
   bool kept = !arena->failed;
   if (!recipe->sealed) {
-    recipe->fingerprints = NULL; /* the host may have read the model too */
+    tn__recipe_forget_files(recipe); /* the host may have read the model too */
   }
   for (size_t left = tn__get_count(in); kept && left > 0 && !in->malformed; left--) {
     const char *name = tn__get_text(in);

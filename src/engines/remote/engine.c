@@ -1,5 +1,5 @@
 /* The engine for isolated models: another engine, in a worker process. */
-#include "engine/folders.h"
+#include "engines/remote/files.h"
 #include "engines/remote/worker.h"
 
 static tn_status start(const tn_symbols *symbols, tn_library *library, tn_error *error) {
@@ -16,19 +16,31 @@ static tn_status put_load(tn_writer *out, const tn_build *build, tn_error *error
   theirs.options.threads = build->threads;
   void *encoded = NULL;
   size_t bytes = 0;
-  TN_TRY(tn__recipe_encode(&theirs, &encoded, &bytes, error));
-  size_t folders = 0;
-  while (tn__engine_folder(folders)) {
-    folders++;
-  }
+  TN_TRY(tn__recipe_pass_on(&theirs, &encoded, &bytes, error));
   tn__wire_begin(out, TN_SAY_LOAD);
-  tn__put_number(out, folders);
-  for (size_t i = 0; i < folders; i++) {
-    tn__put_text(out, tn__engine_folder(i));
-  }
+  tn__put_engine_folders(out);
   tn__put_bytes(out, encoded, bytes);
   tn__free(encoded);
   return TN_OK;
+}
+
+static tn_status load(tn_worker *worker, const tn_build *build, tn_first_file *first, tn_error *error) {
+  TN_TRY(tn__worker_launch(&worker->child, TN_WORKER_GREETING, error));
+  tn__worker_begin(worker, build->stop);
+  TN_TRY(tn__files_hand_over(worker, build->source->recipe, first, error));
+  TN_TRY(put_load(&worker->out, build, error));
+  tn_reader results;
+  tn_status status = tn__worker_ask(worker, &results, error);
+  if (status == TN_OK) {
+    status = tn__get_description(&results, build->description, build->source->recipe, error);
+  }
+  if (status == TN_OK) {
+    status = tn__get_mapped_files(&results, tn__ledger_mapped(build->ledger), error);
+  }
+  TN_TRY(tn__worker_finish(worker, status, 0, error));
+  worker->loaded = true;
+  worker->stateful = build->description->stateful;
+  return tn__files_keep(build->source->recipe, first, error);
 }
 
 static tn_status create(const tn_build *build, void **instance, tn_error *error) {
@@ -40,21 +52,13 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   worker->ledger = build->ledger;
   worker->dock.copies = true;
   build->description->basis = TN_BASIS_MEASURED;
-  TN_TRY(tn__worker_start(worker, error));
-  TN_TRY(put_load(&worker->out, build, error));
-  tn_reader results;
-  tn__worker_begin(worker, build->stop);
-  tn_status status = tn__worker_ask(worker, &results, error);
-  if (status == TN_OK) {
-    status = tn__get_description(&results, build->description, build->source->recipe, error);
+  tn__source_close(build->source); /* the worker has its own */
+  tn_first_file first = {0};
+  tn_status status = load(worker, build, &first, error);
+  if (first.is_open) {
+    tn__file_close(&first.file);
   }
-  if (status == TN_OK) {
-    status = tn__get_mapped_files(&results, tn__ledger_mapped(build->ledger), error);
-  }
-  TN_TRY(tn__worker_finish(worker, status, 0, error));
-  worker->loaded = true;
-  worker->stateful = build->description->stateful;
-  return TN_OK;
+  return status;
 }
 
 static tn_status run(void *instance, tn_call *call, tn_error *error) {

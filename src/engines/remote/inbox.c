@@ -82,14 +82,20 @@ void tn__inbox_spin(tn_inbox *inbox, tn_socket socket) {
   inbox->rest = (1U << inbox->misses) - 1;
 }
 
-tn_mapping tn__inbox_map(tn_inbox *inbox, tn_view view) {
+tn_shared tn__inbox_take(tn_inbox *inbox) {
   if (inbox->descriptor_count == 0) {
-    return (tn_mapping){0};
+    return TN_NO_SHARED;
   }
-  tn_mapping mapping = tn__shared_map(inbox->descriptors[0], view);
-  tn__shared_close(inbox->descriptors[0]);
+  tn_shared first = inbox->descriptors[0];
   inbox->descriptors[0] = inbox->descriptors[1];
   inbox->descriptor_count--;
+  return first;
+}
+
+tn_mapping tn__inbox_map(tn_inbox *inbox, tn_view view) {
+  tn_shared memory = tn__inbox_take(inbox);
+  tn_mapping mapping = memory == TN_NO_SHARED ? (tn_mapping){0} : tn__shared_map(memory, view);
+  tn__shared_close(memory);
   return mapping;
 }
 

@@ -24,6 +24,8 @@ tn_status tn__inbox_fill(tn_inbox *inbox, tn_socket socket, bool wait);
 /* Keeps reading for a few microseconds, if that has paid of late, as waking a sleeper on another
  * core takes longer than a small model's run. Any failure is left for tn__inbox_fill. */
 void tn__inbox_spin(tn_inbox *inbox, tn_socket socket);
+/* What came with the message just taken, which the caller closes; or TN_NO_SHARED. */
+tn_shared tn__inbox_take(tn_inbox *inbox);
 /* The memory that came with the message just taken; `data` is NULL if none did, or on refusal. */
 tn_mapping tn__inbox_map(tn_inbox *inbox, tn_view view);
 /* Gives back the room that a large message took. */

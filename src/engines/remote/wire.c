@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "engine/folders.h"
+
 void tn__wire_begin(tn_writer *out, tn_say kind) {
   enum { WORTH_KEEPING = 64 << 10 };
   if (out->failed || out->capacity > WORTH_KEEPING) {
@@ -87,5 +89,23 @@ tn_status tn__take_log(uint64_t kind, tn_reader *in, tn_error *error) {
     return tn__garbled(error);
   }
   tn__log(level, "%s", text);
+  return TN_OK;
+}
+
+void tn__put_engine_folders(tn_writer *out) {
+  size_t folders = 0;
+  while (tn__engine_folder(folders)) {
+    folders++;
+  }
+  tn__put_number(out, folders);
+  for (size_t i = 0; i < folders; i++) {
+    tn__put_text(out, tn__engine_folder(i));
+  }
+}
+
+tn_status tn__get_engine_folders(tn_reader *in, tn_error *error) {
+  for (size_t folders = tn__get_count(in); folders > 0; folders--) {
+    TN_TRY(tn_engine_add_folder(tn__get_text(in), error));
+  }
   return TN_OK;
 }

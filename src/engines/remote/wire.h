@@ -8,7 +8,8 @@
 #include "os/socket.h"
 
 /* The worker's first argument. Change the last part with any change to the messages. */
-#define TN_WORKER_GREETING "--serve=" TN_VERSION "/2"
+#define TN_WORKER_GREETING "--serve=" TN_VERSION "/3"
+#define TN_PREPARER_GREETING "--prepare=" TN_VERSION "/3"
 
 /* A message is its kind, the length of its body, and the body. The host asks one thing at a time,
  * and the worker ends its answer with DONE. */
@@ -20,6 +21,8 @@ typedef enum {
   TN_SAY_QUIT,
   TN_SAY_STAGE, /* brings the memory through which tensors are copied from now on; no answer */
   TN_SAY_PAGES, /* brings a tensor's own memory for the next RUN or DONE; whether to write to it */
+  TN_SAY_FILE,  /* before LOAD: brings one of the model's files, open, with its name; no answer */
+  TN_SAY_PREPARE, /* whether a user waits, the engine folders, and the recipe; see preparer.h */
   TN_SAY_LOG,   /* a level and a text */
   TN_SAY_DONE   /* a status; then the results, or the error's text */
 } tn_say;
@@ -32,6 +35,7 @@ bool tn__wire_end(tn_writer *out); /* false if there was no memory for it */
 void tn__put_number(tn_writer *out, uint64_t number);
 void tn__put_bytes(tn_writer *out, const void *data, size_t bytes);
 void tn__put_text(tn_writer *out, const char *text);
+void tn__put_engine_folders(tn_writer *out);
 
 /* After anything wrong, `malformed` stays set and every read gives zero or nothing. */
 typedef struct {
@@ -47,6 +51,7 @@ size_t tn__get_count(tn_reader *in);
 /* These two point into the message. */
 tn_string tn__get_bytes(tn_reader *in);
 const char *tn__get_text(tn_reader *in);
+tn_status tn__get_engine_folders(tn_reader *in, tn_error *error); /* and adds them */
 /* The start of a DONE. */
 tn_status tn__get_status(tn_reader *in, tn_error *error);
 /* Passes a LOG on to the listeners, and refuses any other kind. */
@@ -61,8 +66,8 @@ tn_status tn__take_log(uint64_t kind, tn_reader *in, tn_error *error);
 
 /* `info` is the model's own, and no snapshot. */
 void tn__put_description(tn_writer *out, const tn_info *info, const tn_description *description,
-                         const tn_fingerprint *files);
-/* A recipe that is not sealed gains the fingerprints. */
+                         const tn_recipe *recipe);
+/* A recipe that is not sealed gains the fingerprints, and any gains its entry. */
 tn_status tn__get_description(tn_reader *in, tn_description *description, tn_recipe *recipe,
                               tn_error *error);
 void tn__put_mapped_files(tn_writer *out, const tn_mapped_files *files);

@@ -36,10 +36,10 @@ static bool find_program(char path[TN_PATH_MAX]) {
   return tn__path_join(path, folder, name);
 }
 
-tn_status tn__worker_start(tn_worker *worker, tn_error *error) {
+tn_status tn__worker_launch(tn_child *child, const char *greeting, tn_error *error) {
   char path[TN_PATH_MAX] = "";
   tn_child_outcome outcome = find_program(path)
-                                 ? tn__child_start(&worker->child, path, TN_WORKER_GREETING)
+                                 ? tn__child_start(child, path, greeting)
                                  : TN_CHILD_NO_PROGRAM;
   if (outcome == TN_CHILD_NO_ROOM) {
     return tn__fail(
@@ -209,6 +209,15 @@ tn_status tn__worker_send(tn_worker *worker, tn_say kind, uint64_t number, tn_sh
                           tn_error *error) {
   const uint64_t message[] = {kind, sizeof number, number};
   return send_all(worker, (const char *)message, sizeof message, descriptor, error);
+}
+
+tn_status tn__worker_hand(tn_worker *worker, const char *name, const tn_file *file, tn_error *error) {
+  tn_writer *out = &worker->out;
+  tn__wire_begin(out, TN_SAY_FILE);
+  tn__put_text(out, name);
+  tn__put_number(out, file->bytes);
+  return tn__wire_end(out) ? send_all(worker, out->data, out->length, file->native, error)
+                           : tn__no_memory(error);
 }
 
 static tn_status take_notice(tn_worker *worker, uint64_t kind, tn_reader *body, tn_error *error) {

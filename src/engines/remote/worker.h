@@ -35,7 +35,7 @@ typedef struct {
   char last_words[256];
 } tn_worker;
 
-tn_status tn__worker_start(tn_worker *worker, tn_error *error);
+tn_status tn__worker_launch(tn_child *child, const char *greeting, tn_error *error);
 /* Asks it to dispose its model and leave, and ends it soon in any case. */
 void tn__worker_dismiss(tn_worker *worker);
 
@@ -53,5 +53,7 @@ tn_status tn__worker_finish(tn_worker *worker, tn_status status, uint64_t lent, 
 tn_status tn__remote_run(tn_worker *worker, tn_call *call, tn_error *error);
 /* What follows the status in the answer to a RUN. */
 tn_status tn__get_results(tn_reader *in, tn_dock *dock, tn_call *call, tn_error *error);
+/* Sends one of the model's files, by its name in the recipe. */
+tn_status tn__worker_hand(tn_worker *worker, const char *name, const tn_file *file, tn_error *error);
 
 #endif

@@ -13,6 +13,10 @@
 #include "os/env.h"
 #include "os/file.h"
 
+bool tn__folder_make_one(const char *path) {
+  return mkdir(path, 0700) == 0 || (errno == EEXIST && tn__file_kind(path) == TN_FILE_FOLDER);
+}
+
 bool tn__folder_make(const char *path) {
   char partial[TN_PATH_MAX];
   if (!tn__path_join(partial, "", path)) {
@@ -25,7 +29,7 @@ bool tn__folder_make(const char *path) {
       *at = '/';
     }
   }
-  return mkdir(path, 0700) == 0 || (errno == EEXIST && tn__file_kind(path) == TN_FILE_FOLDER);
+  return tn__folder_make_one(path);
 }
 
 bool tn__folder_make_temporary(char path[TN_PATH_MAX]) {

@@ -57,14 +57,17 @@ static double group_number(const char *folder, const char *name, int nth) {
   return number > 0 ? (double)number : 0;
 }
 
-/* Version 1's own account of the groups above, which a container may not have mounted. */
-static double inherited_memory(const char *folder) {
-  static const char field[] = "hierarchical_memory_limit ";
+static double group_statistic(const char *folder, const char *field) {
   char path[TN_PATH_MAX];
   char text[4096];
   bool read = tn__path_join(path, folder, "memory.stat") && read_text(path, text, sizeof text);
   const char *found = read ? strstr(text, field) : NULL;
   return found ? (double)strtoull(found + strlen(field), NULL, 10) : 0;
+}
+
+/* Version 1's own account of the groups above, which a container may not have mounted. */
+static double inherited_memory(const char *folder) {
+  return group_statistic(folder, "hierarchical_memory_limit ");
 }
 
 /* These two read version 2's file, or else version 1's. */
@@ -117,6 +120,25 @@ uint64_t tn__group_memory_limit(const char *root, uint64_t limit) {
 
 uint64_t tn__memory_limit(void) {
   return tn__group_memory_limit("", (uint64_t)sysconf(_SC_PHYS_PAGES) * tn__page_size());
+}
+
+static double group_room(const char *folder) {
+  double limit = group_memory(folder);
+  double used = group_number(folder, "memory.current", 0);
+  used = used > 0 ? used - group_statistic(folder, "\nactive_file ") -
+                        group_statistic(folder, "\ninactive_file ")
+                  : group_statistic(folder, "\ntotal_rss ") + group_statistic(folder, "\ntotal_shmem ");
+  return limit == 0 ? 0 : limit > used + 1 ? limit - used : 1;
+}
+
+uint64_t tn__group_memory_available(const char *root, uint64_t available) {
+  return (uint64_t)tightest(root, (double)available, group_room);
+}
+
+uint64_t tn__memory_available(void) {
+  char text[4096];
+  bool read = read_text("/proc/meminfo", text, sizeof text);
+  return tn__group_memory_available("", read ? status_bytes(text, "MemAvailable:") : 0);
 }
 
 uint32_t tn__core_count(void) {

@@ -60,11 +60,20 @@ bool tn__file_read(tn_file *file, void *into, size_t bytes) {
   return tn__file_read_at(file, file->position - bytes, into, bytes);
 }
 
-void *tn__file_map(tn_file *file) {
-  void *pages = tn__fault() ? MAP_FAILED
-                            : mmap(NULL, file->bytes, PROT_READ, MAP_PRIVATE, (int)file->native, 0);
-  tn__count_block(pages != MAP_FAILED);
-  return pages == MAP_FAILED ? NULL : pages;
+void *tn__file_map(const tn_file *file, size_t padding) {
+  size_t bytes = file->bytes + padding;
+  void *pages =
+      tn__fault() ? MAP_FAILED : mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) {
+    return NULL;
+  }
+  if (mmap(pages, file->bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, (int)file->native, 0) ==
+      MAP_FAILED) {
+    munmap(pages, bytes);
+    return NULL;
+  }
+  tn__count_block(1);
+  return pages;
 }
 
 void tn__file_close(tn_file *file) { close((int)file->native); }

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -181,6 +183,34 @@ static tn_ending ending_by(int signal) {
   return (tn_ending){TN_END_KILLED, signal, "a signal"};
 }
 
+static void forget(tn_child *child) {
+  lock_children();
+  tn_child **at = &children;
+  while (*at != child) {
+    at = &(*at)->next;
+  }
+  *at = child->next;
+  let_go(child);
+  unlock_children();
+}
+
+static tn_ending ending_of(const siginfo_t *ended) {
+  return ended->si_code == CLD_EXITED ? (tn_ending){TN_END_EXITED, ended->si_status, NULL}
+                                      : ending_by(ended->si_status);
+}
+
+void tn__child_await_detaching(tn_child *child) {
+  siginfo_t ended;
+  wait_for(child, 0, &ended);
+}
+
+/* The first process of a container inherits every orphan, and so has to reap this one after all. */
+void tn__child_end_detached(tn_child *child, bool finished) {
+  while (finished && (waitpid(-child->id, NULL, 0) > 0 || errno == EINTR)) {
+  }
+  forget(child);
+}
+
 tn_ending tn__child_end(tn_child *child) {
   if (!child->id) {
     return (tn_ending){0};
@@ -191,19 +221,8 @@ tn_ending tn__child_end(tn_child *child) {
   }
   siginfo_t ended;
   bool reaped = wait_for(child, 0, &ended);
-  lock_children();
-  tn_child **at = &children;
-  while (*at != child) {
-    at = &(*at)->next;
-  }
-  *at = child->next;
-  let_go(child);
-  unlock_children();
-  if (!reaped) {
-    return (tn_ending){0};
-  }
-  return ended.si_code == CLD_EXITED ? (tn_ending){TN_END_EXITED, ended.si_status, NULL}
-                                     : ending_by(ended.si_status);
+  forget(child);
+  return reaped ? ending_of(&ended) : (tn_ending){0};
 }
 
 static char *read_from_start(int descriptor, char *text, size_t size) {
@@ -256,6 +275,40 @@ bool tn__child_await_side(int parent) {
   }
   close_all(&ends[1].fd, 1);
   return ends[0].revents && !ends[1].revents;
+}
+
+bool tn__child_detach(void) {
+  pid_t copy = fork();
+  if (copy > 0) {
+    _exit(0);
+  }
+  signal(SIGPIPE, SIG_IGN);
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+  int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+  ssize_t written = write(score, "1000", 4);
+  (void)written;
+  close_all(&score, 1);
+  return copy == 0;
+}
+
+tn_ending tn__child_work_apart(void (*work)(void *), void *context, bool urgent) {
+  enum { HOUR = 3600, POLITE = 10 };
+  pid_t parent = getpid();
+  pid_t copy = fork();
+  if (copy == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    alarm(HOUR);
+    if (!urgent && getpriority(PRIO_PROCESS, 0) < POLITE) {
+      setpriority(PRIO_PROCESS, 0, POLITE);
+    }
+    if (getppid() == parent) {
+      work(context);
+    }
+    _exit(0);
+  }
+  tn_child child = {.id = copy, .native = {-1, -1}};
+  siginfo_t ended;
+  return copy > 0 && wait_for(&child, 0, &ended) ? ending_of(&ended) : (tn_ending){0};
 }
 
 void tn__child_exit(int status) { _exit(status); }

@@ -1,0 +1,65 @@
+#include "engines/remote/preparer.h"
+
+#include <stdio.h>
+
+#include "engines/remote/worker.h"
+
+enum { PATIENCE_MS = 5000 }; /* for it to read on */
+
+tn_status tn__preparer_start(tn_child *child, tn_error *error) {
+  TN_TRY(tn__worker_launch(child, TN_PREPARER_GREETING, error));
+  tn__child_await_detaching(child);
+  return TN_OK;
+}
+
+/* A failure shows as a missing answer. */
+static void send_all(const tn_child *child, tn_writer *out) {
+  bool good = tn__wire_end(out);
+  for (size_t done = 0; good && done < out->length;) {
+    ptrdiff_t sent =
+        tn__socket_send(child->control, out->data + done, out->length - done, TN_NO_SHARED, false);
+    done += sent > 0 ? (size_t)sent : 0;
+    good = sent > 0 || (sent == 0 && tn__child_poll(child, true, PATIENCE_MS) == TN_CONTROL_READY);
+  }
+  tn__free(out->data);
+}
+
+void tn__preparer_add(tn_child *child, const void *recipe, size_t bytes, bool asked) {
+  tn_writer out = {0};
+  tn__wire_begin(&out, TN_SAY_PREPARE);
+  tn__put_number(&out, asked);
+  tn__put_engine_folders(&out);
+  tn__put_bytes(&out, recipe, bytes);
+  send_all(child, &out);
+}
+
+void tn__preparer_begin(tn_child *child) {
+  const uint64_t quit[] = {TN_SAY_QUIT, 0};
+  tn__child_poll(child, true, PATIENCE_MS);
+  tn__socket_send(child->control, quit, sizeof quit, TN_NO_SHARED, false);
+}
+
+tn_status tn__preparer_await(tn_child *child, char entry[TN_ENTRY_NAME_MAX], tn_error *error) {
+  tn_inbox inbox = {0};
+  tn_status ending = TN_OK;
+  while (ending == TN_OK) {
+    char printed[4096];
+    if (tn__child_poll(child, false, -1) & TN_SIDE_READY) {
+      tn__socket_receive(child->side, printed, sizeof printed, NULL, false);
+    }
+    ending = tn__inbox_fill(&inbox, child->control, false);
+  }
+  tn__child_end_detached(child, ending == TN_CRASHED);
+  uint64_t kind;
+  tn_reader results;
+  tn_status status = tn__inbox_next(&inbox, &kind, &results) && kind == TN_SAY_DONE
+                         ? tn__get_status(&results, error)
+                         : tn__fail(error, TN_CRASHED, "The process that prepared the model died.");
+  if (status == TN_OK) {
+    snprintf(entry, TN_ENTRY_NAME_MAX, "%s", tn__get_text(&results));
+  }
+  tn__inbox_free(&inbox);
+  return status;
+}
+
+void tn__preparer_leave(tn_child *child) { tn__child_end_detached(child, false); }

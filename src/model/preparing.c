@@ -1,0 +1,406 @@
+#include "model/preparing.h"
+
+#include <string.h>
+
+#include "base/shutdown.h"
+#include "cache/store.h"
+#include "engine/prepared.h"
+#include "engine/startup.h"
+#include "memory/heap_trim.h"
+#include "model/creation.h"
+#include "model/info.h"
+#include "model/registry.h"
+#include "os/folder.h"
+
+#ifdef TN_ISOLATION
+#include "engines/remote/preparer.h"
+#endif
+
+enum {
+  AFTER_LOAD_MS = 2000, /* for a model that is not run, such as a pre-fork server's */
+  AFTER_RUN_MS = 100,   /* a program's other models may be giving their first answers */
+  AFTER_FAILURE_MS = 10 * 60 * 1000
+};
+
+/* It outlives its model, so that a program which loads, runs and disposes still gets its entry. */
+typedef struct {
+  tn_link link;
+  tn_model model;
+  uint64_t serial;
+  uint64_t due;
+  void *recipe; /* NULL if the instance is only to be made afresh */
+  size_t bytes;
+} job;
+
+typedef struct {
+  tn_status status;
+  tn_error error;
+  char entry[TN_ENTRY_NAME_MAX];
+} outcome;
+
+static tn_mutex lock = TN_MUTEX_INIT;
+static tn_mutex starting = TN_MUTEX_INIT; /* from taking a job until a worker has it; before `lock` */
+static tn_list jobs;
+static bool has_thread;
+static _Atomic uint32_t changes;
+static bool in_worker;
+
+static job *job_at(tn_link *link) { return TN_CONTAINER(link, job, link); }
+
+static void free_job(job *done) {
+  tn__free(done->recipe);
+  tn__free(done);
+}
+
+/* ---- The work -------------------------------------------------------------------------------- */
+
+#ifdef TN_ISOLATION
+
+static void perform_and_unlock(const job *next, bool asked, outcome *result) {
+  tn_child child;
+  result->status = tn__preparer_start(&child, &result->error);
+  if (result->status == TN_OK) {
+    tn__preparer_add(&child, next->recipe, next->bytes, asked);
+    tn__preparer_begin(&child);
+  }
+  tn__unlock(&starting);
+  if (result->status == TN_OK) {
+    result->status = tn__preparer_await(&child, result->entry, &result->error);
+  }
+}
+
+static bool bequeath(tn_list left, uint64_t deadline) {
+  tn_child child;
+  (void)deadline;
+  if (left.first && tn__preparer_start(&child, NULL) == TN_OK) {
+    for (tn_link *link = left.first; link; link = link->next) {
+      tn__preparer_add(&child, job_at(link)->recipe, job_at(link)->bytes, false);
+    }
+    tn__preparer_begin(&child);
+    tn__preparer_leave(&child);
+  }
+  return true;
+}
+
+#else
+
+static _Atomic uint32_t working;
+static tn_stop stop; /* for the holder of a cache's lock; asked for only at shutdown */
+
+static tn_status perform_here(tn_recipe *recipe, const job *next, bool asked, tn_error *error) {
+  const tn_engine *engine = NULL;
+  intptr_t cache_lock;
+  TN_TRY(tn__is_shut_down() ? tn__was_shut_down(error) : TN_OK);
+  TN_TRY(tn__recipe_adopt(recipe, next->recipe, next->bytes, error));
+  TN_TRY(tn__engine_named(recipe->options.engine, &engine, error));
+  TN_TRY(tn__store_lock(recipe->cache, &cache_lock, error));
+  tn_status status = tn__prepared_make(engine, recipe, asked, &stop, error);
+  tn__folder_unlock(cache_lock);
+  tn__return_pages(tn__recipe_file_bytes(recipe));
+  return status;
+}
+
+static void perform_and_unlock(const job *next, bool asked, outcome *result) {
+  static tn_mutex one_at_a_time = TN_MUTEX_INIT;
+  tn_recipe recipe = {0};
+  if (working++ == 0) {
+    tn__mutex_init(&one_at_a_time);
+  }
+  tn__unlock(&starting);
+  tn__lock(&one_at_a_time);
+  result->status = perform_here(&recipe, next, asked, &result->error);
+  tn__unlock(&one_at_a_time);
+  memcpy(result->entry, recipe.entry, sizeof result->entry);
+  tn__recipe_free(&recipe);
+  working--;
+  tn__wake_all(&working);
+}
+
+static bool bequeath(tn_list left, uint64_t deadline) {
+  (void)left;
+  tn__stop_request(&stop, TN_DISPOSED);
+  for (uint32_t seen; (seen = working) && tn__now() < deadline;) {
+    tn__wait(&working, seen, deadline);
+  }
+  return !working;
+}
+
+#endif
+
+/* ---- Moving ---------------------------------------------------------------------------------- */
+
+static tn_status rebuild(tn_tenant *tenant, tn_turn *turn, tn_error *error) {
+  tn_instance *instance = &tenant->instance;
+  if (!tn__instance_takes_room(instance) || instance->state_lost) {
+    tn__info_explain_unprepared(tenant, "It is in the cache, and its next resume will use that.");
+    return TN_OK;
+  }
+  if (instance->has_run && (tenant->description.stateful || tenant->description.drifts)) {
+    tn__info_explain_unprepared(tenant,
+                                "It is in the cache, but moving there now would lose its state.");
+    return TN_OK;
+  }
+  uint64_t last_used = tenant->usage.last_used;
+  tn__return_pages(tn__instance_destroy(tenant));
+  tn_status status = tn__instance_create(tenant, turn, error); /* or else the next run resumes */
+  tenant->usage.last_used = last_used;
+  tn__idle_restart(tenant);
+  return status;
+}
+
+/* An `entry` of NULL makes a prepared instance afresh. */
+static tn_status move(tn_tenant *tenant, const char *entry, tn_error *error) {
+  tn_turn turn = {.alone = true};
+  TN_TRY(tn__gate_enter(&tenant->gate, &turn, true, error));
+  bool prepared = tenant->info.prepared;
+  if (entry) {
+    memcpy(tenant->recipe.entry, entry, sizeof tenant->recipe.entry);
+  }
+  tn_status status = prepared == !entry ? rebuild(tenant, &turn, error) : TN_OK;
+  if (tenant->preparing.stage == TN_WANTS_ENTRY && !prepared) {
+    tn__info_explain_unprepared(tenant, "Its entry left the cache as soon as it was made.");
+    tenant->preparing.not_before = tn__after_ms(AFTER_FAILURE_MS);
+  }
+  tn__gate_leave(&tenant->gate, &turn);
+  return status;
+}
+
+static tn_status conclude(tn_tenant *tenant, const outcome *result, tn_error *error) {
+  tenant->preparing.stage = result->status == TN_OK ? TN_CONTENT : TN_WANTS_ENTRY;
+  if (result->status == TN_OK) {
+    return move(tenant, result->entry, error);
+  }
+  tenant->preparing.not_before = tn__after_ms(AFTER_FAILURE_MS);
+  tn__info_explain_unprepared(tenant, result->error.message);
+  return tn__fail(error, result->status, "%s", result->error.message);
+}
+
+/* ---- The queue ------------------------------------------------------------------------------- */
+
+/* Pinned. NULL after a dispose or a reload. */
+static tn_tenant *tenant_of(const job *asked) {
+  tn_tenant *tenant = tn__tenant_pin(asked->model);
+  if (tenant && tenant->serial != asked->serial) {
+    tn__tenant_unpin(tenant);
+    return NULL;
+  }
+  return tenant;
+}
+
+static void finish(job *done, const outcome *result) {
+  tn_tenant *tenant = tenant_of(done);
+  if (tenant) {
+    done->recipe ? conclude(tenant, result, NULL) : move(tenant, NULL, NULL);
+    tn__tenant_unpin(tenant);
+  }
+  free_job(done);
+}
+
+/* A job that asks for the same as one that is done, out of the queue. */
+static job *take_twin(const job *done) {
+  tn__lock(&lock);
+  tn_link *link = done->recipe ? jobs.first : NULL;
+  while (link && !(job_at(link)->bytes == done->bytes &&
+                   memcmp(job_at(link)->recipe, done->recipe, done->bytes) == 0)) {
+    link = link->next;
+  }
+  if (link) {
+    tn__list_remove(&jobs, link);
+  }
+  tn__unlock(&lock);
+  return link ? job_at(link) : NULL;
+}
+
+static bool is_in_first_run(const job *next) {
+  tn_tenant *tenant = tenant_of(next);
+  bool is = tenant && tenant->preparing.stage == TN_QUEUED && tn__gate_is_busy(&tenant->gate);
+  if (tenant) {
+    tn__tenant_unpin(tenant);
+  }
+  return is;
+}
+
+/* One that is due, out of the queue; or NULL, and `*due` is when one will be. */
+static job *take_next(uint64_t *due) {
+  job *next = NULL;
+  tn__lock(&lock);
+  for (tn_link *link = jobs.first; link; link = link->next) {
+    next = !next || job_at(link)->due < next->due ? job_at(link) : next;
+  }
+  has_thread = next != NULL;
+  *due = next ? next->due : TN_NEVER;
+  next = *due <= tn__now() ? next : NULL;
+  if (next) {
+    tn__list_remove(&jobs, &next->link);
+  }
+  tn__unlock(&lock);
+  return next;
+}
+
+static void enqueue(job *added, uint64_t after_ms);
+
+static void *work(void *unused) {
+  tn__thread_set_name("tenure-prepare");
+  for (uint64_t due = 0; due != TN_NEVER;) {
+    uint32_t seen = changes;
+    tn__lock(&starting);
+    job *next = take_next(&due);
+    if (next && is_in_first_run(next)) {
+      enqueue(next, AFTER_LOAD_MS);
+      next = NULL;
+    }
+    outcome result;
+    next && next->recipe ? perform_and_unlock(next, false, &result) : tn__unlock(&starting);
+    for (job *twin; next && (twin = take_twin(next));) {
+      finish(twin, &result);
+    }
+    if (next) {
+      finish(next, &result);
+    } else if (due != TN_NEVER) {
+      tn__wait(&changes, seen, due);
+    }
+  }
+  return unused;
+}
+
+static void wake(void) {
+  changes++;
+  tn__wake_all(&changes);
+}
+
+/* With no thread to be had, it waits for the next job or for the shutdown. */
+static void enqueue(job *added, uint64_t after_ms) {
+  tn__lock(&lock);
+  added->due = tn__after_ms(after_ms);
+  tn__list_append(&jobs, &added->link);
+  has_thread = has_thread || tn__thread_start(NULL, work, NULL);
+  tn__unlock(&lock);
+  wake();
+}
+
+/* Needs a turn, or the gate's lock. */
+static job *new_job(tn_tenant *tenant, bool prepares) {
+  tn_recipe theirs = tenant->recipe;
+  theirs.options.threads = tenant->info.threads;
+  if (tenant->engine != tn__engine_for_isolation()) {
+    theirs.options.engine_library = tn__engine_info(tenant->engine).library;
+  }
+  job *made = tn__alloc(1, sizeof *made);
+  if (!made || (prepares && tn__recipe_pass_on(&theirs, &made->recipe, &made->bytes, NULL) != TN_OK)) {
+    tn__free(made);
+    return NULL;
+  }
+  made->model = tenant->identity->handle;
+  made->serial = tenant->serial;
+  return made;
+}
+
+static void ask(tn_tenant *tenant, bool prepares, uint64_t after_ms) {
+  job *made = in_worker || tn__is_shut_down() ? NULL : new_job(tenant, prepares);
+  if (made) {
+    enqueue(made, after_ms);
+  }
+}
+
+static void hurry(const tn_tenant *tenant) {
+  tn__lock(&lock);
+  for (tn_link *link = jobs.first; link; link = link->next) {
+    if (job_at(link)->serial == tenant->serial) {
+      job_at(link)->due = tn__after_ms(AFTER_RUN_MS);
+    }
+  }
+  tn__unlock(&lock);
+  wake();
+}
+
+void tn__preparing_after_load(tn_tenant *tenant) {
+  /* A job holds a copy of a model that was given as bytes, so that one waits for its first run. */
+  if (tenant->preparing.stage == TN_WANTS_ENTRY && tenant->recipe.file) {
+    tenant->preparing.stage = TN_QUEUED;
+    ask(tenant, true, AFTER_LOAD_MS);
+  }
+}
+
+void tn__preparing_after_run(tn_tenant *tenant) {
+  tn_preparing *preparing = &tenant->preparing;
+  tn_stage stage = preparing->stage;
+  if ((stage == TN_QUEUED || (stage == TN_WANTS_ENTRY && tn__now() >= preparing->not_before)) &&
+      atomic_compare_exchange_strong(&preparing->stage, &stage, TN_ASKED)) {
+    stage == TN_QUEUED ? hurry(tenant) : ask(tenant, true, AFTER_RUN_MS);
+  }
+  if (preparing->rebuild && atomic_exchange(&preparing->rebuild, false)) {
+    ask(tenant, false, 0);
+  }
+}
+
+static tn_status why_not(tn_tenant *tenant, tn_error *error) {
+  tn__lock(&tenant->gate.lock);
+  const char *why = tenant->info.unprepared;
+  tn_status status = why ? tn__fail(error, TN_UNSUPPORTED, "%s", why) : TN_OK;
+  tn__unlock(&tenant->gate.lock);
+  return status;
+}
+
+tn_status tn__prepare_now(tn_tenant *tenant, tn_error *error) {
+  tn_turn turn = {0};
+  TN_TRY(tn__gate_enter(&tenant->gate, &turn, true, error));
+  bool could_be = tenant->preparing.could_be;
+  job *asked = could_be ? new_job(tenant, true) : NULL;
+  tn__gate_leave(&tenant->gate, &turn);
+  if (!asked) {
+    return could_be ? tn__no_memory(error) : why_not(tenant, error);
+  }
+  outcome result;
+  tn__lock(&starting);
+  perform_and_unlock(asked, true, &result);
+  for (job *twin; (twin = take_twin(asked));) {
+    twin->serial == asked->serial ? free_job(twin) : finish(twin, &result);
+  }
+  wake();
+  free_job(asked);
+  return conclude(tenant, &result, error);
+}
+
+/* ---- The process ----------------------------------------------------------------------------- */
+
+static void free_jobs(tn_list *list) {
+  for (tn_link *link; (link = list->first);) {
+    tn__list_remove(list, link);
+    free_job(job_at(link));
+  }
+}
+
+bool tn__preparing_stop(uint64_t deadline) {
+  tn_list left = {0};
+  tn__lock(&starting);
+  tn__lock(&lock);
+  for (tn_link *link; (link = jobs.first);) {
+    tn__list_remove(&jobs, link);
+    job_at(link)->recipe ? tn__list_append(&left, link) : free_job(job_at(link));
+  }
+  tn__unlock(&lock);
+  tn__unlock(&starting);
+  wake();
+  bool quiet = bequeath(left, deadline);
+  free_jobs(&left);
+  return quiet;
+}
+
+/* For a host that exits with no engine of its own, and so with no shutdown. */
+__attribute__((destructor)) static void stop_at_exit(void) { tn__preparing_stop(0); }
+
+void tn__preparing_after_fork(void) {
+  if (tn__try_lock(&lock)) {
+    free_jobs(&jobs);
+    tn__unlock(&lock);
+  }
+  jobs = (tn_list){0};
+  has_thread = false;
+#ifndef TN_ISOLATION
+  working = 0;
+#endif
+  tn__mutex_init(&lock);
+  tn__mutex_init(&starting);
+}
+
+void tn__preparing_leave_to_host(void) { in_worker = true; }
