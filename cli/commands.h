@@ -8,6 +8,8 @@ bool command_inspect(const options *given, tn_error *error);
 bool command_run(const options *given, tn_error *error);
 bool command_memory(const options *given, tn_error *error);
 bool command_bench(const options *given, tn_error *error);
+bool command_prepare(const options *given, tn_error *error);
+bool command_cache(const options *given, tn_error *error);
 bool command_engines(const options *given, tn_error *error);
 bool command_install(const options *given, tn_error *error);
 

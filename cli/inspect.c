@@ -97,7 +97,10 @@ static void print_info(const tn_info *info) {
   printf("\nEngine:     %s %s%s\nThreads:    %u\nDelegates:  ", info->engine, info->engine_version,
          info->isolated ? ", isolated" : "", info->threads);
   print_names(info->delegates, info->delegate_count, false);
-  printf("\nStateful:   %s\n", info->stateful ? "yes" : "no");
+  printf("\nStateful:   %s\nPrepared:   %s", info->stateful ? "yes" : "no",
+         info->prepared ? "yes" : "no. ");
+  print_text(info->prepared ? "" : info->unprepared);
+  putchar('\n');
   for (size_t i = 0; i < info->signature_count; i++) {
     const tn_signature *signature = info->signatures[i];
     putchar('\n');

@@ -38,6 +38,10 @@ static bool dispatch(const options *given, tn_error *error) {
       return command_memory(given, error);
     case COMMAND_BENCH:
       return command_bench(given, error);
+    case COMMAND_PREPARE:
+      return command_prepare(given, error);
+    case COMMAND_CACHE:
+      return command_cache(given, error);
     default:
       return given->install ? command_install(given, error) : command_engines(given, error);
   }

@@ -10,7 +10,8 @@
 #include "session.h"
 
 /* Only a load tells which engine takes a model. A child does it, since one here would hide
- * whatever a first load leaves behind. */
+ * whatever a first load leaves behind. It also prepares the model, or that would happen in the
+ * middle of the measuring. */
 static bool probe_engine(const options *given, const char **engine, tn_error *error) {
   int ends[2];
   pid_t child = pipe(ends) == 0 ? fork() : -1;
@@ -21,6 +22,7 @@ static bool probe_engine(const options *given, const char **engine, tn_error *er
     session loaded = {0};
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO); /* the real load repeats any warning */
     bool ok = session_load(&loaded, given, error);
+    tn_model_prepare(loaded.model, NULL);
     const char *answer = ok ? loaded.info->engine : error->message;
     _exit(write(ends[1], answer, strlen(answer)) < 0);
   }
@@ -38,12 +40,11 @@ static bool probe_engine(const options *given, const char **engine, tn_error *er
 }
 
 bool start_engine(const options *given, tn_error *error) {
-  if (given->load.flags & TN_LOAD_ISOLATE) {
-    return true; /* it starts in the worker, and ends with it */
-  }
-  const char *engine = given->load.engine;
-  return (engine || probe_engine(given, &engine, error)) &&
-         tn_engine_start(engine, given->load.engine_library, NULL, error) == TN_OK;
+  const char *engine = NULL;
+  /* An isolated one starts in the worker, and ends with it. */
+  return probe_engine(given, &engine, error) &&
+         ((given->load.flags & TN_LOAD_ISOLATE) ||
+          tn_engine_start(engine, given->load.engine_library, NULL, error) == TN_OK);
 }
 
 uint64_t resident_bytes(void) {
@@ -64,8 +65,8 @@ void print_subject(const tn_info *info, bool json) {
     print_json_string(info->name);
     printf(", \"engine\": \"%s\", \"engine_version\": ", info->engine);
     print_json_string(info->engine_version);
-    printf(", \"isolated\": %s, \"threads\": %u, \"delegates\": ",
-           info->isolated ? "true" : "false", info->threads);
+    printf(", \"isolated\": %s, \"prepared\": %s, \"threads\": %u, \"delegates\": ",
+           info->isolated ? "true" : "false", info->prepared ? "true" : "false", info->threads);
     print_names(info->delegates, info->delegate_count, true);
     return;
   }

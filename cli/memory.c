@@ -21,6 +21,7 @@ typedef struct {
   tn_info *info;
   uint64_t resident[STEP_COUNT];
   uint64_t held[STEP_COUNT]; /* by the library's account */
+  uint64_t shared[STEP_COUNT];
   cycle *cycles;
   size_t cycle_count;
 } readings;
@@ -30,6 +31,7 @@ typedef struct {
 static bool take(readings *seen, int step, tn_model model) {
   seen->resident[step] = resident_bytes();
   seen->held[step] = model_memory(model).total.now;
+  seen->shared[step] = model_memory(model).shared.now;
   return true;
 }
 
@@ -75,14 +77,18 @@ static int64_t drift(const readings *seen) {
   return (int64_t)seen->cycles[seen->cycle_count - 1].disposed - (int64_t)seen->cycles[0].disposed;
 }
 
-static void print_bar(const char *label, uint64_t bytes, uint64_t tallest) {
+static void print_bar(const char *label, uint64_t bytes, uint64_t shared, uint64_t tallest) {
   static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
   uint64_t length = larger(bytes * BAR_WIDTH * 8 / tallest, 1);
   printf("  %-16s%8.1f MiB  ", label, (double)bytes / MIB);
   for (uint64_t i = 0; i < length / 8; i++) {
     fputs("█", stdout);
   }
-  puts(eighths[length % 8]);
+  fputs(eighths[length % 8], stdout);
+  for (uint64_t i = 0; i < shared * BAR_WIDTH / tallest; i++) {
+    fputs("░", stdout);
+  }
+  shared ? printf(" %.1f shared\n", (double)shared / MIB) : putchar('\n');
 }
 
 static void print_cycles(const readings *seen, uint64_t tallest) {
@@ -93,8 +99,8 @@ static void print_cycles(const readings *seen, uint64_t tallest) {
     size_t i = row * last / shown;
     char label[48];
     snprintf(label, sizeof label, "cycle %zu ran", i + 1);
-    print_bar(label, seen->cycles[i].ran, tallest);
-    print_bar("  disposed", seen->cycles[i].disposed, tallest);
+    print_bar(label, seen->cycles[i].ran, 0, tallest);
+    print_bar("  disposed", seen->cycles[i].disposed, 0, tallest);
   }
   printf("\nDrift from the first dispose to the last of %zu: %+.2f MiB.\n", seen->cycle_count,
          (double)drift(seen) / MIB);
@@ -106,13 +112,19 @@ static void print_chart(const readings *seen) {
     highest = larger(highest, seen->resident[step]);
   }
   uint64_t tallest = highest;
+  for (int step = 0; step < STEP_COUNT; step++) {
+    tallest = larger(tallest, seen->resident[step] + seen->shared[step]);
+  }
   for (size_t i = 0; i < seen->cycle_count; i++) {
     tallest = larger(tallest, larger(seen->cycles[i].ran, seen->cycles[i].disposed));
   }
   print_subject(seen->info, false);
-  puts("\nResident memory:");
+  puts(seen->shared[RAN] ? "\nPrivate memory (█), and mapped files (░), which processes share and "
+                           "the system may drop:"
+                         : "\nResident memory:");
   for (int step = 0; step < STEP_COUNT; step++) {
-    print_bar(step == STARTED ? "engine started" : step_names[step], seen->resident[step], tallest);
+    print_bar(step == STARTED ? "engine started" : step_names[step], seen->resident[step],
+              seen->shared[step], tallest);
   }
   double start = (double)seen->resident[STARTED];
   printf("\nThe model added up to %.1f MiB; %.1f MiB was left after dispose.\n",
@@ -128,8 +140,10 @@ static void print_json(const readings *seen) {
   print_subject(seen->info, true);
   fputs(",\n\"steps\": [", stdout);
   for (int step = 0; step < STEP_COUNT; step++) {
-    printf("%s\n  {\"step\": \"%s\", \"resident\": %" PRIu64 ", \"held\": %" PRIu64 "}",
-           step ? "," : "", step_names[step], seen->resident[step], seen->held[step]);
+    printf("%s\n  {\"step\": \"%s\", \"resident\": %" PRIu64 ", \"held\": %" PRIu64
+           ", \"shared\": %" PRIu64 "}",
+           step ? "," : "", step_names[step], seen->resident[step], seen->held[step],
+           seen->shared[step]);
   }
   fputs("\n], \"cycles\": [", stdout);
   for (size_t i = 0; i < seen->cycle_count; i++) {

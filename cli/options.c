@@ -10,8 +10,8 @@
 
 enum {
   RUNNING = COMMAND_RUN | COMMAND_MEMORY | COMMAND_BENCH,
-  LOADING = RUNNING | COMMAND_INSPECT,
-  EVERY = LOADING | COMMAND_ENGINES
+  LOADING = RUNNING | COMMAND_INSPECT | COMMAND_PREPARE,
+  EVERY = LOADING | COMMAND_ENGINES | COMMAND_CACHE
 };
 
 static const struct {
@@ -23,6 +23,9 @@ static const struct {
     {COMMAND_MEMORY, "memory", "MODEL [NAME=VALUE ...]",
      "Chart resident memory from load to dispose."},
     {COMMAND_BENCH, "bench", "MODEL [NAME=VALUE ...]", "Measure load time, latency and memory."},
+    {COMMAND_PREPARE, "prepare", "MODEL",
+     "Put a model in the cache, so that loads map its weights."},
+    {COMMAND_CACHE, "cache", "[clear]", "List the prepared models, or remove them all."},
     {COMMAND_ENGINES, "engines", "[install NAME]",
      "List the engines, or install one: onnx, tflite, litert or tensorflow."}};
 
@@ -46,6 +49,8 @@ typedef enum {
   DELEGATE_SET,
   SET,
   ISOLATE,
+  CACHE,
+  NO_CACHE,
   FOLDER,
   FROM,
   JSON,
@@ -79,6 +84,8 @@ static const struct {
     [DELEGATE_SET] = {LOADING, "--delegate-set", "KEY=VALUE", "a setting of the last delegate"},
     [SET] = {LOADING, "--set", "KEY=VALUE", "an engine's setting; KEY starts with its name"},
     [ISOLATE] = {LOADING, "--isolate", NULL, "run the engine in a worker process"},
+    [CACHE] = {LOADING | COMMAND_CACHE, "--cache", "DIR", "the folder of prepared models"},
+    [NO_CACHE] = {RUNNING | COMMAND_INSPECT, "--no-cache", NULL, "load plainly, and write nothing"},
     [FOLDER] = {COMMAND_ENGINES, "--dir", "DIR", "install into DIR instead of the user's cache"},
     [FROM] = {COMMAND_ENGINES, "--from", "FILE", "install from a wheel or an npm tarball"},
     [JSON] = {EVERY, "--json", NULL, "print the result as JSON"},
@@ -215,6 +222,7 @@ static void set_switch(flag_id flag, options *given) {
   given->help |= flag == HELP;
   given->version |= flag == VERSION;
   given->load.flags |= flag == ISOLATE ? TN_LOAD_ISOLATE : 0;
+  given->load.cache = flag == NO_CACHE ? TN_CACHE_OFF : given->load.cache;
 }
 
 static bool set_value(flag_id flag, char *value, options *given, tn_error *error) {
@@ -271,6 +279,8 @@ static bool set_value(flag_id flag, char *value, options *given, tn_error *error
       return set_path(flag, value, &given->save, error);
     case FOLDER:
       return set_path(flag, value, &given->folder, error);
+    case CACHE:
+      return set_path(flag, value, &load->cache_folder, error);
     case FROM:
       return set_path(flag, value, &given->from, error);
     case ENGINE_LIBRARY:
@@ -336,6 +346,11 @@ static bool check(options *given, uint32_t flags_seen, tn_error *error) {
   if (given->command == COMMAND_ENGINES) {
     return check_engines(given, error);
   }
+  if (given->command == COMMAND_CACHE) {
+    const words *rest = &given->arguments;
+    return !rest->count || (rest->count == 1 && !strcmp(rest->items[0], "clear")) ||
+           fail(error, "Expected `tenure cache`, or `tenure cache clear`.");
+  }
   if (given->packed && given->json) {
     return fail(error, "--packed prints the file as it is, so --json does not apply.");
   }
@@ -344,8 +359,9 @@ static bool check(options *given, uint32_t flags_seen, tn_error *error) {
   }
   for (size_t i = 0; i < given->arguments.count; i++) {
     const char *word = given->arguments.items[i];
-    if (given->command == COMMAND_INSPECT) {
-      return fail(error, "inspect takes one model, and \"%s\" follows it.", word);
+    if (!(given->command & RUNNING)) {
+      return fail(error, "%s takes one model, and \"%s\" follows it.", command_name(given->command),
+                  word);
     }
     if (!strchr(word, '=')) {
       return fail(error,

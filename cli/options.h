@@ -11,7 +11,9 @@ typedef enum {
   COMMAND_RUN = 2,
   COMMAND_MEMORY = 4,
   COMMAND_BENCH = 8,
-  COMMAND_ENGINES = 16
+  COMMAND_ENGINES = 16,
+  COMMAND_PREPARE = 32,
+  COMMAND_CACHE = 64
 } command_id;
 
 typedef struct {
@@ -31,7 +33,7 @@ typedef struct {
   tn_load_options load;
   tn_delegate *delegates;
   pairs settings, delegate_settings, run_settings, shapes;
-  words arguments; /* inputs, or what follows `engines` */
+  words arguments; /* inputs, or what follows `engines` or `cache` */
   words outputs;
   const char *signature, *packed, *save, *install, *folder, *from;
   uint64_t timeout_ms, cycles, runs;

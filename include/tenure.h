@@ -336,8 +336,9 @@ TN_API tn_status tn_model_load(const tn_load_options *options, tn_model *model, 
  * the old one goes on serving. A stateful model starts afresh. */
 TN_API tn_status tn_model_reload(tn_model model, tn_error *error);
 
-/* Puts the model in the cache now, in place of later and in the background, and moves it there unless
- * that would lose its state. Runs go on meanwhile. A failure says why it cannot be prepared. */
+/* Puts the model in the cache now, in place of later and in the background, and moves it there
+ * unless that would lose its state. Runs go on meanwhile. A failure says why it cannot be prepared.
+ */
 TN_API tn_status tn_model_prepare(tn_model model, tn_error *error);
 
 typedef struct tn_cache_entry {

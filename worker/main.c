@@ -20,7 +20,8 @@ static void take_file(tn_reader *request) {
     tn__child_exit(1);
   }
   memcpy(file->name, name, strlen(name) + 1);
-  file->file = (tn_file){.native = tn__inbox_take(&inbox), .bytes = tn__get_number(request, INT64_MAX)};
+  file->file =
+      (tn_file){.native = tn__inbox_take(&inbox), .bytes = tn__get_number(request, INT64_MAX)};
   file->taken = file->file.native == TN_NO_SHARED;
   file->next = handed;
   handed = file;
@@ -41,8 +42,7 @@ static tn_status load(tn_service *service, tn_reader *request, tn_error *error) 
   TN_TRY(tn__load(&recipe, &service->model, error));
   TN_TRY(tn_model_info(service->model, &service->info, error));
   tn_tenant *tenant = tn__tenant_pin(service->model);
-  tn__put_description(&service->answer, &tenant->info, &tenant->description,
-&tenant->recipe);
+  tn__put_description(&service->answer, &tenant->info, &tenant->description, &tenant->recipe);
   for (tn_handed *file = handed; file; file = file->next) {
     if (!file->taken) {
       tn__file_close(&file->file);

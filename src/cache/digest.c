@@ -32,7 +32,8 @@ static inline void stir(uint64_t *v, int a, int b, int c, int d, uint64_t x, uin
   v[b] = turn(v[b] ^ v[c], 63);
 }
 
-/* Words are read as they lie in memory, which is the standard's way on a little-endian processor. */
+/* Words are read as they lie in memory, which is the standard's way on a little-endian processor.
+ */
 static void compress(tn_digester *digester, const uint8_t *block, size_t bytes, bool last) {
   uint64_t m[16];
   uint64_t v[16];

@@ -155,8 +155,9 @@ static tn_status recall_refusal(const char *cache, const char *probe, tn_error *
   char entry[TN_PATH_MAX];
   tn_manifest manifest;
   snprintf(name, sizeof name, "%s-" TN_REFUSED, probe);
-  if (!tn__path_join(entry, cache, name) || tn__stamp_clock() - tn__path_stamp(entry).written > day ||
-      !tn__folder_is_trusted(entry) || !tn__manifest_read(entry, &manifest)) {
+  if (!tn__path_join(entry, cache, name) ||
+      tn__stamp_clock() - tn__path_stamp(entry).written > day || !tn__folder_is_trusted(entry) ||
+      !tn__manifest_read(entry, &manifest)) {
     return TN_NOT_FOUND;
   }
   tn__free(manifest.data);

@@ -225,7 +225,7 @@ tn_status tn_cache_list(const char *folder, tn_cache_info **info, tn_error *erro
     tn_cache_info info;
     char folder[TN_PATH_MAX];
     item items[]; /* and then the pointers to them */
-  } *block;
+  } * block;
   if (!info) {
     return tn__missing(error, "info");
   }
@@ -247,8 +247,9 @@ tn_status tn_cache_list(const char *folder, tn_cache_info **info, tn_error *erro
     const char *refusal = !all[i].is_whole   ? "It is damaged, or from another version of tenure."
                           : head->refusal[0] ? head->refusal
                                              : NULL;
-    block->items[i].entry = (tn_cache_entry){head->model,  head->engine,        head->engine_version,
-                                             all[i].bytes, all[i].used / TN_MS, refusal};
+    block->items[i].entry =
+        (tn_cache_entry){head->model,  head->engine,        head->engine_version,
+                         all[i].bytes, all[i].used / TN_MS, refusal};
     entries[i] = &block->items[i].entry;
   }
   tn__free(all);

@@ -44,7 +44,7 @@ typedef struct {
   bool stateful;
   bool parallel;    /* `run` may be entered by several threads at once */
   bool keeps_files; /* the instance goes on reading what the source gave it */
-  bool drifts; /* not stateful, but a new instance would start again, as random numbers do */
+  bool drifts;      /* not stateful, but a new instance would start again, as random numbers do */
   /* ESTIMATED: the core watches the process grow, and the engine records nothing. COUNTED: the
    * engine records its scratch and what weights it can, and the core estimates the other weights.
    * MEASURED: the engine records everything. */

@@ -86,7 +86,7 @@ static bool is_too_large_to_map(const char *path) {
   if (!tn__path_is_absolute(path) || !tn__file_open(path, &file)) {
     return false;
   }
-  void *pages = file.bytes ? tn__file_map(&file) : NULL;
+  void *pages = file.bytes ? tn__file_map(&file, 0) : NULL;
   tn__pages_unmap(pages, file.bytes);
   tn__file_close(&file);
   return file.bytes && !pages;

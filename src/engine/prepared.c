@@ -33,7 +33,8 @@ static uint64_t read_build(const char *library) {
   return read ? tn__hash_bytes((const uint8_t *)&build, sizeof build) : 0;
 }
 
-/* Of the library on this processor, or zero. It is read once, as an upgrade may replace the file. */
+/* Of the library on this processor, or zero. It is read once, as an upgrade may replace the file.
+ */
 static uint64_t build_of(const tn_engine *engine) {
   static const tn_engine *_Atomic engines[TN_MOST_ENGINES];
   static _Atomic uint64_t builds[TN_MOST_ENGINES];
@@ -106,7 +107,8 @@ void tn__prepared_describe(const tn_build *build, tn_lookup *lookup) {
   description->keeps_files |= build->prepared != NULL;
   *use = (tn_cache_use){.prepared = build->prepared != NULL, .could_be = lookup->could_have};
   if (!use->prepared) {
-    use->wanted = !lookup->refused && check_worth(build->source->recipe, false, &lookup->why) == TN_OK;
+    use->wanted =
+        !lookup->refused && check_worth(build->source->recipe, false, &lookup->why) == TN_OK;
     use->why = use->wanted ? "It is not in the cache yet, and will be prepared in the background."
                            : tn__arena_string(&description->arena, lookup->why.message);
   }
@@ -161,11 +163,13 @@ static tn_status make(const tn_engine *engine, tn_build *build, bool asked, tn_e
   TN_TRY(check_worth(recipe, asked, error));
   TN_TRY(asked ? TN_OK : check_memory(recipe, error));
   size_t length = strlen(recipe->options.name);
-  snprintf(head->model, sizeof head->model, "%s",
-           recipe->options.name + (length < sizeof head->model ? 0 : length + 1 - sizeof head->model));
+  snprintf(
+      head->model, sizeof head->model, "%s",
+      recipe->options.name + (length < sizeof head->model ? 0 : length + 1 - sizeof head->model));
   tn__utf8_repair(head->model);
   snprintf(head->engine, sizeof head->engine, "%s", engine->name);
-  snprintf(head->engine_version, sizeof head->engine_version, "%s", tn__engine_info(engine).version);
+  snprintf(head->engine_version, sizeof head->engine_version, "%s",
+           tn__engine_info(engine).version);
   status = fill(engine, build, &draft, error);
   bool lasting = status == TN_UNSUPPORTED || status == TN_BAD_MODEL || status == TN_ENGINE_FAILED;
   tn__draft_end(&draft, lasting ? error->message : NULL);

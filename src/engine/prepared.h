@@ -23,7 +23,8 @@ tn_status tn__prepared_make(const tn_engine *engine, tn_recipe *recipe, bool ask
                             tn_error *error);
 
 #ifdef TN_TESTING
-extern _Atomic uint64_t tn__other_processor; /* unless it is zero, this process seems to be on one */
+extern _Atomic uint64_t
+    tn__other_processor; /* unless it is zero, this process seems to be on one */
 #endif
 
 #endif

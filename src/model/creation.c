@@ -43,8 +43,10 @@ static tn_status build_once(tn_tenant *tenant, const tn_engine *engine, tn_build
   return status;
 }
 
-/* The cache is only ever an optimization, so whatever goes wrong with an entry, a plain load follows. */
-static tn_status build_here(tn_tenant *tenant, const tn_engine *engine, tn_build *build, creation *making, tn_error *error) {
+/* The cache is only ever an optimization, so whatever goes wrong with an entry, a plain load
+ * follows. */
+static tn_status build_here(tn_tenant *tenant, const tn_engine *engine, tn_build *build,
+                            creation *making, tn_error *error) {
   tn_lookup lookup;
   tn__prepared_find(engine, build, &lookup);
   tn_error why;
@@ -66,7 +68,8 @@ static tn_status build_here(tn_tenant *tenant, const tn_engine *engine, tn_build
   return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", why.message);
 }
 
-static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *making, tn_error *error) {
+static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *making,
+                         tn_error *error) {
   if (!tenant->serial) {
     tenant->engine = engine;
   }
@@ -82,7 +85,8 @@ static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *m
                     .ledger = tenant->ledger,
                     .stop = making->stop,
                     .description = making->description};
-  return (engine == tn__engine_for_isolation() ? build_once : build_here)(tenant, engine, &build, making, error);
+  return (engine == tn__engine_for_isolation() ? build_once : build_here)(tenant, engine, &build,
+                                                                          making, error);
 }
 
 static bool another_might_run_it(tn_status status) {
@@ -201,7 +205,8 @@ tn_status tn__instance_resume(tn_tenant *tenant, tn_stop *stop, const char *caus
   }
   if (tenant->instance.state_lost == TN_STATE_LOST) {
     return tn__fail(error, TN_STATE_LOST,
-                    "The model's state was lost with its worker, or with a file that was overwritten. Reset the model to start afresh.");
+                    "The model's state was lost with its worker, or with a file that was "
+                    "overwritten. Reset the model to start afresh.");
   }
   if (tenant->instance.state_lost == TN_FORKED) {
     return tn__fail(error, TN_FORKED,

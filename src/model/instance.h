@@ -44,8 +44,8 @@ void tn__instance_interrupt(tn_tenant *tenant); /* beside parallel runs, as the 
 tn_status tn__instance_end_profiling(tn_tenant *tenant, char **path, tn_error *error);
 /* If its worker has gone, the model counts as suspended from here on. */
 void tn__instance_drop_if_lost(tn_tenant *tenant);
-/* Before a run. If a file that it has mapped was written to in place, a turn that is alone drops the
- * instance, and any other gets false. */
+/* Before a run. If a file that it has mapped was written to in place, a turn that is alone drops
+ * the instance, and any other gets false. */
 bool tn__instance_is_sound(tn_tenant *tenant, bool alone);
 /* Returns roughly what the C heap could now give back. */
 uint64_t tn__instance_destroy(tn_tenant *tenant);

@@ -39,7 +39,8 @@ typedef struct {
 } outcome;
 
 static tn_mutex lock = TN_MUTEX_INIT;
-static tn_mutex starting = TN_MUTEX_INIT; /* from taking a job until a worker has it; before `lock` */
+static tn_mutex starting =
+    TN_MUTEX_INIT; /* from taking a job until a worker has it; before `lock` */
 static tn_list jobs;
 static bool has_thread;
 static _Atomic uint32_t changes;
@@ -286,7 +287,8 @@ static job *new_job(tn_tenant *tenant, bool prepares) {
     theirs.options.engine_library = tn__engine_info(tenant->engine).library;
   }
   job *made = tn__alloc(1, sizeof *made);
-  if (!made || (prepares && tn__recipe_pass_on(&theirs, &made->recipe, &made->bytes, NULL) != TN_OK)) {
+  if (!made ||
+      (prepares && tn__recipe_pass_on(&theirs, &made->recipe, &made->bytes, NULL) != TN_OK)) {
     tn__free(made);
     return NULL;
   }

@@ -53,7 +53,7 @@ typedef struct tn_tenant {
   tn_info info; /* but for what tn__info_update changes, under the gate's lock */
 
   char unprepared[400]; /* for `info`, under the same lock */
-  tn_arena delegates; /* the names in `info`, since the latest resume; under the gate's lock */
+  tn_arena delegates;   /* the names in `info`, since the latest resume; under the gate's lock */
 
   tn_gate gate;
   tn_instance instance;

@@ -105,7 +105,8 @@ tn_status tn__original_locate(const tn_recipe *recipe, const char *name, char pa
                     name);
   }
   bool outside = tn__path_escapes(name);
-  if (!outside && !(tn__path_join(joined, recipe->folder, name) && tn__path_resolve(joined, path))) {
+  if (!outside &&
+      !(tn__path_join(joined, recipe->folder, name) && tn__path_resolve(joined, path))) {
     return tn__fail(error, TN_NOT_FOUND,
                     "The model keeps data in \"%s\", which cannot be found in \"%s\": %s.", name,
                     recipe->folder, tn__os_failure());

@@ -51,7 +51,8 @@ static tn_status check(const tn_load_options *options, tn_error *error) {
     return tn__fail(error, TN_INVALID_ARGUMENT, "The order (%d) or the flags (%#x) are unknown.",
                     options->order, options->flags);
   }
-  if ((unsigned)options->cache > TN_CACHE_ON || (options->cache_folder && !*options->cache_folder)) {
+  if ((unsigned)options->cache > TN_CACHE_ON ||
+      (options->cache_folder && !*options->cache_folder)) {
     return tn__fail(error, TN_INVALID_ARGUMENT,
                     "The option `cache` (%d) is unknown, or its folder's name is empty.",
                     options->cache);
@@ -240,7 +241,8 @@ bool tn__recipe_add_fingerprint(tn_recipe *recipe, const char *name, uint64_t by
   if (!added || recipe->arena.failed) {
     return false;
   }
-  *added = (tn_fingerprint){.next = recipe->fingerprints, .name = copy, .bytes = bytes, .hash = hash};
+  *added =
+      (tn_fingerprint){.next = recipe->fingerprints, .name = copy, .bytes = bytes, .hash = hash};
   recipe->fingerprints = added;
   return true;
 }

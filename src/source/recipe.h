@@ -31,7 +31,7 @@ typedef struct tn_recipe {
   const char *given_path;
   const char *given_engine;
   tn_fingerprint *fingerprints;
-  bool sealed; /* the fingerprints are complete */
+  bool sealed;              /* the fingerprints are complete */
   struct tn_handed *handed; /* in a worker, during its load */
   /* The cache's folder, or NULL; and the entry there that was last known to fit, or "". */
   const char *cache;
@@ -46,7 +46,7 @@ tn_status tn__recipe_init(tn_recipe *recipe, const tn_load_options *options, tn_
 /* What the recipe's bytes take of this process's memory, as far as they are tenure's to free. */
 uint64_t tn__recipe_bytes(const tn_recipe *recipe);
 uint64_t tn__recipe_file_bytes(const tn_recipe *recipe);
-void tn__recipe_drop_bytes(tn_recipe *recipe); /* and lets go of its files */
+void tn__recipe_drop_bytes(tn_recipe *recipe);   /* and lets go of its files */
 void tn__recipe_forget_files(tn_recipe *recipe); /* before it is sealed */
 void tn__recipe_free(tn_recipe *recipe);
 bool tn__recipe_add_fingerprint(tn_recipe *recipe, const char *name, uint64_t bytes, uint64_t hash);
@@ -60,7 +60,8 @@ tn_status tn__recipe_encode(const tn_recipe *recipe, void **encoded, size_t *byt
                             tn_error *error);
 /* The same for a process of our own, which takes it with tn__recipe_adopt: it also says where the
  * model and its cache were found, so that no name has to lead anywhere any more. */
-tn_status tn__recipe_pass_on(const tn_recipe *recipe, void **encoded, size_t *bytes, tn_error *error);
+tn_status tn__recipe_pass_on(const tn_recipe *recipe, void **encoded, size_t *bytes,
+                             tn_error *error);
 /* Call tn__recipe_free on failure too. */
 tn_status tn__recipe_adopt(tn_recipe *recipe, const void *encoded, size_t bytes, tn_error *error);
 /* Into a zeroed recipe. The options then point into its arena, and model bytes into `encoded`. */

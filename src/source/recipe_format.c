@@ -75,7 +75,7 @@ static void put_settings(tn_writer *out, const tn_setting *settings, size_t coun
 }
 
 static tn_status encode(const tn_recipe *recipe, bool with_places, void **encoded, size_t *bytes,
-                            tn_error *error) {
+                        tn_error *error) {
   const tn_load_options *options = &recipe->options;
   tn_writer out = {0};
   tn__write_text(&out, MAGIC);
@@ -118,11 +118,13 @@ static tn_status encode(const tn_recipe *recipe, bool with_places, void **encode
   return tn__writer_finish(&out, encoded, error);
 }
 
-tn_status tn__recipe_encode(const tn_recipe *recipe, void **encoded, size_t *bytes, tn_error *error) {
+tn_status tn__recipe_encode(const tn_recipe *recipe, void **encoded, size_t *bytes,
+                            tn_error *error) {
   return encode(recipe, false, encoded, bytes, error);
 }
 
-tn_status tn__recipe_pass_on(const tn_recipe *recipe, void **encoded, size_t *bytes, tn_error *error) {
+tn_status tn__recipe_pass_on(const tn_recipe *recipe, void **encoded, size_t *bytes,
+                             tn_error *error) {
   return encode(recipe, true, encoded, bytes, error);
 }
 
@@ -142,7 +144,7 @@ static void read_text(reader *in, field_number number, const char *text) {
                           [NAME] = &options->name,
                           [ENGINE] = &options->engine,
                           [ENGINE_LIBRARY] = &options->engine_library,
- [CACHE_FOLDER] = &options->cache_folder};
+                          [CACHE_FOLDER] = &options->cache_folder};
   if (number < TN_COUNT(plain) && plain[number]) {
     *plain[number] = text;
   } else if (number == FOUND_FOLDER) {

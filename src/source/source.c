@@ -288,7 +288,9 @@ void tn__source_keep(tn_source *source, tn_ledger *ledger) {
   tn__ledger_claim(ledger, TN_WEIGHTS, (int64_t)tn__source_bytes(source));
   for (const tn_source_file *file = source->files; file; file = file->next) {
     if (!file->print || file->mapping.data) {
-      tn__mapped_files_add(tn__ledger_mapped(ledger), (tn_mapped_file){file->stamp.device, file->stamp.inode, file->stamp.bytes});
+      tn__mapped_files_add(
+          tn__ledger_mapped(ledger),
+          (tn_mapped_file){file->stamp.device, file->stamp.inode, file->stamp.bytes});
     }
   }
 }

@@ -53,7 +53,8 @@ tn_status tn__source_copy(tn_source *source, const char *relative, const char *f
                           const char *name, tn_error *error);
 
 /* For an engine that reads a whole folder by itself. Fingerprints the files that match the
- * NULL-terminated patterns, and gives a folder that has them and the model until `create` returns. */
+ * NULL-terminated patterns, and gives a folder that has them and the model until `create` returns.
+ */
 tn_status tn__source_folder(tn_source *source, const char *const *patterns, const char **folder,
                             tn_error *error);
 

@@ -11,9 +11,10 @@ enum { WORTH_A_THREAD = 4 << 20, MOST_THREADS = 4 };
 tn_status tn__source_file_failure(const tn_source_file *file, tn_status status, tn_error *error) {
   return status == TN_NO_MEMORY
              ? tn__no_memory(error)
-             : tn__fail(error, TN_NOT_FOUND,
-                        "Cannot read all of \"%s\". Is it being written? Try again once it is whole.",
-                        file->path);
+             : tn__fail(
+                   error, TN_NOT_FOUND,
+                   "Cannot read all of \"%s\". Is it being written? Try again once it is whole.",
+                   file->path);
 }
 
 /* A wrong file of many gigabytes would fill the memory before it could be told what it is. */
@@ -81,7 +82,8 @@ static void describe(tn_source_file *file) {
   file->stamp = tn__file_stamp(&opened->file);
   file->written = file->stamp.written;
   opened->path = tn__same_file(tn__path_stamp(file->path), file->stamp) ? file->path : NULL;
-  opened->stamp = !opened->path || tn__stamp_unsettled(file->stamp) ? (tn_file_stamp){0} : file->stamp;
+  opened->stamp =
+      !opened->path || tn__stamp_unsettled(file->stamp) ? (tn_file_stamp){0} : file->stamp;
   if (!tn__file_alias(&opened->file, opened->alias)) {
     opened->alias[0] = '\0';
   }

@@ -14,8 +14,8 @@ typedef struct tn_source_file {
   bool read_by_name;   /* the engine opens it by itself */
   tn_file_stamp stamp; /* from its opening */
 
-  tn_bytes copy;    /* in pages of our own */
-  tn_bytes mapping; /* of the file */
+  tn_bytes copy;            /* in pages of our own */
+  tn_bytes mapping;         /* of the file */
   _Atomic uint64_t written; /* the latest such time at which it still had its hash */
   uint64_t hash;
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -154,71 +155,70 @@ TEST(a_name_too_long_for_a_path_is_not_found) {
   assert_fails(load_path(name, "fake", &(tn_model){0}), TN_NOT_FOUND, "aaaa");
 }
 
-TEST(files_that_the_engine_reads_itself_may_not_change_come_or_go) {
+static tn_status folder_of(const char **folder) {
+  tn__source_close(&source);
+  return tn__source_folder(&source, (const char *const[]){"assets/*", NULL}, folder, E);
+}
+
+static void assert_stands_in(void) {
+  const char *folder = NULL;
+  char path[TN_PATH_MAX];
+  char text[4];
+  tn_file file;
+  assert_ok(folder_of(&folder));
+  assert_string_not_equal(folder, recipe.folder);
+  assert_true(tn__path_join(path, folder, "assets/more") && tn__file_kind(path) == TN_FILE_MISSING);
+  assert_true(tn__path_join(path, folder, "assets/words") && tn__file_open(path, &file));
+  assert_true(tn__file_read(&file, text, sizeof text));
+  tn__file_close(&file);
+  assert_memory_equal(text, "data", 4);
+  tn__path_to_folder(path);
+  tn__path_to_folder(path);
+  assert_ok(tn__source_settle(&source, E));
+  assert_int_equal(tn__file_kind(path), TN_FILE_MISSING);
+}
+
+TEST(a_folder_that_the_engine_reads_itself_always_has_the_first_files) {
+  const char *folder = NULL;
+  int files = open_file_count();
   make_folder("s");
   make_folder("s/assets");
   make_folder("s/assets/nested");
   put("s/saved_model.pb", "model");
   put("s/assets/words", "data");
   open_source("s");
-  assert_ok(tn__source_note(&source, "assets/*", E));
+  assert_ok(folder_of(&folder));
+  assert_string_equal(folder, recipe.folder);
   recipe.sealed = true;
   put("s/assets/words", "date");
-  assert_fails(tn__source_note(&source, "assets/*", E), TN_MODEL_CHANGED, "words");
-  unlink(scratch_path("s/assets/words").text);
-  assert_fails(tn__source_note(&source, "assets/*", E), TN_NOT_FOUND, "words");
+  assert_fails(folder_of(&folder), TN_MODEL_CHANGED, "words");
   put("s/assets/words", "data");
-  assert_ok(tn__source_note(&source, "assets/*", E));
+  assert_ok(folder_of(&folder));
+  assert_string_equal(folder, recipe.folder);
+  assert_false(tn__source_has_moved(&source));
   put("s/assets/more", "data");
-  assert_fails(tn__source_note(&source, "assets/*", E), TN_MODEL_CHANGED, "more");
-  make_link("s/assets/broken", "nowhere");
-  assert_fails(tn__source_note(&source, "assets/*", E), TN_NOT_FOUND, "broken");
+  assert_stands_in();
+  unlink(scratch_path("s/assets/more").text);
+  assert_ok(folder_of(&folder));
+  unlink(scratch_path("s/assets/words").text);
+  assert_true(tn__source_has_moved(&source));
+  assert_stands_in();
   close_source();
+  assert_int_equal(open_file_count(), files);
 }
 
-TEST(only_the_very_file_that_was_read_is_lent) {
-  tn_loan loan;
-  test_path path = scratch_path("lent");
-  put("lent", "model");
-  put("weights", "data");
-  open_with(
-      (tn_load_options){.bytes = {.data = "model", .bytes = 5}, .folder = scratch_path("").text});
-  assert_false(tn__source_lend(&source, &loan));
-  assert_ok(read_beside("weights"));
-  assert_false(tn__source_lend(&source, &loan));
-  close_source();
-
-  open_with((tn_load_options){.path = path.text, .flags = TN_LOAD_MAP});
-  assert_false(tn__source_lend(&source, &loan));
-  close_source();
-
-  open_source("lent");
-  assert_ok(read_beside("weights"));
-  assert_false(tn__source_lend(&source, &loan));
-  close_source();
-
-  open_source("lent");
-  assert_int_equal(rename(scratch_path("weights").text, path.text), 0);
-  assert_false(tn__source_lend(&source, &loan));
-  unlink(path.text);
-  assert_false(tn__source_lend(&source, &loan));
-  assert_int_equal(tn__source_bytes(&source), 5);
-  close_source();
-}
-
-TEST(a_change_during_a_loan_is_noticed) {
+TEST(a_write_while_the_engine_reads_is_noticed_and_a_rename_is_harmless) {
   static const char *const changes[] = {NULL, "other", "mod"};
   int files = open_file_count();
   for (size_t i = 0; i < TN_COUNT(changes); i++) {
-    tn_loan loan;
+    const tn_opened *opened = NULL;
     put("lent", "model");
+    assert_int_equal(utimes(scratch_path("lent").text, (struct timeval[2]){0}), 0);
     open_source("lent");
-    assert_true(tn__source_lend(&source, &loan));
-    assert_int_equal(tn__source_bytes(&source), 0);
-    if (changes[i]) {
-      put("lent", changes[i]);
-    }
-    assert_int_equal(tn__source_take_back(&source, &loan), !changes[i]);
+    assert_ok(tn__source_open(&source, NULL, &opened, E));
+    put(changes[i] ? "lent" : "new", changes[i] ? changes[i] : "other");
+    rename(scratch_path("new").text, scratch_path("lent").text);
+    assert_int_equal(tn__source_settle(&source, E), changes[i] ? TN_MODEL_CHANGED : TN_OK);
     close_source();
   }
   assert_int_equal(open_file_count(), files);
@@ -263,9 +263,8 @@ int main(void) {
       fake_test(a_download_caches_links_are_followed),
       fake_test(links_may_lead_anywhere_in_a_hugging_face_caches_blobs),
       fake_test(a_name_too_long_for_a_path_is_not_found),
-      fake_test(files_that_the_engine_reads_itself_may_not_change_come_or_go),
-      fake_test(only_the_very_file_that_was_read_is_lent),
-      fake_test(a_change_during_a_loan_is_noticed),
+      fake_test(a_folder_that_the_engine_reads_itself_always_has_the_first_files),
+      fake_test(a_write_while_the_engine_reads_is_noticed_and_a_rename_is_harmless),
       fake_test(a_file_larger_than_the_budget_is_not_read),
       fake_test(a_file_that_has_grown_is_called_changed_without_being_read),
       fake_test(an_empty_file_is_called_empty_even_when_it_is_to_be_mapped),

@@ -40,7 +40,8 @@ tn_status tn__files_hand_over(tn_worker *worker, tn_recipe *recipe, tn_first_fil
 /* Nothing is read here, as every worker checks what it is given. */
 tn_status tn__files_keep(tn_recipe *recipe, tn_first_file *first, tn_error *error) {
   tn_status status = TN_OK;
-  for (tn_fingerprint *print = recipe->fingerprints; print && status == TN_OK; print = print->next) {
+  for (tn_fingerprint *print = recipe->fingerprints; print && status == TN_OK;
+       print = print->next) {
     char path[TN_PATH_MAX];
     tn_file file;
     if (!print->path && !*print->name && first->is_open) {

@@ -5,7 +5,8 @@
 
 #include "engines/remote/worker.h"
 
-/* The model itself at its first load, so that both sides have the same file. The caller closes it. */
+/* The model itself at its first load, so that both sides have the same file. The caller closes it.
+ */
 typedef struct {
   bool is_open;
   tn_file file;

@@ -38,9 +38,8 @@ static bool find_program(char path[TN_PATH_MAX]) {
 
 tn_status tn__worker_launch(tn_child *child, const char *greeting, tn_error *error) {
   char path[TN_PATH_MAX] = "";
-  tn_child_outcome outcome = find_program(path)
-                                 ? tn__child_start(child, path, greeting)
-                                 : TN_CHILD_NO_PROGRAM;
+  tn_child_outcome outcome =
+      find_program(path) ? tn__child_start(child, path, greeting) : TN_CHILD_NO_PROGRAM;
   if (outcome == TN_CHILD_NO_ROOM) {
     return tn__fail(
         error, TN_NO_MEMORY,
@@ -211,7 +210,8 @@ tn_status tn__worker_send(tn_worker *worker, tn_say kind, uint64_t number, tn_sh
   return send_all(worker, (const char *)message, sizeof message, descriptor, error);
 }
 
-tn_status tn__worker_hand(tn_worker *worker, const char *name, const tn_file *file, tn_error *error) {
+tn_status tn__worker_hand(tn_worker *worker, const char *name, const tn_file *file,
+                          tn_error *error) {
   tn_writer *out = &worker->out;
   tn__wire_begin(out, TN_SAY_FILE);
   tn__put_text(out, name);

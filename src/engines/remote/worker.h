@@ -54,6 +54,7 @@ tn_status tn__remote_run(tn_worker *worker, tn_call *call, tn_error *error);
 /* What follows the status in the answer to a RUN. */
 tn_status tn__get_results(tn_reader *in, tn_dock *dock, tn_call *call, tn_error *error);
 /* Sends one of the model's files, by its name in the recipe. */
-tn_status tn__worker_hand(tn_worker *worker, const char *name, const tn_file *file, tn_error *error);
+tn_status tn__worker_hand(tn_worker *worker, const char *name, const tn_file *file,
+                          tn_error *error);
 
 #endif

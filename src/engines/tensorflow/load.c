@@ -59,8 +59,8 @@ static tn_status load_saved_model(const loader *l, tn_proto file, tn_proto *grap
   tn__tf_read_metadata(meta_graph, l->build->description);
   *graph_def = tn__tf_graph_def(meta_graph);
   TN_TRY(TN_TF_CALL(model->session = tn__tf.LoadSessionFromSavedModel(
-                        l->session_options, &l->run_config, folder, tags->items,
-                        (int)tags->count, model->graph, NULL, l->status),
+                        l->session_options, &l->run_config, folder, tags->items, (int)tags->count,
+                        model->graph, NULL, l->status),
                     l->status, TN_BAD_MODEL, "load the SavedModel", l->error));
   return tn__tf_restore_keras(model, meta_graph, &l->run_config, l->status, l->error);
 }

@@ -125,9 +125,10 @@ uint64_t tn__memory_limit(void) {
 static double group_room(const char *folder) {
   double limit = group_memory(folder);
   double used = group_number(folder, "memory.current", 0);
-  used = used > 0 ? used - group_statistic(folder, "\nactive_file ") -
-                        group_statistic(folder, "\ninactive_file ")
-                  : group_statistic(folder, "\ntotal_rss ") + group_statistic(folder, "\ntotal_shmem ");
+  used = used > 0
+             ? used - group_statistic(folder, "\nactive_file ") -
+                   group_statistic(folder, "\ninactive_file ")
+             : group_statistic(folder, "\ntotal_rss ") + group_statistic(folder, "\ntotal_shmem ");
   return limit == 0 ? 0 : limit > used + 1 ? limit - used : 1;
 }
 
