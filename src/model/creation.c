@@ -52,7 +52,7 @@ static tn_status build_here(tn_tenant *tenant, const tn_engine *engine, tn_build
   tn_error why;
   tn_status status = build_once(tenant, engine, build, making, &why);
   bool again = status != TN_OK && !tn__stop_reason(making->stop) &&
-               (build->prepared || tn__source_has_moved(build->source));
+               (build->prepared || status == TN_MODEL_CHANGED || tn__source_has_moved(build->source));
   if (again && build->prepared) {
     lookup.refused = !tn__source_has_moved(build->source);
     tn__error_set(&lookup.why, status, "Its entry in the cache could not be used. %s", why.message);
@@ -60,6 +60,9 @@ static tn_status build_here(tn_tenant *tenant, const tn_engine *engine, tn_build
   }
   if (again) {
     tn__source_close(build->source);
+    if (!tenant->recipe.sealed) {
+      tn__recipe_forget_files(&tenant->recipe);
+    }
     status = build_once(tenant, engine, build, making, &why);
   }
   if (status == TN_OK) {

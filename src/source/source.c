@@ -114,7 +114,7 @@ tn_status tn__source_open(tn_source *source, const char *relative, const tn_open
                           tn_error *error) {
   tn_source_file *file = NULL;
   TN_TRY(open_named(source, relative, &file, error));
-  file->lent = true;
+  file->lent = file->was_lent = true;
   *opened = &file->opened;
   return tn__source_file_check_soon(source, file, error);
 }

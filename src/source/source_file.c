@@ -126,7 +126,11 @@ tn_status tn__source_file_open(tn_source *source, const char *name, const char *
 
 static bool was_written(const tn_source_file *file) {
   tn_file_stamp now = tn__file_stamp(&file->opened.file);
-  return now.bytes != file->stamp.bytes || now.written != file->stamp.written;
+  uint64_t hash;
+  /* A write so soon after the last may have left the stamp as it was. */
+  bool unsure = file->was_lent && file->opened.path && !file->opened.stamp.inode;
+  return now.bytes != file->stamp.bytes || now.written != file->stamp.written ||
+         (unsure && tn__hash_file(&file->opened.file, &hash) == TN_OK && hash != file->print->hash);
 }
 
 static void finish_hashing(tn_source_file *file) {

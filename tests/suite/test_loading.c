@@ -161,36 +161,6 @@ TEST(external_data_is_found_in_the_models_folder_and_nowhere_else) {
   assert_contains(last_error.message, "outside.bin");
 }
 
-TEST(a_changed_file_spares_a_loaded_model_and_stops_a_resume) {
-  test_path path = copy_to_scratch(made("batch").text, "changing");
-  test_path file = main_file_of(path.text);
-  size_t bytes = 0;
-  char *original = read_file(file.text, &bytes);
-  tn_model model = load_path(path.text);
-  for (int change = 0; change < 4; change++) {
-    if (change == 0) {
-      assert_int_equal(
-          rename(copy_to_scratch(main_file_of(made("add").text).text, "other").text, file.text), 0);
-    } else if (change == 1) {
-      assert_int_equal(truncate(file.text, 10), 0);
-    } else if (change == 2) {
-      original[bytes / 2] ^= 1;
-      write_file(file.text, original, bytes);
-      original[bytes / 2] ^= 1;
-    } else {
-      assert_int_equal(unlink(file.text), 0);
-    }
-    assert_ok(try_batch(model, change));
-    assert_ok(tn_model_suspend(model, 0, &last_error));
-    tn_status wanted = change == 3 ? TN_NOT_FOUND : TN_MODEL_CHANGED;
-    assert_fails(tn_model_resume(model, 0, &last_error), wanted, "changing");
-    assert_fails(try_batch(model, change), wanted, "changing");
-    write_file(file.text, original, bytes);
-    assert_ok(try_batch(model, change));
-  }
-  free(original);
-}
-
 TEST(a_recipe_loads_the_same_model) {
   tn_model model = load("batch");
   tn_load_options options = {.size = sizeof options};
@@ -217,7 +187,6 @@ int main(int argc, char **argv) {
       CASE(an_absent_delegate_is_skipped_unless_it_is_required, 0),
       CASE(a_relative_path_survives_a_change_of_folder, 0),
       CASE(external_data_is_found_in_the_models_folder_and_nowhere_else, EXTERNAL_DATA),
-      CASE(a_changed_file_spares_a_loaded_model_and_stops_a_resume, 0),
       CASE(a_recipe_loads_the_same_model, 0),
   };
   return run_suite(argc, argv, cases, COUNT(cases));

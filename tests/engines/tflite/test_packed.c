@@ -144,11 +144,13 @@ static void another_versions_labels_are_never_given(void **state) {
   *(char *)memmem(file, bytes, "cat\n", 4) = 'b';
   write_file(scratch_path("new.tflite").text, file, bytes);
   assert_int_equal(rename(scratch_path("new.tflite").text, path.text), 0);
-  assert_fails(try_labels(model), TN_MODEL_CHANGED, "has changed");
+  assert_ok(try_labels(model)); /* from the old file, as the new one's fail their checksum */
   tn_model_dispose(model, 0);
 
   model = load_with((tn_load_options){.path = path.text});
   assert_fails(try_labels(model), TN_BAD_MODEL, "damaged");
+  write_file(path.text, file, bytes / 2);
+  assert_fails(try_labels(model), TN_MODEL_CHANGED, "has changed");
   unlink(path.text);
   assert_fails(try_labels(model), TN_NOT_FOUND, "replaced.tflite");
   tn_model_dispose(model, 0);
