@@ -27,7 +27,8 @@ static const tn_engine *stand_in_for(const tn_engine *engine, tn_tenant *tenant,
   return tn__engine_for_isolation();
 }
 
-static tn_status build_once(tn_tenant *tenant, const tn_engine *engine, tn_build *build, creation *making, tn_error *error) {
+static tn_status build_once(tn_tenant *tenant, const tn_engine *engine, tn_build *build,
+                            creation *making, tn_error *error) {
   tn_status status = tn__instance_build(tenant, engine, build, error);
   if (status == TN_OK) {
     status = tn__source_has_moved(build->source)
@@ -51,8 +52,9 @@ static tn_status build_here(tn_tenant *tenant, const tn_engine *engine, tn_build
   tn__prepared_find(engine, build, &lookup);
   tn_error why;
   tn_status status = build_once(tenant, engine, build, making, &why);
-  bool again = status != TN_OK && !tn__stop_reason(making->stop) &&
-               (build->prepared || status == TN_MODEL_CHANGED || tn__source_has_moved(build->source));
+  bool again =
+      status != TN_OK && !tn__stop_reason(making->stop) &&
+      (build->prepared || status == TN_MODEL_CHANGED || tn__source_has_moved(build->source));
   if (again && build->prepared) {
     lookup.refused = !tn__source_has_moved(build->source);
     tn__error_set(&lookup.why, status, "Its entry in the cache could not be used. %s", why.message);

@@ -10,7 +10,7 @@ typedef struct tn_source_file {
   char *path;
   tn_opened opened;
   bool is_open;
-  bool lent;           /* the engine reads it by itself, so it stays open */
+  bool lent; /* the engine reads it by itself, so it stays open */
   bool was_lent;
   bool read_by_name;   /* the engine opens it by itself */
   tn_file_stamp stamp; /* from its opening */

@@ -227,13 +227,13 @@ TEST(a_suspend_that_is_refused_late_leaves_no_hold) {
 TEST(resuming_all_goes_on_past_a_failure_and_names_the_first) {
   test_path path = scratch_path("gone");
   tn_model models[3];
-  write_file(path.text, "", 0);
+  write_file(path.text, "first", 5);
   assert_ok(load_path(path.text, "fake", &models[0]));
   models[1] = load_fake("");
   assert_ok(load_path(path.text, "fake", &models[2]));
   assert_ok(tn_model_suspend(TN_ALL_MODELS, 0, E));
-  assert_int_equal(remove(path.text), 0);
-  assert_fails(tn_model_resume(TN_ALL_MODELS, 0, E), TN_NOT_FOUND, "gone\": Cannot read");
+  write_file(path.text, "other", 5);
+  assert_fails(tn_model_resume(TN_ALL_MODELS, 0, E), TN_MODEL_CHANGED, "gone\": \"");
   assert_int_equal(memory_of(models[1]).state, TN_STATE_READY);
   for (int i = 0; i < 3; i++) {
     tn_model_dispose(models[i], 0);

@@ -79,7 +79,7 @@ TEST(resume_loads_the_same_bytes_or_fails) {
   write_file(path.text, "other", 5);
   assert_fails(run_once(model), TN_MODEL_CHANGED, "a modèl");
   unlink(path.text);
-  assert_fails(run_once(model), TN_NOT_FOUND, "a modèl");
+  assert_fails(run_once(model), TN_MODEL_CHANGED, "a modèl");
   write_file(path.text, "first", 5);
   assert_ok(run_once(model));
   tn_model_dispose(model, 0);

@@ -94,7 +94,8 @@ TEST(a_download_caches_links_are_followed) {
   assert_ok(read_beside("weights"));
   assert_fails(read_beside("other"), TN_BAD_MODEL, "outside its folder");
   unlink(scratch_path("snapshot/model").text);
-  assert_fails(read_beside("weights"), TN_BAD_MODEL, "outside its folder");
+  make_link("snapshot/more", "../blobs/2");
+  assert_fails(read_beside("more"), TN_BAD_MODEL, "outside its folder");
   close_source();
 }
 

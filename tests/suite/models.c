@@ -15,16 +15,37 @@ test_path made(const char *name) {
 }
 
 tn_load_options options_for(const char *path) {
+  static test_path cache;
+  if (prepared() && !cache.text[0]) {
+    cache = scratch_path("cache");
+  }
   return (tn_load_options){.size = sizeof(tn_load_options),
+                           .cache_folder = prepared() ? cache.text : NULL,
                            .path = path,
                            .engine = engine->name,
                            .threads = 1,
                            .flags = isolated() ? TN_LOAD_ISOLATE : 0};
 }
 
+_Atomic int prepared_count;
+
+bool is_prepared(tn_model model) {
+  tn_info *info = info_of(model);
+  bool is = info->prepared;
+  assert_true(is == !info->unprepared);
+  tn_free(info);
+  return is;
+}
+
 tn_model load_with(const tn_load_options *options) {
   tn_model model;
   assert_ok(tn_model_load(options, &model, &last_error));
+  if (prepared() && options->cache_folder && options->cache != TN_CACHE_OFF &&
+      !is_prepared(model)) {
+    tn_status status = tn_model_prepare(model, &last_error);
+    assert_ok(status == TN_UNSUPPORTED ? TN_OK : status);
+    prepared_count += is_prepared(model);
+  }
   return model;
 }
 

@@ -12,6 +12,8 @@ static bool is_set(const char *variable) {
 
 bool isolated(void) { return is_set("TENURE_SUITE_ISOLATE"); }
 
+bool prepared(void) { return is_set("TENURE_SUITE_PREPARED"); }
+
 const char *emulator(void) { return getenv("TENURE_SUITE_EMULATOR"); }
 
 int rounds(int usual, int full) {
@@ -75,6 +77,10 @@ int run_suite(int argc, char **argv, const suite_case *cases, size_t count) {
   for (size_t i = 0; i < (argc > 1 ? 1 : COUNT(suite_engines)); i++) {
     choose_engine(argc > 1 ? argv[1] : suite_engines[i].name);
     failures += run_cases(cases, count);
+  }
+  if (prepared() && prepared_count == 0) {
+    fputs("no model was prepared\n", stderr);
+    return 1;
   }
   return failures != 0;
 }

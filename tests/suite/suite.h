@@ -3,6 +3,7 @@
  *   suite_TOPIC [ENGINE [TEST_PATTERN]]
  *
  * TENURE_SUITE_ISOLATE=1 loads every model isolated. TENURE_LONG=1 makes the full count of rounds.
+ * TENURE_SUITE_PREPARED=1 puts every model in a cache as it loads.
  * TENURE_SUITE_EMULATOR is the path of the emulator, if one runs the program.
  */
 #ifndef TEST_SUITE_H
@@ -69,7 +70,9 @@ int run_suite(int argc, char **argv, const suite_case *cases, size_t count);
 void choose_engine(const char *name);
 
 bool isolated(void);
-const char *emulator(void); /* or NULL */
+bool prepared(void);
+extern _Atomic int prepared_count; /* of the models that load_with has put in the cache */
+const char *emulator(void);        /* or NULL */
 /* `full` under TENURE_LONG, and otherwise `usual`, or fewer where each costs more. */
 int rounds(int usual, int full);
 int load_rounds(int usual, int full);
@@ -85,6 +88,7 @@ tn_model load_with(const tn_load_options *options);
 tn_model load_path(const char *path);
 tn_model load(const char *name);
 tn_info *info_of(tn_model model);
+bool is_prepared(tn_model model);
 tn_memory memory_of(tn_model model);
 /* Copies a file or a folder into the scratch folder, over what is there. */
 test_path copy_to_scratch(const char *source, const char *name);

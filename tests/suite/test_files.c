@@ -30,7 +30,7 @@ static void assert_answers_through_everything(tn_model model) {
 }
 
 static test_path fresh_copy(const char *model, const char *name) {
-  assert_true(tn__folder_remove(scratch_path(name).text));
+  assert_true(tn__folder_remove(copy_to_scratch(made(model).text, name).text));
   return copy_to_scratch(made(model).text, name);
 }
 
@@ -118,21 +118,21 @@ static float first_answer(tn_model model) {
 }
 
 TEST(external_data_is_outlived_too) {
-  assert_true(tn__folder_remove(scratch_path("folder").text));
-  char folder[sizeof(test_path)];
-  snprintf(folder, sizeof folder, "%s", made("external/model.onnx").text);
-  *strrchr(folder, '/') = '\0';
-  copy_to_scratch(folder, "folder");
-  tn_model model = load_path(scratch_path("folder/model.onnx").text);
+  test_path folder = copy_to_scratch(dev_path("made/external").text, "folder");
+  char path[TN_PATH_MAX];
+  char weights[TN_PATH_MAX];
+  assert_true(tn__path_join(path, folder.text, "model.onnx"));
+  assert_true(tn__path_join(weights, folder.text, "weights.bin"));
+  tn_model model = load_path(path);
   float answer = first_answer(model);
   size_t bytes = 0;
-  char *zeros = read_file(scratch_path("folder/weights.bin").text, &bytes);
+  char *zeros = read_file(weights, &bytes);
   write_file(scratch_path("zeros").text, memset(zeros, 0, bytes), bytes);
   free(zeros);
-  assert_int_equal(rename(scratch_path("zeros").text, scratch_path("folder/weights.bin").text), 0);
-  assert_true(first_answer(load_path(scratch_path("folder/model.onnx").text)) != answer);
+  assert_int_equal(rename(scratch_path("zeros").text, weights), 0);
+  assert_true(first_answer(load_path(path)) != answer);
   for (int step = 0; step < 3; step++) {
-    assert_true(step != 1 || tn__folder_remove(scratch_path("folder").text));
+    assert_true(step != 1 || tn__folder_remove(folder.text));
     assert_true(step != 2 || tn_cache_clear(scratch_path("cache").text, NULL) == TN_OK);
     assert_ok(tn_model_suspend(model, 0, &last_error));
     assert_true(first_answer(model) == answer);

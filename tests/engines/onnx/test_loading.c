@@ -108,7 +108,7 @@ static void meddle(void *context, const tn_event *event) {
   }
 }
 
-static void a_large_model_that_changes_as_it_loads_is_not_used(void **state) {
+static void a_large_model_that_changes_as_it_loads_is_read_again(void **state) {
   (void)state;
   for (int undo = 0; undo < 2; undo++) {
     meddler m = {.path = scratch_path("large.onnx"), .undo = undo};
@@ -126,13 +126,11 @@ static void a_large_model_that_changes_as_it_loads_is_not_used(void **state) {
     tn_listener_remove(listener);
     assert_int_equal(m.writes, 1 + undo);
     assert_int_equal(open_file_count(), files);
-    if (undo) {
-      assert_ok(status);
-      check_floats(run_one(model, FLOATS(1)), 3);
-      tn_model_dispose(model, 0);
-    } else {
-      assert_fails(status, TN_MODEL_CHANGED, "large.onnx");
-    }
+    assert_ok(status);
+    check_floats(run_one(model, FLOATS(1)), undo ? 3 : 4);
+    assert_ok(tn_model_suspend(model, 0, &last_error)); /* it has the fingerprint of what it read */
+    check_floats(run_one(model, FLOATS(1)), undo ? 3 : 4);
+    tn_model_dispose(model, 0);
     free(m.data);
   }
 }
@@ -180,7 +178,7 @@ int main(void) {
       cmocka_unit_test(an_external_files_name_may_start_with_a_dot),
       cmocka_unit_test(bad_external_data_is_named),
       cmocka_unit_test(external_files_are_let_go_and_fingerprinted),
-      cmocka_unit_test(a_large_model_that_changes_as_it_loads_is_not_used),
+      cmocka_unit_test(a_large_model_that_changes_as_it_loads_is_read_again),
       cmocka_unit_test(a_large_model_is_folded_saved_and_resumed),
       cmocka_unit_test(what_the_engine_lacks_is_named),
       cmocka_unit_test(a_model_cut_short_is_an_error),
