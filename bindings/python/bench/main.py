@@ -1,4 +1,4 @@
-"""tenure beside each engine's own Python package: main.py [time] [memory] [cluster]
+"""tenure beside each engine's own Python package: main.py [PART...]
 
 Prints tab-separated rows of language, measure, peer, value, spread and target.
 """
@@ -11,8 +11,16 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 if __name__ == "__main__":
     import cluster_rate
     import holding
+    import libraries
     import timing
 
-    parts = {"time": timing, "memory": holding, "cluster": cluster_rate}
+    parts = {
+        "time": timing.report,
+        "memory": holding.report,
+        "cluster": cluster_rate.report,
+        "library-time": libraries.report_times,
+        "library-start": libraries.report_starts,
+        "library-memory": libraries.report_memory,
+    }
     for name in sys.argv[1:] or parts:
-        parts[name].report()
+        parts[name]()

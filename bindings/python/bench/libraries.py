@@ -1,0 +1,129 @@
+"""Libraries built on onnxruntime, unchanged, on the drop-in and on the real package.
+
+Each side has a process of its own. LIBRARIES=fastembed,piper picks some.
+"""
+
+import gc
+import multiprocessing
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tenure.onnxruntime
+from dropin import clients
+from support import MIB, path_of, resident, status
+from table import interleave, row, timer
+from timing import SPIN
+
+NAMES = os.environ.get("LIBRARIES", "fastembed,rapidocr,piper").split(",")
+IDLE = 15  # seconds, which is past the time after which tenure trims
+_state: dict[str, Any] = {}
+
+
+def _start(name: str, ours: bool) -> None:
+    clients.find_libraries()
+    if ours:
+        tenure.onnxruntime.install()
+    import onnxruntime
+
+    _state["load"] = getattr(clients, name)()
+    onnxruntime.InferenceSession(path_of("scalar")).run(None, {"x": np.ones((), np.float32)})
+
+
+def _side(name: str, ours: bool) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (name, ours))
+
+
+def _answers() -> tuple[list[Any], list[str | None]]:
+    _state["work"] = _state["load"]()
+    return _state["work"](), [model.path for model in tenure.models()]
+
+
+def _prepare(name: str) -> None:
+    with _side(name, True) as side:
+        for path in side.submit(_answers).result()[1]:
+            command = [sys.executable, "-m", "tenure", "prepare", str(path)]
+            subprocess.run(command, check=True, stdout=sys.stderr)
+
+
+def _time_work() -> float:
+    return timer(_state["work"], pause=SPIN)()
+
+
+def _time_first_answer() -> float:
+    _state.pop("work", None)
+    gc.collect()
+    return timer(_answers, pause=SPIN)()
+
+
+def _compare_times(name: str, measure: str, seconds: Callable[[], float], target: str) -> None:
+    with ExitStack() as stack:
+        sides = [stack.enter_context(_side(name, ours)) for ours in (True, False, False)]
+        answers = [side.submit(_answers).result()[0] for side in sides]
+        clients.assert_same(*answers[:2])
+        timers = [lambda side=side: side.submit(seconds).result() for side in sides]
+        interleave(f"{name}: {measure}", "onnxruntime", timers, target=target)
+
+
+def _cycle(idle: float) -> dict[str, int]:
+    """Above what the process held before."""
+    gc.collect()
+    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
+    before = resident()
+    work = _state["load"]()
+    for _ in range(3):
+        work()
+    figures = {"in use": resident() - before, "mapped": tenure.memory().shared.now}
+    figures["peak"] = max(status("VmHWM") - status("RssFile") - before, figures["in use"])
+    time.sleep(idle)
+    figures["idle"] = resident() - before
+    del work
+    gc.collect()
+    time.sleep(1)  # a large model is freed on a thread of tenure's
+    return figures | {"after release": resident() - before}
+
+
+def _compare_memory(name: str) -> None:
+    with _side(name, True) as here, _side(name, False) as there:
+        ours, theirs = (job.result() for job in [s.submit(_cycle, IDLE) for s in (here, there)])
+        # By now the library has made what it keeps for good, such as espeak's tables.
+        again = [side.submit(_cycle, 0).result() for side in (here, there)]
+    for key, target in {"in use": "<= 0.6", "peak": "", "idle": "<= 0.15"}.items():
+        value = f"{ours[key] / theirs[key]:.3f} ({ours[key] / MIB:.1f} MiB)"
+        row(
+            f"{name}: private, {key}",
+            f"onnxruntime: {theirs[key] / MIB:.1f} MiB",
+            value,
+            "",
+            target,
+        )
+    row(f"{name}: mapped, in use", "", f"{ours['mapped'] / MIB:.1f} MiB")
+    left, peer = (side["after release"] / MIB for side in (ours, theirs))
+    row(f"{name}: private, after release", f"onnxruntime: {peer:.1f} MiB", f"{left:.1f} MiB")
+    back, _ = (1 - side["after release"] / side["in use"] for side in again)
+    row(f"{name}: back after a second load's release", "", f"{back:.1%}", "", ">= 99%")
+
+
+def report_times() -> None:
+    for name in NAMES:
+        _prepare(name)
+        _compare_times(name, "time", _time_work, "<= 1.02")
+
+
+def report_starts() -> None:
+    for name in NAMES:
+        _prepare(name)
+        _compare_times(name, "time to load and answer", _time_first_answer, "")
+
+
+def report_memory() -> None:
+    for name in NAMES:
+        _prepare(name)
+        _compare_memory(name)
