@@ -5,7 +5,7 @@ import pytest
 from support import ROOT, command, path_of
 
 
-@pytest.mark.parametrize("page", ["python.md", "dask.md"])
+@pytest.mark.parametrize("page", ["python.md", "dask.md", "onnxruntime-python.md"])
 def test_the_examples_print_what_their_comments_say(page, tmp_path):
     files = {"model.onnx": "onnx", "model.tflite": "tflite", "saved_model": "tensorflow"}
     for name, engine in files.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import math
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from ._errors import translate
 from ._forwarding import ForwardedBinding
 from ._local import LocalSession
 from ._options import RunOptions
-from ._values import OrtValue, contents, dtype_of
+from ._values import OrtValue, as_output, contents, dtype_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -109,7 +110,7 @@ class IOBinding(metaclass=_EitherPackages):
     get_outputs_as_ortvaluevector = get_outputs
 
     def copy_outputs_to_cpu(self) -> list[Any]:
-        return [value if value is None else value.copy() for value in self._outputs.values()]
+        return [as_output(copy.deepcopy(value)) for value in self._outputs.values()]
 
     def clear_binding_inputs(self) -> None:
         self._inputs.clear()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import operator
-import os
 import warnings
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import tenure
@@ -31,13 +31,12 @@ def _engine() -> tenure.Engine | None:
 
 
 def _is_a_cpu_build(folder: str) -> bool:
-    """Certain only if its own library, which tenure has started, and its files both say so."""
-    engine, libraries = _engine(), os.path.realpath(os.path.join(folder, "capi"))
-    if not engine or engine.delegates:
+    """Certain only if it has no provider's library, and its engine, once started, lists none."""
+    capi = Path(folder, "capi").resolve()
+    if any("_shared" not in library.name for library in capi.glob("*providers_*")):
         return False
-    if os.path.dirname(os.path.realpath(engine.library)) != libraries:
-        return False
-    return not any("providers_" in name and "_shared" not in name for name in os.listdir(libraries))
+    engine = _engine()
+    return bool(engine and not engine.delegates and Path(engine.library).resolve().parent == capi)
 
 
 @cache

@@ -15,7 +15,7 @@ from ._engine import CPU
 from ._errors import translate
 from ._options import RunOptions
 from ._types import NodeArg, metadata_of, value_type
-from ._values import OrtValue, as_input
+from ._values import GIVEN_AS_BYTES, OrtValue, as_input, as_output
 
 Feed = Mapping[str, Any]
 Names = Iterable[str] | None
@@ -40,6 +40,7 @@ class LocalSession:
         self.output_specs = {spec.name: spec for spec in signature.outputs}
         self._all_names = [spec.name for spec in signature.outputs]
         self._takes_text = any(spec._element == "string" for spec in self.input_specs.values())
+        self._gives_bytes = any(spec._element == GIVEN_AS_BYTES for spec in signature.outputs)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("cannot pickle an InferenceSession; pickle its path or its tenure_model")
@@ -116,12 +117,16 @@ class LocalSession:
                 self.model.trim()
         return [outputs[name] for name in names]
 
-    def run(self, names: Names, feed: Feed, options: RunOptions | None) -> list[Any]:
+    def _results(self, names: Names, feed: Feed, options: RunOptions | None) -> list[Any]:
         try:
             return self.fetch(self._names(names), feed, options)
         except tenure.Error as error:
             self._check_complete(feed)
             raise translate(error) from error
+
+    def run(self, names: Names, feed: Feed, options: RunOptions | None) -> list[Any]:
+        results = self._results(names, feed, options)
+        return list(map(as_output, results)) if self._gives_bytes else results
 
     def wrap(self, name: str, value: Any) -> OrtValue:
         spec = self.output_specs.get(name)
@@ -131,7 +136,7 @@ class LocalSession:
         self, names: Names, feed: Feed, options: RunOptions | None
     ) -> list[OrtValue]:
         names = self._names(names)
-        return list(map(self.wrap, names, self.run(names, feed, options)))
+        return list(map(self.wrap, names, self._results(names, feed, options)))
 
     def run_async(
         self, wanted: Names, feed: Feed, callback: Callback, data: Any, options: RunOptions | None
@@ -143,7 +148,7 @@ class LocalSession:
             if error:
                 callback([], data, str(error))
             else:
-                callback([outputs[name] for name in names], data, "")
+                callback([as_output(outputs[name]) for name in names], data, "")
 
         def trim_first(outputs: Any, error: BaseException | None) -> None:
             try:

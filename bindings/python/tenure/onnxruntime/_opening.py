@@ -6,6 +6,7 @@ import io
 import logging
 import os
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,12 +63,15 @@ def open_on_real(source: str | bytes, request: Request, reason: str) -> Forwarde
 def _named_providers(request: Request) -> dict[str, Any]:
     """Each provider that was asked for, with its options."""
     given = request.providers or []
-    listed = [given] if isinstance(given, str) else list(given)
-    apart = dict(enumerate(request.provider_options or ()))
     named: dict[str, Any] = {}
-    for position, each in enumerate(listed):
-        name, options = (each, apart.get(position)) if isinstance(each, str) else each
-        named.setdefault(name, {key: str(value) for key, value in (options or {}).items()})
+    try:
+        apart = dict(enumerate(request.provider_options or ()))
+        for position, each in enumerate([given] if isinstance(given, str) else given):
+            name, options = (each, apart.get(position)) if isinstance(each, str) else each
+            named.setdefault(name, {key: str(value) for key, value in (options or {}).items()})
+    except (TypeError, ValueError, AttributeError):
+        # The package takes any nonsense here, and says that it falls back.
+        return {f"{given} with the options {request.provider_options}": {}}
     return named
 
 
@@ -103,7 +107,9 @@ def _open_on_tenure(source: str | bytes, request: Request) -> LocalSession:
         settings["onnx.config.optimization.disable_specified_optimizers"] = ";".join(disabled)
     folder = None
     if isinstance(source, bytes):
-        folder = settings.pop(f"onnx.config.{_DATA_FOLDER}", os.curdir)
+        folder = settings.pop(f"onnx.config.{_DATA_FOLDER}", None)
+        with suppress(FileNotFoundError):  # the working directory may have been removed
+            folder = folder or os.getcwd()
     model = tenure.load(
         source,
         engine="onnx",

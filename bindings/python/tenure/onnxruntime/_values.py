@@ -10,13 +10,14 @@ import numpy as np
 
 import tenure
 
-from .._records import numpy_dtype
+from .._arrays import numpy_dtype
 from . import _real
 from ._types import ELEMENTS, element_name
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
+GIVEN_AS_BYTES = "float8_e4m3fn"
 _DLPACK_CPU = 1
 _PACKED = ("uint4", "int4", "float4_e2m1fn", "uint2", "int2")
 _as_text = np.frompyfunc(str, 1, 1)
@@ -106,7 +107,8 @@ class OrtValue(metaclass=_EitherPackages):
     def numpy(self) -> NDArray[Any]:
         if not isinstance(self._value, np.ndarray):
             raise RuntimeError(f"This OrtValue is no tensor, but {self._type or 'empty'}")
-        return self._value.view()
+        view: NDArray[Any] = as_output(self._value.view())
+        return view
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)
@@ -118,15 +120,14 @@ class OrtValue(metaclass=_EitherPackages):
         return _DLPACK_CPU, 0
 
     def update_inplace(self, data: NDArray[Any] | OrtValue) -> None:
-        source, target = np.asarray(data), self.numpy()
+        source, target = np.asarray(data), self.numpy().view(self._value.dtype)
         if source.size != target.size:
             raise RuntimeError(f"This OrtValue has {target.size} elements, not {source.size}")
         same_bits = source.itemsize == target.itemsize and target.dtype.isbuiltin != 1
         target[...] = (source.view(target.dtype) if same_bits else source).reshape(target.shape)
 
     def _element(self) -> str:
-        dtype = self.numpy().dtype
-        return "string" if dtype.hasobject else dtype.name
+        return "string" if self.numpy().dtype.hasobject else str(self._value.dtype.name)
 
     def data_type(self) -> str:
         return f"tensor({element_name(self._element())})" if self.is_tensor() else self._type
@@ -168,7 +169,7 @@ class OrtValue(metaclass=_EitherPackages):
     def _twin(self) -> Any:
         """It shares this one's memory, and lives as long: real options only point to it."""
         array = self.numpy()
-        if array.dtype.isbuiltin == 1:
+        if self._value.dtype.isbuiltin == 1:
             return _theirs().ortvalue_from_numpy(array)
         bits = array.view(f"u{array.itemsize}")
         return _theirs().ortvalue_from_numpy_with_onnx_type(bits, self.element_type())
@@ -177,6 +178,12 @@ class OrtValue(metaclass=_EitherPackages):
 def contents(value: Any) -> Any:
     """What an OrtValue of either package holds."""
     return value._value if hasattr(value, "_to_real") else value.numpy()
+
+
+def as_output(value: Any) -> Any:
+    """Of the types that NumPy lacks, the package gives this one as bytes, and refuses the rest."""
+    as_bytes = isinstance(value, np.ndarray) and value.dtype.name == GIVEN_AS_BYTES
+    return value.view(np.uint8) if as_bytes else value
 
 
 def as_input(given: Any, spec: tenure.Spec | None) -> Any:
@@ -192,6 +199,6 @@ def as_input(given: Any, spec: tenure.Spec | None) -> Any:
         except (ValueError, TypeError, OverflowError) as error:
             message = f'Input "{spec.name}" is a list that makes no {spec.type} tensor: {error}'
             raise RuntimeError(message) from None
-    if isinstance(given, np.ndarray) and given.dtype.hasobject:
+    if isinstance(given, np.ndarray) and given.dtype.kind == "O":
         return np.asarray(_as_text(given), object)
     return given

@@ -4,15 +4,17 @@ the same types, with the same warnings; or raise the class of the same name."""
 # ruff: noqa: F401 (the cases use what is imported)
 import ast
 import collections
+import contextlib
 import copy
 import json
-import pathlib
+import os
 import pickle
 import queue
 import textwrap
 import threading
 import types
 import warnings
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -89,8 +91,8 @@ def plain(given):
 def outcome(ort, case):
     *steps, last = ast.parse(textwrap.dedent(case)).body
     names = names_for(ort)
-    exec(compile(ast.Module(steps, []), "case", "exec"), names)
-    with warnings.catch_warnings(record=True) as warned:
+    with contextlib.chdir(os.curdir), warnings.catch_warnings(record=True) as warned:
+        exec(compile(ast.Module(steps, []), "case", "exec"), names)
         warnings.simplefilter("always")
         try:
             result = plain(eval(compile(ast.Expression(last.value), "case", "eval"), names))
@@ -140,7 +142,14 @@ ANSWERS = [
     "s = session('add'); s._model_path, s._model_bytes, s._providers, s._inputs_meta",
     "s = session(FOLDABLE); s._model_path, s._model_bytes",
     "copy.copy(session('batch')).run(None, {'x': x})",
+    "os.chdir(MADE / 'external'); s = ort.InferenceSession(Path('model.onnx').read_bytes())\n"
+    "s.run(None, {'x': np.ones(256, 'f4')})",
+    "os.mkdir('gone'); os.chdir('gone'); os.rmdir('../gone'); run(FOLDABLE, x=[1])",
     # Inputs and outputs
+    """
+    s = session("(float[n] x) => (float8e4m3fn[n] y) { y = Cast<to = 17>(x) }")
+    s.run(None, {"x": [1.5]}), s.run_with_ort_values(None, {"x": value(floats(2))})
+    """,
     "run('batch', x=x), run('batch', x=x[::-2]), run('batch', x=np.asfortranarray(x))",
     "run('batch', x=x[:0]), run('scalar', x=np.array(1, 'f4')), run('scalar', x=[1])",
     "run('batch', x=[[1, 2, 3]]), run('batch', x=[floats(1, 2, 3)]), run('batch', x=[['1'] * 3])",
@@ -194,7 +203,7 @@ ANSWERS = [
     "Level.ORT_ENABLE_ALL == 99, Level(1) != Level(2), {Level(1): 1}[Level.ORT_ENABLE_BASIC]",
     """
     headers = DEV / "conda/onnxruntime/include/onnxruntime/core/session"
-    library = compiled("engines/onnx/libraries/custom_ops.c", pathlib.Path.cwd(), "-I", headers)
+    library = compiled("engines/onnx/libraries/custom_ops.c", Path.cwd(), "-I", headers)
     o = options()
     o.register_custom_ops_library(str(library))
     session("missing_op", o).run(None, {"x": [1, 2]})
@@ -219,7 +228,7 @@ ANSWERS = [
     """
     s = session("batch", options(enable_profiling=True, profile_file_prefix="mine"))
     s.run(None, {"x": x})
-    name = pathlib.Path(s.end_profiling())
+    name = Path(s.end_profiling())
     events = {event["name"] for event in json.loads(name.read_text())}
     name.name[:5], "model_run" in events, s.get_profiling_start_time_ns() > 0
     """,
@@ -302,7 +311,7 @@ REFUSALS = [
     "options(graph_optimization_level=1)",
     "options(intra_op_num_threads=2.0)",
     "options(enable_profiling='yes')",
-    "options(optimized_model_filepath=pathlib.Path('a'))",
+    "options(optimized_model_filepath=Path('a'))",
     "options(no_such_option=1)",
     "options().get_session_config_entry('a')",
     "options().add_session_config_entry('a', 1)",
@@ -380,6 +389,13 @@ def test_refusals(case, on_tenure_alone):
 @pytest.mark.parametrize("case", LEFT_TO_IT)
 def test_what_is_left_to_the_real_package(case):
     check(case, raises=False)
+
+
+@pytest.mark.parametrize("given", [([None],), (["CPUExecutionProvider"], {"device_id": 0})])
+def test_providers_that_make_no_sense_are_passed_over(given, on_tenure_alone):
+    wanted = real.InferenceSession(path_of("add"), None, *given).get_providers()
+    with pytest.warns(UserWarning, match="not among those available"):  # where the real one prints
+        assert ours.InferenceSession(path_of("add"), None, *given).get_providers() == wanted
 
 
 def test_every_public_name_is_there():
