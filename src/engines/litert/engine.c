@@ -4,7 +4,9 @@
 
 #include "engines/litert/instance.h"
 #include "engines/tflite_shared/inherited.h"
+#include "engines/tflite_shared/prepared/entry.h"
 #include "engines/tflite_shared/tensors.h"
+
 
 static bool is_all_delegated(tfl_context *context) {
   tfl_ints *plan = NULL;
@@ -257,7 +259,7 @@ static tn_status load(tn_litert *t, tn_description *description, tn_error *error
                                                           : TN_OK;
 }
 
-static tn_status create(const tn_build *build, void **instance, tn_error *error) {
+static tn_status create_from(const tn_build *build, tn_bytes model, void **instance, tn_error *error) {
   tn_litert *t = tn__alloc(1, sizeof *t);
   if (!t) {
     return tn__no_memory(error);
@@ -265,7 +267,7 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   *instance = t;
   t->watcher =
       (tfl_delegate){.data = t, .prepare = watch, .flags = TFL_DELEGATE_ALLOWS_DYNAMIC_TENSORS};
-  TN_TRY(tn__tflite_open(&t->base, "litert", &steps, build, error));
+  TN_TRY(tn__tflite_open(&t->base, "litert", &steps, build, model, error));
   TN_TRY(choose_delegates(t, build->options, error));
   TN_TRY(tn__litert_empty_buffer(&t->empty, error));
   TN_TRY(make_graphs(t, error));
@@ -280,6 +282,14 @@ static void destroy(void *instance) {
   }
   tn__tflite_close(&t->base);
   tn__free(t);
+}
+
+static tn_status create(const tn_build *build, void **instance, tn_error *error) {
+  return create_from(build, (tn_bytes){0}, instance, error);
+}
+
+static tn_status prepare(const tn_build *build, const char *folder, tn_error *error) {
+  return tn__tflite_prepare((tn_tflite_maker){create_from, destroy}, build, folder, error);
 }
 
 static void forget_threads(tn_litert *t) {
@@ -316,6 +326,8 @@ const tn_engine tn__engine_litert = {
     .trim_rebuilds = true,
     .start = tn__litert_start,
     .stop = tn__litert_stop,
+    .why_unprepared = tn__tflite_why_unprepared,
+    .prepare = prepare,
     .create = create,
     .run = run,
     .destroy = destroy,

@@ -5,6 +5,7 @@
 
 #include "engines/tflite/cancel.h"
 #include "engines/tflite/old_versions.h"
+#include "engines/tflite_shared/prepared/entry.h"
 #include "engines/tflite_shared/tensors.h"
 
 #define OLDEST_MINOR_VERSION 16
@@ -79,13 +80,13 @@ static void describe_outputs(const tn_tflite *t, tn_description *description) {
   }
 }
 
-static tn_status create(const tn_build *build, void **instance, tn_error *error) {
+static tn_status create_from(const tn_build *build, tn_bytes model, void **instance, tn_error *error) {
   tn_tflite *t = tn__alloc(1, sizeof *t);
   if (!t) {
     return tn__no_memory(error);
   }
   *instance = t;
-  TN_TRY(tn__tflite_open(&t->base, "tflite", &tn__tflite_steps, build, error));
+  TN_TRY(tn__tflite_open(&t->base, "tflite", &tn__tflite_steps, build, model, error));
   TN_TRY(tn__tflite_check_old_version(&t->base.file, error));
   TN_TRY(choose_delegates(t, build->options, error));
   TN_TRY(tn__tflite_admit_load(&t->base, error));
@@ -99,6 +100,12 @@ static tn_status create(const tn_build *build, void **instance, tn_error *error)
   tn__tflite_end_load(&t->base);
   describe_outputs(t, build->description);
   return describe_delegates(t, build->description, error);
+}
+
+static const char *why_unprepared(const tn_build *build, tn_writer *key) {
+  return tn__tflite_has_provider()
+             ? tn__tflite_why_unprepared(build, key)
+             : "Prepared weights need a 64-bit TFLite 2.23 or later, with all of its XNNPACK calls.";
 }
 
 static bool is_ready(const tn_tflite *t, const tn_call *call) {
@@ -196,6 +203,14 @@ static void destroy(void *instance) {
   tn__free(t);
 }
 
+static tn_status create(const tn_build *build, void **instance, tn_error *error) {
+  return create_from(build, (tn_bytes){0}, instance, error);
+}
+
+static tn_status prepare(const tn_build *build, const char *folder, tn_error *error) {
+  return tn__tflite_prepare((tn_tflite_maker){create_from, destroy}, build, folder, error);
+}
+
 static bool adopt(void *instance) {
   tn_tflite *t = instance;
   tn__tflite_forget_threads(t);
@@ -223,6 +238,8 @@ const tn_engine tn__engine_tflite = {
     .trim_rebuilds = true,
     .start = start,
     .needs_own_thread = tn__tflite_delegates_bind_thread,
+    .why_unprepared = why_unprepared,
+    .prepare = prepare,
     .create = create,
     .run = run,
     .destroy = destroy,

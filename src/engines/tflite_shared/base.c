@@ -50,16 +50,26 @@ static uint64_t room_for(const tn_tflite_base *base, uint64_t scratch) {
   return scratch / 2 * (convolves ? 5 : 3);
 }
 
+static tn_status find_bytes(const tn_build *build, tn_bytes *model, tn_bytes *weights,
+                            tn_error *error) {
+  if (!build->prepared) {
+    return model->data ? TN_OK : tn__source_model(build->source, model, error);
+  }
+  TN_TRY(tn__source_map_prepared(build->source, TN_PREPARED_MODEL, model, error));
+  model->bytes -= model->bytes < TN_PADDING ? model->bytes : TN_PADDING;
+  return tn__source_map_prepared(build->source, TN_PREPARED_WEIGHTS, weights, error);
+}
+
 tn_status tn__tflite_open(tn_tflite_base *base, const char *engine, const tn_tflite_steps *steps,
-                          const tn_build *build, tn_error *error) {
+                          const tn_build *build, tn_bytes model, tn_error *error) {
   base->steps = steps;
   base->ledger = build->ledger;
   base->threads = build->threads;
   base->stages.file = &base->file;
-  tn_bytes model;
-  TN_TRY(tn__source_model(build->source, &model, error));
+  tn_bytes weights = {0};
+  TN_TRY(find_bytes(build, &model, &weights, error));
   TN_TRY(tn__tflite_describe(engine, build, model, &base->file, error));
-  TN_TRY(tn__weights_init(&base->weights, &base->file, base->ledger, (tn_bytes){0}, error));
+  TN_TRY(tn__weights_init(&base->weights, &base->file, base->ledger, weights, error));
   TN_TRY(tn__scratch_init(&base->scratch, &base->file, &base->inspector, error));
   for (size_t i = 0; i < base->file.entry_count; i++) {
     TN_TRY(tn__stages_plan(&base->stages, i, NULL, &(bool){false}, error));
@@ -149,9 +159,18 @@ tfl_delegate *tn__tflite_take_xnnpack(tn_tflite_base *base, tfl_delegate *xnnpac
   return tn__stages_delegate(&base->stages, xnnpack, members ? &base->weights : NULL);
 }
 
-void tn__tflite_end_load(const tn_tflite_base *base) { tell_ledger(base); }
+void tn__tflite_end_load(tn_tflite_base *base) {
+  base->weights.loaded = true;
+  if (base->built && base->inspector.delegated == 0) {
+    tn__weights_drop(&base->weights); /* of a try that failed */
+  }
+  tell_ledger(base);
+}
 
 tn_status tn__tflite_end_build(tn_tflite_base *base, tn_status status, tn_error *error) {
+  if (base->weights.prepared.data) { /* a run reads little of it */
+    tn__pages_unload(base->file.bytes.data, base->file.bytes.bytes);
+  }
   bool refused = base->weights.refused;
   base->weights.refused = false;
   return refused ? tn__no_memory(error) : status;

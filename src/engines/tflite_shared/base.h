@@ -5,6 +5,10 @@
 #include "engines/tflite_shared/scratch.h"
 #include "engines/tflite_shared/stages.h"
 
+/* The files of an entry in the cache. The model is followed by TN_PADDING zeros. */
+#define TN_PREPARED_MODEL "model"
+#define TN_PREPARED_WEIGHTS "weights"
+
 typedef struct tn_tflite_base tn_tflite_base;
 
 /* Each is given the instance. */
@@ -37,13 +41,14 @@ struct tn_tflite_base {
   bool lost_delegate; /* to its shapes, which other shapes may not cost it */
 };
 
-/* The start of `create`: checks the settings, and reads and describes the file. */
+/* The start of `create`: checks the settings, and reads and describes the file. `model` is empty,
+ * or bytes to take in place of the build's, which then outlive the instance. */
 tn_status tn__tflite_open(tn_tflite_base *base, const char *engine, const tn_tflite_steps *steps,
-                          const tn_build *build, tn_error *error);
+                          const tn_build *build, tn_bytes model, tn_error *error);
 /* Before the first interpreter is made: TN_NO_MEMORY if the system would refuse what that takes. */
 tn_status tn__tflite_admit_load(const tn_tflite_base *base, tn_error *error);
 /* The end of a `create` that succeeds. */
-void tn__tflite_end_load(const tn_tflite_base *base);
+void tn__tflite_end_load(tn_tflite_base *base);
 /* Before a run with new shapes, with no interpreter, or with something `discarded`. `*admitted` is
  * the scratch that the signature has been allowed; `drop` zeroes it. */
 tn_status tn__tflite_get_ready(tn_tflite_base *base, const tn_call *call, uint64_t *admitted,

@@ -41,7 +41,7 @@ static size_t follow(tn_flat *flat, size_t at) {
              : 0;
 }
 
-static size_t field_position(tn_table table, unsigned field) {
+size_t tn__flat_field(tn_table table, unsigned field) {
   tn_flat *flat = table.flat;
   if (!table.at) {
     return 0;
@@ -59,7 +59,7 @@ static size_t field_position(tn_table table, unsigned field) {
 }
 
 static size_t follow_field(tn_table table, unsigned field) {
-  size_t at = field_position(table, field);
+  size_t at = tn__flat_field(table, field);
   return at ? follow(table.flat, at) : 0;
 }
 
@@ -69,7 +69,7 @@ tn_table tn__flat_open(tn_flat *flat, const uint8_t *data, size_t bytes) {
 }
 
 uint64_t tn__flat_scalar(tn_table table, unsigned field, size_t width, uint64_t fallback) {
-  size_t at = field_position(table, field);
+  size_t at = tn__flat_field(table, field);
   return at ? load(table.flat, at, width) : fallback;
 }
 
@@ -107,7 +107,7 @@ tn_table tn__flat_table_at(tn_vector vector, size_t index) {
 
 void tn__flat_check(tn_table table, const char *layout) {
   static const char vectors[] = "bhil";
-  (void)field_position(table, 0);
+  (void)tn__flat_field(table, 0);
   for (unsigned field = 0; table.at && layout[field]; field++) {
     char kind = layout[field];
     const char *vector = strchr(vectors, kind);
@@ -116,7 +116,7 @@ void tn__flat_check(tn_table table, const char *layout) {
     } else if (kind == 's') {
       (void)tn__flat_string(table, field);
     } else if (kind == 't') {
-      (void)field_position(tn__flat_table(table, field), 0);
+      (void)tn__flat_field(tn__flat_table(table, field), 0);
     } else if (kind >= '1' && kind <= '8') {
       (void)tn__flat_scalar(table, field, (size_t)(kind - '0'), 0);
     }

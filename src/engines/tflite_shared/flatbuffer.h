@@ -33,6 +33,7 @@ bool tn__flat_expect(tn_flat *flat, bool sound, const char *damage);
 bool tn__flat_spend(tn_flat *flat, uint64_t work);
 
 /* Fields are numbered from 0, in the schema's order. */
+size_t tn__flat_field(tn_table table, unsigned field); /* where it lies, or 0 if it is absent */
 uint64_t tn__flat_scalar(tn_table table, unsigned field, size_t width, uint64_t fallback);
 tn_table tn__flat_table(tn_table table, unsigned field);
 tn_vector tn__flat_vector(tn_table table, unsigned field, size_t width);

@@ -15,6 +15,7 @@ static void find_subgraphs(tn_inspector *inspector, tfl_context *context) {
 static void note_own_kernel(tn_inspector *inspector, tfl_registration *kernel) {
   inspector->has_own_kernel = true;
   inspector->has_own_convolution |= kernel->builtin_code == OP_CONV_2D;
+  inspector->has_own_product |= tn__tflite_is_product(kernel->builtin_code);
   if (kernel->builtin_code != OP_CUSTOM) {
     return;
   }
@@ -65,6 +66,6 @@ tn_status tn__inspector_init(tn_inspector *inspector, tn_tflite_file *file, tn_e
 void tn__inspector_reset(tn_inspector *inspector) {
   inspector->delegated = 0;
   inspector->missing = NULL;
-  inspector->has_own_kernel = inspector->has_own_convolution = false;
+  inspector->has_own_kernel = inspector->has_own_convolution = inspector->has_own_product = false;
   inspector->context_count = 0;
 }

@@ -13,6 +13,7 @@ typedef struct {
   const char *missing;   /* a custom operator that nothing implements; points into the file */
   bool has_own_kernel;   /* one that no delegate took */
   bool has_own_convolution;
+  bool has_own_product; /* that, a depthwise one or a fully connected layer */
   /* A context has these two only while a delegate is applied, but they work at any time. */
   tfl_get_plan get_execution_plan;
   tfl_get_node get_node;

@@ -36,6 +36,7 @@ enum {
   QUANTIZATION_DETAILS = 5,
   QUANTIZATION_DIMENSION = 6
 };
+enum { TENSOR_TYPE_FLOAT32 = 0 };
 enum { DETAILS_BLOCKWISE = 2 };
 enum { SPARSITY_DIMENSIONS = 2 };
 enum { DIMENSION_SEGMENTS_TYPE = 2, DIMENSION_INDICES_TYPE = 4 };
@@ -113,6 +114,10 @@ enum { FULLY_CONNECTED_ASYMMETRIC_INPUTS = 3 };
 tn_dtype tn__tflite_dtype(tn_table tensor);
 /* Of an entry in the model's operator codes. */
 int32_t tn__tflite_builtin(tn_table code);
+/* Whether it multiplies its first input by weights, and adds a bias, which XNNPACK packs. */
+static inline bool tn__tflite_is_product(int32_t builtin) {
+  return builtin == OP_CONV_2D || builtin == OP_DEPTHWISE_CONV_2D || builtin == OP_FULLY_CONNECTED;
+}
 /* "GELU"; the number, for one that is newer than we are. */
 typedef struct {
   char text[48];

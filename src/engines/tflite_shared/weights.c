@@ -11,7 +11,7 @@ typedef struct {
   uint64_t count;
 } file_header;
 
-static const file_header empty_header = {"tnpack1", 0};
+static const file_header empty_header = {TN_WEIGHTS_FORMAT, 0};
 
 /* The start of a mapping. A kernel may read a little past its weights, so the end stays free. */
 typedef struct tn_weight_chunk {
@@ -133,6 +133,10 @@ static void *reserve(void *context, size_t bytes) {
   return (char *)last + last->used;
 }
 
+static bool has_bytes(tn_weight weight, const void *data, uint64_t bytes) {
+  return weight.bytes == bytes && memcmp((void *)(uintptr_t)weight.at, data, (size_t)bytes) == 0;
+}
+
 /* What was packed for want of a key is mostly here all the same: some seeds differ from one process
  * to the next, and a transposed convolution never asks. */
 static size_t insert(void *context, const xnn_key *key, void *packed, size_t bytes) {
@@ -143,7 +147,7 @@ static size_t insert(void *context, const xnn_key *key, void *packed, size_t byt
   bool known = false;
   for (size_t i = 0; !known && i < weights->mapped_count + weights->own_count; i++) {
     tn_weight other = weight_at(weights, i);
-    known = other.bytes == bytes && memcmp((void *)(uintptr_t)other.at, packed, bytes) == 0;
+    known = has_bytes(other, packed, bytes);
     added.at = known ? other.at : added.at;
   }
   if (!known) {
@@ -151,7 +155,7 @@ static size_t insert(void *context, const xnn_key *key, void *packed, size_t byt
     weights->own_bytes += round_up(bytes, ALIGNMENT);
     tn__ledger_add(weights->ledger, TN_WEIGHTS, (int64_t)round_up(bytes, ALIGNMENT));
   }
-  if (!known || weights->for_a_file) {
+  if (!known || !weights->loaded) {
     weights->own[weights->own_count++] = added;
   }
   return (size_t)added.at;
@@ -200,6 +204,14 @@ tn_status tn__weights_init(tn_weights *weights, const tn_tflite_file *file, tn_l
   weights->mapped = mapped;
   weights->mapped_count = (size_t)header->count;
   return TN_OK;
+}
+
+bool tn__weights_equal(const tn_weights *one, const tn_weights *other) {
+  bool equal = one->own_count == other->own_count;
+  for (size_t i = 0; equal && i < one->own_count; i++) {
+    equal = has_bytes(one->own[i], (void *)(uintptr_t)other->own[i].at, other->own[i].bytes);
+  }
+  return equal;
 }
 
 /* Among the used parts of all chunks, end to end. */

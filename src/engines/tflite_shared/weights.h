@@ -9,6 +9,9 @@
 #include "engines/tflite_shared/file.h"
 #include "engines/tflite_shared/xnnpack.h"
 
+/* It changes with the prepared file's layout, or with how keys are made. */
+#define TN_WEIGHTS_FORMAT "tnpack1"
+
 typedef struct {
   uint64_t key;
   uint64_t at; /* in a prepared file, an offset; otherwise an address */
@@ -29,7 +32,7 @@ typedef struct {
   struct tn_weight_chunk *chunks;
   uint64_t own_bytes;
   bool inherited;  /* their pages are shared, so nothing is gained by dropping them */
-  bool for_a_file; /* so they are listed under every key, and not only the first */
+  bool loaded; /* until then each is listed under every key, for the prepared file */
   bool refused;    /* the system had no room for one; the engine clears it */
 
   uint64_t place;  /* a hash of the subgraph, the nodes given so far, and the count of look-ups */
@@ -45,6 +48,8 @@ void tn__weights_enter(tn_weights *weights, size_t subgraph, const tfl_context *
 void tn__weights_expect(tn_weights *weights, const tfl_ints *nodes);
 void tn__weights_leave(tn_weights *weights);
 
+/* Whether the own ones are the same, in the same order. */
+bool tn__weights_equal(const tn_weights *one, const tn_weights *other);
 /* Gives the own ones to `write`, piece by piece. False once that has failed. */
 bool tn__weights_write(const tn_weights *weights,
                        bool (*write)(void *context, const void *data, size_t bytes), void *context);
