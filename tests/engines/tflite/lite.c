@@ -41,6 +41,18 @@ tn_model load_on(const char *engine, const char *name) {
   return model;
 }
 
+tn_model load_prepared(const char *engine, const char *name) {
+  test_path cache = scratch_path("cache");
+  tn_model model;
+  tn_info *info;
+  assert_ok(try_load(engine, name, (tn_load_options){.cache_folder = cache.text}, &model));
+  assert_ok(tn_model_prepare(model, &last_error));
+  assert_ok(tn_model_info(model, &info, &last_error));
+  assert_true(info->prepared);
+  tn_free(info);
+  return model;
+}
+
 tn_status try_floats(tn_model model, uint32_t rank, const int64_t *shape, const float *x,
                      tn_value *y) {
   tn_io input = {.value = make_tensor(TN_FLOAT32, rank, shape, x)};

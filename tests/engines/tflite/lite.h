@@ -23,6 +23,8 @@ test_path classic_library(void);
 /* With one thread, unless the options say otherwise. */
 tn_status try_load(const char *engine, const char *name, tn_load_options options, tn_model *model);
 tn_model load_on(const char *engine, const char *name);
+/* With its entry in a cache of this program's own. The model is loaded from that. */
+tn_model load_prepared(const char *engine, const char *name);
 
 /* Runs a model of one float input, and gives its first output. NULL `x` means zeros. */
 tn_status try_floats(tn_model model, uint32_t rank, const int64_t *shape, const float *x,

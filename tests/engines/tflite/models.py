@@ -294,6 +294,39 @@ def quantized_operators():
     }
 
 
+def one_weight_two_scales():
+    """Two layers share their weights, which XNNPACK packs together with each one's scales."""
+    graph = Graph()
+    x, weights = graph.tensor("x", [-1, 32]), ones(graph, [2, 32], scales=[1, 2])
+    q = graph.apply(OPS.QUANTIZE, [x], graph.tensor("q", [-1, 32], "int8", quantization=scaled(1)))
+    results = []
+    for scale in 2, 32:
+        product = graph.tensor(f"p{scale}", [-1, 2], "int8", quantization=scaled(scale))
+        graph.apply(OPS.FULLY_CONNECTED, [q, weights, -1], product, "FullyConnectedOptions")
+        results.append(graph.apply(OPS.DEQUANTIZE, [product], graph.tensor(f"y{scale}", [-1, 2])))
+    return graph.finish([x], results)
+
+
+def float16_weights():
+    """Two layers on one buffer of halves, with a bias that an addition reads too."""
+    graph = Graph()
+    values = np.random.default_rng(0).normal(size=[8, 8]).astype(np.float16)
+    values[0, :3] = 6e-8, -0.0, 65504
+
+    def expanded(half):
+        shape = graph.graph.tensors[half].shape
+        return graph.apply(OPS.DEQUANTIZE, [half], graph.tensor(f"float{half}", shape))
+
+    x = last = graph.tensor("x", [-1, 8])
+    buffer, bias = graph.buffer(values.tobytes()), expanded(graph.constant(values[1]))
+    for name in "ab":
+        inputs = [last, expanded(graph.tensor(f"w{name}", [8, 8], "float16", buffer=buffer)), bias]
+        last = graph.tensor(name, [-1, 8])
+        graph.apply(OPS.FULLY_CONNECTED, inputs, last, "FullyConnectedOptions")
+    y = graph.apply(OPS.ADD, [last, bias], graph.tensor("y", [-1, 8]), "AddOptions")
+    return graph.finish([x], [y])
+
+
 def running_sum_then_dense():
     """A variable tensor, and then weights that today's converter marks as version 12."""
     graph = Graph()
@@ -425,6 +458,8 @@ def main(folder):
         "remembers_any_rank": remembers([]),
         "counts_in_xnnpack": counts_widely(OPS.ABS, "AbsOptions"),
         "counts_in_the_arena": counts_widely(OPS.SIGN, "SignOptions"),
+        "one_weight_two_scales": one_weight_two_scales(),
+        "float16_weights": float16_weights(),
         "appended": appended(),
         "two_resizable": two_resizable(),
         "stale_signature": plus_three(
