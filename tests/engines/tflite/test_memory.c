@@ -1,8 +1,6 @@
 /* Both engines' memory, by the operating system's figures. */
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -82,32 +80,20 @@ static void pose_gives_its_memory_back(void **engine) {
   release_all(&j.input, 1);
 }
 
-static int64_t mapped_bytes(void) {
-  char line[256];
-  long kib = -1;
-  FILE *figures = fopen("/proc/self/status", "r");
-  while (kib < 0 && fgets(line, sizeof line, figures)) {
-    kib = strncmp(line, "RssFile:", 8) == 0 ? strtol(line + 8, NULL, 10) : -1;
-  }
-  fclose(figures);
-  return (int64_t)kib << 10;
-}
-
 /* Loaded plainly, it has 27 MiB of file, 53 of packed weights and 27 of scratch. */
 static void a_prepared_pose_holds_only_its_scratch(void **engine) {
   tn_model_dispose(load_prepared(*engine, POSE), 0);
   job j = {.engine = *engine, .input.value = make_tensor(TN_FLOAT32, SHAPE(1, 256, 256, 3), NULL)};
   int64_t before = baseline(*engine);
-  int64_t mapped_before = mapped_bytes();
   j.model = load_prepared(*engine, POSE);
   for (int round = 0; round < 2; round++) {
     int64_t held = step(run_pose, &j, false) - before;
-    int64_t mapped = mapped_bytes() - mapped_before;
+    int64_t mapped = mapped_bytes(scratch_path("cache").text);
     int64_t trimmed = step(trim, &j, false) - before;
     print_message("held %.1f MiB and mapped %.1f, trimmed %.2f\n", (double)held / MIB,
                   (double)mapped / MIB, (double)trimmed / MIB);
     assert_at_most(held, 32 * MIB);
-    assert_at_most(held + mapped, 100 * MIB);
+    assert_in_range(mapped, 50 << 20, 66 << 20); /* the packed weights, and little of the model */
     assert_at_most(trimmed, MIB);
   }
   step(dispose, &j, false);

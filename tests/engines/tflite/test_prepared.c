@@ -90,13 +90,13 @@ static void layers_that_share_weights_keep_their_own_scales(void **engine) {
 
 static void no_descriptor_stays_open(void **engine) {
   tn_model first = load_prepared(*engine, "float16_weights");
-  int before = open_descriptors();
+  int before = open_file_count();
   tn_model more[4];
   for (size_t i = 0; i < TN_COUNT(more); i++) {
     more[i] = load_prepared(*engine, "float16_weights");
     assert_same_answers(first, more[i], 2);
   }
-  assert_int_equal(open_descriptors(), before);
+  assert_int_equal(open_file_count(), before);
   for (size_t i = 0; i < TN_COUNT(more); i++) {
     tn_model_dispose(more[i], 0);
   }
