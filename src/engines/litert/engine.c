@@ -7,7 +7,6 @@
 #include "engines/tflite_shared/prepared/entry.h"
 #include "engines/tflite_shared/tensors.h"
 
-
 static bool is_all_delegated(tfl_context *context) {
   tfl_ints *plan = NULL;
   bool all = context->get_execution_plan(context, &plan) == TFL_OK;
@@ -259,7 +258,8 @@ static tn_status load(tn_litert *t, tn_description *description, tn_error *error
                                                           : TN_OK;
 }
 
-static tn_status create_from(const tn_build *build, tn_bytes model, void **instance, tn_error *error) {
+static tn_status create_from(const tn_build *build, tn_bytes model, void **instance,
+                             tn_error *error) {
   tn_litert *t = tn__alloc(1, sizeof *t);
   if (!t) {
     return tn__no_memory(error);

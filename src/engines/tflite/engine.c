@@ -80,7 +80,8 @@ static void describe_outputs(const tn_tflite *t, tn_description *description) {
   }
 }
 
-static tn_status create_from(const tn_build *build, tn_bytes model, void **instance, tn_error *error) {
+static tn_status create_from(const tn_build *build, tn_bytes model, void **instance,
+                             tn_error *error) {
   tn_tflite *t = tn__alloc(1, sizeof *t);
   if (!t) {
     return tn__no_memory(error);
@@ -103,9 +104,9 @@ static tn_status create_from(const tn_build *build, tn_bytes model, void **insta
 }
 
 static const char *why_unprepared(const tn_build *build, tn_writer *key) {
-  return tn__tflite_has_provider()
-             ? tn__tflite_why_unprepared(build, key)
-             : "Prepared weights need a 64-bit TFLite 2.23 or later, with all of its XNNPACK calls.";
+  return tn__tflite_has_provider() ? tn__tflite_why_unprepared(build, key)
+                                   : "Prepared weights need a 64-bit TFLite 2.23 or later, with "
+                                     "all of its XNNPACK calls.";
 }
 
 static bool is_ready(const tn_tflite *t, const tn_call *call) {

@@ -56,7 +56,6 @@ static tn_status find_bytes(const tn_build *build, tn_bytes *model, tn_bytes *we
     return model->data ? TN_OK : tn__source_model(build->source, model, error);
   }
   TN_TRY(tn__source_map_prepared(build->source, TN_PREPARED_MODEL, model, error));
-  model->bytes -= model->bytes < TN_PADDING ? model->bytes : TN_PADDING;
   return tn__source_map_prepared(build->source, TN_PREPARED_WEIGHTS, weights, error);
 }
 

@@ -5,7 +5,7 @@
 #include "engines/tflite_shared/scratch.h"
 #include "engines/tflite_shared/stages.h"
 
-/* The files of an entry in the cache. The model is followed by TN_PADDING zeros. */
+/* The files of an entry in the cache. */
 #define TN_PREPARED_MODEL "model"
 #define TN_PREPARED_WEIGHTS "weights"
 

@@ -31,9 +31,9 @@ typedef struct {
   size_t own_count;
   struct tn_weight_chunk *chunks;
   uint64_t own_bytes;
-  bool inherited;  /* their pages are shared, so nothing is gained by dropping them */
-  bool loaded; /* until then each is listed under every key, for the prepared file */
-  bool refused;    /* the system had no room for one; the engine clears it */
+  bool inherited; /* their pages are shared, so nothing is gained by dropping them */
+  bool loaded;    /* until then each is listed under every key, for the prepared file */
+  bool refused;   /* the system had no room for one; the engine clears it */
 
   uint64_t place;  /* a hash of the subgraph, the nodes given so far, and the count of look-ups */
   uint64_t shapes; /* a hash of the subgraph's */

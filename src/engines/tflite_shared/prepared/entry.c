@@ -29,11 +29,8 @@ static bool write_piece(void *file, const void *data, size_t bytes) {
   return tn__file_write(file, data, bytes);
 }
 
-/* XNNPACK reads a little past a tensor, which may be the last thing in the model. */
 static bool write_model(const tn_tflite_base *base, tn_file *file) {
-  static const char padding[TN_PADDING];
-  return tn__file_write(file, base->file.bytes.data, base->file.bytes.bytes) &&
-         tn__file_write(file, padding, sizeof padding);
+  return tn__file_write(file, base->file.bytes.data, base->file.bytes.bytes);
 }
 
 static bool write_weights(const tn_tflite_base *base, tn_file *file) {
@@ -45,10 +42,10 @@ static tn_status save(const tn_tflite_base *base, const char *folder, const char
   char path[TN_PATH_MAX];
   tn_file file;
   bool made = tn__path_join(path, folder, name) && tn__file_create(path, &file);
-  tn_status status = made && write(base, &file)
-                         ? TN_OK
-                         : tn__fail(error, TN_NOT_FOUND, "Cannot write in \"%s\": %s.", folder,
-                                    tn__os_failure());
+  tn_status status =
+      made && write(base, &file)
+          ? TN_OK
+          : tn__fail(error, TN_NOT_FOUND, "Cannot write in \"%s\": %s.", folder, tn__os_failure());
   if (made) {
     tn__file_close(&file);
   }

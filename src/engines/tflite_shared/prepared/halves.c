@@ -1,4 +1,5 @@
-/* The copy keeps every table where it was. The floats go at its end, and fields are written over. */
+/* The copy keeps every table where it was. The floats go at its end, and fields are written over.
+ */
 #include "engines/tflite_shared/prepared/halves.h"
 
 #include <string.h>
@@ -101,7 +102,8 @@ static float widen(uint16_t half) {
   if (exponent == 0 || exponent == 31) {
     return (float)tn__minifloat_value(TN_FLOAT16, half);
   }
-  uint32_t bits = (uint32_t)(half & 0x8000) << 16 | (((uint32_t)(half & 0x7fff) << 13) + (112 << 23));
+  uint32_t bits =
+      (uint32_t)(half & 0x8000) << 16 | (((uint32_t)(half & 0x7fff) << 13) + (112 << 23));
   float value;
   memcpy(&value, &bits, sizeof value);
   return value;
