@@ -9,16 +9,18 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import tenure.onnxruntime
 from dropin import clients
-from support import MIB, path_of, resident, status
+from support import DEV, MIB, path_of, resident, status
 from table import interleave, row, timer
 from timing import SPIN
 
@@ -46,11 +48,15 @@ def _answers() -> tuple[list[Any], list[str | None]]:
     return _state["work"](), [model.path for model in tenure.models()]
 
 
-def _prepare(name: str) -> None:
-    with _side(name, True) as side:
-        for path in side.submit(_answers).result()[1]:
-            command = [sys.executable, "-m", "tenure", "prepare", str(path)]
-            subprocess.run(command, check=True, stdout=sys.stderr)
+def _prepared() -> Iterator[str]:
+    """Each library's name, while a new cache holds its models."""
+    for name in NAMES:
+        with TemporaryDirectory(dir=DEV) as cache, patch.dict(os.environ, TENURE_CACHE=cache):
+            with _side(name, True) as side:
+                for path in side.submit(_answers).result()[1]:
+                    command = [sys.executable, "-m", "tenure", "prepare", str(path)]
+                    subprocess.run(command, check=True, stdout=sys.stderr)
+            yield name
 
 
 def _time_work() -> float:
@@ -112,18 +118,15 @@ def _compare_memory(name: str) -> None:
 
 
 def report_times() -> None:
-    for name in NAMES:
-        _prepare(name)
+    for name in _prepared():
         _compare_times(name, "time", _time_work, "<= 1.02")
 
 
 def report_starts() -> None:
-    for name in NAMES:
-        _prepare(name)
+    for name in _prepared():
         _compare_times(name, "time to load and answer", _time_first_answer, "")
 
 
 def report_memory() -> None:
-    for name in NAMES:
-        _prepare(name)
+    for name in _prepared():
         _compare_memory(name)

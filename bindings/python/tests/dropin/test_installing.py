@@ -264,6 +264,12 @@ RUN = "assert session.run(None, dict(x=np.ones(4096, 'f4')))[0].shape == (4096,)
             RUN + "eventually(lambda: session.tenure_model.state == 'suspended')\n" + RUN,
         ),
         (
+            "TENURE_IDLE_TRIM",
+            "0.05",
+            "before = resident()\n" + RUN + "assert status('VmHWM') > before + 32 * MIB\n"
+            "eventually(lambda: resident() < before + 4 * MIB, seconds=9)  # sooner than by default",
+        ),
+        (
             "TENURE_BUDGET",
             "8M",
             f"try:\n    {RUN}    sys.exit('It ran')\n"
