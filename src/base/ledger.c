@@ -14,6 +14,7 @@ struct tn_ledger {
   _Atomic uint64_t spare;
   _Atomic size_t references;
   _Atomic uint64_t cap;
+  _Atomic uint64_t most_asked;
   _Atomic uint64_t believed[TN_PART_COUNT];
   tn_mapped_files mapped;
 };
@@ -199,7 +200,15 @@ tn_status tn__ledger_check_cap(const tn_ledger *ledger, uint64_t bytes, tn_error
 
 tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error) {
   TN_TRY(tn__ledger_check_cap(ledger, bytes, error));
-  return budget ? grow_under_budget(ledger, bytes, error) : TN_OK;
+  TN_TRY(budget ? grow_under_budget(ledger, bytes, error) : TN_OK);
+  if (ledger && footprint_with(ledger, bytes) > ledger->most_asked) {
+    ledger->most_asked = footprint_with(ledger, bytes);
+  }
+  return TN_OK;
+}
+
+uint64_t tn__ledger_take_most_asked(tn_ledger *ledger) {
+  return atomic_exchange(&ledger->most_asked, 0);
 }
 
 tn_status tn__ledger_refuse(uint64_t own, uint64_t unsheddable, tn_error *error) {

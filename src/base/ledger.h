@@ -45,7 +45,9 @@ uint64_t tn__ledger_believed(const tn_ledger *ledger, tn_part part);
 void tn__ledger_set_loose(tn_ledger *ledger, uint64_t bytes);
 uint64_t tn__ledger_loose(const tn_ledger *ledger);
 uint64_t tn__ledger_footprint(const tn_ledger *ledger); /* weights and scratch */
-uint64_t tn__ledger_elsewhere(void);                    /* in all workers */
+/* The largest footprint that tn__ledger_admit has allowed since the last call. */
+uint64_t tn__ledger_take_most_asked(tn_ledger *ledger);
+uint64_t tn__ledger_elsewhere(void); /* in all workers */
 uint64_t tn__ledger_spare(const tn_ledger *ledger);
 uint64_t tn__ledger_total(const tn_ledger *ledger);
 /* Puts on a model's ledger bytes that are already on the process's, or takes them off it. */

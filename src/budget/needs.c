@@ -48,3 +48,8 @@ tn_need tn__need_to_run(const tn_needs *needs, uint64_t input_bytes, bool loads_
   need.own = loads_first ? larger(need.own, tn__need_to_load(needs, 0).own) : need.own;
   return need;
 }
+
+uint64_t tn__need_to_prepare(const tn_needs *needs) {
+  enum { ENGINE_TABLES = 8 << 20 };
+  return 2 * needs->loading + ENGINE_TABLES; /* the weights, and a form of them to write */
+}

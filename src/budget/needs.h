@@ -28,5 +28,7 @@ void tn__needs_note_run(tn_needs *needs, uint64_t input_bytes, uint64_t weights,
  * that is a small part of the budget. */
 tn_need tn__need_to_load(const tn_needs *needs, uint64_t file_bytes);
 tn_need tn__need_to_run(const tn_needs *needs, uint64_t input_bytes, bool loads_first);
+/* In a worker of its own, after a plain load. */
+uint64_t tn__need_to_prepare(const tn_needs *needs);
 
 #endif

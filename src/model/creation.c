@@ -53,7 +53,7 @@ static tn_status build_here(tn_tenant *tenant, const tn_engine *engine, tn_build
   tn_error why;
   tn_status status = build_once(tenant, engine, build, making, &why);
   bool again =
-      status != TN_OK && !tn__stop_reason(making->stop) &&
+      status != TN_OK && status != TN_OVER_BUDGET && !tn__stop_reason(making->stop) &&
       (build->prepared || status == TN_MODEL_CHANGED || tn__source_has_moved(build->source));
   if (again && build->prepared) {
     lookup.refused = !tn__source_has_moved(build->source);
@@ -162,8 +162,11 @@ static void settle(tn_tenant *tenant, const creation *making) {
   tn_heap_change heap = tn__account_settle_load(
       &instance->account, tenant->ledger, copies ? tn__recipe_file_bytes(&tenant->recipe) : 0);
   tn__return_pages(making->freed + heap.passing);
-  tn__needs_note_load(&tenant->needs, tn__ledger_now(tenant->ledger, TN_WEIGHTS),
-                      tn__ledger_footprint(tenant->ledger) + heap.passing + dropped,
+  uint64_t outside_heap = tn__ledger_footprint(tenant->ledger) - instance->account.booked;
+  uint64_t asked = tn__ledger_take_most_asked(tenant->ledger);
+  uint64_t peak = (asked > outside_heap ? asked : outside_heap) + instance->account.booked +
+                  heap.passing + dropped;
+  tn__needs_note_load(&tenant->needs, tn__ledger_now(tenant->ledger, TN_WEIGHTS), peak,
                       description->basis != TN_BASIS_ESTIMATED);
 }
 
@@ -172,6 +175,7 @@ static tn_status create(tn_tenant *tenant, tn_stop *stop, tn_error *error) {
   tn_description latest = {0};
   creation making = {.stop = stop, .description = first ? &tenant->description : &latest};
   tn__return_pages(tenant->instance.inherited ? tn__instance_destroy(tenant) : 0);
+  tn__ledger_take_most_asked(tenant->ledger);
   tn_status status = first ? create_first(tenant, &making, error)
                            : attempt(tenant, tenant->engine, &making, error);
   if (status == TN_OK) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/shutdown.h"
+#include "budget/booking.h"
 #include "cache/store.h"
 #include "engine/prepared.h"
 #include "engine/startup.h"
@@ -28,7 +29,8 @@ typedef struct {
   tn_model model;
   uint64_t serial;
   uint64_t due;
-  void *recipe; /* NULL if the instance is only to be made afresh */
+  uint64_t room; /* that it needs in the budget */
+  void *recipe;  /* NULL if the instance is only to be made afresh */
   size_t bytes;
 } job;
 
@@ -240,18 +242,40 @@ static job *take_next(uint64_t *due) {
 
 static void enqueue(job *added, uint64_t after_ms);
 
+/* Unasked, it leaves at least half of the budget to the runs. */
+static bool is_affordable(const job *next) {
+  return !tn__ledger_budget() || next->room <= tn__ledger_budget() / 2;
+}
+
+static void perform_unasked_and_unlock(const job *next, outcome *result) {
+  if (next && next->recipe && is_affordable(next)) {
+    perform_and_unlock(next, false, result);
+    return;
+  }
+  tn__unlock(&starting);
+  result->status = tn__fail(&result->error, TN_OVER_BUDGET,
+                            "Preparing it would take over half of the budget. Run `tenure prepare` "
+                            "on it beforehand, or raise the budget.");
+}
+
 static void *work(void *unused) {
   tn__thread_set_name("tenure-prepare");
+  tn_booking booking = {0};
   for (uint64_t due = 0; due != TN_NEVER;) {
     uint32_t seen = changes;
     tn__lock(&starting);
     job *next = take_next(&due);
-    if (next && is_in_first_run(next)) {
-      enqueue(next, AFTER_LOAD_MS);
+    /* Room is waited for with no lock held, and with the job back in the queue. */
+    uint64_t lacked =
+        next && is_affordable(next) && !tn__booking_covers(&booking, next->room) ? next->room : 0;
+    if (next && (lacked || is_in_first_run(next))) {
+      enqueue(next, lacked ? 0 : AFTER_LOAD_MS);
       next = NULL;
     }
     outcome result;
-    next && next->recipe ? perform_and_unlock(next, false, &result) : tn__unlock(&starting);
+    perform_unasked_and_unlock(next, &result);
+    tn__booking_end(&booking);
+    tn__booking_make(&booking, lacked, NULL);
     for (job *twin; next && (twin = take_twin(next));) {
       finish(twin, &result);
     }
@@ -294,6 +318,7 @@ static job *new_job(tn_tenant *tenant, bool prepares) {
   }
   made->model = tenant->identity->handle;
   made->serial = tenant->serial;
+  made->room = prepares ? tn__need_to_prepare(&tenant->needs) : 0;
   return made;
 }
 
@@ -352,9 +377,16 @@ tn_status tn__prepare_now(tn_tenant *tenant, tn_error *error) {
   if (!asked) {
     return could_be ? tn__no_memory(error) : why_not(tenant, error);
   }
+  tn_booking booking = {0};
+  tn_status status = tn__booking_make(&booking, asked->room, error);
+  if (status != TN_OK) {
+    free_job(asked);
+    return status;
+  }
   outcome result;
   tn__lock(&starting);
   perform_and_unlock(asked, true, &result);
+  tn__booking_end(&booking);
   for (job *twin; (twin = take_twin(asked));) {
     twin->serial == asked->serial ? free_job(twin) : finish(twin, &result);
   }
