@@ -1,8 +1,10 @@
 """python -m tenure.onnxruntime (SCRIPT | -m MODULE | -c CODE) [ARGUMENT...]"""
 
 import os
-import runpy
 import sys
+from importlib.util import find_spec
+from types import CodeType, ModuleType
+from typing import Any
 
 from . import install
 
@@ -13,25 +15,42 @@ def _search_first(folder: str) -> None:
         sys.path[0] = folder
 
 
+def _run(code: CodeType, arguments: list[str], **names: object) -> None:
+    # Not by runpy, which takes `__main__` back while the program's threads may still pickle by it.
+    sys.argv[:] = arguments
+    program = sys.modules["__main__"] = ModuleType("__main__")
+    vars(program).update(names)
+    exec(code, vars(program))
+
+
+def _run_module(name: str, arguments: list[str]) -> None:
+    spec: Any = find_spec(name)
+    if spec and spec.submodule_search_locations is not None:
+        spec = find_spec(f"{name}.__main__")
+    if not spec:
+        sys.exit(f"tenure.onnxruntime: there is no module {name!r} that can be run")
+    names = {"__spec__": spec, "__package__": spec.parent, "__file__": spec.origin}
+    _run(spec.loader.get_code(spec.name), [spec.origin, *arguments], **names)
+
+
 def main() -> None:
     match sys.argv[1:]:
         case ["-m", module, *arguments]:
             install()
-            sys.argv[1:] = arguments
-            runpy.run_module(module, run_name="__main__", alter_sys=True)
+            _run_module(module, arguments)
         case ["-c", code, *arguments]:
             _search_first("")
             install()
-            sys.argv[:] = ["-c", *arguments]
-            program = sys.modules["__main__"] = type(sys)("__main__")
-            exec(code, vars(program))
+            _run(compile(code, "<string>", "exec"), ["-c", *arguments])
         case [script, *arguments] if not script.startswith("-"):
-            if not os.path.exists(script):
+            if not os.path.isfile(script):
                 sys.exit(f"tenure.onnxruntime: there is no script {script!r}")
             _search_first(os.path.dirname(os.path.realpath(script)))
             install()
-            sys.argv[1:] = arguments
-            runpy.run_path(os.path.abspath(script), run_name="__main__")
+            path = os.path.abspath(script)
+            with open(path, "rb") as file:
+                source = file.read()
+            _run(compile(source, path, "exec"), [script, *arguments], __file__=path)
         case _:
             sys.exit(f"usage: {__doc__}")
 

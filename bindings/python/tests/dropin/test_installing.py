@@ -223,14 +223,29 @@ def test_the_command_runs_a_module_or_code(tmp_path):
     assert printed.startswith("tenure.") and printed.endswith(" ['-c', '-x']\n")
     assert "usage" in launch(status=1).stderr
     assert "no script" in launch("nothing.py", status=1).stderr
+    assert "no module" in launch("-m", "nothing", status=1).stderr
+
+
+@pytest.mark.parametrize("how", [["app/__main__.py"], ["-m", "app"]])
+def test_the_command_starts_a_program_as_python_does(tmp_path, how):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/__main__.py").write_text("""if True:
+        import atexit, pickle, sys
+        def late(): print(pickle.dumps(late))
+        atexit.register(late)
+        print(__name__, __file__, __package__, sys.argv, sys.path[0])
+    """)
+    wanted = command(sys.executable, *how, "-x", cwd=tmp_path)
+    done = launch(*how, "-x", cwd=tmp_path)
+    assert (done.stdout, done.stderr) == (wanted.stdout, "")
 
 
 def test_a_spawned_child_that_uses_tenure_itself_finds_the_engine():
     installed("""
     import multiprocessing
-    del os.environ["TENURE_ONNXRUNTIME"]
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        assert "/onnxruntime/capi/" in pool.apply(tenure.start_engine, ["onnx"]).library
+        site = pool.apply(tenure._engines.package_site, ["onnxruntime"])
+    assert os.path.samefile(site, DEV / "site")
     """)
 
 
