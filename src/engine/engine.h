@@ -147,6 +147,8 @@ typedef struct tn_engine {
    * the fork, and that has no state from a run. The instance's threads stayed in the parent. True
    * makes it the child's own, like any other; after false, `destroy_inherited` follows. */
   bool (*adopt)(void *instance);
+  /* Optional, for one that was adopted. Whether it runs on fewer threads than a new one would. */
+  bool (*lacks_threads)(void *instance);
   /* Optional. Takes the place of `destroy` for an instance that a forked child inherited. Its
    * threads stayed in the parent, so it gives back what it can without waking or joining one. */
   void (*destroy_inherited)(void *instance);

@@ -42,5 +42,10 @@ bool tn__instance_adopt(tn_tenant *tenant) {
     tn__instance_publish(tenant, &tenant->description);
   }
   tn__callers_leave(instance->callers);
+  /* A new one on the same prepared weights costs little, and is made once this run is over. */
+  if (adopted && tenant->info.prepared && instance->engine->lacks_threads &&
+      instance->engine->lacks_threads(instance->object)) {
+    tenant->preparing.rebuild = true;
+  }
   return adopted;
 }

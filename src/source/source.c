@@ -119,20 +119,6 @@ tn_status tn__source_open(tn_source *source, const char *relative, const tn_open
   return tn__source_file_check_soon(source, file, error);
 }
 
-bool tn__source_lend(tn_source *source, tn_loan *loan) {
-  const tn_opened *opened = NULL;
-  if (!source->recipe->file || (source->recipe->options.flags & TN_LOAD_MAP)) {
-    return false;
-  }
-  tn__source_close(source);
-  if (tn__source_open(source, NULL, &opened, NULL) == TN_OK) {
-    memcpy(loan->path, opened->alias, TN_ALIAS_MAX);
-  }
-  return true;
-}
-
-bool tn__source_take_back(tn_source *source, tn_loan *loan) { return source && loan; }
-
 tn_status tn__source_peek(tn_source *source, const char *relative, const tn_opened **opened,
                           tn_error *error) {
   tn_source_file *file = NULL;

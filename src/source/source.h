@@ -58,12 +58,6 @@ tn_status tn__source_copy(tn_source *source, const char *relative, const char *f
 tn_status tn__source_folder(tn_source *source, const char *const *patterns, const char **folder,
                             tn_error *error);
 
-typedef struct {
-  char path[TN_ALIAS_MAX];
-} tn_loan;
-bool tn__source_lend(tn_source *source, tn_loan *loan);
-bool tn__source_take_back(tn_source *source, tn_loan *loan);
-
 /* ---- For the cache --------------------------------------------------------------------------- */
 
 /* Opens it and checks nothing, until the next call that names it. */

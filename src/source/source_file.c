@@ -133,6 +133,13 @@ static bool was_written(const tn_source_file *file) {
          (unsure && tn__hash_file(&file->opened.file, &hash) == TN_OK && hash != file->print->hash);
 }
 
+static tn_status written_meanwhile(const tn_source_file *file, tn_error *error) {
+  return tn__fail(error, TN_MODEL_CHANGED,
+                  "\"%s\" was written to while the model loaded. Try again once it is whole. To "
+                  "deploy a new file safely, rename it over the old one.",
+                  file->path);
+}
+
 static void finish_hashing(tn_source_file *file) {
   if (file->is_hashing) {
     tn__thread_join(file->thread);
@@ -170,6 +177,9 @@ tn_status tn__source_file_check(tn_source *source, tn_source_file *file, tn_erro
     hash_it(file);
   }
   finish_hashing(file);
+  if (file->hashed != TN_OK && was_written(file)) {
+    return written_meanwhile(file, error);
+  }
   return file->hashed == TN_OK ? tn__source_file_accept(source, file, file->hash, error)
                                : tn__source_file_failure(file, file->hashed, error);
 }
@@ -194,9 +204,5 @@ tn_status tn__source_file_rest(tn_source_file *file, tn_error *error) {
   bool written = was_written(file);
   tn__file_close(&file->opened.file);
   file->is_open = false;
-  return written ? tn__fail(error, TN_MODEL_CHANGED,
-                            "\"%s\" was written to while the model loaded. Try again once it is "
-                            "whole. To deploy a new file safely, rename it over the old one.",
-                            file->path)
-                 : TN_OK;
+  return written ? written_meanwhile(file, error) : TN_OK;
 }

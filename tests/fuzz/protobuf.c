@@ -18,7 +18,7 @@ static void read_onnx(tn_bytes model) {
   tn_recipe recipe = {.folder = getenv("FUZZ_FOLDER")};
   tn_source source = {.recipe = &recipe};
   tn_ort_external external = {0};
-  tn__ort_external_read(&external, &source, model, NULL);
+  tn__ort_external_read(&external, &source, model, true, NULL);
   tn__ort_external_free(&external);
   tn__source_close(&source);
   tn__recipe_free(&recipe);

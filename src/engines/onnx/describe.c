@@ -237,3 +237,30 @@ tn_status tn__ort_describe(const OrtSession *session, tn_description *descriptio
   TN_TRY(describe_ports(session, arena, only, error));
   return describe_metadata(session, description, error);
 }
+
+static bool same_spec(const tn_spec *one, const tn_spec *other) {
+  bool same = strcmp(one->name, other->name) == 0 && one->kind == other->kind &&
+              one->dtype == other->dtype && one->optional == other->optional &&
+              one->rank == other->rank;
+  for (int32_t i = 0; same && i < one->rank; i++) {
+    same = one->shape[i] == other->shape[i] && strcmp(one->dim_names[i], other->dim_names[i]) == 0;
+  }
+  return same && (!one->item || same_spec(one->item, other->item));
+}
+
+bool tn__ort_same_description(const tn_description *one, const tn_description *other) {
+  const tn_raw_signature *a = one->signatures, *b = other->signatures;
+  bool same = a->input_count == b->input_count && a->weight_count == b->weight_count &&
+              a->output_count == b->output_count && one->metadata_count == other->metadata_count;
+  for (size_t i = 0; same && i < a->input_count + a->weight_count; i++) {
+    same = same_spec(&a->inputs[i], &b->inputs[i]);
+  }
+  for (size_t i = 0; same && i < a->output_count; i++) {
+    same = same_spec(&a->outputs[i], &b->outputs[i]);
+  }
+  for (size_t i = 0; same && i < one->metadata_count; i++) {
+    same = strcmp(one->metadata[i].key, other->metadata[i].key) == 0 &&
+           strcmp(one->metadata[i].value.data, other->metadata[i].value.data) == 0;
+  }
+  return same;
+}

@@ -3,6 +3,7 @@
 #define TN_ONNX_INSTANCE_H
 
 #include "engines/onnx/allocator.h"
+#include "engines/onnx/prepared.h"
 #include "engines/onnx/settings.h"
 #include "engines/onnx/threads.h"
 
@@ -22,9 +23,10 @@ typedef struct {
   tn_ort_choices choices;
   tn_ort_threads threads;
   bool has_pool;
-  bool heavy;  /* the session is made and released on threads that then end */
-  bool plain;  /* it has no provider, custom operator or profile, which a fork might break */
-  bool steady; /* see steady.h */
+  bool heavy;      /* the session is made and released on threads that then end */
+  bool plain;      /* it has no provider, custom operator or profile, which a fork might break */
+  bool maps_files; /* of external data */
+  tn_ort_traits traits;
   tn_ort_port *inputs, *outputs;
   size_t input_count, output_count;
   size_t first_weight; /* among the inputs */

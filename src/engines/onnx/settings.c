@@ -121,6 +121,16 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
       error);
 }
 
+bool tn__ort_setting_is_about_files(const char *key) {
+  static const char *const words[] = {
+      "optimized_model", "external", "_directly", "model_format", ".ep.", "_file", "compile"};
+  bool found = false;
+  for (size_t i = 0; i < TN_COUNT(words) && after(key, "onnx.config."); i++) {
+    found |= strstr(key, words[i]) != NULL;
+  }
+  return found || is(key, "onnx.save_optimized");
+}
+
 /* The last of a repeated key counts, where the engine would sometimes take the first. */
 static bool is_overridden(const tn_load_options *load, size_t index) {
   const char *key = load->settings[index].key;

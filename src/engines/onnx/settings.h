@@ -19,6 +19,8 @@ typedef struct {
 
 tn_status tn__ort_session_settings(const tn_build *build, OrtSessionOptions *options,
                                    tn_ort_choices *choices, tn_error *error);
+/* Whether a load's setting has the engine save a model, or read one in a way of its own. */
+bool tn__ort_setting_is_about_files(const char *key);
 /* Leaves `*options` NULL if none of the settings is ours. Release it after a failure too. */
 tn_status tn__ort_run_settings(const tn_call *call, OrtRunOptions **options, tn_error *error);
 

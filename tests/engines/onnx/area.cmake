@@ -20,9 +20,9 @@ target_compile_definitions(onnx_helpers PUBLIC ONNX_MODELS="${onnx_models}"
 if(NOT TENURE_SANITIZE)
   target_sources(onnx_real_memory PRIVATE ${PROJECT_SOURCE_DIR}/bench/raw/onnx.c)
   target_include_directories(onnx_real_memory PRIVATE ${PROJECT_SOURCE_DIR}/bench)
-  foreach(script conformance network)
+  foreach(script conformance network prepared)
     add_test(NAME onnx_${script} COMMAND $ENV{TENURE_DEV}/venv/bin/python
              ${CMAKE_CURRENT_LIST_DIR}/${script}.py $<TARGET_FILE:tenure>)
-    set_tests_properties(onnx_${script} PROPERTIES LABELS onnx TIMEOUT 300)
+    set_tests_properties(onnx_${script} PROPERTIES LABELS onnx TIMEOUT ${time_limit})
   endforeach()
 endif()

@@ -73,4 +73,5 @@ def main():
     return 1 if missed or len(passed) < 0.8 * len(cases) else 0
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

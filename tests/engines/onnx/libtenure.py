@@ -1,6 +1,7 @@
 """Just enough of tenure.h, by ctypes, to load and run a model."""
 
 import ctypes as c
+import json
 
 import numpy as np
 
@@ -26,8 +27,9 @@ ValueInfo = struct(
     shape=c.POINTER(c.c_int64), data=pointer, bytes=size, count=size, items=c.POINTER(u64),
 )  # fmt: skip
 LoadOptions = struct(
-    size=size, path=c.c_char_p, bytes=Buffer, unused=pointer * 10,
-    threads=u32, order=c.c_int, flags=u32, memory_cap=u64, idle_ms=u64,
+    size=size, path=c.c_char_p, bytes=Buffer, unused=pointer * 8, settings=pointer,
+    setting_count=size, threads=u32, order=c.c_int, flags=u32, memory_cap=u64, idle_ms=u64,
+    cache=c.c_int, cache_folder=c.c_char_p,
 )  # fmt: skip
 Io = struct(name=c.c_char_p, value=u64, copied=c.c_bool)
 Run = struct(
@@ -88,17 +90,38 @@ class Tenure:
         for value in values:
             self.library.tn_value_release(u64(value))
 
-    def run(self, path, feeds, output_count, threads=1):
+    def load(self, path, settings=(), **options):
         model = u64()
-        options = LoadOptions(c.sizeof(LoadOptions), bytes(path), threads=threads)
+        texts = (c.c_char_p * (2 * len(settings)))(*[x.encode() for pair in settings for x in pair])
+        options |= {"settings": c.addressof(texts), "setting_count": len(settings)}
+        options = LoadOptions(c.sizeof(LoadOptions), bytes(path), **options)
         self.call("tn_model_load", c.byref(options), c.byref(model))
+        return model
+
+    def info(self, model):
+        info, text = pointer(), pointer()
+        self.call("tn_model_info", model, c.byref(info))
+        self.call("tn_info_json", info, c.byref(text))
+        described = json.loads(c.string_at(text))
+        self.library.tn_free(info)
+        self.library.tn_free(text)
+        return described
+
+    def run_loaded(self, model, feeds, output_count, dispose=False):
         inputs = (Io * len(feeds))(*[(name.encode(), self.make(x)) for name, x in feeds.items()])
         outputs = (Io * output_count)()
         try:
             run = Run(c.sizeof(Run), None, inputs, len(inputs), outputs, output_count)
             self.call("tn_model_run", model, c.byref(run))
-            self.library.tn_model_dispose(model, 0)
+            if dispose:
+                self.library.tn_model_dispose(model, 0)
             return [self.read(output.value) for output in outputs]
         finally:
-            self.library.tn_model_dispose(model, 0)
             self.release(io.value for io in [*inputs, *outputs])
+
+    def run(self, path, feeds, output_count, threads=1):
+        model = self.load(path, threads=threads)
+        try:
+            return self.run_loaded(model, feeds, output_count, dispose=True)
+        finally:
+            self.library.tn_model_dispose(model, 0)

@@ -65,7 +65,7 @@ static int find_the_answer(void **state) {
   (void)state;
   setenv("TENURE_CACHE", "0", 1); /* as on a first start */
   tn_set_fork_wait(60000);
-  // IDLE  tn_set_idle_trim(0); /* which has a thread */
+  tn_set_idle_trim(0); /* which has a thread */
   load_minilm(1, NULL, 0);
   digest = session_run(&used);
   session_end(&used);
