@@ -31,6 +31,15 @@ def tokens(*shape: int) -> Inputs:
 def case(name: str) -> Case:
     if name == "MiniLM":
         return Case("onnx", REAL / "minilm.onnx", tokens(8, 32))
+    if name == "MiniLM at 1x32":
+        return Case("onnx", REAL / "minilm.onnx", tokens(1, 32))
+    if name == "Piper":  # with no noise, so that every run gives the same sound
+        phonemes = np.random.default_rng(0).integers(14, 100, (1, 24))
+        scales = np.array([0, 1, 0], np.float32)
+        inputs = {"input": phonemes, "input_lengths": np.array([24]), "scales": scales}
+        return Case("onnx", REAL / "piper.onnx", inputs)
+    if name == "384 MiB external":
+        return Case("onnx", ROOT / "build/bench/table.onnx", {"rows": np.arange(64) * 1500})
     pair = {"a": (2, 3), "b": (2, 3)}
     format, path, shapes = {
         "Tiny": ("onnx", REAL / "tiny.onnx", {"x": (3, 4, 5), "y": (3, 4, 5)}),
