@@ -2,7 +2,7 @@
 # and its name here. Sets TENURE_SOURCES and TENURE_DEFINITIONS.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   set(systems posix linux glibc)
-  set(allocators jemalloc glibc) # the host's is found among these when it runs
+  set(allocators jemalloc tcmalloc mimalloc scudo glibc) # the host's is found among these when it runs
   set(isolation linux/isolation)
 else()
   message(FATAL_ERROR "tenure has no port to ${CMAKE_SYSTEM_NAME}.")

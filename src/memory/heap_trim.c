@@ -2,17 +2,21 @@
 
 #include <string.h>
 
+#include "base/ledger.h"
 #include "base/shutdown.h"
 #include "sched/pool.h"
 
 enum {
   LEAST_GAIN = 128 << 10,
-  LEAST_GAIN_SHARE = 256 /* of the process, since the cost of the walk grows with its heap */
+  LEAST_GAIN_SHARE = 256, /* of the process */
+  SMALL_HOST = 256 << 20, /* whose heap is quick to walk, however it is broken up */
+  WALK_SHARE = 4
 };
 
 typedef enum { AS_ENVIRONMENT_SAYS, ON, OFF } heap_trim_choice;
 static _Atomic heap_trim_choice heap_trim;
 static _Atomic uint64_t unreturned;
+static _Atomic uint64_t freed_since_walk;
 
 void tn_set_heap_trim(bool enabled) { heap_trim = enabled ? ON : OFF; }
 
@@ -21,27 +25,46 @@ static bool heap_trim_is_on(void) {
   return heap_trim != OFF && !(variable && strcmp(variable, "0") == 0) && !tn__is_shut_down();
 }
 
-static void walk_if_worth_it(void) {
-  if (unreturned >= tn__resident_bytes() / LEAST_GAIN_SHARE) {
-    unreturned = 0;
+/* A walk of every free block can stall a large host's allocations for a tenth of a second, and
+ * gains only the crumbs of what was freed. Under a budget, those must not pile up. */
+static bool is_worth_a_walk(uint64_t resident, uint64_t freed) {
+  uint64_t ours = tn__ledger_total(NULL) + freed;
+  uint64_t hosts = resident > ours ? resident - ours : 0;
+  uint64_t budget = tn__ledger_budget();
+  uint64_t in_all = freed_since_walk += freed;
+  return hosts <= SMALL_HOST || freed >= hosts / WALK_SHARE ||
+         (budget && in_all >= budget / WALK_SHARE);
+}
+
+static void release_if_worth_it(void) {
+  uint64_t resident = tn__resident_bytes();
+  uint64_t budget = tn__ledger_budget();
+  uint64_t scale = budget && budget < resident ? budget : resident;
+  if (unreturned < scale / LEAST_GAIN_SHARE) {
+    return;
+  }
+  if (is_worth_a_walk(resident, atomic_exchange(&unreturned, 0))) {
+    freed_since_walk = 0;
     tn__heap_release();
+  } else {
+    tn__heap_release_large();
   }
 }
 
-/* Whether it may be worth a walk, as far as that is cheap to know. */
+/* Whether it may be worth it, as far as that is cheap to know. */
 static bool note_freed(uint64_t freed) {
   return freed && atomic_fetch_add(&unreturned, freed) + freed >= LEAST_GAIN && heap_trim_is_on();
 }
 
 void tn__return_pages(uint64_t freed) {
   if (note_freed(freed)) {
-    walk_if_worth_it();
+    release_if_worth_it();
   }
 }
 
-static void walk(tn_task *task) {
+static void release(tn_task *task) {
   (void)task;
-  walk_if_worth_it();
+  release_if_worth_it();
 }
 
 static void free_task(tn_task *task) { tn__free(task); }
@@ -49,7 +72,7 @@ static void free_task(tn_task *task) { tn__free(task); }
 void tn__return_pages_later(uint64_t freed) {
   tn_task *task = note_freed(freed) ? tn__alloc(1, sizeof *task) : NULL;
   if (task) {
-    *task = (tn_task){.work = walk, .finish = free_task};
+    *task = (tn_task){.work = release, .finish = free_task};
     if (!tn__pool_add(NULL, task)) {
       tn__free(task);
     }

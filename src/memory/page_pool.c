@@ -133,6 +133,7 @@ void tn__page_pool_drain(void) {
   tn__lock(&lock);
   drain();
   tn__unlock(&lock);
+  tn__alarms_end_thread_if_unused();
 }
 
 uint64_t tn__page_pool_spare(void) { return tn__region_spare(&region); }

@@ -55,7 +55,8 @@ void tn__borrower_end(tn_borrower *borrower);
 uint64_t tn__page_pool_spare(void);
 /* At least `bytes` of them, as far as there are any. Returns how many went. */
 uint64_t tn__page_pool_give_back(uint64_t bytes);
-/* Gives back all of them. Until the next run, a released tensor's then go back at once too. */
+/* Gives back all of them, and the thread that timed them. Until the next run, a released tensor's
+ * then go back at once too. */
 void tn__page_pool_drain(void);
 void tn__page_pool_note_run(void);
 /* After a change of the idle time. */

@@ -90,6 +90,7 @@ static tn_status finish(tn_tenant *tenant, order asked, tn_error *error) {
   tn_status status = perform(tenant, asked, &turn, error);
   tn__gate_leave(&tenant->gate, &turn);
   if (asked.action == TN_ACTION_TRIM || asked.action == TN_ACTION_SUSPEND) {
+    tn__idle_retime(tenant);
     tn__page_pool_drain();
   }
   return status;

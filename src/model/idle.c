@@ -44,7 +44,8 @@ static uint64_t time_to_shed(const tn_tenant *tenant) {
     return tn__may_suspend_unasked(tenant) ? own : TN_NEVER;
   }
   bool worth_it =
-      tenant->instance.has_run && tn__ledger_footprint(tenant->ledger) >= LEAST_FOOTPRINT;
+      tenant->instance.has_run &&
+      tn__ledger_footprint(tenant->ledger) + tn__ledger_loose(tenant->ledger) >= LEAST_FOOTPRINT;
   uint64_t trim = worth_it ? after_idling(tenant, wait_before_trim(tenant)) : TN_NEVER;
   return own < trim ? own : trim;
 }
@@ -82,7 +83,7 @@ static void remind_again(tn_task *task) {
   tn__tenant_unlock(tenant, TN_OK);
 }
 
-static void retime(tn_tenant *tenant) {
+void tn__idle_retime(tn_tenant *tenant) {
   tn_reminder *reminder = &tenant->idle.reminder;
   tn__lock(&tenant->gate.lock);
   if (!reminder->hold) {
@@ -99,17 +100,17 @@ void tn__idle_restart(tn_tenant *tenant) {
     tn__page_pool_note_run();
   }
   if (time_to_shed(tenant) < tn__reminder_time(&tenant->idle.reminder)) {
-    retime(tenant);
+    tn__idle_retime(tenant);
   }
 }
 
-void tn__idle_end(tn_tenant *tenant) { retime(tenant); }
+void tn__idle_end(tn_tenant *tenant) { tn__idle_retime(tenant); }
 
 void tn_set_idle_trim(uint64_t milliseconds) {
   tn__idle_time_set(milliseconds);
   tn__page_pool_retime();
   uint32_t cursor = 0;
   for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
-    retime(tenant);
+    tn__idle_retime(tenant);
   }
 }

@@ -14,6 +14,8 @@ typedef struct {
 
 /* After a load or a run. */
 void tn__idle_restart(tn_tenant *tenant);
+/* After a trim or a suspension, so that no thread waits for nothing. */
+void tn__idle_retime(tn_tenant *tenant);
 /* Once its gate has closed, and before its last pin goes. */
 void tn__idle_end(tn_tenant *tenant);
 

@@ -7,8 +7,9 @@
 
 typedef struct {
   const char *symbol; /* a function that only its library has */
-  /* As in os/heap.h. The last three may be NULL. */
+  /* As in os/heap.h. All but the first may be NULL. */
   void (*release)(void);
+  void (*release_large)(void);
   void (*note_thread)(void);
   void (*note_next_threads)(uint32_t count);
   void (*after_fork)(void);

@@ -39,4 +39,8 @@ void tn__heap_note_next_threads(uint32_t count) {
 
 void tn__heap_release(void) { call_if_set(in_use()->release); }
 
+void tn__heap_release_large(void) {
+  call_if_set(in_use()->release_large ? found->release_large : found->release);
+}
+
 void tn__heap_after_fork(void) { call_if_set(found ? found->after_fork : NULL); }

@@ -12,6 +12,9 @@ void tn__heap_note_thread(void);
 void tn__heap_note_next_threads(uint32_t count);
 /* Asks the C library to return its free pages to the system. */
 void tn__heap_release(void);
+/* The same, but perhaps for the large free blocks alone. Its cost does not grow with the number of
+ * free blocks that the host has. */
+void tn__heap_release_large(void);
 void tn__heap_after_fork(void);
 
 #endif

@@ -11,6 +11,7 @@ typedef struct {
 /* The thread blocks the host's signals. With `thread` NULL it is detached. */
 bool tn__thread_start(tn_thread *thread, void *(*entry)(void *), void *context);
 void tn__thread_join(tn_thread thread);
+void tn__thread_detach(tn_thread thread);
 /* At most 15 bytes, for this thread. Those that it starts have the name until they take another. */
 void tn__thread_set_name(const char *name);
 /* Whether each thread whose name has this start is waiting for something. True where that cannot be

@@ -4,6 +4,8 @@ static tn_mutex lock = TN_MUTEX_INIT;
 static tn_list timed; /* the earliest first */
 static tn_list untimed;
 static bool thread_runs;
+static tn_thread thread;
+static uintptr_t dismissals;
 static uint64_t sleeps_until;
 static _Atomic bool any_hurried;
 static _Atomic uint32_t changes;
@@ -48,12 +50,14 @@ static void ring_due(uint64_t now) {
   }
 }
 
-static void *keep_time(void *unused) {
+static void *keep_time(void *dismissals_before) {
   tn__lock(&lock);
-  for (bool lingered = false;;) {
+  for (bool lingered = false; dismissals == (uintptr_t)dismissals_before;) {
     uint32_t seen = changes;
     ring_due(tn__now());
     if (none_set() && lingered) {
+      thread_runs = false;
+      tn__thread_detach(thread);
       break;
     }
     lingered = none_set();
@@ -63,14 +67,13 @@ static void *keep_time(void *unused) {
     tn__wait(&changes, seen, until);
     tn__lock(&lock);
   }
-  thread_runs = false;
   tn__unlock(&lock);
-  return unused;
+  return NULL;
 }
 
 bool tn__alarm_set(tn_alarm *alarm, uint64_t when) {
   tn__lock(&lock);
-  thread_runs = thread_runs || tn__thread_start(NULL, keep_time, NULL);
+  thread_runs = thread_runs || tn__thread_start(&thread, keep_time, (void *)dismissals);
   bool set = alarm->set = thread_runs;
   if (set) {
     tn_list *alarms = when == TN_NEVER ? &untimed : &timed;
@@ -104,6 +107,21 @@ void tn__alarm_hurry(tn_alarm *alarm) {
   alarm->hurried = true;
   any_hurried = true;
   wake_thread();
+}
+
+void tn__alarms_end_thread_if_unused(void) {
+  tn__lock(&lock);
+  tn_thread ending = thread;
+  bool ends = thread_runs && none_set();
+  if (ends) {
+    thread_runs = false;
+    dismissals++;
+    wake_thread();
+  }
+  tn__unlock(&lock);
+  if (ends) {
+    tn__thread_join(ending);
+  }
 }
 
 void tn__alarms_after_fork(void) {

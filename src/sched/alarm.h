@@ -23,6 +23,8 @@ void tn__alarm_clear(tn_alarm *alarm);
 /* Makes a set alarm ring at once. Safe in a signal handler. */
 void tn__alarm_hurry(tn_alarm *alarm);
 
+/* At once, where otherwise it would linger. */
+void tn__alarms_end_thread_if_unused(void);
 void tn__alarms_after_fork(void);
 
 #endif

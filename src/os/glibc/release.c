@@ -64,12 +64,19 @@ static size_t release_top(void **seeds, size_t count) {
 
 static void release(void) {
   tn__thread_heaps_note();
-  tn__thread_heaps_visit(release_top);
+  tn__thread_heaps_visit(release_top, false); /* malloc_trim reaches all of the main heap */
   malloc_trim(0);
+}
+
+/* malloc_trim makes a system call for every hole, and holds the heap's lock throughout. */
+static void release_large(void) {
+  tn__thread_heaps_note();
+  tn__thread_heaps_visit(release_top, true);
 }
 
 const tn_allocator tn__allocator_glibc = {.symbol = "gnu_get_libc_version",
                                           .release = release,
+                                          .release_large = release_large,
                                           .note_thread = tn__thread_heaps_note,
                                           .note_next_threads = tn__thread_heaps_note_next,
                                           .after_fork = tn__thread_heaps_after_fork};

@@ -20,6 +20,7 @@ typedef struct {
   void *anchor; /* a block that the heap's own thread allocated */
   void *stock;  /* seeds, each of which points to the next */
   _Atomic size_t stocked;
+  bool is_main;
 } heap;
 
 static tn_mutex lock = TN_MUTEX_INIT;
@@ -131,7 +132,7 @@ static heap *heap_of(void *anchor) {
   if (heap_count++ == 0) {
     needs_stock = !tails_are_cached(&anchor);
   }
-  *found = (heap){.anchor = anchor};
+  *found = (heap){.anchor = anchor, .is_main = syscall(SYS_gettid) == getpid()};
   return found;
 }
 
@@ -139,9 +140,7 @@ void tn__thread_heaps_note(void) {
   if (thread_noted && (!own_stock || own_stock->stocked == FULL_STOCK)) {
     return;
   }
-  /* malloc_trim reaches all of the main thread's heap by itself. */
-  bool is_new = !thread_noted && syscall(SYS_gettid) != getpid();
-  void *anchor = is_new ? malloc(ANCHOR_BYTES) : NULL;
+  void *anchor = thread_noted ? NULL : malloc(ANCHOR_BYTES);
   thread_noted = true;
   /* A run never waits for a release, which is what would be using the stock. */
   if (anchor) {
@@ -157,10 +156,12 @@ void tn__thread_heaps_note(void) {
   tn__unlock(&lock);
 }
 
-void tn__thread_heaps_visit(size_t (*use)(void **seeds, size_t count)) {
+void tn__thread_heaps_visit(size_t (*use)(void **seeds, size_t count), bool main_too) {
   tn__lock(&lock);
   for (size_t i = 0; i < heap_count; i++) {
-    (needs_stock ? use_stock : use_anchor)(&heaps[i], use);
+    if (main_too || !heaps[i].is_main) {
+      (needs_stock ? use_stock : use_anchor)(&heaps[i], use);
+    }
   }
   tn__unlock(&lock);
 }

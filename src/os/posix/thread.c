@@ -30,6 +30,8 @@ bool tn__thread_start(tn_thread *thread, void *(*entry)(void *), void *context) 
 
 void tn__thread_join(tn_thread thread) { pthread_join((pthread_t)thread.native, NULL); }
 
+void tn__thread_detach(tn_thread thread) { pthread_detach((pthread_t)thread.native); }
+
 void tn__on_fork(void (*prepare)(void), void (*in_parent)(void), void (*in_child)(void)) {
   pthread_atfork(prepare, in_parent, in_child);
 }
