@@ -55,7 +55,13 @@ static void perform(void *context) {
 static tn_status call_engine(tn_instance *instance, operation what, void *argument,
                              tn_error *error) {
   engine_call call = {instance, what, argument, error, TN_OK};
+  if (what != RUN) {
+    tn__heap_begin_emptying();
+  }
   tn__own_thread_call(instance->thread, perform, &call);
+  if (what != RUN) {
+    tn__heap_end_emptying();
+  }
   return call.status;
 }
 

@@ -13,6 +13,8 @@ typedef struct {
   void (*note_thread)(void);
   void (*note_next_threads)(uint32_t count);
   void (*after_fork)(void);
+  /* Set if `release` misses free blocks, such as those that another thread allocated. */
+  size_t (*size_of)(void *block);
 } tn_allocator;
 
 /* NULL unless it comes from the library that this process's malloc comes from. */

@@ -1,6 +1,7 @@
 
 #include "os/heap.h"
 #include "os/allocator.h"
+#include "os/pages.h"
 
 #define TN_ALLOCATOR(name) extern const tn_allocator tn__allocator_##name;
 TN_ALLOCATORS
@@ -8,6 +9,7 @@ TN_ALLOCATORS
 
 static const tn_allocator unknown;
 static const tn_allocator *_Atomic found;
+static _Atomic int emptying;
 
 /* Threads that race here find the same. */
 static const tn_allocator *in_use(void) {
@@ -43,4 +45,22 @@ void tn__heap_release_large(void) {
   call_if_set(in_use()->release_large ? found->release_large : found->release);
 }
 
-void tn__heap_after_fork(void) { call_if_set(found ? found->after_fork : NULL); }
+void tn__heap_begin_emptying(void) { emptying += in_use()->size_of != NULL; }
+
+void tn__heap_end_emptying(void) { emptying -= in_use()->size_of != NULL; }
+
+void tn__heap_note_freeing(void *block) {
+  if (emptying > 0) {
+    size_t page = tn__page_size();
+    size_t skip = -(uintptr_t)block % page;
+    size_t bytes = found->size_of(block);
+    if (bytes >= skip + page) {
+      tn__pages_discard((char *)block + skip, (bytes - skip) / page * page);
+    }
+  }
+}
+
+void tn__heap_after_fork(void) {
+  emptying = 0;
+  call_if_set(found ? found->after_fork : NULL);
+}

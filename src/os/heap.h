@@ -15,6 +15,12 @@ void tn__heap_release(void);
 /* The same, but perhaps for the large free blocks alone. Its cost does not grow with the number of
  * free blocks that the host has. */
 void tn__heap_release_large(void);
+/* Around work that frees much. Where the allocator would keep them out of reach, the pages of
+ * blocks that are shown to tn__heap_note_freeing meanwhile, on any thread, go back there and then.
+ */
+void tn__heap_begin_emptying(void);
+void tn__heap_end_emptying(void);
+void tn__heap_note_freeing(void *block);
 void tn__heap_after_fork(void);
 
 #endif

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "os/glibc/imports.h"
+#include "os/heap.h"
 #include "os/tally.h"
 
 const bool tn__tally_sees_libraries = true;
@@ -38,7 +39,9 @@ const bool tn__tally_sees_libraries = true;
 #define WATCH_FREEING(name)                                                    \
   static void (*real_##name)(void *, uintptr_t, uintptr_t);                    \
   static void watched_##name(void *block, uintptr_t second, uintptr_t third) { \
-    tn__tally_remove(block);                                                   \
+    if (tn__tally_remove(block)) {                                             \
+      tn__heap_note_freeing(block);                                            \
+    }                                                                          \
     real_##name(block, second, third);                                         \
   }
 
