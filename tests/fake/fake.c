@@ -150,6 +150,7 @@ static const tn_engine fake_engine = {.name = "fake",
                                       .create = create,
                                       .run = run,
                                       .trim = trim,
+                                      .trim_rebuilds = true,
                                       .destroy = destroy};
 
 static int first_threads;

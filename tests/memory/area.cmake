@@ -1,1 +1,2 @@
 target_link_libraries(memory_region PRIVATE onnx_helpers)
+target_link_libraries(memory_page_pool PRIVATE fake_engine)

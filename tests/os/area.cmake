@@ -7,6 +7,17 @@ if(NOT TENURE_SANITIZE)
   add_test(NAME os_stocked_heap_memory COMMAND os_heap_memory)
   set_tests_properties(os_stocked_heap_memory PROPERTIES LABELS os TIMEOUT 300
                        ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
+
+  file(GLOB scudo /usr/lib/llvm-*/lib/clang/*/lib/linux/*scudo_standalone-${CMAKE_SYSTEM_PROCESSOR}.so)
+  list(APPEND scudo scudo-is-not-installed)
+  list(GET scudo 0 scudo)
+  set(names jemalloc tcmalloc mimalloc scudo)
+  set(libraries libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2 ${scudo})
+  foreach(allocator IN ZIP_LISTS names libraries)
+    add_test(NAME os_${allocator_0}_memory COMMAND os_allocator_memory)
+    set_tests_properties(os_${allocator_0}_memory PROPERTIES LABELS os TIMEOUT 300
+                         ENVIRONMENT LD_PRELOAD=${allocator_1})
+  endforeach()
 endif()
 
 add_library(os_statics MODULE os/library/statics.c)

@@ -162,6 +162,24 @@ TEST(the_scratch_of_a_huge_input_goes_back_unasked) {
   }
 }
 
+static void idle_until_within(double mib, int64_t before) {
+  tn_set_idle_trim(20);
+  for (int i = 0; i < 1000 && mib_since(before) > mib; i++) {
+    sleep_ms(5);
+  }
+  tn_set_idle_trim(10000);
+  assert_at_most(mib_since(before), mib);
+}
+
+TEST(idle_scratch_goes_back_with_no_call) {
+  tn_model model = load("scratch");
+  assert_gives(model, FLOATS(1), 1024);
+  int64_t before = resident_bytes();
+  tn_value_release(run_one(model, ramp(SHAPE(HUGE_INPUT / 4))));
+  idle_until_within(3, before);
+  assert_gives(model, FLOATS(2), 1025);
+}
+
 TEST(a_kept_output_holds_only_its_own_bytes) {
   int64_t before = baseline();
   tn_model model = load("scratch");
@@ -224,6 +242,7 @@ int main(int argc, char **argv) {
       CASE(a_suspended_model_holds_next_to_nothing, 0),
       CASE(trim_returns_the_scratch_of_a_huge_input, 0),
       CASE(the_scratch_of_a_huge_input_goes_back_unasked, 0),
+      CASE(idle_scratch_goes_back_with_no_call, 0),
       CASE(a_kept_output_holds_only_its_own_bytes, 0),
       CASE(the_reported_bytes_are_near_the_measured_ones, 0),
       CASE(a_model_larger_than_its_cap_is_refused_and_leaves_nothing, 0),
