@@ -8,6 +8,8 @@ enum {
   GRAIN = 16,       /* blocks are aligned to this; the tiniest may not be, and go uncounted */
   CELL = 64,        /* of two blocks that start in one, the second goes uncounted */
   BLOCK_HEADER = 8, /* what allocators commonly add */
+  TINY = 200,
+  SAMPLE_BITS = 3,
   ZONE_BITS = 26,
   ZONE_CELLS = (1 << ZONE_BITS) / CELL,
   MOST_ZONES = 4096,
@@ -108,8 +110,14 @@ static uint32_t place_in_cell(const void *block) { return (uintptr_t)block % CEL
 static uint32_t place_of(uint32_t mark) { return mark % (CELL / GRAIN); }
 static uint16_t index_of(uint32_t mark) { return (uint16_t)(mark >> 16); }
 
+/* A load takes and frees a million tiny blocks, and marking each made it a third slower. So one in
+ * eight, chosen by its address, counts for eight. */
+static bool is_passed_over(const void *block, size_t bytes) {
+  return bytes < TINY && (uintptr_t)block / GRAIN * 0x9E3779B97F4A7C15ULL >> (64 - SAMPLE_BITS);
+}
+
 static uint32_t mark_for(const void *block, uint16_t index, size_t bytes) {
-  uint64_t grains = (bytes + BLOCK_HEADER + GRAIN - 1) / GRAIN;
+  uint64_t grains = (bytes + BLOCK_HEADER + GRAIN - 1) / GRAIN << (bytes < TINY ? SAMPLE_BITS : 0);
   uint32_t shift = grains < 1024 ? 0 : 54 - (uint32_t)__builtin_clzll(grains);
   return (uint32_t)index << 16 | (shift * 512 + (uint32_t)(grains >> shift)) << 2 |
          place_in_cell(block);
@@ -145,7 +153,7 @@ static _Atomic uint32_t page_bits;
 static const void *_Atomic discarding; /* a page of cells that is about to be wiped, if empty */
 
 /* Its entry, or else the empty one that it would take. A full neighbourhood gives another's. */
-static size_t entry_for(uintptr_t key) {
+__attribute__((noinline)) static size_t entry_for(uintptr_t key) {
   size_t at = key % MOST_ZONES;
   for (int tries = 0; tries < MOST_TRIES && zones[at].key != key && zones[at].key; tries++) {
     at = (at + 1) % MOST_ZONES;
@@ -155,9 +163,16 @@ static size_t entry_for(uintptr_t key) {
 
 static uintptr_t key_of(const void *block) { return ((uintptr_t)block >> ZONE_BITS) + 1; }
 
-static zone *zone_of(const void *block) {
-  size_t at = entry_for(key_of(block));
-  return zones[at].key == key_of(block) ? zones[at].zone : NULL;
+/* Every free comes here, and nearly always finds its answer in the first entry. */
+static inline zone *zone_of(const void *block) {
+  uintptr_t key = key_of(block);
+  size_t at = key % MOST_ZONES;
+  uintptr_t found = zones[at].key;
+  if (__builtin_expect(found && found != key, false)) {
+    at = entry_for(key);
+    found = zones[at].key;
+  }
+  return found == key ? zones[at].zone : NULL;
 }
 
 static zone *make_zone(const void *block) {
@@ -205,9 +220,12 @@ static void put_mark(void *block, uint32_t mark) {
 }
 
 void *tn__tally_add(void *block, size_t bytes) {
+  if (!block || is_passed_over(block, bytes)) {
+    return block;
+  }
   tn_tally tally = current;
   const record *counted = record_of(tally);
-  if (block && tally && counted->open_as == tally &&
+  if (tally && counted->open_as == tally &&
       (bytes >= TN_TALLY_LARGE || counted->wants_small)) {
     put_mark(block, mark_for(block, (uint16_t)tally, bytes));
   }
@@ -225,7 +243,9 @@ uint32_t tn__tally_remove(const void *block) {
 }
 
 void tn__tally_restore(void *block, uint32_t mark, size_t bytes) {
-  put_mark(block, bytes ? mark_for(block, index_of(mark), bytes) : mark);
+  if (!bytes || !is_passed_over(block, bytes)) {
+    put_mark(block, bytes ? mark_for(block, index_of(mark), bytes) : mark);
+  }
 }
 
 /* ---- Tidying --------------------------------------------------------------------------------- */

@@ -46,18 +46,18 @@ static void a_block_comes_off_its_own_tally_on_any_thread(void **state) {
 static void what_is_not_marked_changes_nothing(void **state) {
   (void)state;
   tn_tally tally = open_and_enter();
-  tn__tally_add(heap, 100); /* small */
+  tn__tally_add(heap, 1000); /* small */
   tn__tally_enter(0);
   tn__tally_add(heap + PAGE, LARGE);
   tn__tally_enter(tally);
   assert_int_equal(tn__tally_bytes(tally), 0);
   tn__tally_begin_small(tally);
-  tn__tally_add(heap + 32, 24);
-  tn__tally_add(heap + 32, 24); /* as by operator new, after its own call to malloc */
+  tn__tally_add(heap + 32, 248);
+  tn__tally_add(heap + 32, 248); /* as by operator new, after its own call to malloc */
   tn__tally_end_small(tally);
   assert_int_equal(tn__tally_remove(heap), 0);
   assert_int_equal(tn__tally_remove(NULL), 0);
-  assert_int_equal(tn__tally_bytes(tally), 32);
+  assert_int_equal(tn__tally_bytes(tally), 256);
   assert_int_not_equal(tn__tally_remove(heap + 32), 0);
   assert_int_equal(tn__tally_bytes(tally), 0);
   tn__tally_close(tally);
@@ -81,13 +81,32 @@ static void a_block_alone_on_its_page_leaves_slack(void **state) {
   tn_tally tally = open_and_enter();
   tn__tally_begin_small(tally);
   for (size_t i = 0; i < 256; i++) {
-    tn__tally_add(heap + i * tn__page_size(), 56);
+    tn__tally_add(heap + i * tn__page_size(), 248);
   }
   tn__tally_end_small(tally);
   tn__tally_tidy(sizeof heap);
-  assert_in_range(tn__tally_slack(), 256 * (tn__page_size() - 64), 280 * tn__page_size());
+  assert_in_range(tn__tally_slack(), 256 * (tn__page_size() - 256), 280 * tn__page_size());
   tn__tally_close(tally);
   assert_int_equal(tn__tally_slack(), 0);
+}
+
+static void tiny_blocks_are_counted_by_a_sample(void **state) {
+  (void)state;
+  enum { COUNT = 10000 };
+  for (size_t apart = 32; apart <= 192; apart += 16) {
+    tn_tally tally = open_and_enter();
+    tn__tally_begin_small(tally);
+    for (size_t i = 0; i < COUNT; i++) {
+      tn__tally_add(heap + i * apart, apart - 8);
+    }
+    tn__tally_end_small(tally);
+    assert_in_range(tn__tally_bytes(tally), COUNT * apart * 95 / 100, COUNT * apart * 105 / 100);
+    for (size_t i = 0; i < COUNT; i++) {
+      tn__tally_remove(heap + i * apart);
+    }
+    assert_int_equal(tn__tally_bytes(tally), 0);
+    tn__tally_close(tally);
+  }
 }
 
 static _Atomic int finished;
@@ -98,9 +117,9 @@ static void *churn(void *part) {
   tn__tally_begin_small(tally);
   for (int round = 0; round < 100; round++) {
     for (size_t i = 0; i < BLOCKS; i++) {
-      tn__tally_add((char *)part + i * 4096, 56);
+      tn__tally_add((char *)part + i * 4096, 248);
     }
-    right &= tn__tally_bytes(tally) == (uint64_t)BLOCKS * 64;
+    right &= tn__tally_bytes(tally) == (uint64_t)BLOCKS * 256;
     for (size_t i = 0; i < BLOCKS; i++) {
       tn__tally_remove((char *)part + i * 4096);
     }
@@ -134,6 +153,7 @@ int main(void) {
       cmocka_unit_test(what_is_not_marked_changes_nothing),
       cmocka_unit_test(what_a_closed_tally_leaves_is_never_anothers),
       cmocka_unit_test(a_block_alone_on_its_page_leaves_slack),
+      cmocka_unit_test(tiny_blocks_are_counted_by_a_sample),
       cmocka_unit_test(tidying_beside_other_threads_loses_no_mark),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
