@@ -33,9 +33,11 @@ tn_heap_change tn__account_settle(tn_account *account, tn_ledger *ledger) {
   return change;
 }
 
-tn_heap_change tn__account_settle_load(tn_account *account, tn_ledger *ledger, uint64_t files) {
-  account->weights =
-      beyond(tn__tally_bytes(account->tally), tn__ledger_believed(ledger, TN_SCRATCH));
+tn_heap_change tn__account_settle_load(tn_account *account, tn_ledger *ledger, uint64_t files,
+                                       bool counts_scratch) {
+  account->weights = counts_scratch ? UINT64_MAX
+                                    : beyond(tn__tally_bytes(account->tally),
+                                             tn__ledger_believed(ledger, TN_SCRATCH));
   account->assumed = tn__ledger_believed(ledger, TN_WEIGHTS)
                          ? 0
                          : beyond(files, tn__ledger_now(ledger, TN_WEIGHTS));

@@ -159,8 +159,9 @@ static void settle(tn_tenant *tenant, const creation *making) {
     tn__source_close(&instance->source);
   }
   bool copies = in_process && tn__ledger_mapped(tenant->ledger)->bytes == 0;
-  tn_heap_change heap = tn__account_settle_load(
-      &instance->account, tenant->ledger, copies ? tn__recipe_file_bytes(&tenant->recipe) : 0);
+  tn_heap_change heap = tn__account_settle_load(&instance->account, tenant->ledger,
+                                                copies ? tn__recipe_file_bytes(&tenant->recipe) : 0,
+                                                description->basis == TN_BASIS_COUNTED);
   tn__return_pages(making->freed + heap.passing);
   uint64_t outside_heap = tn__ledger_footprint(tenant->ledger) - instance->account.booked;
   uint64_t asked = tn__ledger_take_most_asked(tenant->ledger);

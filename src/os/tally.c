@@ -225,8 +225,7 @@ void *tn__tally_add(void *block, size_t bytes) {
   }
   tn_tally tally = current;
   const record *counted = record_of(tally);
-  if (tally && counted->open_as == tally &&
-      (bytes >= TN_TALLY_LARGE || counted->wants_small)) {
+  if (tally && counted->open_as == tally && (bytes >= TN_TALLY_LARGE || counted->wants_small)) {
     put_mark(block, mark_for(block, (uint16_t)tally, bytes));
   }
   return block;
