@@ -98,10 +98,12 @@ static void set_discarded(tn_tflite_base *base, uint64_t bytes) {
   base->discarded = bytes;
 }
 
-/* What XNNPACK keeps for itself in an older library is known only from the file. */
+/* What XNNPACK keeps for itself in an older library is known only from the file. The
+ * figure for records is meant to be enough, and is about twice what they take. */
 static void tell_ledger(const tn_tflite_base *base) {
   const tn_tflite_file *file = &base->file;
-  uint64_t weights = base->stages.weights ? file->record_bytes : file->build_bytes;
+  uint64_t weights = base->stages.weights ? file->record_bytes / 2 : file->build_bytes;
+  weights += uses_xnnpack(base) ? file->table_bytes : 0;
   uint64_t unseen = uses_xnnpack(base) && !base->scratch.workspace ? base->most_scratch : 0;
   tn__ledger_believe(base->ledger, TN_WEIGHTS, base->built ? weights : 0);
   tn__ledger_believe(base->ledger, TN_SCRATCH,

@@ -199,12 +199,16 @@ static double weight_bytes(const tn_tflite_file *file, tn_vector tensors, int32_
                          (double)tn_dtype_bits(dtype == TN_FLOAT16 ? TN_FLOAT32 : dtype) / 8;
 }
 
+static int32_t builtin_of(tn_table model, tn_table op) {
+  tn_vector codes = tn__flat_vector(model, MODEL_OPERATOR_CODES, 4);
+  return tn__tflite_builtin(tn__flat_table_at(codes, tn__flat_u32(op, OPERATOR_CODE)));
+}
+
 /* An operator that expands a constant keeps one copy, and each that multiplies by it another. */
 static void add_copies(const tn_tflite_file *file, tn_table model, tn_vector tensors, tn_table op,
                        double *expanded, double *packed) {
   tn_vector inputs = tn__flat_vector(op, OPERATOR_INPUTS, 4);
-  tn_vector codes = tn__flat_vector(model, MODEL_OPERATOR_CODES, 4);
-  switch (tn__tflite_builtin(tn__flat_table_at(codes, tn__flat_u32(op, OPERATOR_CODE)))) {
+  switch (builtin_of(model, op)) {
     case OP_DENSIFY:
     case OP_DEQUANTIZE:
       *expanded +=
@@ -222,6 +226,30 @@ static void add_copies(const tn_tflite_file *file, tn_table model, tn_vector ten
   }
 }
 
+static double size_at(tn_vector tensors, tn_table op, unsigned side, size_t operand, size_t axis) {
+  int32_t index = tn__flat_int_at(tn__flat_vector(op, side, 4), operand);
+  tn_table tensor = tn__flat_table_at(tensors, (size_t)index);
+  return tn__flat_int_at(tn__flat_vector(tensor, TENSOR_SHAPE, 4), axis);
+}
+
+/* Neighbours in a depthwise convolution share the columns that they both read. */
+static double pointers_for(tn_table model, tn_vector tensors, tn_table op) {
+  double pixels =
+      size_at(tensors, op, OPERATOR_OUTPUTS, 0, 1) * size_at(tensors, op, OPERATOR_OUTPUTS, 0, 2);
+  double rows = size_at(tensors, op, OPERATOR_INPUTS, 1, 1);
+  double window = rows * size_at(tensors, op, OPERATOR_INPUTS, 1, 2);
+  switch (builtin_of(model, op)) {
+    case OP_CONV_2D:
+      return window > 1 ? pixels * window : 0;
+    case OP_DEPTHWISE_CONV_2D:
+      return pixels * rows * tn__flat_u32(tn__flat_table(op, OPERATOR_OPTIONS), OPTIONS_STRIDE_W);
+    case OP_RESIZE_BILINEAR:
+      return pixels * 5;
+    default:
+      return 0;
+  }
+}
+
 void tn__tflite_estimate_build(tn_tflite_file *file) {
   enum { PER_OPERATOR = 8192, PER_TENSOR = 1024 };
   tn_flat flat;
@@ -229,6 +257,7 @@ void tn__tflite_estimate_build(tn_tflite_file *file) {
   tn_vector subgraphs = tn__flat_vector(model, MODEL_SUBGRAPHS, 4);
   double expanded = 0;
   double packed = 0;
+  double pointers = 0;
   for (size_t i = 0; i < subgraphs.count; i++) {
     tn_table subgraph = tn__flat_table_at(subgraphs, i);
     tn_vector tensors = tn__flat_vector(subgraph, SUBGRAPH_TENSORS, 4);
@@ -237,6 +266,7 @@ void tn__tflite_estimate_build(tn_tflite_file *file) {
         (uint64_t)operators.count * PER_OPERATOR + (uint64_t)tensors.count * PER_TENSOR;
     for (size_t k = 0; k < operators.count; k++) {
       add_copies(file, model, tensors, tn__flat_table_at(operators, k), &expanded, &packed);
+      pointers += pointers_for(model, tensors, tn__flat_table_at(operators, k));
     }
   }
   /* A second operand need not be a constant, or its own. Only a very sparse weight
@@ -244,6 +274,7 @@ void tn__tflite_estimate_build(tn_tflite_file *file) {
   double most = 16 * (double)file->bytes.bytes;
   file->build_bytes =
       file->record_bytes + (uint64_t)(expanded + packed < most ? expanded + packed : most);
+  file->table_bytes = (uint64_t)(pointers < 0x1p50 ? pointers : 0x1p50) * sizeof(void *);
   file->packed_bytes = (uint64_t)(packed < most ? packed : most);
 }
 

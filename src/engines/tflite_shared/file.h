@@ -38,6 +38,7 @@ typedef struct {
   uint64_t build_bytes;    /* an estimate of an interpreter's records, and copies of weights */
   uint64_t record_bytes;   /* the part of that which is records */
   uint64_t packed_bytes;   /* and which XNNPACK packs */
+  uint64_t table_bytes;    /* beside it, XNNPACK's pointers to the pixels that each window reads */
   bool stateful;
   bool calls_a_signature;      /* an operator runs a subgraph that a run can start at too */
   bool resizes_variable;       /* it assigns one a value whose size the file does not fix */
@@ -65,7 +66,7 @@ tn_status tn__tflite_check_operators(tn_tflite_file *file, tn_operator_check che
  * with NULL for the shapes in the file. */
 tn_status tn__tflite_scratch(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,
                              uint64_t *bytes, tn_error *error);
-/* Fills in the file's `build_bytes` and its parts. */
+/* Fills in the file's `build_bytes`, its parts, and `table_bytes`. */
 void tn__tflite_estimate_build(tn_tflite_file *file);
 /* An estimate of the multiplications in each of a signature's operators, for its `inputs`, or with
  * NULL for the shapes in the file. The caller frees `*work`. */
