@@ -131,6 +131,15 @@ def large(opset=20):
     return model
 
 
+def table():
+    """The test writes its 32 MiB."""
+    model = parse("(int64[1] row) => (float[1, 1024] y) { y = Gather(table, row) }")
+    tensor = model.graph.initializer.add(name="table", dims=[8192, 1024])
+    tensor.data_type, tensor.data_location = TensorProto.FLOAT, TensorProto.EXTERNAL
+    tensor.external_data.add(key="location", value="table.bin")
+    return model
+
+
 def attention():
     """Its keys and values are not outputs, so that they count as scratch."""
     model = parse("""(float16[1, S, 512] q, float16[1, S, 512] k, float16[1, S, 512] v,
@@ -176,6 +185,7 @@ save(weighted(location="absent.bin"), "absent")
 save(mistyped_location(), "mistyped_location")
 save(large(), "large")
 save(large(99), "large_future_opset")
+save(table(), "table")
 save(attention(), "attention")
 save(denoted(), "denoted")
 save(sparse_input(), "sparse")
