@@ -1,7 +1,7 @@
-/* The reader of .tflite files. */
+/* The reader of .tflite files, and the rewriter of those that it takes. */
 #include "describe/names.h"
 #include "describe/snapshot.h"
-#include "engines/tflite_shared/file.h"
+#include "engines/tflite_shared/prepared/halves.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   tn_tflite_file file = {0};
@@ -14,6 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
       tn__order_signatures(&description, TN_ORDER_NAME, &info, &error) == TN_OK &&
       tn__snapshot_info(&info, &snapshot, &error) == TN_OK) {
     tn_info_json(snapshot, &json, &error);
+    tn_widened copy = tn__tflite_widen_halves(&file);
+    tn__pages_unmap(copy.data, copy.mapped);
   }
   tn_free(json);
   tn_free(snapshot);

@@ -114,13 +114,14 @@ static void discard_dynamic(void *context, const tfl_tensor *tensor, bool is_res
   }
 }
 
-uint64_t tn__scratch_discard(const tn_scratch *scratch) {
+uint64_t tn__scratch_discard(tn_scratch *scratch) {
   const xnn_workspace *workspace = scratch->workspace;
   uint64_t bytes = workspace ? discard(workspace->data, workspace->bytes) : 0;
   /* The arena of a subgraph that an operator calls is freed and made again behind our back. */
   for (size_t i = 0; !scratch->file->calls_a_signature && i < scratch->file->subgraph_count; i++) {
     const tn_arena_use *use = &scratch->arenas[i];
     if (use->known) {
+      tn__scratch_note_run(scratch, i); /* only what the tensors say now is trusted */
       bytes += discard(use->start, (size_t)(use->end - use->start));
       visit_tensors(scratch, i, discard_dynamic, &bytes);
     }

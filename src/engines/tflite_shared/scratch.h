@@ -33,6 +33,6 @@ void tn__scratch_forget(tn_scratch *scratch);
 
 uint64_t tn__scratch_bytes(const tn_scratch *scratch);
 /* Every pointer stays valid, and the next run brings the pages back. Returns how many bytes. */
-uint64_t tn__scratch_discard(const tn_scratch *scratch);
+uint64_t tn__scratch_discard(tn_scratch *scratch);
 
 #endif

@@ -1,6 +1,9 @@
 /* Models that are loaded from their entries in the cache, beside the same ones loaded plainly. */
+#include <sys/stat.h>
+
 #include "engines/tflite/api.h"
 #include "engines/tflite/lite.h"
+#include "os/fault.h"
 #include "os/folder.h"
 
 enum { MOST_OUTPUTS = 4 };
@@ -88,6 +91,36 @@ static void layers_that_share_weights_keep_their_own_scales(void **engine) {
   tn_model_dispose(model, 0);
 }
 
+/* An entry that is of no use would give the same answers, from weights packed anew. */
+static void a_rebuild_for_other_shapes_packs_nothing(void **engine) {
+  tn_model model = load_prepared(*engine, "one_weight_two_scales");
+  tn_model plain = load_plain(*engine, "one_weight_two_scales");
+  long blocks[2];
+  for (size_t i = 0; i < 2; i++) {
+    assert_ok(tn_model_trim(i ? plain : model, &last_error));
+    long before = tn__live_blocks();
+    assert_ok(try_floats(i ? plain : model, SHAPE(5, 32), NULL, NULL));
+    blocks[i] = tn__live_blocks() - before;
+  }
+  assert_int_equal(blocks[1] - blocks[0], 2); /* the pages, and their list */
+  tn_model_dispose(plain, 0);
+  tn_model_dispose(model, 0);
+}
+
+/* The entry then has the halves, the floats and the packed floats. */
+static void float16_weights_are_converted_once(void **engine) {
+  struct stat file;
+  test_path cache = scratch_path("cache");
+  tn_cache_info *info;
+  assert_int_equal(stat(lite_path("face_detection_full_range").text, &file), 0);
+  assert_ok(tn_cache_clear(cache.text, &last_error));
+  tn_model_dispose(load_prepared(*engine, "face_detection_full_range"), 0);
+  assert_ok(tn_cache_list(cache.text, &info, &last_error));
+  assert_int_equal(info->entry_count, 1);
+  assert_in_range(info->entries[0]->bytes, 4 * file.st_size, 6 * file.st_size);
+  tn_free(info);
+}
+
 static void no_descriptor_stays_open(void **engine) {
   tn_model first = load_prepared(*engine, "float16_weights");
   int before = open_file_count();
@@ -101,6 +134,26 @@ static void no_descriptor_stays_open(void **engine) {
     tn_model_dispose(more[i], 0);
   }
   tn_model_dispose(first, 0);
+}
+
+static void a_refusal_of_memory_while_packing_leaves_the_model_usable(void **engine) {
+  tn_model witness = load_plain(*engine, "one_weight_two_scales");
+  tn_model models[] = {load_plain(*engine, "one_weight_two_scales"),
+                       load_prepared(*engine, "one_weight_two_scales")};
+  tn_io input = {.value = make_tensor(TN_FLOAT32, SHAPE(1, 32), NULL)};
+  for (size_t i = 0; i < TN_COUNT(models); i++) {
+    bool fired = true;
+    for (long nth = 1; fired; nth++) {
+      assert_ok(tn_model_trim(models[i], &last_error));
+      tn__fault_arm(nth, false);
+      run_model(models[i], &input, 1, NULL, 0);
+      fired = tn__fault_disarm();
+      assert_same_answers(witness, models[i], 2);
+    }
+    tn_model_dispose(models[i], 0);
+  }
+  release_all(&input, 1);
+  tn_model_dispose(witness, 0);
 }
 
 static void assert_unprepared(tn_load_options options, const char *words) {
@@ -132,6 +185,9 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       ON_BOTH(answers_are_the_same_to_the_bit_even_once_the_cache_is_cleared),
       ON_BOTH(layers_that_share_weights_keep_their_own_scales),
+      ON_BOTH(a_refusal_of_memory_while_packing_leaves_the_model_usable),
+      ON_BOTH(a_rebuild_for_other_shapes_packs_nothing),
+      ON_BOTH(float16_weights_are_converted_once),
       ON_BOTH(no_descriptor_stays_open),
       cmocka_unit_test(an_older_library_or_another_delegate_says_why_it_is_not_prepared),
   };
