@@ -9,6 +9,7 @@ const { once } = require('node:events')
 const fs = require('node:fs')
 const path = require('node:path')
 const { DEV, sleep } = require('../test/support')
+const { CLIENTS } = require('../test/onnxruntime/support')
 const { PEER, quantile, row, summary } = require('./common')
 
 const PAIRS = 31
@@ -31,6 +32,11 @@ const SUBJECTS = {
     label: 'transformers.js, generation',
     use: ['generation', { name: 'decoder', prompt: 64, tokens: 16 }],
     file: 'decoder/onnx/model.onnx',
+  },
+  session: {
+    label: 'A session with no library',
+    use: ['session', { size: 16 }],
+    file: 'minilm/onnx/model.onnx',
   },
   fastembed: {
     label: 'fastembed, 8-bit',
@@ -89,16 +95,19 @@ async function stages(side, subject) {
     const { value } = await ask('memory')
     return Object.fromEntries(Object.keys(value).map((key) => [key, value[key] - before[key]]))
   }
+  const inUse = async () => {
+    for (let round = 0; round < 5; round++) await ask('run', round)
+    return growth()
+  }
   await ask('open')
-  for (let round = 0; round < 5; round++) await ask('run', round)
-  const used = await growth()
+  const used = await inUse()
   await sleep(IDLE_MS)
   const idle = await growth()
-  await ask('run', 0)
+  const again = await inUse()
   await ask('release')
   const left = await growth()
   end()
-  return { 'in use': used, idle, 'after release': left }
+  return { 'in use': used, idle, 'in use again': again, 'after release': left }
 }
 
 const MEASURES = {
@@ -126,7 +135,7 @@ const MEASURES = {
 
   async memory(subject) {
     const [peer, ours] = await Promise.all([stages('peer', subject), stages('tenure', subject)])
-    const targets = { 'in use': '<= 0.6', idle: '<= 0.15' }
+    const targets = { 'in use': '<= 0.6', 'in use again': '<= 0.6', idle: '<= 0.15' }
     for (const stage of Object.keys(peer)) {
       const label = `${subject.label}, ${stage}`
       const cells = ({ all, native, mapped, peak }) => [
@@ -138,8 +147,9 @@ const MEASURES = {
       const ratio = (ours[stage].all / peer[stage].all).toFixed(3)
       row(`${label}, memory ratio`, PEER, ratio, '', targets[stage])
     }
-    const { native, mapped } = ours['in use']
-    const back = 1 - ours['after release'].native / (native + mapped)
+    // The mapped pages that stay are the engine's code.
+    const [held, left] = [ours['in use again'], ours['after release']]
+    const back = 1 - left.native / (held.native + held.mapped - left.mapped)
     row(`${subject.label}, share back at release`, '', back.toFixed(3), '', '>= 0.99')
   },
 }
@@ -149,7 +159,10 @@ async function main(measure, name) {
   const cache = (process.env.TENURE_CACHE = fs.mkdtempSync(path.join(DEV, 'bench-cache-')))
   process.on('exit', () => fs.rmSync(cache, { recursive: true }))
   const model = path.join(DEV, 'node-clients/models', subject.file)
-  execFileSync(path.join(__dirname, '../build/tenure'), ['prepare', model])
+  execFileSync(path.join(__dirname, '../build/tenure'), ['prepare', model], {
+    env: { ...process.env, TENURE_ONNXRUNTIME: CLIENTS },
+    stdio: ['ignore', 'ignore', 'inherit'],
+  })
   await MEASURES[measure](subject)
 }
 

@@ -34,7 +34,7 @@ const MEASURES = [
   ['flips', 'face_detection_short_range', '5000'],
   ['flips', 'face_detection_short_range', '5000', 'steady'],
   ['flips', 'pose_landmark_heavy', '40', 'steady'],
-  ...['embeddings', 'quantized', 'generation', 'fastembed'].flatMap((subject) => [
+  ...['embeddings', 'quantized', 'generation', 'session', 'fastembed'].flatMap((subject) => [
     ['clients', 'time', subject],
     ['clients', 'memory', subject],
   ]),

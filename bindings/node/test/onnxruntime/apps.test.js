@@ -6,7 +6,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
-const { ROOT, execute, made } = require('../support')
+const { DEV, ROOT, execute, made } = require('../support')
 const { CLIENTS, OLDER, PACKAGES, REGISTER, makeApp, printed } = require('./support')
 
 /** Statements that print whether `ort` gives right answers in its own tensors, and on what. */
@@ -164,6 +164,27 @@ test('the environment steers the sessions', async (t) => {
   assert.match(await under({ TENURE_ISOLATE: '1' }), /^1023 undefined true 1.31.1 /)
   assert.match(await under({ TENURE_IDLE: '0.05' }, 'suspended'), /^1023 idle /)
   assert.match(await under({ TENURE_IDLE_TRIM: '0.05' }, 'trimmed'), /^1023 idle /)
+})
+
+test('a session moves to the cache that the environment names, and the next starts there', async (t) => {
+  const app = makeApp(t, {
+    ...PACKAGES,
+    'app.mjs': `import { InferenceSession, Tensor } from 'onnxruntime-node'
+      const { wait, ...options } = JSON.parse(process.argv[2])
+      const session = await InferenceSession.create(${JSON.stringify(made('big.onnx'))}, options)
+      const x = new Tensor(new Float32Array(512).fill(7, 0, 1), [1, 512])
+      await session.run({ x })
+      while (wait && !session.model.prepared) await new Promise((go) => setTimeout(go, 10))
+      console.log(session.model.prepared, (await session.run({ x })).y.data[32])`,
+  })
+  const under = (TENURE_CACHE, options) =>
+    printed(app, [...REGISTER, 'app.mjs', JSON.stringify(options)], { TENURE_CACHE })
+  const cache = fs.mkdtempSync(path.join(DEV, 'cache-')) // the temporary folder may be in memory
+  t.after(() => fs.rmSync(cache, { recursive: true }))
+  assert.equal(await under(cache, { wait: true }), 'true 7')
+  // What transformers.js and fastembed ask for.
+  assert.equal(await under(cache, { logSeverityLevel: 3, graphOptimizationLevel: 'all' }), 'true 7')
+  assert.equal(await under('0', {}), 'false 7')
 })
 
 test('a bundle, with register or with an alias', async (t) => {

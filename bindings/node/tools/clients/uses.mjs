@@ -65,3 +65,21 @@ export async function fastembed({ size }) {
     }
   }
 }
+
+/** No library, which shows what the others keep of their own. */
+export async function session({ size }) {
+  const { InferenceSession, Tensor } = await import('onnxruntime-node')
+  return async () => {
+    const session = await InferenceSession.create(path.join(models, 'minilm/onnx/model.onnx'))
+    const filled = (value) => new Tensor(new BigInt64Array(size * 64).fill(value), [size, 64])
+    const feeds = {
+      input_ids: filled(2000n),
+      attention_mask: filled(1n),
+      token_type_ids: filled(0n),
+    }
+    return {
+      run: async () => (await session.run(feeds)).last_hidden_state.data.slice(0, 384),
+      release: () => session.release(),
+    }
+  }
+}
