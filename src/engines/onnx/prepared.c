@@ -55,18 +55,22 @@ const char *tn__onnx_why_unprepared(const tn_build *build, tn_writer *key) {
     return "ORT_LOAD_CONFIG_FROM_MODEL lets the model choose how it is optimized.";
   }
   tn__write_text(key, LAYOUT);
+  const char *level = "all"; /* so that naming the default finds the same entry */
   for (size_t i = 0; i < options->setting_count; i++) {
     const tn_setting *setting = &options->settings[i];
     const char *why = tn__setting_for("onnx", setting) ? why_not_with(setting->key) : NULL;
     if (why) {
       return why;
     }
-    if (starts(setting->key, "onnx.optimization") || starts(setting->key, "onnx.dimension.") ||
-        starts(setting->key, "onnx.denotation.") || starts(setting->key, "onnx.config.")) {
+    if (starts(setting->key, "onnx.optimization")) {
+      level = setting->value;
+    } else if (starts(setting->key, "onnx.dimension.") ||
+               starts(setting->key, "onnx.denotation.") || starts(setting->key, "onnx.config.")) {
       tn__write(key, setting->key, strlen(setting->key) + 1);
       tn__write(key, setting->value, strlen(setting->value) + 1);
     }
   }
+  tn__write_text(key, level);
   return NULL;
 }
 
