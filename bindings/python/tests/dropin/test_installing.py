@@ -282,7 +282,7 @@ RUN = "assert session.run(None, dict(x=np.ones(4096, 'f4')))[0].shape == (4096,)
             "TENURE_IDLE_TRIM",
             "0.05",
             "before = resident()\n" + RUN + "assert status('VmHWM') > before + 32 * MIB\n"
-            "eventually(lambda: resident() < before + 4 * MIB, seconds=9)  # sooner than by default",
+            "eventually(lambda: resident() < before + 4 * MIB, seconds=9)  # the default is 10",
         ),
         (
             "TENURE_BUDGET",
