@@ -20,7 +20,8 @@ from unittest.mock import patch
 import numpy as np
 import tenure.onnxruntime
 from dropin import clients
-from support import DEV, MIB, path_of, resident, status
+from holding import _mapped
+from support import DEV, MIB, eventually, path_of, resident, status
 from table import interleave, row, timer
 from timing import SPIN
 
@@ -86,13 +87,14 @@ def _cycle(idle: float) -> dict[str, int]:
     work = _state["load"]()
     for _ in range(3):
         work()
-    figures = {"in use": resident() - before, "mapped": tenure.memory().shared.now}
+    figures = {"in use": resident() - before, "mapped": _mapped(Path(os.environ["TENURE_CACHE"]))}
     figures["peak"] = max(status("VmHWM") - status("RssFile") - before, figures["in use"])
     time.sleep(idle)
     figures["idle"] = resident() - before
     del work
     gc.collect()
-    time.sleep(1)  # a large model is freed on a thread of tenure's
+    eventually(lambda: not tenure.memory().total.now)  # it is freed on a thread of tenure's
+    time.sleep(1)
     return figures | {"after release": resident() - before}
 
 

@@ -295,3 +295,17 @@ RUN = "assert session.run(None, dict(x=np.ones(4096, 'f4')))[0].shape == (4096,)
 )
 def test_settings_from_the_environment(variable, value, check):
     installed(OPEN + check, **{variable: value})
+
+
+def test_the_cache_from_the_environment_serves_a_librarys_options(tmp_path):
+    command(sys.executable, "-m", "tenure", "prepare", path_of("big"), "--cache", tmp_path)
+    code = """
+    import onnxruntime as ort
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    print(ort.InferenceSession(path_of("big"), options).tenure_model.prepared)
+    """
+    assert installed(code, TENURE_CACHE=str(tmp_path)).stdout == "True\n"
+    assert installed(code, TENURE_CACHE="0").stdout == "False\n"
