@@ -167,6 +167,7 @@ static tn_status recall_refusal(const char *cache, const char *probe, tn_error *
 tn_status tn__entry_open(tn_source *source, const tn_digest *variant, char files[TN_PATH_MAX],
                          tn_error *why) {
   const tn_recipe *recipe = source->recipe;
+  tn__store_drop_stale_draft(recipe->cache);
   search looking = {.source = source, .variant = variant, .files = files};
   char entry[TN_PATH_MAX];
   if (recipe->sealed && recipe->entry[0] && tn__path_join(entry, recipe->cache, recipe->entry) &&

@@ -116,7 +116,7 @@ uint64_t tn__instance_unbuild(tn_tenant *tenant) {
 tn_status tn__instance_run(tn_tenant *tenant, tn_call *call, tn_error *error) {
   tn_instance *instance = &tenant->instance;
   tn_status status = call_engine(instance, RUN, call, error);
-  TN_TRY(tn__source_check_mapped(&instance->source, false, error));
+  TN_TRY(tn__source_check_mapped(&instance->source, TN_AFTER_RUN, error));
   if (instance->engine->is_lost) {
     instance->crashes = status == TN_OK ? 0 : instance->crashes + (status == TN_CRASHED);
   }
@@ -148,7 +148,8 @@ void tn__instance_drop_if_lost(tn_tenant *tenant) {
 }
 
 bool tn__instance_is_sound(tn_tenant *tenant, bool alone) {
-  bool sound = tn__source_check_mapped(&tenant->instance.source, true, NULL) == TN_OK;
+  bool sound = tn__source_check_mapped(&tenant->instance.source,
+                                       alone ? TN_WHILE_ALONE : TN_BEFORE_RUN, NULL) == TN_OK;
   if (!sound && alone) {
     drop_with_state(tenant);
   }

@@ -438,3 +438,15 @@ void tn__preparing_after_fork(void) {
 }
 
 void tn__preparing_leave_to_host(void) { in_worker = true; }
+
+#ifdef TN_TESTING
+void tn__preparing_forget(void) {
+  for (bool busy = true; busy; tn__yield()) {
+    tn__lock(&lock);
+    free_jobs(&jobs);
+    busy = has_thread;
+    tn__unlock(&lock);
+    wake();
+  }
+}
+#endif

@@ -18,4 +18,8 @@ bool tn__preparing_stop(uint64_t deadline);
 void tn__preparing_after_fork(void);
 void tn__preparing_leave_to_host(void); /* in a worker */
 
+#ifdef TN_TESTING
+void tn__preparing_forget(void); /* drops what is queued, and waits for what is under way */
+#endif
+
 #endif

@@ -53,6 +53,10 @@ static tn_status read_in(tn_source *source, tn_source_file *file, tn_error *erro
 }
 
 static tn_status map_in(tn_source_file *file, tn_file *open, tn_error *error) {
+  if (file->print && file->opened.path && !file->guard &&
+      !(file->guard = tn__cut_guard_start(file->stamp))) {
+    return tn__no_memory(error);
+  }
   file->mapping = (tn_bytes){tn__file_map(open, TN_PADDING), open->bytes};
   return file->mapping.data ? TN_OK : tn__no_memory(error);
 }
@@ -218,7 +222,7 @@ tn_status tn__source_settle(tn_source *source, tn_error *error) {
       TN_TRY(tn__source_file_rest(file, error));
     }
   }
-  return tn__source_check_mapped(source, true, error);
+  return tn__source_check_mapped(source, TN_BEFORE_RUN, error);
 }
 
 bool tn__source_has_moved(const tn_source *source) {
@@ -232,7 +236,10 @@ bool tn__source_has_moved(const tn_source *source) {
 }
 
 /* A file that its path no longer leads to is not written through it. */
-static bool is_as_mapped(tn_source_file *file) {
+static bool is_as_mapped(tn_source_file *file, bool may_read) {
+  if (tn__cut_guard_tripped(file->guard)) {
+    return false;
+  }
   tn_file_stamp now = tn__path_stamp(file->path);
   if (!tn__same_file(now, file->stamp) ||
       (now.bytes == file->stamp.bytes && now.written == file->written)) {
@@ -240,7 +247,7 @@ static bool is_as_mapped(tn_source_file *file) {
   }
   tn_file open;
   uint64_t hash = 0;
-  if (now.bytes != file->stamp.bytes || !tn__file_open(file->path, &open)) {
+  if (!may_read || now.bytes != file->stamp.bytes || !tn__file_open(file->path, &open)) {
     return false;
   }
   bool same = tn__hash_file(&open, &hash) == TN_OK &&
@@ -252,9 +259,10 @@ static bool is_as_mapped(tn_source_file *file) {
   return same;
 }
 
-tn_status tn__source_check_mapped(const tn_source *source, bool prepared_too, tn_error *error) {
+tn_status tn__source_check_mapped(const tn_source *source, tn_moment moment, tn_error *error) {
   for (tn_source_file *file = source->files; file; file = file->next) {
-    if ((file->print ? file->mapping.data != NULL : prepared_too) && !is_as_mapped(file)) {
+    if ((file->print ? file->mapping.data != NULL : moment != TN_AFTER_RUN) &&
+        !is_as_mapped(file, moment == TN_WHILE_ALONE)) {
       return tn__original_changed(file->path, error);
     }
   }
@@ -294,6 +302,7 @@ void tn__source_close(tn_source *source) {
     tn__ledger_add(source->ledger, TN_WEIGHTS, -(int64_t)file->copy.bytes);
     tn__pages_unmap((void *)file->copy.data, file->copy.bytes + TN_PADDING);
     tn__pages_unmap((void *)file->mapping.data, file->mapping.bytes + TN_PADDING);
+    tn__cut_guard_end(file->guard);
     tn__free(file->path);
     tn__free(file);
   }

@@ -75,8 +75,10 @@ tn_status tn__source_add_prepared(tn_source *source, const char *path, tn_file_s
 tn_status tn__source_settle(tn_source *source, tn_error *error);
 /* Whether a file that the engine may have read by its path is no longer there. */
 bool tn__source_has_moved(const tn_source *source);
-/* Fails if a mapped file has been written to in place. Safe beside other runs. */
-tn_status tn__source_check_mapped(const tn_source *source, bool prepared_too, tn_error *error);
+/* Fails if a mapped file seems to have been written to in place. After a run it looks only at the
+ * user's own; and with no run beside it, it passes one whose contents are the same. */
+typedef enum { TN_BEFORE_RUN, TN_AFTER_RUN, TN_WHILE_ALONE } tn_moment;
+tn_status tn__source_check_mapped(const tn_source *source, tn_moment moment, tn_error *error);
 
 uint64_t tn__source_bytes(const tn_source *source); /* of the files that were read */
 /* Puts the files on a model's ledger, for as long as they stay open. */

@@ -2,6 +2,7 @@
 #ifndef TN_SOURCE_FILE_H
 #define TN_SOURCE_FILE_H
 
+#include "os/cut_files.h"
 #include "source/source.h"
 
 typedef struct tn_source_file {
@@ -15,9 +16,10 @@ typedef struct tn_source_file {
   bool read_by_name;   /* the engine opens it by itself */
   tn_file_stamp stamp; /* from its opening */
 
-  tn_bytes copy;            /* in pages of our own */
-  tn_bytes mapping;         /* of the file */
-  _Atomic uint64_t written; /* the latest such time at which it still had its hash */
+  tn_bytes copy;       /* in pages of our own */
+  tn_bytes mapping;    /* of the file */
+  tn_cut_guard *guard; /* for a mapping of the user's own */
+  uint64_t written;    /* the latest such time at which it still had its hash */
   uint64_t hash;
 
   bool is_hashing; /* on `thread`, which sets `hash` and `hashed` */

@@ -1,0 +1,210 @@
+/* When a model gets an entry, and how it comes to use it. */
+#include <sys/vfs.h>
+
+#include "cache/helpers.h"
+#include "support/workload.h"
+
+static const workload *real(void) {
+  return workload_named(strcmp(engine->name, "onnx") == 0 ? "OCR recognition" : "Pose lite");
+}
+
+static uint64_t bytes_read(void) {
+  char text[512] = "";
+  FILE *file = fopen("/proc/self/io", "re");
+  assert_true(fread(text, 1, sizeof text - 1, file) > 0);
+  fclose(file);
+  return strtoull(text + strlen("rchar:"), NULL, 10);
+}
+
+TEST(by_default_a_model_moves_to_its_entry_and_later_loads_read_little) {
+  session first;
+  struct stat status;
+  session_prepare(&first, real());
+  session_load(&first, 1, 0);
+  assert_contains(why_unprepared(first.model).text, "in the background");
+  uint64_t version = tn_model_version(first.model);
+  uint64_t answer = session_run(&first);
+  eventually(session_run(&first) == answer && is_prepared(first.model));
+  assert_true(tn_model_version(first.model) != version);
+  assert_int_equal(session_run(&first), answer);
+  assert_int_equal(child_count(), 0);
+  assert_true(mapped_bytes("a cache") > MIB && memory_of(first.model).shared.now > MIB);
+  assert_true(stat(cache.text, &status) == 0 && (status.st_mode & 077) == 0);
+  assert_int_equal(in_cache("*").count, 1);
+
+  tn_model_dispose(first.model, 0);
+  assert_int_equal(mapped_bytes("a cache"), 0);
+  uint64_t before = bytes_read();
+  session_load(&first, 2, 0);
+  assert_true(is_prepared(first.model));
+  assert_ok(tn_model_suspend(first.model, 0, &last_error));
+  assert_ok(tn_model_resume(first.model, 0, &last_error));
+  assert_at_most(bytes_read() - before, tn__path_stamp(workload_path(real())).bytes / 4);
+  session_end(&first);
+}
+
+TEST(a_model_that_never_runs_is_prepared_too_and_so_are_its_twins) {
+  tn_model models[] = {load_cached(made("batch").text), load_cached(made("batch").text)};
+  eventually(is_prepared(models[0]) && is_prepared(models[1]));
+  assert_ok(try_batch(models[1], 1));
+}
+
+TEST(an_isolated_model_moves_too_and_shares_the_entry) {
+  test_path path = made("batch");
+  tn_load_options options = options_for(path.text);
+  options.cache = TN_CACHE_ON;
+  options.flags = TN_LOAD_ISOLATE;
+  tn_model model = load_with(&options);
+  eventually(try_batch(model, 1) == TN_OK && is_prepared(model));
+  assert_ok(try_batch(model, 2));
+  assert_true(is_prepared(load_cached(path.text)));
+}
+
+TEST(a_child_that_was_forked_before_the_entry_existed_moves_to_it) {
+  tn_model model = load_cached(made("batch").text);
+  pid_t child = start_child();
+  if (child == 0) {
+    eventually(try_batch(model, 1) == TN_OK && is_prepared(model));
+    _exit(try_batch(model, 2));
+  }
+  assert_exits_well(child);
+  assert_int_equal(entry_count(), 1);
+}
+
+TEST(moving_never_loses_state) {
+  const char *chosen = engine->name;
+  choose_engine("tflite");
+  tn_model model = load_cached(made("counter").text);
+  choose_engine(chosen);
+  assert_gives(model, FLOATS(2), 2);
+  assert_ok(tn_model_prepare(model, &last_error));
+  assert_contains(why_unprepared(model).text, "lose its state");
+  assert_gives(model, FLOATS(3), 5);
+  assert_ok(tn_model_reset(model, &last_error));
+  assert_true(is_prepared(model));
+  assert_gives(model, FLOATS(3), 3);
+}
+
+static void assert_unprepared(tn_load_options options, const char *why) {
+  tn_model model = load_with(&options);
+  assert_ok(try_batch(model, 1));
+  assert_contains(why_unprepared(model).text, why);
+  tn_model_dispose(model, 0);
+}
+
+TEST(the_info_says_why_a_model_is_not_prepared) {
+  test_path path = made("batch");
+  test_path blocked = scratch_path("a file/cache");
+  tn_load_options options = options_for(path.text);
+  struct statfs disk;
+  assert_unprepared(options, "under 1 MiB");
+  setenv("TENURE_CACHE", "0", 1);
+  assert_unprepared(options, "TENURE_CACHE turns");
+  options.cache_folder = cache.text;
+  options.cache = TN_CACHE_OFF;
+  assert_unprepared(options, "is off");
+  options.cache = TN_CACHE_DEFAULT;
+  setenv("TENURE_CACHE_LIMIT", "10", 1);
+  assert_unprepared(options, "Raise TENURE_CACHE_LIMIT");
+  setenv("TENURE_CACHE_LIMIT", "lots", 1);
+  assert_unprepared(options, "TENURE_CACHE_LIMIT");
+  unsetenv("TENURE_CACHE_LIMIT");
+  write_file(scratch_path("a file").text, "", 0);
+  options.cache_folder = blocked.text;
+  assert_unprepared(options, "cannot be written");
+  assert_int_equal(statfs("/dev/shm", &disk), 0);
+  options.cache_folder = "/dev/shm/tenure-test-never-made";
+  assert_unprepared(options, "is in memory");
+  assert_int_equal(tn__file_kind(cache.text), TN_FILE_MISSING);
+  options.cache = 3;
+  assert_fails(tn_model_load(&options, &(tn_model){0}, &last_error), TN_INVALID_ARGUMENT, "cache");
+}
+
+TEST(bytes_are_written_to_disk_only_on_request_and_a_recipe_keeps_the_request) {
+  tn_load_options options = options_for(NULL);
+  void *bytes = read_file(made("batch").text, &options.bytes.bytes);
+  options.bytes.data = bytes;
+  tn_model model = load_with(&options);
+  assert_ok(try_batch(model, 1));
+  assert_fails(tn_model_prepare(model, &last_error), TN_UNSUPPORTED, "given as bytes");
+  assert_int_equal(tn__file_kind(cache.text), TN_FILE_MISSING);
+
+  setenv("TENURE_CACHE", "0", 1);
+  options.cache_folder = cache.text;
+  model = load_with(&options);
+  free(bytes);
+  eventually(try_batch(model, 1) == TN_OK && is_prepared(model));
+  tn_load_options again = {.size = sizeof again};
+  void *recipe = NULL;
+  assert_ok(tn_model_recipe(model, &recipe, &again.recipe_bytes, &last_error));
+  again.recipe = recipe;
+  model = load_with(&again);
+  tn_free(recipe);
+  assert_true(is_prepared(model));
+  assert_ok(try_batch(model, 2));
+}
+
+TEST(a_prepared_model_outlives_its_file_being_overwritten_in_place) {
+  for (uint32_t flags = 0; flags <= TN_LOAD_ISOLATE; flags++) {
+    test_path path = copy_to_scratch(made("batch").text, "overwritten");
+    tn_load_options options = options_for(path.text);
+    options.cache = TN_CACHE_ON;
+    options.flags = flags;
+    tn_model model = load_with(&options);
+    assert_ok(tn_model_prepare(model, &last_error));
+    write_file(path.text, "", 0);
+    assert_ok(try_batch(model, 1));
+    assert_ok(tn_model_suspend(model, 0, &last_error));
+    assert_ok(try_batch(model, 2));
+    assert_ok(tn_cache_clear(NULL, &last_error));
+    assert_ok(try_batch(model, 3));
+    assert_ok(tn_model_suspend(model, 0, &last_error));
+    assert_fails(try_batch(model, 4), TN_MODEL_CHANGED, "no copy");
+  }
+}
+
+TEST(the_entries_that_were_used_longest_ago_make_room) {
+  static const char *const names[] = {"batch", "add", "scalar"};
+  for (size_t i = 0; i < 2; i++) {
+    tn_model_dispose(load_prepared(made(names[i]).text), 0);
+  }
+  shell("touch -d '1 hour ago' '%s'/*", cache.text);
+  assert_true(is_prepared(load_cached(made(names[0]).text)));
+  tn_cache_info *info = NULL;
+  assert_ok(tn_cache_list(NULL, &info, &last_error));
+  assert_contains(info->entries[0]->model, names[0]);
+  assert_string_equal(info->entries[0]->engine, engine->name);
+  char limit[32]; /* each entry counts for 16 KiB more than its files */
+  snprintf(limit, sizeof limit, "%d", (int)(2 * info->entries[0]->bytes) + (24 << 10));
+  tn_free(info);
+  setenv("TENURE_CACHE_LIMIT", limit, 1);
+  load_prepared(made(names[2]).text);
+  assert_int_equal(entry_count(), 2);
+  assert_true(is_prepared(load_cached(made(names[0]).text)));
+  assert_false(is_prepared(load_cached(made(names[1]).text)));
+}
+
+TEST(clearing_removes_entries_and_nothing_else) {
+  tn_model model = load_prepared(made("batch").text);
+  shell("cd '%s' && mkdir my-work 0123456789abcdef-notes tenure-draft && touch a-file", cache.text);
+  assert_ok(tn_cache_clear(NULL, &last_error));
+  assert_int_equal(in_cache("*").count, 3);
+  assert_int_equal(in_cache("my-work").count + in_cache("*-notes").count, 2);
+  assert_ok(try_batch(model, 1));
+}
+
+int main(int argc, char **argv) {
+  const struct CMUnitTest tests[] = {
+      cache_test(by_default_a_model_moves_to_its_entry_and_later_loads_read_little),
+      cache_test(a_model_that_never_runs_is_prepared_too_and_so_are_its_twins),
+      cache_test(an_isolated_model_moves_too_and_shares_the_entry),
+      cache_test(a_child_that_was_forked_before_the_entry_existed_moves_to_it),
+      cache_test(moving_never_loses_state),
+      cache_test(the_info_says_why_a_model_is_not_prepared),
+      cache_test(bytes_are_written_to_disk_only_on_request_and_a_recipe_keeps_the_request),
+      cache_test(a_prepared_model_outlives_its_file_being_overwritten_in_place),
+      cache_test(the_entries_that_were_used_longest_ago_make_room),
+      cache_test(clearing_removes_entries_and_nothing_else),
+  };
+  return run_cache_tests(argc, argv, tests, COUNT(tests));
+}
