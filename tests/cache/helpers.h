@@ -9,6 +9,7 @@
 
 #include "os/file.h"
 #include "os/folder.h"
+#include "os/reopen.h"
 #include "suite/suite.h"
 
 extern test_path cache; /* empty at the start of each test */
