@@ -137,8 +137,15 @@ static tn_status create_first(tn_tenant *tenant, creation *making, tn_error *err
     TN_TRY(tn__engine_named(options->engine, &named, error));
   }
   tn_source *source = &tenant->instance.source;
-  TN_TRY(!named || named->formats ? tn__format_of_source(source, &tenant->format, error)
-                                  : tn__source_model(source, &(tn_bytes){0}, error));
+  tn_error why;
+  tn_status status = !named || named->formats ? tn__format_of_source(source, &tenant->format, &why)
+                                              : tn__source_model(source, &(tn_bytes){0}, &why);
+  if (status != TN_OK && named && tenant->recipe.entry[0]) {
+    /* A new worker needs only the model's entry, which is of the engine's first format. */
+    tenant->format = (tn_format)(named->formats & -named->formats);
+  } else if (status != TN_OK) {
+    return tn__fail(error, status, "%s", why.message);
+  }
   if (named && named->formats && !(named->formats & tenant->format)) {
     return tn__fail(error, TN_UNSUPPORTED,
                     "\"%s\" is %s, which the engine \"%s\" does not run. Leave the engine unnamed.",
