@@ -554,7 +554,7 @@ TN_API void tn_model_release(tn_model model);
 TN_API tn_status tn_model_trim(tn_model model, tn_error *error);
 /* Gives back everything but the recipe. Unless it is held, the next run resumes it. */
 TN_API tn_status tn_model_suspend(tn_model model, uint32_t flags, tn_error *error);
-/* Loads the same bytes as before, or fails with TN_MODEL_CHANGED or TN_NOT_FOUND. */
+/* Loads the same bytes as before. TN_MODEL_CHANGED if they were overwritten, with no copy left. */
 TN_API tn_status tn_model_resume(tn_model model, uint32_t flags, tn_error *error);
 
 /* A limit on what all models hold together: `bytes`, or else `share` (above 0, up to 1) of the
