@@ -24,7 +24,7 @@ int dispose_all(void **state) {
 
 int run_cache_tests(int argc, char **argv, const struct CMUnitTest *tests, size_t count) {
   setvbuf(stdout, NULL, _IOLBF, 0);
-  choose_engine(argc > 1 ? argv[1] : "onnx");
+  choose_engine(argc > 1 ? argv[1] : "tflite");
   if (argc > 2) {
     cmocka_set_test_filter(argv[2]);
   }

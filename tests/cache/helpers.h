@@ -14,7 +14,7 @@
 
 extern test_path cache; /* empty at the start of each test */
 
-/* Runs the tests on ONNX Runtime, or on the engine that the first argument names. */
+/* Runs the tests on TFLite, which prepares even a tiny model, or on LiteRT if that is named. */
 int run_cache_tests(int argc, char **argv, const struct CMUnitTest *tests, size_t count);
 int empty_cache(void **state);
 int dispose_all(void **state);

@@ -79,16 +79,14 @@ TEST(an_entry_that_strangers_could_have_written_is_not_used) {
 }
 
 /* With the same size and time, as in an image that is built to be reproducible. */
-TEST(a_model_that_differs_in_one_byte_never_gets_the_others_entry) {
-  test_path path = copy_to_scratch(dev_path("models/ocr_cls.onnx").text, "tuned");
+TEST(a_model_that_differs_in_one_bit_never_gets_the_others_entry) {
+  test_path path = copy_to_scratch(dev_path("models/face_detection_short_range.tflite").text, "tuned");
   tn_load_options options = {.size = sizeof options, .path = path.text, .cache = TN_CACHE_ON};
   shell("touch -d @0 '%s'", path.text);
   assert_ok(tn_model_prepare(load_with(&options), &last_error));
   size_t bytes = 0;
   char *data = read_file(path.text, &bytes);
-  char *name = memmem(data + 1000, bytes - 1000, "Conv@", 5); /* between the samples */
-  assert_non_null(name);
-  name[0] = 'K';
+  data[bytes / 2] ^= 1; /* in a weight, and between the samples */
   write_file(path.text, data, bytes);
   free(data);
   shell("touch -d @0 '%s'", path.text);
@@ -122,8 +120,7 @@ TEST(a_cache_that_was_copied_into_a_read_only_image_is_used) {
 }
 
 /* A limit on a file's size fails the writes as a full disk does, and needs no privilege. */
-TEST(a_disk_that_fills_up_leaves_nothing) {
-  test_path path = dev_path("models/ocr_cls.onnx");
+static void fill_disk_under(test_path path) {
   tn_load_options options = {.size = sizeof options, .path = path.text, .cache = TN_CACHE_ON};
   for (rlim_t limit = 100; limit < 200000; limit *= 40) {
     pid_t child = start_child();
@@ -139,6 +136,12 @@ TEST(a_disk_that_fills_up_leaves_nothing) {
   tn_model model = load_with(&options);
   assert_ok(tn_model_prepare(model, &last_error));
   assert_int_equal(in_cache("*").count, 1);
+}
+
+TEST(a_disk_that_fills_up_leaves_nothing) {
+  fill_disk_under(dev_path("models/ocr_cls.onnx"));
+  assert_ok(tn_cache_clear(NULL, &last_error));
+  fill_disk_under(dev_path("models/face_detection_short_range.tflite"));
 }
 
 /* This process inherits its children's orphans, so the list holds only what the test started. */
@@ -254,7 +257,7 @@ int main(int argc, char **argv) {
       cache_test(an_entry_that_is_cut_while_it_is_in_use_is_left),
       cache_test(an_entry_is_for_one_processor_and_under_no_other_name),
       cache_test(an_entry_that_strangers_could_have_written_is_not_used),
-      cache_test(a_model_that_differs_in_one_byte_never_gets_the_others_entry),
+      cache_test(a_model_that_differs_in_one_bit_never_gets_the_others_entry),
       cache_test(a_cache_that_was_copied_into_a_read_only_image_is_used),
       cache_test(a_disk_that_fills_up_leaves_nothing),
       cache_test(eight_processes_prepare_one_model_and_are_killed_at_any_moment),

@@ -4,10 +4,6 @@
 #include "cache/helpers.h"
 #include "support/workload.h"
 
-static const workload *real(void) {
-  return workload_named(strcmp(engine->name, "onnx") == 0 ? "OCR recognition" : "Pose lite");
-}
-
 static uint64_t bytes_read(void) {
   char text[512] = "";
   FILE *file = fopen("/proc/self/io", "re");
@@ -16,10 +12,10 @@ static uint64_t bytes_read(void) {
   return strtoull(text + strlen("rchar:"), NULL, 10);
 }
 
-TEST(by_default_a_model_moves_to_its_entry_and_later_loads_read_little) {
+static void assert_moves_and_reads_little(const workload *real) {
   session first;
   struct stat status;
-  session_prepare(&first, real());
+  session_prepare(&first, real);
   session_load(&first, 1, 0);
   assert_contains(why_unprepared(first.model).text, "in the background");
   uint64_t version = tn_model_version(first.model);
@@ -39,8 +35,24 @@ TEST(by_default_a_model_moves_to_its_entry_and_later_loads_read_little) {
   assert_true(is_prepared(first.model));
   assert_ok(tn_model_suspend(first.model, 0, &last_error));
   assert_ok(tn_model_resume(first.model, 0, &last_error));
-  assert_at_most(bytes_read() - before, tn__path_stamp(workload_path(real())).bytes / 4);
+  assert_at_most(bytes_read() - before, tn__path_stamp(workload_path(real)).bytes / 4);
   session_end(&first);
+}
+
+TEST(by_default_a_model_moves_to_its_entry_and_later_loads_read_little) {
+  assert_moves_and_reads_little(workload_named("Pose lite"));
+  assert_ok(tn_cache_clear(NULL, &last_error));
+  assert_moves_and_reads_little(workload_named("OCR recognition"));
+}
+
+TEST(a_refusal_is_remembered_and_told) {
+  test_path path = made("batch.onnx"); /* which has no weights to map */
+  tn_load_options options = {.size = sizeof options, .path = path.text, .cache = TN_CACHE_ON};
+  assert_fails(tn_model_prepare(load_with(&options), &last_error), TN_UNSUPPORTED, "no weight");
+  assert_contains(why_unprepared(load_with(&options)).text, "no weight");
+  assert_int_equal(in_cache("*").count, 1);
+  shell("touch -d '2 days ago' '%s'/*", cache.text);
+  assert_contains(why_unprepared(load_with(&options)).text, "in the background");
 }
 
 TEST(a_model_that_never_runs_is_prepared_too_and_so_are_its_twins) {
@@ -72,10 +84,7 @@ TEST(a_child_that_was_forked_before_the_entry_existed_moves_to_it) {
 }
 
 TEST(moving_never_loses_state) {
-  const char *chosen = engine->name;
-  choose_engine("tflite");
   tn_model model = load_cached(made("counter").text);
-  choose_engine(chosen);
   assert_gives(model, FLOATS(2), 2);
   assert_ok(tn_model_prepare(model, &last_error));
   assert_contains(why_unprepared(model).text, "lose its state");
@@ -196,6 +205,7 @@ TEST(clearing_removes_entries_and_nothing_else) {
 int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {
       cache_test(by_default_a_model_moves_to_its_entry_and_later_loads_read_little),
+      cache_test(a_refusal_is_remembered_and_told),
       cache_test(a_model_that_never_runs_is_prepared_too_and_so_are_its_twins),
       cache_test(an_isolated_model_moves_too_and_shares_the_entry),
       cache_test(a_child_that_was_forked_before_the_entry_existed_moves_to_it),

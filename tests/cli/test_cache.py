@@ -35,11 +35,11 @@ def test_a_program_that_exits_at_once_still_gets_its_entry(env, tmp_path, flags)
 
 
 def test_prepare_fills_the_cache_and_clear_empties_it(env, tmp_path):
-    model = shutil.copy(MADE / "batch.onnx", tmp_path / 'a "name"\x1b.onnx')
+    model = shutil.copy(MADE / "batch.tflite", tmp_path / 'a "name"\x1b')
     assert as_json("prepare", model, env=env)["prepared"]
     assert "was already prepared" in tenure("prepare", model, "--threads", "1", env=env).stdout
     (entry,) = entries(env)
-    assert (entry["model"], entry["engine"], entry["refusal"]) == (str(model), "onnx", None)
+    assert (entry["model"], entry["engine"], entry["refusal"]) == (str(model), "tflite", None)
     assert entry["bytes"] > 0 and abs(entry["used_ms"] / 1000 - time.time()) < 3600
     assert "\x1b" not in tenure("cache", env=env).stdout
     assert "is off" in as_json("inspect", model, "--no-cache", env=env)["unprepared"]
