@@ -9,7 +9,6 @@
 
 #define SMALL_BYTES 4096       /* shape inference may need to read a tensor this small */
 #define LEAST_MAPPED (4 << 20) /* less is copied, and then no write to a file can harm it */
-#define FIRST_TO_TAKE_A_FOLDER 21
 
 enum { TENSOR_DIMS = 1, TENSOR_TYPE = 2 };
 
@@ -147,7 +146,7 @@ static tn_status find_folder(tn_ort_external *external, tn_source *source, tn_er
   for (tn_ort_file *file = external->files; file; file = file->next) {
     bytes += file->bytes.bytes;
   }
-  if (bytes < LEAST_MAPPED || tn__ort_process.minor < FIRST_TO_TAKE_A_FOLDER) {
+  if (bytes < LEAST_MAPPED || tn__ort_process.minor < TN_ORT_FIRST_TO_MAP) {
     return TN_OK;
   }
   for (tn_ort_file *file = external->files; file; file = file->next) {

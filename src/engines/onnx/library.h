@@ -5,6 +5,8 @@
 #include "engine/engine.h"
 #include "engines/onnx/api.h"
 
+#define TN_ORT_FIRST_TO_MAP 24 /* the oldest on which mapped weights have been tested */
+
 /* Written by tn__onnx_start, and only read afterwards. */
 extern tn_ort_api tn__ort;
 typedef struct {

@@ -51,9 +51,11 @@ static tn_status note_pool(tn_ort_instance *instance, bool has_threads, tn_error
 }
 
 /* The engine frees each weight into the C heap as it packs it, and the next can take those pages.
- * Fresh ones would cost time and raise the peak, but only they can be refused. */
-static bool packs_in_heap(const tn_build *build) {
-  return !build->prepared && !build->options->memory_cap && !tn__ledger_budget();
+ * Fresh ones would cost time and raise the peak, but only they can be refused, or be freed by a
+ * forked child that cannot release the session. */
+static bool packs_in_heap(const making *load) {
+  return !load->build->prepared && !load->build->options->memory_cap && !tn__ledger_budget() &&
+         tn__ort_threads_are_watched(&load->instance->threads);
 }
 
 static tn_status create_session(making *load, OrtSessionOptions *options, tn_error *error) {
@@ -86,7 +88,7 @@ static tn_status create_session(making *load, OrtSessionOptions *options, tn_err
   }
   tn_ort_scope scope = {
       .region = &instance->weights, .has_pool = instance->has_pool, .error = error};
-  tn_ort_scope *outer = tn__ort_enter(packs_in_heap(load->build) ? NULL : &scope);
+  tn_ort_scope *outer = tn__ort_enter(packs_in_heap(load) ? NULL : &scope);
   OrtStatus *failure =
       load->path ? ORT(CreateSession, tn__ort_process.env, load->path, options, &instance->session)
                  : ORT(CreateSessionFromArray, tn__ort_process.env, load->external.model.data,

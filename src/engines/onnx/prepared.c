@@ -17,7 +17,7 @@
 
 /* Each weight in the file takes a mapping of its own, and shape inference cannot read it. */
 #define LEAST_MAPPED "4097"
-enum { FIRST_VERSION = 24, ALIGNMENT = 256, CHUNK_BYTES = 1 << 20 };
+enum { ALIGNMENT = 256, CHUNK_BYTES = 1 << 20 };
 enum { STEADY = 1, DRAWS = 2 };
 
 /* ---- Which loads can be prepared ------------------------------------------------------------- */
@@ -42,7 +42,7 @@ static const char *why_not_with(const char *key) {
 
 const char *tn__onnx_why_unprepared(const tn_build *build, tn_writer *key) {
   const tn_load_options *options = build->options;
-  if (tn__ort_process.minor < FIRST_VERSION) {
+  if (tn__ort_process.minor < TN_ORT_FIRST_TO_MAP) {
     return "Preparing a model needs ONNX Runtime 1.24 or newer.";
   }
   if (build->format == TN_FORMAT_ORT) {

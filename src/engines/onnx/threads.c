@@ -22,6 +22,10 @@ static bool sleep_is_seen;
 static tn_callers those_awake;
 static uint64_t forks; /* that lie between the first process and this one */
 
+bool tn__ort_threads_are_watched(const tn_ort_threads *threads) {
+  return sleep_is_seen && threads->only_loops;
+}
+
 /* One that wakes while a fork is under way waits for it. */
 static void note_sleep(tn_sleeper *sleeper, bool asleep) {
   tn_ort_pool_thread *self = TN_CONTAINER(sleeper, tn_ort_pool_thread, sleeper);
@@ -43,7 +47,7 @@ static void *thread_main(void *context) {
     return NULL;
   }
   tn_ort_scope scope = self->owner->scope;
-  bool watched = sleep_is_seen && self->owner->only_loops;
+  bool watched = tn__ort_threads_are_watched(self->owner);
   tn__heap_note_thread();
   tn__ort_enter(scope.region ? &scope : NULL);
   if (watched) {

@@ -27,6 +27,8 @@ void tn__ort_threads_end_unused(tn_ort_threads *threads);
 /* Before each run, from any thread. */
 void tn__ort_threads_let_in(tn_ort_threads *threads);
 
+/* Whether a forked child will be able to tell that they were asleep. */
+bool tn__ort_threads_are_watched(const tn_ort_threads *threads);
 /* In a forked child. Whether the session can run and be released without the parent's threads. */
 bool tn__ort_threads_forget(tn_ort_threads *threads);
 /* After that. Starts those that were still held back. False if the system refuses one. */
