@@ -23,7 +23,21 @@ peer peer_open(const session *inputs, uint32_t threads);
 void peer_run(void *self);
 void peer_close(peer *self);
 
+typedef struct {
+  void (*run)(void *);
+  void *context;
+} side;
+
+/* The thing measured, its raw peer, and a second instance of the peer as the control. */
+void compare_times(const side sides[3], const char *target, const char *title);
+/* Leaves the model prepared in build/bench/cache, as a user's is after its first use, and its
+ * engine started. Later loads use that cache. */
+void fill_cache(session *ours);
+
 void bench_time(void);
+void bench_decoder(void);
+void bench_turns(void);
+void bench_idle(void);
 void bench_isolation(void);
 void bench_memory(void);
 void bench_budget(void);

@@ -1,7 +1,10 @@
 /* Many models, many cycles, and a large host. */
+#include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "bench.h"
 
@@ -36,29 +39,54 @@ void bench_cycles(void) {
   }
 }
 
-static void dispose_rows(const char *name, const char *title, uint32_t flags) {
-  double times[5];
+typedef struct {
+  uint32_t flags;
+  double dispose_ms[5];
+  _Atomic bool done;
+} visit;
+
+static void *come_and_go(void *context) {
+  visit *self = context;
   session ours;
-  session_prepare(&ours, workload_named(name));
+  session_prepare(&ours, workload_named("Pose"));
   for (int i = 0; i < 5; i++) {
-    session_load(&ours, 1, flags);
+    session_load(&ours, 1, self->flags);
     session_run(&ours);
-    times[i] = seconds_now();
+    double start = seconds_now();
     tn_model_dispose(ours.model, 0);
-    times[i] = 1e3 * (seconds_now() - times[i]);
+    self->dispose_ms[i] = 1e3 * (seconds_now() - start);
   }
-  row("", quantile(times, 5, 0.5), "", "", "%s beside a fragmented 2 GiB heap%s: ms to dispose",
-      name, title);
   session_end(&ours);
+  self->done = true;
+  return NULL;
 }
 
-/* Blocks of 32 bytes to 16 KiB, every other one of which is freed. */
+/* This thread is the host, which allocates from its heap meanwhile. */
+static void dispose_rows(const char *title, uint32_t flags) {
+  visit model = {.flags = flags};
+  pthread_t thread;
+  double stall = 0;
+  int64_t baseline = resident_bytes();
+  pthread_create(&thread, NULL, come_and_go, &model);
+  for (; !model.done; usleep(200)) {
+    double start = seconds_now();
+    void *volatile block = malloc(2000);
+    free(block);
+    stall = fmax(stall, seconds_now() - start);
+  }
+  pthread_join(thread, NULL);
+  const char *format = "Pose beside a fragmented 1.4 GB heap%s: %s";
+  row("", quantile(model.dispose_ms, 5, 0.5), "", "", format, title, "ms to dispose");
+  row("", 1e3 * stall, "", "", format, title, "the host's longest malloc, ms");
+  row("", (double)(resident_bytes() - baseline) / MIB, "", "", format, title, "MiB left");
+}
+
 void bench_host_heap(void) {
   enum { MOST_BLOCKS = 2000000 };
   static char *blocks[MOST_BLOCKS];
   unsigned seed = 1;
   size_t count = 0;
-  for (size_t total = 0; total < 2ULL << 30 && count < MOST_BLOCKS; count++) {
+  for (size_t total = 0; total < 1400000000 && count < MOST_BLOCKS; count++) {
     size_t bytes = (size_t)32 << rand_r(&seed) % 10;
     blocks[count] = malloc(bytes);
     if (blocks[count]) {
@@ -69,10 +97,15 @@ void bench_host_heap(void) {
   for (size_t i = 0; i < count; i += 2) {
     free(blocks[i]);
   }
-  dispose_rows("Pose", "", 0);
-  dispose_rows("Pose", ", isolated", TN_LOAD_ISOLATE);
+  cycle(workload_named("Tiny on TFLite"), 1);
+  for (int i = 0; i < 200; i++) {
+    void *volatile block = malloc(1 << 16); /* so that the C library has sorted its free blocks */
+    free(block);
+  }
+  dispose_rows("", 0);
+  dispose_rows(", isolated", TN_LOAD_ISOLATE);
   tn_set_heap_trim(false);
-  dispose_rows("Pose", ", heap trim off", 0);
+  dispose_rows(", heap trim off", 0);
 }
 
 typedef struct {

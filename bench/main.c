@@ -39,9 +39,10 @@ double quantile(double *values, int count, double share) {
 static const struct {
   const char *name;
   void (*run)(void);
-} parts[] = {{"time", bench_time},     {"isolation", bench_isolation}, {"memory", bench_memory},
-             {"budget", bench_budget}, {"cycles", bench_cycles},       {"heap", bench_host_heap},
-             {"scale", bench_scale},   {"throng", bench_throng},       {"one", bench_one_model}};
+} parts[] = {{"time", bench_time},       {"isolation", bench_isolation}, {"memory", bench_memory},
+             {"budget", bench_budget},   {"cycles", bench_cycles},       {"heap", bench_host_heap},
+             {"scale", bench_scale},     {"throng", bench_throng},       {"one", bench_one_model},
+             {"decoder", bench_decoder}, {"turns", bench_turns},         {"idle", bench_idle}};
 
 static const char *only;
 

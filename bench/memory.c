@@ -223,14 +223,28 @@ void bench_memory(void) {
   }
 }
 
+void fill_cache(session *ours) {
+  tn_error error;
+  setenv("TENURE_CACHE", "build/bench/cache", 1);
+  session_load(ours, 1, 0);
+  must(tn_model_prepare(ours->model, &error), &error);
+  tn_model_dispose(ours->model, 0);
+  cycle(tiny_beside(ours->work), 1);
+  usleep(500000); /* for threads that linger */
+}
+
 /* ---- Memory over time, for the plot ------------------------------------------------------------
  */
 
 static double trace_start;
 
 static void *sample(void *context) {
-  for (;; usleep(4000)) {
-    printf("%.3f\t%.2f\n", seconds_now() - trace_start, grown(context));
+  const probe *self = context;
+  for (;; usleep(20000)) {
+    int64_t mapped = self->raw ? model_file_bytes(self)
+                               : mapped_bytes("build/bench/cache/") + mapped_bytes(".tflite");
+    printf("%.3f\t%.2f\t%.2f\n", seconds_now() - trace_start,
+           (double)(resident_bytes() - self->baseline) / MIB, (double)mapped / MIB);
   }
   return NULL;
 }
@@ -241,30 +255,31 @@ static void at(double seconds, const char *label) {
   printf("%.3f\t%s\n", seconds_now() - trace_start, label);
 }
 
-/* WORKLOAD raw|tenure: prints a time, and then MiB or the name of a step. */
+static void run_until(probe *self, double seconds) {
+  while (seconds_now() - trace_start < seconds) {
+    timed_run(self);
+  }
+}
+
+/* WORKLOAD raw|tenure: prints a time, and then private and mapped MiB or the name of a step.
+ * Neither side is asked for anything but a load and runs. */
 void trace_memory(char **arguments) {
   static probe self = {.threads = 1};
-  tn_error error;
   pthread_t sampler;
   self.raw = strcmp(arguments[1], "raw") == 0;
   session_prepare(&self.ours, workload_named(arguments[0]));
-  cycle(tiny_beside(self.ours.work), 1);
+  fill_cache(&self.ours);
   self.baseline = resident_bytes();
   trace_start = seconds_now();
   pthread_create(&sampler, NULL, sample, &self);
-  at(0.3, "load");
+  at(1, "runs");
   load(&self);
-  at(0.9, "run");
-  for (int i = 0; i < 3; i++) {
-    timed_run(&self);
-  }
-  at(2.2, "trim");
-  must(self.raw ? TN_OK : tn_model_trim(self.ours.model, &error), &error);
-  at(3.0, "run");
-  timed_run(&self);
-  at(3.9, "dispose");
-  dispose(&self);
-  at(4.8, "");
+  run_until(&self, 3.5);
+  at(0, "idle");
+  at(19, "runs");
+  run_until(&self, 21.5);
+  at(0, "idle");
+  at(37, "");
   flockfile(stdout);
   fflush(stdout);
   _exit(0);

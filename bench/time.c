@@ -8,12 +8,6 @@
 
 enum { PAIRS = 30, SIDES = 3 };
 
-/* The thing measured, its peer, and a second instance of the peer as the control. */
-typedef struct {
-  void (*run)(void *);
-  void *context;
-} side;
-
 typedef struct {
   double seconds[SIDES][PAIRS];
 } samples;
@@ -55,6 +49,12 @@ static void ratio_row(const samples *taken, int which, const char *peer_name, co
            quantile(ratios, PAIRS, 0.75));
   row(peer_name, quantile(ratios, PAIRS, 0.5), spread, target, "%s%s", title,
       which == 0 ? "" : " (control)");
+}
+
+void compare_times(const side sides[SIDES], const char *target, const char *title) {
+  samples taken = interleave(sides, false);
+  ratio_row(&taken, 0, "raw C API", target, title);
+  ratio_row(&taken, 2, "raw C API", "", title);
 }
 
 /* After the first run, into the same outputs, as the peer does. */

@@ -94,6 +94,23 @@ static void run_peer(void *handle) {
                 (tn_ort_names)self->output_names, self->output_count, self->outputs));
 }
 
+void raw_onnx_feed_back(void *handle, int runs) {
+  peer *self = handle;
+  OrtValue *fed[MOST_PORTS] = {0};
+  for (int run = 0; run <= runs; run++) {
+    OrtValue *outputs[MOST_PORTS] = {0};
+    if (run < runs) {
+      check(ort.Run(self->session, self->options, (tn_ort_names)self->input_names,
+                    (const OrtValue *const *)(run ? fed : self->inputs), self->input_count,
+                    (tn_ort_names)self->output_names, self->output_count, outputs));
+    }
+    for (size_t i = 0; i < self->output_count; i++) {
+      ort.ReleaseValue(fed[i]);
+      fed[i] = outputs[i];
+    }
+  }
+}
+
 static void release_ports(char **names, OrtValue **values, size_t count) {
   for (size_t i = 0; i < count; i++) {
     ((tn_ort_allocator *)heap)->Free(heap, names[i]);

@@ -27,4 +27,8 @@ typedef struct {
 
 extern const raw_engine raw_onnx, raw_tflite, raw_litert, raw_tensorflow;
 
+/* For a model whose outputs are its next inputs: so many runs, from the inputs that it was given.
+ */
+void raw_onnx_feed_back(void *handle, int runs);
+
 #endif

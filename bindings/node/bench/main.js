@@ -21,6 +21,7 @@ const MEASURES = [
   ['time', 'tiny', 'one-core'],
   ['time', 'ocr_cls'],
   ['time', 'ocr'],
+  ...['128', '512', '1024', '2048'].map((past) => ['decoder', past]),
   ['stall', 'tenure'],
   ['stall', 'peer'],
   ['stall', 'control'],

@@ -10,6 +10,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 if __name__ == "__main__":
     import cluster_rate
+    import decoding
     import holding
     import libraries
     import timing
@@ -17,6 +18,7 @@ if __name__ == "__main__":
     parts = {
         "time": timing.report,
         "memory": holding.report,
+        "decoder": decoding.report,
         "cluster": cluster_rate.report,
         "library-time": libraries.report_times,
         "library-start": libraries.report_starts,
