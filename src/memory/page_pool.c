@@ -122,7 +122,7 @@ static void free_for_reuse(void *block) {
 
 static void drain(void) {
   tn__assert_locked(&lock);
-  warm = false;
+  warm = region.may_take_ahead = false;
   tn__region_trim(&region);
   set_last(NULL);
   memset(freed_up_to, 0, sizeof freed_up_to);
@@ -148,7 +148,7 @@ uint64_t tn__page_pool_give_back(uint64_t bytes) {
 
 void tn__page_pool_note_run(void) {
   if (!warm) {
-    warm = true;
+    warm = region.may_take_ahead = true;
   }
 }
 

@@ -24,6 +24,7 @@ typedef struct {
   tn_mutex lock;
   tn_ledger *ledger; /* NULL for the process's */
   tn_part part;
+  _Atomic bool may_take_ahead; /* pages that no block needs yet, where that is faster */
   struct tn_segment *segments;
   struct tn_span *bins[TN_REGION_BINS]; /* free spans, by the highest bit of their size */
   uint64_t filled_bins;

@@ -4,6 +4,8 @@
 
 #include "os/common.h"
 
+#define TN_HUGE_PAGE ((size_t)2 << 20)
+
 size_t tn__page_size(void);
 /* Zeroed pages straight from the system, resident only once touched. */
 void *tn__pages_map(size_t bytes);

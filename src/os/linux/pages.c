@@ -4,8 +4,6 @@
 #include "os/fault.h"
 #include "os/pages.h"
 
-#define HUGE_BYTES ((size_t)2 << 20)
-
 /* The numbers are the same on every architecture, and older C libraries lack the names. */
 enum { ADVISE_COLD = 20, ADVISE_POPULATE = 23 };
 
@@ -51,7 +49,7 @@ static char *next_distant_place(uintptr_t usual) {
     return NULL;
   }
   uint64_t place = all - all / 8 - turn++ % (all / 8);
-  return (char *)(uintptr_t)(place * apart + usual % (apart / 4) / HUGE_BYTES * HUGE_BYTES);
+  return (char *)(uintptr_t)(place * apart + usual % (apart / 4) / TN_HUGE_PAGE * TN_HUGE_PAGE);
 }
 
 void *tn__pages_reserve(size_t bytes) {
@@ -71,12 +69,12 @@ bool tn__pages_resize(void *pages, size_t bytes, size_t wanted) {
 }
 
 void tn__pages_populate_huge(void *pages, size_t bytes) {
-  size_t skip = -(uintptr_t)pages % HUGE_BYTES;
-  size_t whole = bytes > skip ? (bytes - skip) / HUGE_BYTES * HUGE_BYTES : 0;
+  size_t skip = -(uintptr_t)pages % TN_HUGE_PAGE;
+  size_t whole = bytes > skip ? (bytes - skip) / TN_HUGE_PAGE * TN_HUGE_PAGE : 0;
   if (whole) {
     /* Parts of a mapping that were first touched apart never join again, and mappings are limited.
      */
-    tn__pages_populate((char *)pages + bytes - tn__page_size(), tn__page_size());
+    tn__pages_populate((char *)pages + skip + whole, bytes - skip - whole);
     /* Allowed only for now, or the system would fill in pages that a trim gave back. */
     madvise((char *)pages + skip, whole, MADV_HUGEPAGE);
     tn__pages_populate(pages, bytes);
@@ -90,10 +88,10 @@ void tn__pages_split_huge(void *pages, size_t bytes) {
   /* Linux splits a huge page of which only a part is marked. */
   size_t page = tn__page_size();
   char *end = (char *)pages + bytes;
-  if ((uintptr_t)pages % HUGE_BYTES) {
+  if ((uintptr_t)pages % TN_HUGE_PAGE) {
     madvise(pages, page, ADVISE_COLD);
   }
-  if ((uintptr_t)end % HUGE_BYTES) {
+  if ((uintptr_t)end % TN_HUGE_PAGE) {
     madvise(end - page, page, ADVISE_COLD);
   }
 }
