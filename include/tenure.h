@@ -603,7 +603,8 @@ typedef enum tn_action {
   TN_ACTION_SUSPEND = 3, /* with TN_SUSPEND_HOLD, runs are refused from the moment of the call */
   TN_ACTION_RESUME = 4,  /* a hold is lifted at the moment of the call */
   TN_ACTION_RESET = 5,
-  TN_ACTION_RELOAD = 6
+  TN_ACTION_RELOAD = 6,
+  TN_ACTION_PREPARE = 7
 } tn_action;
 
 TN_API tn_status tn_model_submit_action(tn_model model, tn_action action, uint32_t flags,

@@ -1,7 +1,7 @@
-/* Trim, suspend, resume, reset and reload, as the user asks for them. */
+/* Trim, suspend, resume, reset, reload and prepare, as the user asks for them. */
 #include "model/actions.h"
 
-#include "model/preparing.h"
+#include "model/tenant.h"
 
 static tn_status act(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
   TN_TRY(tn__action_begin(model, action, flags, error));
@@ -29,15 +29,7 @@ tn_status tn_model_reload(tn_model model, tn_error *error) {
 }
 
 tn_status tn_model_prepare(tn_model model, tn_error *error) {
-  for (tn_tenant *tenant; (tenant = tn__tenant_pin(model));) {
-    tn_status status = tn__prepare_now(tenant, error);
-    bool again = tn__missed_reload(tenant, status);
-    tn__tenant_unpin(tenant);
-    if (!again) {
-      return status;
-    }
-  }
-  return tn__model_disposed(error);
+  return act(model, TN_ACTION_PREPARE, 0, error);
 }
 
 tn_status tn_model_end_profiling(tn_model model, char **path, tn_error *error) {

@@ -226,9 +226,9 @@ tn_status tn_model_submit_action(tn_model model, tn_action action, uint32_t flag
   if (disposes && tenant) {
     tn__model_close(tenant, flags & TN_DISPOSE_CANCEL);
   }
-  /* In the model's lane, a reload would hold up its runs. */
-  bool reloads = action == TN_ACTION_RELOAD;
-  if (status == TN_OK && tenant && !disposes && !reloads) {
+  /* In the model's lane, a reload or a prepare would hold up its runs. */
+  bool beside = action == TN_ACTION_RELOAD || action == TN_ACTION_PREPARE;
+  if (status == TN_OK && tenant && !disposes && !beside) {
     status = add_to_lane(made, error);
   } else if (status == TN_OK && !tn__pool_add(NULL, &made->task)) {
     status = no_thread(error);

@@ -3,19 +3,22 @@
 #include "memory/heap_trim.h"
 #include "memory/page_pool.h"
 #include "model/creation.h"
+#include "model/preparing.h"
 #include "model/reload.h"
 
 static tn_status check(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
   static const uint32_t allowed[] = {[TN_ACTION_SUSPEND] = TN_SUSPEND_HOLD | TN_SUSPEND_DROP_STATE,
                                      [TN_ACTION_RESUME] = TN_RESUME_LAZY,
-                                     [TN_ACTION_RELOAD] = 0};
-  if (action < TN_ACTION_TRIM || action > TN_ACTION_RELOAD || (flags & ~allowed[action])) {
+                                     [TN_ACTION_PREPARE] = 0};
+  if (action < TN_ACTION_TRIM || action > TN_ACTION_PREPARE || (flags & ~allowed[action])) {
     return tn__fail(error, TN_INVALID_ARGUMENT, "The action (%d) or its flags (%#x) are unknown.",
                     action, flags);
   }
   if (action >= TN_ACTION_RESET && model.id == TN_ALL_MODELS_ID) {
     return tn__fail(error, TN_INVALID_ARGUMENT, "%s one model at a time.",
-                    action == TN_ACTION_RESET ? "Reset" : "Reload");
+                    action == TN_ACTION_RESET    ? "Reset"
+                    : action == TN_ACTION_RELOAD ? "Reload"
+                                                 : "Prepare");
   }
   return TN_OK;
 }
@@ -82,6 +85,9 @@ static tn_status perform(tn_tenant *tenant, order asked, tn_turn *turn, tn_error
 }
 
 static tn_status finish(tn_tenant *tenant, order asked, tn_error *error) {
+  if (asked.action == TN_ACTION_PREPARE) {
+    return tn__prepare_now(tenant, error);
+  }
   if (asked.flags & TN_RESUME_LAZY) {
     return TN_OK;
   }

@@ -77,6 +77,9 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
     /// <remarks>It must have the same inputs and outputs. If it is refused, the old one goes on serving.</remarks>
     public void Reload() => Act(TnAction.Reload, 0);
 
+    /// <summary>Puts the model in the cache now, and not later in the background. Runs go on meanwhile.</summary>
+    public void Prepare() => Act(TnAction.Prepare, 0);
+
     /// <inheritdoc cref="Trim"/>
     public Task TrimAsync() => ActAsync(TnAction.Trim, 0);
 
@@ -92,6 +95,9 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
 
     /// <inheritdoc cref="Reload"/>
     public Task ReloadAsync() => ActAsync(TnAction.Reload, 0);
+
+    /// <inheritdoc cref="Prepare"/>
+    public Task PrepareAsync() => ActAsync(TnAction.Prepare, 0);
 
     /// <summary>
     /// Refuses new runs, fails the queued ones, waits for those inside the engine, and frees. Safe to call twice, and
@@ -133,6 +139,7 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
             TnAction.Suspend => Native.tn_model_suspend(id, flags, &error),
             TnAction.Resume => Native.tn_model_resume(id, flags, &error),
             TnAction.Reload => Native.tn_model_reload(id, &error),
+            TnAction.Prepare => Native.tn_model_prepare(id, &error),
             _ => Native.tn_model_reset(id, &error),
         };
         status.Check(&error);

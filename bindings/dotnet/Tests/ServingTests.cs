@@ -76,6 +76,21 @@ static class ServingTests
         True(Regex.IsMatch(Runtime.GetMetrics(), """(?m)^tenure_model_runs_total\{.*"größe".*\} 5$"""));
     }
 
+    [Test]
+    public static async Task AModelIsPreparedInTheFolderThatItWasGiven()
+    {
+        using var folder = new TemporaryFolder();
+        LoadOptions options = On("onnx") with { CacheFolder = folder.Path };
+        using var model = Model.Load(Made("big.onnx"), options);
+        True(!model.IsPrepared);
+        await model.PrepareAsync();
+        True(model.IsPrepared && model.Unprepared is null && Directory.EnumerateFileSystemEntries(folder.Path).Any());
+        True(Math.Min(model.Memory.Shared.Now, Runtime.Memory.Shared.Now) > 60 << 20);
+
+        using var off = Model.Load(Made("big.onnx"), options with { Cache = false });
+        Fails(Status.Unsupported, off.Prepare, off.Unprepared);
+    }
+
     [Test(Alone = true)]
     public static void IdleMemoryGoesBackAfterTheTimeThatWasSet()
     {

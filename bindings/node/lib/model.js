@@ -91,6 +91,14 @@ class BaseModel extends Steering {
     return actAsync(this.#handle, ACTIONS.reload)
   }
 
+  prepare() {
+    act(this.#handle, ACTIONS.prepare)
+  }
+
+  prepareAsync() {
+    return actAsync(this.#handle, ACTIONS.prepare)
+  }
+
   reset() {
     act(this.#handle, ACTIONS.reset)
   }

@@ -17,6 +17,7 @@ const ACTIONS = {
   resume: { code: 4, flags: { lazy: 8 } },
   reset: { code: 5, flags: {} },
   reload: { code: 6, flags: {} },
+  prepare: { code: 7, flags: {} },
 }
 
 /**

@@ -187,6 +187,9 @@ static void act_now(call *c, tn_model model, tn_action action, uint32_t flags) {
     case TN_ACTION_RELOAD:
       tn_model_reload(model, &c->error);
       break;
+    case TN_ACTION_PREPARE:
+      tn_model_prepare(model, &c->error);
+      break;
   }
 }
 

@@ -94,6 +94,21 @@ test('counts for a model and the process', async (t) => {
   assert.match(metrics(), /^tenure_model_runs_total\{.*"größe".*\} 5$/m)
 })
 
+test('a model is prepared in the folder that it was given', async (t) => {
+  const cache = temporary(t)
+  const model = await open(t, 'onnx', 'big', { cache })
+  assert.equal(model.prepared, false)
+  await model.prepareAsync()
+  assert.deepEqual([model.prepared, model.unprepared], [true, null])
+  assert.notDeepEqual(fs.readdirSync(cache), [])
+  assert.ok(Math.min(model.memory().shared.now, memory().shared.now) > 60 * MiB)
+
+  const off = await open(t, 'onnx', 'scalar', { cache: false })
+  assert.throws(() => off.prepare(), { code: 'TN_UNSUPPORTED', message: off.unprepared })
+  assert.notEqual(off.unprepared, (await open(t, 'onnx', 'scalar', { cache: true })).unprepared)
+  await assert.rejects(open(t, 'onnx', 'scalar', { cache: 1 }), /cache, unless/)
+})
+
 test('idle memory goes back after the time that was set', async () => {
   const { status, stderr } = await inProcess(async ({ assert, tenure, open, resident, sleep }) => {
     tenure.setIdleTrim(null)

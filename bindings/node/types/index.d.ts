@@ -298,6 +298,9 @@ export interface BaseModel extends Steerable {
    */
   reload(): void
   reloadAsync(): Promise<void>
+  /** Puts the model in the cache now, and not later in the background. Runs go on meanwhile. */
+  prepare(): void
+  prepareAsync(): Promise<void>
   /** Returns a stateful model to the state it was loaded with. */
   reset(): void
   resetAsync(): Promise<void>

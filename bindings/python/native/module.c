@@ -17,6 +17,8 @@ static tn_status act_now(tn_model model, tn_action action, uint32_t flags, tn_er
       return tn_model_resume(model, flags, error);
     case TN_ACTION_RELOAD:
       return tn_model_reload(model, error);
+    case TN_ACTION_PREPARE:
+      return tn_model_prepare(model, error);
     default:
       return tn_model_reset(model, error);
   }
@@ -159,13 +161,13 @@ static int add_constants(PyObject *module) {
     const char *name;
     long value;
   } constants[] = {
-      CONSTANT(KIND_TENSOR),  CONSTANT(KIND_SEQUENCE),      CONSTANT(KIND_MAP),
-      CONSTANT(KIND_NONE),    CONSTANT(LOAD_ISOLATE),       CONSTANT(LOAD_PINNED),
-      CONSTANT(LOAD_MAP),     CONSTANT(DISPOSE_CANCEL),     CONSTANT(SUSPEND_HOLD),
-      CONSTANT(RESUME_LAZY),  CONSTANT(SUSPEND_DROP_STATE), CONSTANT(ACTION_DISPOSE),
-      CONSTANT(ACTION_TRIM),  CONSTANT(ACTION_SUSPEND),     CONSTANT(ACTION_RESUME),
-      CONSTANT(ACTION_RESET), CONSTANT(ACTION_RELOAD),      CONSTANT(CACHE_DEFAULT),
-      CONSTANT(CACHE_OFF),    CONSTANT(CACHE_ON),
+      CONSTANT(KIND_TENSOR),   CONSTANT(KIND_SEQUENCE),      CONSTANT(KIND_MAP),
+      CONSTANT(KIND_NONE),     CONSTANT(LOAD_ISOLATE),       CONSTANT(LOAD_PINNED),
+      CONSTANT(LOAD_MAP),      CONSTANT(DISPOSE_CANCEL),     CONSTANT(SUSPEND_HOLD),
+      CONSTANT(RESUME_LAZY),   CONSTANT(SUSPEND_DROP_STATE), CONSTANT(ACTION_DISPOSE),
+      CONSTANT(ACTION_TRIM),   CONSTANT(ACTION_SUSPEND),     CONSTANT(ACTION_RESUME),
+      CONSTANT(ACTION_RESET),  CONSTANT(ACTION_RELOAD),      CONSTANT(ACTION_PREPARE),
+      CONSTANT(CACHE_DEFAULT), CONSTANT(CACHE_OFF),          CONSTANT(CACHE_ON),
   };
   for (size_t i = 0; i < sizeof constants / sizeof *constants; i++) {
     if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0) {

@@ -176,8 +176,18 @@ class Model(_native.Handle):
 
     async def reload_async(self) -> None:
         """`reload` without blocking the event loop. Cancelling the task does not stop it."""
-        model = self._loaded_id()
-        await _mailbox.completion(lambda done: _native.act(model, _native.ACTION_RELOAD, 0, done))
+        await self._act_async(_native.ACTION_RELOAD)
+
+    def prepare(self) -> None:
+        """Put the model in the cache now, and not later in the background. Runs go on meanwhile."""
+        _native.act(self._loaded_id(), _native.ACTION_PREPARE)
+
+    async def prepare_async(self) -> None:
+        """`prepare` without blocking the event loop. Cancelling the task does not stop it."""
+        await self._act_async(_native.ACTION_PREPARE)
+
+    async def _act_async(self, action: int) -> None:
+        await _mailbox.completion(lambda done: _native.act(self._loaded_id(), action, 0, done))
 
     @property
     def stats(self) -> Stats:

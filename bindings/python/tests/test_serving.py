@@ -6,10 +6,11 @@ import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import tenure
 from prometheus_client.parser import text_string_to_metric_families
-from support import deploy, made, script
+from support import MIB, deploy, eventually, made, path_of, script
 
 
 @pytest.mark.parametrize("awaited", [False, True])
@@ -113,6 +114,31 @@ def test_prometheus_reads_the_metrics_whatever_models_are_called():
     assert all(each.documentation and each.type in ("counter", "gauge") for each in families)
     runs = [each for each in samples if each.name == "tenure_model_runs_total"]
     assert sorted((each.value, each.labels["model"]) for each in runs) == list(enumerate(names, 1))
+
+
+def test_a_model_becomes_prepared_by_itself_or_when_asked(tmp_path, monkeypatch):
+    x = np.arange(512, dtype=np.float32)[None]
+    with made("big", cache=tmp_path) as model:
+        assert not model.prepared and "background" in model.unprepared
+        model.run(x)
+        eventually(lambda: model.prepared, 120)
+        assert model.unprepared is None and any(tmp_path.iterdir())
+        assert (model.run(x)["y"] == np.roll(x, 32)).all()
+        assert min(model.memory.shared.now, tenure.memory().shared.now) > 60 * MIB
+
+    monkeypatch.setenv("TENURE_CACHE", str(tmp_path))
+    with made("big") as model, made("big", cache=False) as off:
+        assert model.prepared and not off.prepared
+        with pytest.raises(tenure.UnsupportedError, match="off"):
+            off.prepare()
+    data = path_of("big").read_bytes()
+    with tenure.load(data, threads=1) as model:
+        assert not model.prepared
+    with tenure.load(data, threads=1, cache=True) as model:
+        asyncio.run(model.prepare_async())
+        assert model.prepared
+    with pytest.raises(tenure.InvalidArgumentError, match="cache"):
+        made("big", cache=1)
 
 
 def test_idle_memory_goes_back_after_the_time_that_was_set():

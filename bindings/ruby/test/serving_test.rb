@@ -67,6 +67,19 @@ class ServingTest < TenureTest
     RUBY
   end
 
+  def test_a_model_is_prepared_in_the_folder_that_it_was_given
+    model = model_of("big", cache: @folder)
+    refute_predicate model, :prepared?
+    assert_equal [true, nil], [model.prepare.prepared?, model.unprepared]
+    refute_empty Dir.children(@folder)
+    [model, Tenure].each { assert_operator _1.memory.shared.now, :>, 60 << 20 }
+
+    off = model_of("scalar", cache: false)
+    assert_refused(off.unprepared, error: Tenure::UnsupportedError) { off.prepare }
+    refute_equal off.unprepared, model_of("scalar", cache: true).unprepared
+    assert_refused("cache") { model_of("scalar", cache: 1) }
+  end
+
   def test_idle_memory_goes_back_after_the_time_that_was_set
     in_process(<<~RUBY)
       Tenure.idle_trim = nil

@@ -48,6 +48,7 @@ internal static unsafe class Native
 
     [DllImport(Name)] public static extern Status tn_model_load(TnLoadOptions* options, ulong* model, TnError* error);
     [DllImport(Name)] public static extern Status tn_model_reload(ulong model, TnError* error);
+    [DllImport(Name)] public static extern Status tn_model_prepare(ulong model, TnError* error);
     [DllImport(Name)]
     public static extern Status tn_model_recipe(
         ulong model, void** recipe, nuint* bytes, TnError* error);

@@ -7,7 +7,7 @@ internal enum TnKind { Tensor, Sequence, Map, None }
 
 internal enum TnOwner { Tenure, Borrowed, Adopted, Engine }
 
-internal enum TnAction { Dispose = 1, Trim, Suspend, Resume, Reset, Reload }
+internal enum TnAction { Dispose = 1, Trim, Suspend, Resume, Reset, Reload, Prepare }
 
 internal enum TnCache { Default, Off, On }
 

@@ -60,6 +60,9 @@ module Tenure
     # and outputs. If it is refused, the old one goes on serving.
     def reload = act(Native::ACTION_RELOAD, 0)
 
+    # Puts the model in the cache now, and not later in the background. Runs go on meanwhile.
+    def prepare = act(Native::ACTION_PREPARE, 0)
+
     # Waits for the runs in progress, or stops them if +cancel+, and returns once the operating
     # system has the memory back. Safe to call again.
     def dispose(cancel: false)
