@@ -40,6 +40,7 @@ typedef struct {
   bool has_digest;
   tn_digest digest; /* of the model itself */
   bool marked;      /* something, in the entry at hand */
+  bool any_candidate;
   bool found;
 } search;
 
@@ -139,6 +140,7 @@ static bool take(search *looking, const char *entry,
 static bool try_candidate(void *context, const char *entry) {
   search *looking = context;
   tn_recipe *recipe = looking->source->recipe;
+  looking->any_candidate = true;
   looking->found =
       strlen(tn__path_name(entry)) < sizeof recipe->entry && take(looking, entry, is_models_own);
   if (looking->found) {
@@ -181,8 +183,9 @@ tn_status tn__entry_open(tn_source *source, const tn_digest *variant, char files
     return TN_NOT_FOUND; /* the load will say why */
   }
   snprintf(pattern, sizeof pattern, "%s-[0-9a-f]*", probe);
-  for (int pass = 0; pass < 2 && !looking.found; pass++) {
-    looking.may_read = pass > 0;
+  tn__glob(recipe->cache, pattern, try_candidate, &looking);
+  if (looking.any_candidate && !looking.found) {
+    looking.may_read = true;
     tn__glob(recipe->cache, pattern, try_candidate, &looking);
   }
   return looking.found ? TN_OK : recall_refusal(recipe->cache, probe, why);

@@ -135,6 +135,7 @@ static tn_status fill(const tn_engine *engine, tn_build *build, tn_draft *draft,
   status = status == TN_OK ? tn__draft_seal(draft, error) : status;
   build->prepared = draft->files;
   status = status == TN_OK ? try_out(engine, build, error) : status;
+  build->prepared = NULL;
   tn__callers_leave(callers);
   return status == TN_OK ? tn__draft_publish(draft, error) : status;
 }

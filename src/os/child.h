@@ -36,7 +36,8 @@ tn_ending tn__child_end(tn_child *child);
 
 /* For one that calls tn__child_detach: waits for that. The sockets stay until its end. */
 void tn__child_await_detaching(tn_child *child);
-/* It kills nothing. `finished` says that the child has closed its sockets. */
+bool tn__child_detached_is_alive(const tn_child *child);
+/* It kills nothing. `finished` says that the child has ended, or is about to. */
 void tn__child_end_detached(tn_child *child, bool finished);
 
 /* Its private resident bytes: now, and at most since the last call for the peak. */

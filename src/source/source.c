@@ -33,7 +33,7 @@ static tn_status read_in(tn_source *source, tn_source_file *file, tn_error *erro
   if (!pages) {
     return tn__no_memory(error);
   }
-  tn__pages_populate(pages, bytes);
+  tn__pages_populate_huge(pages, bytes);
   uint64_t hash = 0;
   tn_status status = TN_OK;
   for (size_t at = 0; status == TN_OK && at < bytes; at += TN_CHUNK_BYTES) {

@@ -29,7 +29,7 @@ typedef struct tn_source_file {
 
 /* The name "" means the model itself. `path` is NULL, or where a file that is new is. */
 tn_status tn__source_file_open(tn_source *source, const char *name, const char *path,
-                               tn_source_file **file, tn_error *error);
+                               tn_source_file **found, tn_error *error);
 /* These three are for an open file, and do nothing to one that has been checked. */
 tn_status tn__source_file_accept(tn_source *source, tn_source_file *file, uint64_t hash,
                                  tn_error *error);

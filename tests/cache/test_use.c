@@ -35,7 +35,7 @@ static void assert_moves_and_reads_little(const workload *real) {
   assert_true(is_prepared(first.model));
   assert_ok(tn_model_suspend(first.model, 0, &last_error));
   assert_ok(tn_model_resume(first.model, 0, &last_error));
-  assert_at_most(bytes_read() - before, tn__path_stamp(workload_path(real)).bytes / 4);
+  assert_at_most(4 * (bytes_read() - before), tn__path_stamp(workload_path(real)).bytes);
   session_end(&first);
 }
 

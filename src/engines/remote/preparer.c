@@ -4,7 +4,7 @@
 
 #include "engines/remote/worker.h"
 
-enum { PATIENCE_MS = 5000 }; /* for it to read on */
+enum { PATIENCE_MS = 5000 /* for it to read on */, CHECK_MS = 1000 };
 
 tn_status tn__preparer_start(tn_child *child, tn_error *error) {
   TN_TRY(tn__worker_launch(child, TN_PREPARER_GREETING, error));
@@ -42,17 +42,20 @@ void tn__preparer_begin(tn_child *child) {
 tn_status tn__preparer_await(tn_child *child, char entry[TN_ENTRY_NAME_MAX], tn_error *error) {
   tn_inbox inbox = {0};
   tn_status ending = TN_OK;
-  while (ending == TN_OK) {
+  uint64_t kind = 0;
+  tn_reader results;
+  /* The socket's end alone would not do, as a copy of this process may hold it open. */
+  for (bool alive = true; ending == TN_OK && !tn__inbox_next(&inbox, &kind, &results);) {
     char printed[4096];
-    if (tn__child_poll(child, false, -1) & TN_SIDE_READY) {
+    ending = alive ? TN_OK : TN_CRASHED;
+    alive = tn__child_detached_is_alive(child);
+    if (tn__child_poll(child, false, CHECK_MS) & TN_SIDE_READY) {
       tn__socket_receive(child->side, printed, sizeof printed, NULL, false);
     }
-    ending = tn__inbox_fill(&inbox, child->control, false);
+    ending = ending == TN_OK ? tn__inbox_fill(&inbox, child->control, false) : ending;
   }
-  tn__child_end_detached(child, ending == TN_CRASHED);
-  uint64_t kind;
-  tn_reader results;
-  tn_status status = tn__inbox_next(&inbox, &kind, &results) && kind == TN_SAY_DONE
+  tn__child_end_detached(child, ending != TN_NO_MEMORY);
+  tn_status status = kind == TN_SAY_DONE
                          ? tn__get_status(&results, error)
                          : tn__fail(error, TN_CRASHED, "The process that prepared the model died.");
   if (status == TN_OK) {

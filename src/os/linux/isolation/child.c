@@ -204,6 +204,8 @@ void tn__child_await_detaching(tn_child *child) {
   wait_for(child, 0, &ended);
 }
 
+bool tn__child_detached_is_alive(const tn_child *child) { return kill(-child->id, 0) == 0; }
+
 /* The first process of a container inherits every orphan, and so has to reap this one after all. */
 void tn__child_end_detached(tn_child *child, bool finished) {
   while (finished && (waitpid(-child->id, NULL, 0) > 0 || errno == EINTR)) {
