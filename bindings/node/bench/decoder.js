@@ -7,7 +7,6 @@ const assert = require('node:assert/strict')
 const { execFileSync } = require('node:child_process')
 const fs = require('node:fs')
 const path = require('node:path')
-const { turn } = require('../test/support')
 const { PEER, quantile, row, summary } = require('./common')
 
 const MODEL = path.join(__dirname, '../../../build/bench/decoder.onnx')
@@ -30,12 +29,10 @@ async function open(side) {
   }
   const model = await require('tenure').load(MODEL, { threads: 1 })
   const names = model.inputs.map(({ name }) => name)
-  const step = async (state) => {
-    const outputs = await model[side](named(names, state))
-    // As the peer's run does. Without a turn, V8 frees no buffer that its tasks are to sweep.
-    if (side === 'runSync') await turn()
-    return Object.values(outputs)
-  }
+  const step =
+    side === 'runSync'
+      ? (state) => Object.values(model.runSync(named(names, state)))
+      : async (state) => Object.values(await model.run(named(names, state)))
   return { step, tensor: (data, shape) => ({ data, shape }) }
 }
 
