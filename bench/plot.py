@@ -1,4 +1,4 @@
-"""plot.py BENCH_C OUT.svg: resident memory over time, with tenure and with the raw C API."""
+"""plot.py BENCH_C OUT.svg: memory over time with no call to free it, beside the raw C API."""
 
 import subprocess
 import sys
@@ -7,38 +7,27 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
 WORKLOADS = {"OCR": "PP-OCRv4 detection on ONNX Runtime", "Pose": "MediaPipe Pose on TFLite"}
-SIDES = {
-    "raw": ("the engine's C API, released correctly", "#999999"),
-    "tenure": ("tenure", "#0b6bcb"),
-}
+SIDES = {"raw": ("the engine's C API", "#888888"), "tenure": ("tenure", "#0b6bcb")}
 
 
 def draw(axes: Axes, program: str, workload: str, side: str) -> None:
     trace = subprocess.run(
         [program, "trace", workload, side], check=True, stdout=subprocess.PIPE, text=True
     ).stdout
-    times, sizes = [], []
-    for line in trace.splitlines():
-        seconds, entry = line.split("\t")
-        if entry.isalpha():
-            if side == "tenure":
-                axes.axvline(float(seconds), color="#dddddd", linewidth=0.8, zorder=0)
-                place = axes.get_xaxis_transform()
-                axes.text(float(seconds) + 0.04, 0.98, entry, transform=place, va="top", size=9)
-        elif entry:
-            times.append(float(seconds))
-            sizes.append(float(entry))
+    lines = [line.split("\t") for line in trace.splitlines()]
+    times, private, mapped = zip(*(map(float, x) for x in lines if len(x) == 3), strict=True)
     label, color = SIDES[side]
-    axes.plot(times, sizes, color=color, label=label, linewidth=1.8)
-    axes.annotate(
-        f"{sizes[-1]:.1f}",
-        (times[-1], sizes[-1]),
-        (0, 4),
-        "data",
-        "offset points",
-        ha="right",
-        color=color,
-    )
+    axes.plot(times, private, color=color, label=f"{label}: private", linewidth=1.8)
+    together = [first + second for first, second in zip(private, mapped, strict=True)]
+    axes.plot(times, together, ":", color=color, label="with mapped model files", linewidth=1)
+    last = (times[-1], private[-1])
+    axes.annotate(f"{last[1]:.1f}", last, (3, 0), "data", "offset points", va="center", color=color)
+    if side == "tenure":
+        steps = [float(x[0]) for x in lines if x[1] in ("runs", "idle")]
+        for start, end in zip(steps[::2], steps[1::2], strict=True):
+            axes.axvspan(start, end, color="#eeeeee", zorder=0)
+            place = axes.get_xaxis_transform()
+            axes.text((start + end) / 2, 0.98, "runs", transform=place, ha="center", va="top")
 
 
 def main(program: str, out: str) -> None:
@@ -47,7 +36,7 @@ def main(program: str, out: str) -> None:
     for axes, (workload, title) in zip(panels, WORKLOADS.items(), strict=True):
         for side in SIDES:
             draw(axes, program, workload, side)
-        axes.set(title=title, xlabel="seconds", ylim=(0, 320))
+        axes.set(title=title, xlabel="seconds", xlim=(0, 41), ylim=(-4, 320))
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("resident MiB added")
     panels[1].legend(loc="upper right", bbox_to_anchor=(1, 0.9), frameon=False)

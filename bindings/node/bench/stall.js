@@ -39,9 +39,9 @@ async function main(side) {
   gaps.splice(0, 5)
   await dispose()
   const peer = side === 'peer' ? PEER : ''
-  const target = side === 'tenure' ? '< 5' : ''
+  const target = side === 'tenure' ? "<= the control's + 5" : ''
   const whose = { tenure: '', peer: ", the peer's", control: ', control with no model' }[side]
-  row(`OCR, longest stall of the loop in a run${whose}, ms`, peer, ...summary(gaps, 1), target)
+  row(`OCR, longest stall of the loop in a run${whose}, ms`, peer, ...summary(gaps, 1))
   row(`OCR, worst stall of 30 runs${whose}, ms`, peer, Math.max(...gaps).toFixed(1), '', target)
 }
 

@@ -87,12 +87,6 @@ static napi_value submit(call *c, int64_t number, tn_model model, tn_run *run, u
                                        .flags = flags,
                                        .token = run->token});
   if (running) {
-    /* The inputs' copies are freed on this thread, because the system keeps freed pages for the
-     * core that freed them. The next copy would get cold ones, which a virtual machine can take
-     * ten times as long to supply. */
-    for (size_t i = 0; i < run->input_count; i++) {
-      job_keep(running, i, run->inputs[i].value);
-    }
     for (size_t i = 0; i < run->output_count && (flags & RUN_INTO_TARGETS); i++) {
       job_keep(running, run->input_count + i, run->outputs[i].value);
     }
