@@ -243,14 +243,39 @@ static void leave_idle(const char *name, const char *how, uint32_t flags) {
   int threads = thread_count();
   int64_t baseline = resident_bytes();
   session_load(&ours, 1, flags);
-  double warm = median_run(&ours, 7, 0);
+  median_run(&ours, 7, 0);
   double held = mib_since(baseline);
   sleep(15);
   double left = mib_since(baseline);
   row("", held, "", "", "%s%s: private MiB while it runs", name, how);
   row("", 100 * left / held, "", flags ? "" : "<= 5", "%s%s: %% of that 15 s later", name, how);
   row("", thread_count() - threads, "", "0", "%s%s: threads by then", name, how);
-  row("", ms_for_a_run(&ours) / warm, "", "<= 2", "%s%s: the next run over a warm one", name, how);
+  session_end(&ours);
+}
+
+/* The wait is shortened, so that it can be done many times. */
+static void run_after_idling(const char *name) {
+  enum { TIMES = 15 };
+  double ratios[TIMES];
+  session ours;
+  _Atomic int trims = 0;
+  tn_listener listener;
+  session_prepare(&ours, workload_named(name));
+  fill_cache(&ours);
+  session_load(&ours, 1, 0);
+  must(tn_listener_add(TN_EVENT_TRIMMED, count_event, &trims, &listener, &error), &error);
+  tn_set_idle_trim(50);
+  for (int i = 0; i < TIMES; i++) {
+    session_run(&ours);
+    double warm = ms_for_a_run(&ours);
+    for (int before = trims; trims == before;) {
+      usleep(20000);
+    }
+    ratios[i] = ms_for_a_run(&ours) / warm;
+  }
+  row("", quantile(ratios, TIMES, 0.5), "", "<= 2", "%s: a run after idling over a warm one", name);
+  tn_set_idle_trim(10000);
+  tn_listener_remove(listener);
   session_end(&ours);
 }
 
@@ -283,6 +308,9 @@ void bench_idle(void) {
     if (is_wanted(names[i])) {
       leave_idle(names[i], "", 0);
       leave_idle(names[i], ", isolated", TN_LOAD_ISOLATE);
+    }
+    if (is_wanted("next run")) {
+      run_after_idling(names[i]);
     }
   }
   if (is_wanted("now and then")) {
