@@ -10,7 +10,7 @@ typedef struct tn_ort_pool_thread {
   struct tn_ort_pool_thread *next;
   tn_ort_threads *owner;
   tn_thread thread;
-  uint64_t process; /* the one that has the thread, by `forks` */
+  uint64_t process; /* the generation that has the thread, or zero */
   _Atomic uint32_t order;
   tn_callback work;
   void *argument;
@@ -20,7 +20,7 @@ typedef struct tn_ort_pool_thread {
 
 static bool sleep_is_seen;
 static tn_callers those_awake;
-static uint64_t forks; /* that lie between the first process and this one */
+static uint64_t generation = 1; /* of this process: one more than its parent's */
 
 bool tn__ort_threads_are_watched(const tn_ort_threads *threads) {
   return sleep_is_seen && threads->only_loops;
@@ -66,7 +66,7 @@ static void *thread_main(void *context) {
 
 static bool start(tn_ort_pool_thread *member) {
   bool started = tn__thread_start(&member->thread, thread_main, member);
-  member->process = started ? forks : member->process;
+  member->process = started ? generation : member->process;
   return started;
 }
 
@@ -93,15 +93,20 @@ static void give(tn_ort_pool_thread *member, order given) {
   }
 }
 
+static void stop(tn_ort_pool_thread *member) {
+  if (member->process == generation) {
+    give(member, END);
+    tn__thread_join(member->thread);
+    member->process = 0;
+  }
+}
+
 static void end(tn_ort_pool_thread **list, tn_ort_pool_thread *member) {
   while (*list != member) {
     list = &(*list)->next;
   }
   *list = member->next;
-  if (member->process == forks) {
-    give(member, END);
-    tn__thread_join(member->thread);
-  }
+  stop(member);
   tn__free(member);
 }
 
@@ -122,13 +127,16 @@ static tn_ort_thread assign(void *context, tn_callback work, void *argument) {
   return (tn_ort_thread)member;
 }
 
+/* One that was held back still has to do its work, which then only frees its argument. */
 static void join(tn_ort_thread handle) {
   tn_ort_pool_thread *member = (tn_ort_pool_thread *)handle;
+  tn__ort_threads_let_in(member->owner);
   end(&member->owner->taken, member);
 }
 
 tn_status tn__ort_threads_start(tn_ort_threads *threads, size_t count, OrtSessionOptions *options,
                                 tn_error *error) {
+  threads->let_in = false;
   for (size_t i = 0; i < count; i++) {
     if (!add_idle(threads)) {
       return tn__fail(error, TN_NO_MEMORY, "The system refused a thread. Ask for fewer threads.");
@@ -165,12 +173,14 @@ bool tn__ort_threads_forget(tn_ort_threads *threads) {
 }
 
 bool tn__ort_threads_restart(tn_ort_threads *threads) {
-  for (tn_ort_pool_thread *member = threads->taken; member; member = member->next) {
-    if (!threads->let_in && !start(member)) {
-      return false;
-    }
+  bool all = true;
+  for (tn_ort_pool_thread *member = threads->taken; all && member; member = member->next) {
+    all = threads->let_in || start(member);
   }
-  return true;
+  for (tn_ort_pool_thread *member = threads->taken; !all && member; member = member->next) {
+    stop(member);
+  }
+  return all;
 }
 
 void tn__ort_threads_watch(const tn_symbols *symbols) {
@@ -182,6 +192,6 @@ void tn__ort_threads_before_fork(uint64_t deadline) {
 }
 
 void tn__ort_threads_after_fork(void) {
-  forks++;
+  generation++;
   those_awake.inside = 0;
 }

@@ -31,7 +31,7 @@ void tn__ort_threads_let_in(tn_ort_threads *threads);
 bool tn__ort_threads_are_watched(const tn_ort_threads *threads);
 /* In a forked child. Whether the session can run and be released without the parent's threads. */
 bool tn__ort_threads_forget(tn_ort_threads *threads);
-/* After that. Starts those that were still held back. False if the system refuses one. */
+/* After that. Starts those that were still held back, or none if the system refuses one. */
 bool tn__ort_threads_restart(tn_ort_threads *threads);
 
 void tn__ort_threads_watch(const tn_symbols *symbols);

@@ -131,6 +131,14 @@ def large(opset=20):
     return model
 
 
+def large_escapes():
+    """The name lies past weights that a first look at the file passes over."""
+    model = large()
+    tensor = outside("v", np.ones(WIDTH, np.float32), "w.bin", location="../onnx_outside.bin")
+    model.graph.initializer.append(tensor)
+    return model
+
+
 def table():
     """The test writes its 32 MiB."""
     model = parse("(int64[1] row) => (float[1, 1024] y) { y = Gather(table, row) }")
@@ -185,6 +193,7 @@ save(weighted(location="absent.bin"), "absent")
 save(mistyped_location(), "mistyped_location")
 save(large(), "large")
 save(large(99), "large_future_opset")
+save(large_escapes(), "large_escapes")
 save(table(), "table")
 save(attention(), "attention")
 save(denoted(), "denoted")

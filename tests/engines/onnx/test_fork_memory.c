@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "helpers.h"
+#include "os/fault.h"
 #include "support/inherited.h"
 #include "support/workload.h"
 
@@ -91,6 +92,22 @@ static void a_child_shares_the_weights_of_a_model_that_has_run(void **state) {
   }
 }
 
+static void a_child_that_is_refused_a_thread_loads_again(void **state) {
+  (void)state;
+  load_minilm(3, NULL, 0);
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(120);
+    tn__fault_arm(2, false);
+    bool resumed = tn_model_resume(used.model, 0, NULL) == TN_OK;
+    _exit(!(tn__fault_disarm() && resumed && session_run(&used) == digest));
+  }
+  int status;
+  assert_int_equal(waitpid(child, &status, 0), child);
+  assert_int_equal(status, 0);
+  session_end(&used);
+}
+
 static void a_model_that_needs_its_threads_loads_again(void **state) {
   (void)state;
   load_minilm(2, SETTINGS({"onnx.execution", "parallel"}));
@@ -109,6 +126,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_child_shares_the_weights_and_starts_its_own_threads),
       cmocka_unit_test(a_child_shares_the_weights_of_a_model_that_has_run),
+      cmocka_unit_test(a_child_that_is_refused_a_thread_loads_again),
       cmocka_unit_test(a_model_that_needs_its_threads_loads_again),
       cmocka_unit_test(a_child_frees_all_of_a_model),
   };

@@ -57,6 +57,7 @@ static void bad_external_data_is_named(void **state) {
   assert_fails(try_load_with("negative_offset", NULL, 0, &model), TN_BAD_MODEL, "offset");
   assert_int_not_equal(try_load_with("branch_escapes", NULL, 0, &model), TN_OK);
   assert_contains(last_error.message, "../onnx_outside.bin");
+  assert_fails(try_load_with("large_escapes", NULL, 0, &model), TN_BAD_MODEL, "outside its folder");
 }
 
 static void external_files_are_let_go_and_fingerprinted(void **state) {
