@@ -15,6 +15,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -40,6 +41,7 @@ class Options:
     timeout: float = 60
     memory: float = 8
     strict: bool = False
+    cache: Path | None = None
 
 
 class Port(NamedTuple):
@@ -256,8 +258,12 @@ def on_dirty_memory(side: Iterator[Any]) -> Iterator[Any]:
     yield from side
 
 
-def tenure_side(path: Path, engine: str | None, runs: list[Run], peer: Peer) -> Iterator[Any]:
-    with tenure.load(path, engine=engine) if engine else tenure.load(path) as model:
+def tenure_side(
+    path: Path, engine: str | None, runs: list[Run], peer: Peer, cache: Path | None
+) -> Iterator[Any]:
+    with tenure.load(path, engine=engine, cache=cache or False) as model:
+        with suppress(tenure.UnsupportedError):  # such a model is always loaded plainly
+            model.prepare()
 
         def call(key: str | None, inputs: Values) -> Values:
             by_place = peer == TFLITE and key is None
@@ -410,7 +416,8 @@ def judge(ours: Trial, theirs: list[Trial], strictly: bool = False) -> str:
 def ask_tenure(path: Path, peer: Peer, default: Trial, options: Options) -> Trial:
     engine = options.engine if options.engine in peer.engines else None
     # A run that the peer refuses is made too, since it must not crash or spoil the next.
-    return apart(tenure_side(path, engine, default.runs[: len(default.answers)], peer), options)
+    runs = default.runs[: len(default.answers)]
+    return apart(tenure_side(path, engine, runs, peer, options.cache), options)
 
 
 def why_not_run(default: Trial) -> str:
@@ -451,9 +458,12 @@ def main() -> int:
     add("--timeout", type=float, default=Options.timeout, help="seconds for each process (60)")
     add("--memory", type=float, default=Options.memory, help="GiB for each process (8)")
     add("--strict", action="store_true", help="allow nothing for rounding")
+    add("--cache", type=Path, metavar="DIR", help="prepare each model there, and run it from that")
     add("--jobs", type=int, default=2, help="models at a time (2)")
     given = parser.parse_args()
-    options = Options(given.engine, given.sizes, given.timeout, given.memory, given.strict)
+    options = Options(
+        given.engine, given.sizes, given.timeout, given.memory, given.strict, given.cache
+    )
     if given.jobs < 1:
         parser.error("--jobs must be at least 1")
 

@@ -1,5 +1,6 @@
 """Every converted model, on every engine that takes its format, against the engine's package."""
 
+import os
 import subprocess
 import sys
 from functools import cache
@@ -54,3 +55,15 @@ def test_tenure_answers_as_the_peer(name, engine):
     ours = compare.ask_tenure(*MODELS[name], theirs[0], Options(engine))
     fault = compare.judge(ours, theirs)
     assert not fault, fault
+
+
+def test_prepared_models_answer_as_the_peer(tmp_path):
+    """Each takes a process to prepare, so all of them only under TENURE_LONG."""
+    cases = [case for case in CASES if case[1] or case[0].endswith(".onnx")]
+    for name, engine in cases[:: 1 if os.environ.get("TENURE_LONG") else 9]:
+        theirs = peer_trials(name)
+        ours = compare.ask_tenure(*MODELS[name], theirs[0], Options(engine, cache=tmp_path))
+        fault = compare.judge(ours, theirs)
+        assert not fault, f"{name} on {engine}: {fault}"
+    made_by = {file.name for file in tmp_path.glob("*/files/*")}
+    assert {"model.onnx", "model"} <= made_by  # by ONNX Runtime, and of a .tflite
