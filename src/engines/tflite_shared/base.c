@@ -98,8 +98,8 @@ static void set_discarded(tn_tflite_base *base, uint64_t bytes) {
   base->discarded = bytes;
 }
 
-/* What XNNPACK keeps for itself in an older library is known only from the file. The
- * figure for records is meant to be enough, and is about twice what they take. */
+/* What XNNPACK keeps for itself in an older library is known only from the file. The figure for
+ * records is meant to be enough, and is about twice what they take. */
 static void tell_ledger(const tn_tflite_base *base) {
   const tn_tflite_file *file = &base->file;
   uint64_t weights = base->stages.weights ? file->record_bytes / 2 : file->build_bytes;
