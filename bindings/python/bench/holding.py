@@ -17,13 +17,15 @@ WARM_UPS = {"onnx": "Tiny", "tflite": "Tiny .tflite", "tensorflow": "Tiny SavedM
 
 
 def _mapped(model: Path) -> int:
-    """The resident pages of a model's files."""
+    """The resident pages of a model's files, and of the cache's."""
     total, counts = 0, False
-    name = str(model.resolve())
+    names = [str(model.resolve())]
+    if os.path.isdir(cache := os.environ.get("TENURE_CACHE", "")):
+        names.append(os.path.realpath(cache))
     with open("/proc/self/smaps") as lines:  # a line at a time, so that measuring takes no memory
         for line in lines:
             if not line.split()[0].endswith(":"):
-                counts = name in line
+                counts = any(name in line for name in names)
             elif counts and line.startswith("Rss:"):
                 total += int(line.split()[1]) * 1024
     return total

@@ -87,6 +87,7 @@ static void says_what_its_loader_refuses(void **state) {
 }
 
 int main(void) {
+  tn_set_idle_trim(0); /* its thread would be counted with the engine's */
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(copies_only_what_it_cannot_use_in_place),
       cmocka_unit_test(says_what_its_loader_refuses),
