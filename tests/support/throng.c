@@ -112,6 +112,9 @@ static double try_each_kind(scene *all) {
     session *kind = &all->kinds[i];
     session_prepare(kind, workload_named(all->plan->titles[i]));
     cycle(tiny_beside(kind->work), 1);
+    session_load(kind, 1, 0);
+    tn_model_prepare(kind->model, NULL); /* where there is a cache, so that it stays one size */
+    tn_model_dispose(kind->model, 0);
     int64_t before = resident_bytes();
     session_load(kind, 1, 0);
     all->answers[i] = session_run(kind);
