@@ -200,11 +200,15 @@ tn_status tn__ledger_check_cap(const tn_ledger *ledger, uint64_t bytes, tn_error
 
 tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error) {
   TN_TRY(tn__ledger_check_cap(ledger, bytes, error));
-  TN_TRY(budget ? grow_under_budget(ledger, bytes, error) : TN_OK);
+  TN_TRY(budget ? grow_under_budget(ledger, bytes, true, error) : TN_OK);
   if (ledger && footprint_with(ledger, bytes) > ledger->most_asked) {
     ledger->most_asked = footprint_with(ledger, bytes);
   }
   return TN_OK;
+}
+
+tn_status tn__ledger_foresee(tn_ledger *ledger, uint64_t bytes, tn_error *error) {
+  return budget ? grow_under_budget(ledger, bytes, false, error) : TN_OK;
 }
 
 uint64_t tn__ledger_take_most_asked(tn_ledger *ledger) {

@@ -14,7 +14,11 @@ typedef enum { TN_WEIGHTS, TN_SCRATCH, TN_TENSORS, TN_PART_COUNT } tn_part;
  * trim or suspend other models and call listeners, so hold no lock of your own. Records nothing,
  * and never waits. A run that is refused may be made again, so it must have had no effect yet. */
 tn_status tn__ledger_admit(tn_ledger *ledger, uint64_t bytes, tn_error *error);
-/* The same for the cap alone, for bytes that the process already holds. It calls nothing. */
+/* For a load that is about to take roughly `bytes` from the C heap. It makes room as the above
+ * does, but as this is only an estimate, it fails only so that the load is made again alone. */
+tn_status tn__ledger_foresee(tn_ledger *ledger, uint64_t bytes, tn_error *error);
+/* As tn__ledger_admit, for the cap alone, for bytes that the process already holds. It calls
+ * nothing. */
 tn_status tn__ledger_check_cap(const tn_ledger *ledger, uint64_t bytes, tn_error *error);
 /* Records bytes that were counted as they became resident, or (if negative) went back. A NULL
  * ledger means the process alone. Takes no lock. */
@@ -59,7 +63,7 @@ uint64_t tn__ledger_cap(const tn_ledger *ledger);
 void tn__ledger_lift_cap(tn_ledger *ledger);
 
 /* The limit on all ledgers together, or zero. `grow` is the budget's half of tn__ledger_admit. */
-typedef tn_status tn_grower(const tn_ledger *ledger, uint64_t bytes, tn_error *error);
+typedef tn_status tn_grower(const tn_ledger *ledger, uint64_t bytes, bool sure, tn_error *error);
 void tn__ledger_set_budget(uint64_t bytes, tn_grower *grow);
 uint64_t tn__ledger_budget(void);
 /* TN_OVER_BUDGET, for a model that needs `own` bytes beside those that cannot be shed. */

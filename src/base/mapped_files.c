@@ -32,7 +32,7 @@ static known_file **place_of(tn_mapped_file file) {
 }
 
 static void grow(tn_mapped_files *files, uint64_t bytes) {
-  uint64_t now = files->bytes += bytes;
+  uint64_t now = atomic_fetch_add(&files->bytes, bytes) + bytes;
   if (now > files->peak) {
     files->peak = now;
   }

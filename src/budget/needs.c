@@ -26,15 +26,14 @@ void tn__needs_note_run(tn_needs *needs, uint64_t input_bytes, uint64_t weights,
   }
 }
 
-static uint64_t guess(uint64_t likely, uint64_t at_worst) {
-  return larger(likely, smaller(at_worst, tn__ledger_budget() / 3));
-}
-
 tn_need tn__need_to_load(const tn_needs *needs, uint64_t file_bytes) {
+  enum { MOST_FOR_A_GRAPH = 24 << 20 };
   uint64_t weights = needs->weights;
-  /* Engines hold the file, what they parse from it, and the weights in a form of their own. */
-  uint64_t peak = needs->loading ? needs->loading : guess(2 * file_bytes, 7 * file_bytes);
-  return (tn_need){weights, peak - smaller(weights, peak)};
+  uint64_t peak = needs->loading;
+  /* Engines hold the file and the weights in a form of their own. A graph is far larger parsed. */
+  uint64_t guess = 2 * file_bytes + smaller(6 * file_bytes, MOST_FOR_A_GRAPH);
+  return peak ? (tn_need){.weights = weights, .own = peak - smaller(weights, peak)}
+              : (tn_need){.own = guess, .first_load = true};
 }
 
 tn_need tn__need_to_run(const tn_needs *needs, uint64_t input_bytes, bool loads_first) {
@@ -44,7 +43,9 @@ tn_need tn__need_to_run(const tn_needs *needs, uint64_t input_bytes, bool loads_
     need.own = (uint64_t)needs->runs[above - 1] * 1024;
   }
   /* A first run often unpacks weights, and always takes scratch. */
-  need.own = need.own || needs->asks_first ? need.own : guess(need.weights / 4, 2 * need.weights);
+  if (!need.own && !needs->asks_first) {
+    need.own = larger(need.weights / 4, smaller(2 * need.weights, tn__ledger_budget() / 3));
+  }
   need.own = loads_first ? larger(need.own, tn__need_to_load(needs, 0).own) : need.own;
   return need;
 }

@@ -9,6 +9,7 @@
 typedef struct {
   uint64_t weights; /* which parallel runs share */
   uint64_t own;     /* and what each takes beside those */
+  bool first_load;  /* so that it is a guess from the file's size */
 } tn_need;
 
 enum { TN_INPUT_CLASSES = 40 };
@@ -24,8 +25,7 @@ typedef struct {
 void tn__needs_note_load(tn_needs *needs, uint64_t weights, uint64_t peak, bool asks_first);
 void tn__needs_note_run(tn_needs *needs, uint64_t input_bytes, uint64_t weights, uint64_t own);
 
-/* What has not been seen before is guessed: at least what is likely, and the worst case as far as
- * that is a small part of the budget. */
+/* What has not been seen before is guessed. */
 tn_need tn__need_to_load(const tn_needs *needs, uint64_t file_bytes);
 tn_need tn__need_to_run(const tn_needs *needs, uint64_t input_bytes, bool loads_first);
 /* In a worker of its own, after a plain load. */

@@ -46,8 +46,8 @@ static uint64_t shortfall_of(tn_ticket *ticket) {
   const tn_share *share = ticket->share;
   ticket->need = ticket->expect(ticket);
   ticket->need.own = larger(ticket->need.own, beyond(ticket->wanted, ticket->need.weights));
-  tn_need together = {larger(ticket->need.weights, share->need.weights),
-                      ticket->need.own + share->need.own};
+  tn_need together = {.weights = larger(ticket->need.weights, share->need.weights),
+                      .own = ticket->need.own + share->need.own};
   uint64_t more = still_to_take(share->ledger, together);
   /* A model that has all it needs takes no room from anyone. */
   return more ? shortfall(share->ledger, more) : 0;
@@ -205,10 +205,25 @@ static tn_share *share_of(const tn_ledger *ledger) {
   return link ? share_at(link) : NULL;
 }
 
+/* What is taken from the C heap reaches the ledger only as the work ends. */
+static void set_aside(const growth *asked) {
+  tn__assert_locked(&lock);
+  if (current && current->share->ledger == asked->ledger) {
+    uint64_t more = beyond(asked->bytes, still_to_take(asked->ledger, current->share->need));
+    more += more ? beyond(tn__ledger_footprint(asked->ledger), total_of(current->share->need)) : 0;
+    current->need.own += more;
+    current->share->need.own += more;
+  }
+}
+
+/* Once that is zero, the room is the asker's. */
 static uint64_t lock_for_shortfall_in(void *context) {
   const growth *asked = context;
   tn__lock(&lock);
   uint64_t bytes = shortfall(asked->ledger, asked->bytes);
+  if (bytes == 0) {
+    set_aside(asked);
+  }
   tn__unlock(&lock);
   return bytes;
 }
@@ -242,17 +257,20 @@ static standing standing_of(const growth *asked, uint64_t own, bool passed_over)
 }
 
 /* Tensors and the heap's slack make others shed and wait, but are never a reason to refuse. */
-static tn_status grow(const tn_ledger *ledger, uint64_t bytes, tn_error *error) {
+static tn_status grow(const tn_ledger *ledger, uint64_t bytes, bool sure, tn_error *error) {
   uint64_t budget = tn__ledger_budget();
   growth asked = {ledger || !current ? ledger : current->share->ledger, bytes};
-  if (budget && bytes > budget) {
+  if (!budget || (!sure && !(current && current->need.first_load))) {
+    return TN_OK; /* after the first, a load is known better than any engine foresees it */
+  }
+  if (sure && bytes > budget) {
     return tn__ledger_refuse(bytes, 0, error);
   }
   if (lock_for_shortfall_in(&asked) == 0) {
     return TN_OK;
   }
   uint64_t own = own_bytes(&asked);
-  if (own > budget) {
+  if (sure && own > budget) {
     return tn__ledger_refuse(own, 0, error);
   }
   bool passed_over = shedder->shed(asked.ledger, lock_for_shortfall_in, &asked);
@@ -261,8 +279,8 @@ static tn_status grow(const tn_ledger *ledger, uint64_t bytes, tn_error *error) 
   }
   standing found = standing_of(&asked, own, passed_over);
   uint64_t others = found == ALONE ? shedder->unsheddable(asked.ledger) : 0;
-  return found == CROWDED_OUT || own + others > budget ? tn__ledger_refuse(own, others, error)
-                                                       : TN_OK;
+  bool refused = found == CROWDED_OUT || (sure && own + others > budget);
+  return refused ? tn__ledger_refuse(own, others, error) : TN_OK;
 }
 
 void tn__room_set_budget(uint64_t bytes, const tn_shedder *making_room) {

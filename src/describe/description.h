@@ -45,9 +45,9 @@ typedef struct {
   bool parallel;    /* `run` may be entered by several threads at once */
   bool keeps_files; /* the instance goes on reading what the source gave it */
   bool drifts;      /* not stateful, but a new instance would start again, as random numbers do */
-  /* ESTIMATED: the core watches the process grow, and the engine records nothing. COUNTED: the
-   * engine records its scratch and what weights it can, and the core estimates the other weights.
-   * MEASURED: the engine records everything. */
+  /* ESTIMATED: its scratch is in the C heap, where the core counts it, and a run is checked once it
+   * has ended. COUNTED: the engine asks for its scratch and records it, and what it has in the heap
+   * is weights. MEASURED: the engine records everything, and it is in another process. */
   tn_basis basis;
   tn_cache_use cache;
 } tn_description;

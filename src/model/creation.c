@@ -175,7 +175,7 @@ static void settle(tn_tenant *tenant, const creation *making) {
   uint64_t peak = (asked > outside_heap ? asked : outside_heap) + instance->account.booked +
                   heap.passing + dropped;
   tn__needs_note_load(&tenant->needs, tn__ledger_now(tenant->ledger, TN_WEIGHTS), peak,
-                      description->basis != TN_BASIS_ESTIMATED);
+                      description->basis == TN_BASIS_COUNTED);
 }
 
 static tn_status create(tn_tenant *tenant, tn_stop *stop, tn_error *error) {

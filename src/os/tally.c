@@ -178,7 +178,9 @@ static inline zone *zone_of(const void *block) {
 static zone *make_zone(const void *block) {
   tn__lock(&lock);
   size_t at = entry_for(key_of(block));
-  if (!zones[at].key && (zones[at].zone = tn__pages_map_for_good(sizeof(zone)))) {
+  zone *made = zones[at].key ? NULL : tn__pages_map_for_good(sizeof *made);
+  if (made) {
+    zones[at].zone = made;
     page_bits = (uint32_t)__builtin_ctzll(tn__page_size());
     zones[at].key = key_of(block);
   }
@@ -213,7 +215,7 @@ static void put_mark(void *block, uint32_t mark) {
     marks->written[page] = true;
   }
   record *counted = &records[index_of(mark)];
-  int64_t now = counted->bytes += bytes_of(mark);
+  int64_t now = atomic_fetch_add(&counted->bytes, bytes_of(mark)) + bytes_of(mark);
   if (now > atomic_load_explicit(&counted->peak, memory_order_relaxed)) {
     atomic_store_explicit(&counted->peak, now, memory_order_relaxed);
   }
@@ -303,7 +305,7 @@ static void tidy_page(zone *marks, size_t page, findings *seen) {
 void tn__tally_tidy(uint64_t bytes) {
   /* A look takes time by the number of marks, which the bytes so far have then paid for. */
   uint64_t due = open_count && bytes_of_marks > LEAST_TO_TIDY ? bytes_of_marks : LEAST_TO_TIDY;
-  if ((untidied += bytes) < due || atomic_exchange(&tidying, true)) {
+  if (atomic_fetch_add(&untidied, bytes) + bytes < due || atomic_exchange(&tidying, true)) {
     return;
   }
   untidied = 0;

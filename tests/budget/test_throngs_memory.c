@@ -1,6 +1,7 @@
 /* Real models under a budget, by the operating system's figures. */
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "support/support.h"
 #include "support/throng.h"
@@ -26,19 +27,45 @@ TEST(copies_of_a_small_model_on_one_thread) {
 }
 
 TEST(sixteen_threads_on_one_model_with_room_for_three_runs) {
-  assert_kept(
-      (throng){TITLES("OCR"), .models = 1, .threads = 16, .room = 3, .runs = is_long() ? 200 : 1});
+  assert_kept((throng){TITLES(is_long() ? "OCR" : "OCR of a small image"), .models = 1,
+                       .threads = 16, .room = 3, .runs = is_long() ? 200 : 1});
 }
 
 TEST(three_models_on_three_threads_with_room_for_little_more_than_the_largest) {
-  assert_kept((throng){TITLES("OCR", "Pose", is_long() ? "MiniLM" : "Pose full"), .models = 3,
-                       .threads = 3, .room = 1.8, .runs = is_long() ? 100 : 6});
+  assert_kept((throng){is_long() ? TITLES("OCR", "Pose", "MiniLM")
+                                 : TITLES("OCR of a small image", "Pose lite", "OCR recognition"),
+                       .models = 3, .threads = 3, .room = 1.8, .runs = is_long() ? 100 : 6});
 }
 
 TEST(many_models_on_sixteen_threads_beside_a_greedy_host) {
   assert_kept((throng){TITLES("Face", "Hand lite", "OCR classifier", "Tiny", "Tiny on LiteRT"),
                        .models = is_long() ? 1000 : 50, .threads = 16, .room = 20,
                        .runs = is_long() ? 10000 : 60, .host_bytes = 100 << 20});
+}
+
+TEST(a_model_is_prepared_unasked_only_where_the_budget_has_room_for_that) {
+  test_path cache = scratch_path("cache");
+  tn_load_options options = {.size = sizeof options,
+                             .path = workload_path(workload_named("Face")),
+                             .cache_folder = cache.text};
+  for (int roomy = 0; roomy < 2; roomy++) {
+    session one;
+    session_prepare(&one, workload_named("Face"));
+    assert_ok(tn_set_budget(roomy ? 200 << 20 : 20 << 20, 0, &last_error));
+    assert_ok(tn_model_load(&options, &one.model, &last_error));
+    session_run(&one);
+    bool prepared = false;
+    for (bool declined = false; !prepared && !declined; sleep_ms(5)) {
+      tn_info *info = NULL;
+      assert_ok(tn_model_info(one.model, &info, &last_error));
+      prepared = info->prepared;
+      declined = !prepared && strstr(info->unprepared, "budget");
+      tn_free(info);
+    }
+    assert_int_equal(prepared, roomy);
+    session_end(&one);
+  }
+  assert_ok(tn_set_budget(0, 0, &last_error));
 }
 
 static _Atomic int answered, failed;
@@ -76,12 +103,16 @@ TEST(queued_inputs_far_beyond_the_budget_starve_no_run) {
   session_end(&loaded);
 }
 
-int main(void) {
+int main(int count, char **arguments) {
+  if (count > 1) {
+    cmocka_set_test_filter(arguments[1]);
+  }
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(copies_of_a_small_model_on_one_thread),
       cmocka_unit_test(sixteen_threads_on_one_model_with_room_for_three_runs),
       cmocka_unit_test(three_models_on_three_threads_with_room_for_little_more_than_the_largest),
       cmocka_unit_test(many_models_on_sixteen_threads_beside_a_greedy_host),
+      cmocka_unit_test(a_model_is_prepared_unasked_only_where_the_budget_has_room_for_that),
       cmocka_unit_test(queued_inputs_far_beyond_the_budget_starve_no_run),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -43,7 +43,7 @@ static void describe(const instance *self, tn_description *description) {
   description->signature_count = 1;
   description->parallel = self->parallel;
   description->stateful = self->stateful;
-  description->basis = TN_BASIS_MEASURED;
+  description->basis = TN_BASIS_COUNTED;
 }
 
 static tn_status create(const tn_build *build, void **made, tn_error *error) {

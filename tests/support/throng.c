@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "support/process.h"
@@ -74,22 +75,25 @@ static void *take_part(void *context) {
   return NULL;
 }
 
-/* This is the host's thread too, so it knows what it holds at each look. */
+/* This is the host's thread too, so it knows what it holds at each look. It maps that itself, as
+ * some allocators would keep it once freed. */
 static void watch(scene *all, int64_t baseline, throng_result *result) {
   const throng *plan = all->plan;
-  char *volatile taken = NULL;
+  char *taken = NULL;
   size_t touched = 0;
   double began = 0;
   for (long looks = 1; !all->ending; looks++, nap()) {
     if (touched < plan->host_bytes) {
-      taken = taken ? taken : aligned_alloc(HOST_STEP, plan->host_bytes);
-      if (!taken) {
+      taken = taken ? taken
+                    : mmap(NULL, plan->host_bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      if (taken == MAP_FAILED) {
         abort();
       }
       memset(taken + touched, 1, HOST_STEP);
       touched += HOST_STEP;
-    } else {
-      free(taken);
+    } else if (taken) {
+      munmap(taken, plan->host_bytes);
       taken = NULL;
       touched = 0;
     }
@@ -101,7 +105,9 @@ static void watch(scene *all, int64_t baseline, throng_result *result) {
       all->ending = true;
     }
   }
-  free(taken);
+  if (taken) {
+    munmap(taken, plan->host_bytes);
+  }
   result->seconds = began;
 }
 

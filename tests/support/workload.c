@@ -31,6 +31,7 @@ static const workload workloads[] = {
   {"Tiny on LiteRT", "litert", "made/batch.tflite", FLOATS(1, 3), {"x"}},
   {"Tiny on TensorFlow", "tensorflow", "made/batch.savedmodel", FLOATS(1, 3), {"x"}},
   {"OCR classifier", "onnx", "models/ocr_cls.onnx", FLOATS(1, 3, 48, 192), {"x"}},
+  {"OCR of a small image", "onnx", "models/ocr_det.onnx", FLOATS(1, 3, 480, 480), {"x"}},
   {"Resizable", "tflite", "made/scratch.tflite", FLOATS(32768), {"x"}},
   {0},
 };

@@ -80,6 +80,7 @@ tn_status tn__tflite_admit_load(const tn_tflite_base *base, tn_error *error) {
   uint64_t scratch = 0;
   TN_TRY(tn__tflite_scratch(&base->file, 0, NULL, &scratch, error));
   scratch = room_for(base, scratch);
+  TN_TRY(tn__ledger_foresee(base->ledger, base->file.build_bytes + scratch, error));
   uint64_t least = TENSORS_AT_ONCE * base->file.largest_tensor;
   return check_room(base->file.build_bytes + (scratch > least ? scratch : least),
                     xnnpack_threads(base), error);

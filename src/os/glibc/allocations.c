@@ -143,6 +143,11 @@ static bool has_own_operators(void *program) {
 }
 
 static void find_allocator(void) {
+  /* The host's own C++ comes through here from now on, so this code must never be unloaded. */
+  Dl_info self;
+  if (dladdr(redirections, &self)) {
+    dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  }
   void *program = dlopen(NULL, RTLD_LAZY);
 #define REDIRECT(name) redirect(program, #name, (void *)&real_##name, (uintptr_t)watched_##name);
   C_CALLS(REDIRECT)
