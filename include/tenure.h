@@ -559,7 +559,8 @@ TN_API tn_status tn_model_resume(tn_model model, uint32_t flags, tn_error *error
 
 /* A limit on what all models hold together: `bytes`, or else `share` (above 0, up to 1) of the
  * container's limit or the machine's memory. Two zeros lift it. Idle models are trimmed, then
- * suspended, least recently used first; what still does not fit fails with TN_OVER_BUDGET. */
+ * suspended, least recently used first. A load or a run waits for room that others hold, and fails
+ * with TN_OVER_BUDGET only if it could not fit alone. */
 TN_API tn_status tn_set_budget(uint64_t bytes, double share, tn_error *error);
 
 /* How long memory lies unused before it goes back by itself: 10 seconds, unless this or
@@ -614,7 +615,7 @@ TN_API tn_status tn_model_submit_action(tn_model model, tn_action action, uint32
 
 typedef enum tn_basis {
   TN_BASIS_COUNTED = 0,   /* every byte went through tenure */
-  TN_BASIS_ESTIMATED = 1, /* from how the process grew while the engine worked */
+  TN_BASIS_ESTIMATED = 1, /* from the blocks that the engine took from the C heap */
   TN_BASIS_MEASURED = 2   /* the operating system's figure for a whole process */
 } tn_basis;
 
@@ -632,7 +633,7 @@ typedef struct tn_memory {
   tn_figure weights;
   tn_figure scratch;
   tn_figure tensors;  /* a model's outputs that are still alive; for the process, all of tenure's */
-  tn_figure resident; /* for the process only, with its workers; the peak of those read here */
+  tn_figure resident; /* for the process only, with its workers */
   uint64_t limit;     /* the model's cap, or the process's budget; 0 if none */
   tn_state state;     /* for a model only */
   tn_figure shared;   /* mapped from files, which processes share; not in `total` or the budget */

@@ -31,7 +31,7 @@ static bool is_worth_a_walk(uint64_t resident, uint64_t freed) {
   uint64_t ours = tn__ledger_total(NULL) + freed;
   uint64_t hosts = resident > ours ? resident - ours : 0;
   uint64_t budget = tn__ledger_budget();
-  uint64_t in_all = freed_since_walk += freed;
+  uint64_t in_all = atomic_fetch_add(&freed_since_walk, freed) + freed;
   return hosts <= SMALL_HOST || freed >= hosts / WALK_SHARE ||
          (budget && in_all >= budget / WALK_SHARE);
 }

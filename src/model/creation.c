@@ -172,8 +172,9 @@ static void settle(tn_tenant *tenant, const creation *making) {
   tn__return_pages(making->freed + heap.passing);
   uint64_t outside_heap = tn__ledger_footprint(tenant->ledger) - instance->account.booked;
   uint64_t asked = tn__ledger_take_most_asked(tenant->ledger);
+  /* What came and went in the heap left holes meanwhile, of about half as much again. */
   uint64_t peak = (asked > outside_heap ? asked : outside_heap) + instance->account.booked +
-                  heap.passing + dropped;
+                  heap.passing + heap.passing / 2 + dropped;
   tn__needs_note_load(&tenant->needs, tn__ledger_now(tenant->ledger, TN_WEIGHTS), peak,
                       description->basis == TN_BASIS_COUNTED);
 }
