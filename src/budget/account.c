@@ -14,7 +14,8 @@ static tn_heap_change book(tn_account *account, tn_ledger *ledger, uint64_t weig
   uint64_t before = atomic_exchange(&account->booked, weights + scratch);
   tn__ledger_estimate(ledger, TN_WEIGHTS, weights);
   tn__ledger_estimate(ledger, TN_SCRATCH, scratch);
-  return (tn_heap_change){.grown = beyond(weights + scratch, before)};
+  return (tn_heap_change){.grown = beyond(weights + scratch, before),
+                          .shrunk = beyond(before, weights + scratch)};
 }
 
 tn_heap_change tn__account_settle(tn_account *account, tn_ledger *ledger) {
@@ -24,11 +25,10 @@ tn_heap_change tn__account_settle(tn_account *account, tn_ledger *ledger) {
   }
   uint64_t now = tn__tally_bytes(account->tally);
   uint64_t scratch = beyond(now, account->weights);
-  uint64_t before = account->booked;
   tn_heap_change change = book(account, ledger, now - scratch, scratch);
   change.passing = beyond(tn__tally_take_peak(account->tally), now);
-  if (now != before) {
-    tn__tally_tidy(change.grown + beyond(before, now));
+  if (change.grown || change.shrunk) {
+    tn__tally_tidy(change.grown + change.shrunk);
   }
   return change;
 }

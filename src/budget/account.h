@@ -16,7 +16,7 @@ typedef struct {
 } tn_account;
 
 typedef struct {
-  uint64_t grown;
+  uint64_t grown, shrunk;
   uint64_t passing; /* taken and freed again since the last settling */
 } tn_heap_change;
 

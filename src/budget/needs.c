@@ -43,7 +43,8 @@ tn_need tn__need_to_run(const tn_needs *needs, uint64_t input_bytes, bool loads_
     need.own = (uint64_t)needs->runs[above - 1] * 1024;
   }
   /* A first run often unpacks weights, and always takes scratch. */
-  if (!need.own && !needs->asks_first) {
+  need.first_run = !need.own;
+  if (need.first_run && !needs->asks_first) {
     need.own = larger(need.weights / 4, smaller(2 * need.weights, tn__ledger_budget() / 3));
   }
   need.own = loads_first ? larger(need.own, tn__need_to_load(needs, 0).own) : need.own;

@@ -9,7 +9,8 @@
 typedef struct {
   uint64_t weights; /* which parallel runs share */
   uint64_t own;     /* and what each takes beside those */
-  bool first_load;  /* so that it is a guess from the file's size */
+  bool first_run;
+  bool first_load; /* so that it is a guess from the file's size */
 } tn_need;
 
 enum { TN_INPUT_CLASSES = 40 };

@@ -45,6 +45,10 @@ static uint64_t shortfall_of(tn_ticket *ticket) {
   tn__assert_locked(&lock);
   const tn_share *share = ticket->share;
   ticket->need = ticket->expect(ticket);
+  /* Until one run has shown its need, few may join it, or they would crowd each other out. */
+  if (ticket->need.first_run && share->admitted) {
+    ticket->need.own = larger(ticket->need.own, tn__ledger_budget() / 3);
+  }
   ticket->need.own = larger(ticket->need.own, beyond(ticket->wanted, ticket->need.weights));
   tn_need together = {.weights = larger(ticket->need.weights, share->need.weights),
                       .own = ticket->need.own + share->need.own};

@@ -193,6 +193,13 @@ void tn__instance_announce(tn_tenant *tenant, tn_event_kind kind, const char *ca
                        .bytes = from > to ? from - to : 0});
 }
 
+/* What was in the heap keeps its room in the budget until the system has it back. */
+static void return_pages(tn_tenant *tenant, uint64_t freed, uint64_t from_heap) {
+  tn__ledger_set_loose(tenant->ledger, from_heap);
+  tn__return_pages(freed);
+  tn__ledger_set_loose(tenant->ledger, 0);
+}
+
 void tn__instance_trim(tn_tenant *tenant, const char *cause) {
   tn_instance *instance = &tenant->instance;
   if (!instance->loaded) {
@@ -203,11 +210,10 @@ void tn__instance_trim(tn_tenant *tenant, const char *cause) {
   if (instance->engine->trim) {
     call_engine(instance, TRIM, NULL, NULL);
   }
-  tn__account_settle(&instance->account, tenant->ledger);
-  bool in_process = instance->basis != TN_BASIS_MEASURED;
-  tn__return_pages(in_process && !tenant->usage.trimmed ? before + tn__ledger_loose(tenant->ledger)
-                                                        : 0);
-  tn__ledger_set_loose(tenant->ledger, 0);
+  uint64_t loose = tn__ledger_loose(tenant->ledger);
+  uint64_t shrunk = tn__account_settle(&instance->account, tenant->ledger).shrunk;
+  bool gains = instance->basis != TN_BASIS_MEASURED && !tenant->usage.trimmed;
+  return_pages(tenant, gains ? before + loose : 0, shrunk + loose);
   start_afresh(tenant, true);
   tn__instance_announce(tenant, TN_EVENT_TRIMMED, cause, before);
 }
@@ -215,7 +221,8 @@ void tn__instance_trim(tn_tenant *tenant, const char *cause) {
 void tn__instance_suspend(tn_tenant *tenant, const char *cause) {
   if (tn__instance_takes_room(&tenant->instance)) {
     uint64_t before = tn__ledger_footprint(tenant->ledger);
-    tn__return_pages(tn__instance_destroy(tenant));
+    uint64_t in_heap = tenant->instance.account.booked + tn__ledger_loose(tenant->ledger);
+    return_pages(tenant, tn__instance_destroy(tenant), in_heap);
     tn__instance_announce(tenant, TN_EVENT_SUSPENDED, cause, before);
   }
 }

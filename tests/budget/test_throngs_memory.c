@@ -28,7 +28,7 @@ TEST(copies_of_a_small_model_on_one_thread) {
 
 TEST(sixteen_threads_on_one_model_with_room_for_three_runs) {
   assert_kept((throng){TITLES(is_long() ? "OCR" : "OCR of a small image"), .models = 1,
-                       .threads = 16, .room = 3, .runs = is_long() ? 200 : 1});
+                       .threads = 16, .room = 3, .runs = is_long() ? 200 : 12});
 }
 
 TEST(three_models_on_three_threads_with_room_for_little_more_than_the_largest) {
