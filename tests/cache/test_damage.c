@@ -191,6 +191,9 @@ TEST(eight_processes_prepare_one_model_and_are_killed_at_any_moment) {
     usleep(round ? next_random(&seed) % 40000 : 0);
     pid_t alive[4 * PROCESSES];
     for (size_t count; (count = list_children(getpid(), alive, COUNT(alive))) > 0;) {
+      for (size_t i = 0; round % 2 == 0 && i < count; i++) {
+        kill(alive[i], SIGKILL); /* all at once, as when a container stops */
+      }
       pid_t victim = alive[next_random(&seed) % count];
       int status = 0;
       kill(victim, SIGKILL);

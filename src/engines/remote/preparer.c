@@ -54,6 +54,7 @@ tn_status tn__preparer_await(tn_child *child, char entry[TN_ENTRY_NAME_MAX], tn_
     }
     ending = ending == TN_OK ? tn__inbox_fill(&inbox, child->control, false) : ending;
   }
+  tn__child_poll(child, false, CHECK_MS); /* for its end, by which it has let go of the cache */
   tn__child_end_detached(child, ending != TN_NO_MEMORY);
   tn_status status = kind == TN_SAY_DONE
                          ? tn__get_status(&results, error)
