@@ -93,7 +93,7 @@ def _cycle(idle: float) -> dict[str, int]:
     figures["idle"] = resident() - before
     del work
     gc.collect()
-    eventually(lambda: not tenure.memory().total.now)  # it is freed on a thread of tenure's
+    eventually(lambda: not tenure.memory().total.now, 5)  # it is freed on a thread of tenure's
     time.sleep(1)
     return figures | {"after release": resident() - before}
 
@@ -102,7 +102,7 @@ def _compare_memory(name: str) -> None:
     with _side(name, True) as here, _side(name, False) as there:
         ours, theirs = (job.result() for job in [s.submit(_cycle, IDLE) for s in (here, there)])
         # By now the library has made what it keeps for good, such as espeak's tables.
-        again = [side.submit(_cycle, 0).result() for side in (here, there)]
+        again = [here.submit(_cycle, 0).result() for _ in range(5)]
     for key, target in {"in use": "<= 0.6", "peak": "", "idle": "<= 0.15"}.items():
         value = f"{ours[key] / theirs[key]:.3f} ({ours[key] / MIB:.1f} MiB)"
         row(
@@ -115,8 +115,9 @@ def _compare_memory(name: str) -> None:
     row(f"{name}: mapped, in use", "", f"{ours['mapped'] / MIB:.1f} MiB")
     left, peer = (side["after release"] / MIB for side in (ours, theirs))
     row(f"{name}: private, after release", f"onnxruntime: {peer:.1f} MiB", f"{left:.1f} MiB")
-    back, _ = (1 - side["after release"] / side["in use"] for side in again)
-    row(f"{name}: back after a second load's release", "", f"{back:.1%}", "", ">= 99%")
+    back = sorted(1 - cycle["after release"] / cycle["in use"] for cycle in again)
+    spread = f"{back[0]:.1%}-{back[-1]:.1%}"
+    row(f"{name}: back after the release of later loads", "", f"{back[2]:.1%}", spread, ">= 99%")
 
 
 def report_times() -> None:
