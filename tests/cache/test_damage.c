@@ -80,7 +80,8 @@ TEST(an_entry_that_strangers_could_have_written_is_not_used) {
 
 /* With the same size and time, as in an image that is built to be reproducible. */
 TEST(a_model_that_differs_in_one_bit_never_gets_the_others_entry) {
-  test_path path = copy_to_scratch(dev_path("models/face_detection_short_range.tflite").text, "tuned");
+  test_path path =
+      copy_to_scratch(dev_path("models/face_detection_full_range.tflite").text, "tuned");
   tn_load_options options = {.size = sizeof options, .path = path.text, .cache = TN_CACHE_ON};
   shell("touch -d @0 '%s'", path.text);
   assert_ok(tn_model_prepare(load_with(&options), &last_error));
