@@ -102,7 +102,7 @@ static void stop(tn_ort_pool_thread *member) {
 }
 
 static void end(tn_ort_pool_thread **list, tn_ort_pool_thread *member) {
-  while (*list != member) {
+  while (*list && *list != member) {
     list = &(*list)->next;
   }
   *list = member->next;

@@ -134,8 +134,8 @@ static void external_data_is_never_copied(void **state) {
   int64_t before = resident_bytes();
   tn_model model = load_from_scratch("table.onnx");
   check_row(model, 5000);
-  assert_at_most(peak_resident_bytes() - before, TABLE_BYTES / 8);
-  assert_at_most(mapped_bytes("table.bin"), TABLE_BYTES / 4);
+  assert_at_most(peak_resident_bytes() - before, TABLE_BYTES / 8.0);
+  assert_at_most(mapped_bytes("table.bin"), TABLE_BYTES / 4.0);
   assert_true(memory_of(model).shared.now >= TABLE_BYTES);
   tn_model_dispose(model, 0);
   assert_int_equal(mapped_bytes("table.bin"), 0);
