@@ -5,6 +5,7 @@ Its weights are small, so that a token's time goes into those outputs.
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -19,9 +20,9 @@ def floats(name: str, *shape: int | str) -> onnx.ValueInfoProto:
 
 
 def layer(i: int) -> list[onnx.NodeProto]:
-    def node(kind: str, inputs: str, output: str, **attributes: int) -> onnx.NodeProto:
+    def node(kind: str, inputs: str, output: str, **attributes: Any) -> onnx.NodeProto:
         names = inputs.replace("#", str(i)).split()
-        return helper.make_node(kind, names, [output.replace("#", str(i))], None, **attributes)
+        return helper.make_node(kind, names, [output.replace("#", str(i))], **attributes)
 
     projections = [
         each

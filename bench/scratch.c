@@ -1,4 +1,5 @@
 /* Scratch that is shared, and that goes back by itself. */
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -268,7 +269,7 @@ static void run_after_idling(const char *name) {
   for (int i = 0; i < TIMES; i++) {
     session_run(&ours);
     double warm = ms_for_a_run(&ours);
-    for (int before = trims; trims == before;) {
+    for (int before = trims; atomic_load(&trims) == before;) {
       usleep(20000);
     }
     ratios[i] = ms_for_a_run(&ours) / warm;
