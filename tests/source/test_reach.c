@@ -67,12 +67,20 @@ static const volatile char *map_by_name(const char *name) {
 
 static void hosts_handler(int signal) { _exit(signal == SIGBUS ? HOSTS_STATUS : 1); }
 
+/* As a crash reporter does, which counts on the fault to come again and end the process. */
+static void one_shot_handler(int signal) {
+  static int calls;
+  if (calls++) {
+    _exit(signal);
+  }
+}
+
 /* In a process of its own, as the first mapping installs the handler for good. */
 static void cut_both_and_read(void (*handler)(int)) {
   tn_recipe recipe;
   tn_source source = {.recipe = &recipe};
   tn_bytes ours;
-  signal(SIGBUS, handler);
+  sigaction(SIGBUS, &(struct sigaction){.sa_handler = handler, .sa_flags = (int)SA_RESETHAND}, NULL);
   const volatile char *engines = map_by_name("weights");
   const volatile char *strangers = map_by_name("strangers");
   test_path path = scratch_path("weights");
@@ -92,12 +100,14 @@ static void cut_both_and_read(void (*handler)(int)) {
 
 TEST(a_file_cut_during_a_run_fails_it_and_other_faults_stay_the_hosts) {
   test_path result = scratch_path("outcome");
-  for (int handles = false; handles <= true; handles++) {
+  void (*const handlers[])(int) = {SIG_DFL, hosts_handler, one_shot_handler};
+  for (size_t i = 0; i < TN_COUNT(handlers); i++) {
+    bool handles = handlers[i] == hosts_handler;
     unlink(result.text);
     fflush(NULL);
     pid_t child = fork();
     if (child == 0) {
-      cut_both_and_read(handles ? hosts_handler : SIG_DFL);
+      cut_both_and_read(handlers[i]);
     }
     int status = 0;
     assert_int_equal(waitpid(child, &status, 0), child);

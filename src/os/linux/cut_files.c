@@ -83,8 +83,11 @@ static void on_fault(int signal, siginfo_t *info, void *context) {
   if (ours || (hosts.sa_handler == SIG_IGN && info->si_code <= 0)) {
     return;
   }
-  if (hosts.sa_handler == SIG_DFL || hosts.sa_handler == SIG_IGN) {
+  bool unhandled = hosts.sa_handler == SIG_DFL || hosts.sa_handler == SIG_IGN;
+  if (unhandled || (hosts.sa_flags & SA_RESETHAND)) {
     sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+  }
+  if (unhandled) {
     raise(signal);
   } else if (hosts.sa_flags & SA_SIGINFO) {
     hosts.sa_sigaction(signal, info, context);
