@@ -43,7 +43,7 @@ static bool publish_refusal(void *cache, const char *path) {
 }
 
 void tn__draft_end_crashed(const char *cache) {
-  tn__glob(cache, TN_DRAFT "/*-" TN_REFUSED, publish_refusal, (void *)cache);
+  tn__glob(cache, TN_DRAFT "/*/*-" TN_REFUSED, publish_refusal, (void *)cache);
   tn__store_drop_draft(cache);
 }
 
@@ -91,10 +91,11 @@ tn_status tn__draft_begin(tn_draft *draft, tn_error *error) {
   const tn_recipe *recipe = draft->source->recipe;
   TN_TRY(tn__entry_probe(draft->source, &draft->head.variant, draft->probe, error));
   tn__store_drop_draft(recipe->cache);
-  if (!tn__path_join(draft->folder, recipe->cache, TN_DRAFT) ||
+  char drafts[TN_PATH_MAX];
+  if (!tn__path_join(drafts, recipe->cache, TN_DRAFT) || !tn__folder_make(drafts) ||
+      !tn__folder_is_trusted(drafts) || !tn__folder_make_temporary(drafts, draft->folder) ||
       !tn__path_join(draft->files, draft->folder, TN_PREPARED_FILES) ||
-      tn__file_kind(draft->folder) != TN_FILE_MISSING || !tn__folder_make(draft->files) ||
-      !tn__folder_is_trusted(draft->folder) ||
+      !tn__folder_make_one(draft->files) ||
       !write_refusal(draft, "The engine crashed while it prepared the model.")) {
     return unwritable(recipe->cache, error);
   }
@@ -172,7 +173,7 @@ tn_status tn__draft_publish(tn_draft *draft, tn_error *error) {
   char name[TN_ENTRY_NAME_MAX];
   char path[TN_PATH_MAX];
   name_entry(draft, name);
-  TN_TRY(tn__store_make_room(recipe->cache, error));
+  TN_TRY(tn__store_make_room(recipe->cache, draft->folder, error));
   if (!name_refusal(draft, draft->folder, path) || !tn__folder_remove(path) ||
       !tn__manifest_write(&draft->manifest, draft->folder) ||
       !replace(recipe->cache, name, draft->folder)) {

@@ -90,6 +90,12 @@ tn_status tn__store_check(const char *cache, uint64_t bytes, bool asked, tn_erro
                     "Set TENURE_CACHE to a folder on a disk.",
                     cache);
   }
+  if (disk.remote && !asked) {
+    return tn__fail(why, TN_UNSUPPORTED,
+                    "The cache \"%s\" is on a network, where another machine could remove an "
+                    "entry that is in use. Set TENURE_CACHE to a folder on a local disk.",
+                    cache);
+  }
   /* An engine may write the weights twice over, and then arrange them in a second file. */
   if (disk.free_bytes < 4 * bytes + (asked ? 0 : LEFT_FREE)) {
     return tn__fail(why, TN_UNSUPPORTED, "The disk of the cache \"%s\" is too full.", cache);
@@ -183,12 +189,11 @@ tn_status tn__store_lock(const char *cache, intptr_t *lock, tn_error *error) {
                         tn__os_failure());
 }
 
-tn_status tn__store_make_room(const char *cache, tn_error *why) {
+tn_status tn__store_make_room(const char *cache, const char *draft, tn_error *why) {
   enum { OVERHEAD = 16 << 10, MOST_ENTRIES = 4096 };
-  char draft[TN_PATH_MAX];
   uint64_t limit;
   TN_TRY(read_limit(&limit, why));
-  uint64_t total = tn__path_join(draft, cache, TN_DRAFT) ? size_of(draft) : 0;
+  uint64_t total = size_of(draft);
   if (total > limit) {
     return too_large(why);
   }

@@ -2,7 +2,8 @@
  *
  *   PROBE-CONTENT/   an entry: its manifest, the engine's files/, and its marks in seen/
  *   PROBE-refused/   a manifest alone, which says why such a model could not be prepared
- *   tenure-draft/    the entry that the holder of the folder's lock is making */
+ *   tenure-draft/    the entry that the holder of the folder's lock is making, under a name of
+ *                    its own, since another machine that shares the folder has its own lock */
 #ifndef TN_STORE_H
 #define TN_STORE_H
 
@@ -27,7 +28,7 @@ tn_status tn__store_check(const char *cache, uint64_t bytes, bool asked, tn_erro
 tn_status tn__store_lock(const char *cache, intptr_t *lock, tn_error *error);
 /* For the lock's holder. Removes what was left half made or half removed, and then the entries that
  * were used longest ago, until the draft fits under the limit. Fails if it never could. */
-tn_status tn__store_make_room(const char *cache, tn_error *why);
+tn_status tn__store_make_room(const char *cache, const char *draft, tn_error *why);
 void tn__store_drop_draft(const char *cache);
 /* The same for anyone: it does nothing while the lock has a holder. */
 void tn__store_drop_stale_draft(const char *cache);

@@ -17,8 +17,10 @@ typedef struct tn_child {
 typedef enum { TN_CHILD_STARTED, TN_CHILD_NO_ROOM, TN_CHILD_NO_PROGRAM } tn_child_outcome;
 
 /* Starts `path argument PARENT_ID`, with this process's environment. Fails with a tn__os_failure.
- */
-tn_child_outcome tn__child_start(tn_child *child, const char *path, const char *argument);
+ * `detaches` is for one that calls tn__child_detach, and waits for that. This process then gets no
+ * signal about it, and its own waiting never meets it. */
+tn_child_outcome tn__child_start(tn_child *child, const char *path, const char *argument,
+                                 bool detaches);
 
 enum { TN_CONTROL_READY = 1, TN_SIDE_READY = 2 };
 /* Until `control` can be read (or written), or `side` can be read. Returns which. */
@@ -34,8 +36,7 @@ typedef struct {
 /* Kills it if need be, and reaps it. The ending is unknown if someone else reaped it. */
 tn_ending tn__child_end(tn_child *child);
 
-/* For one that calls tn__child_detach: waits for that. The sockets stay until its end. */
-void tn__child_await_detaching(tn_child *child);
+/* For one that has detached. The sockets stay until its end. */
 bool tn__child_detached_is_alive(const tn_child *child);
 /* It kills nothing. `finished` says that the child has ended, or is about to. */
 void tn__child_end_detached(tn_child *child, bool finished);
@@ -57,7 +58,7 @@ bool tn__child_await_side(int parent);
  * it. It leaves no core file, and is the first that the system ends for lack of memory. */
 bool tn__child_detach(void);
 /* Does the work in a copy of this process, which has one thread. Unless `urgent`, it gives way to
- * other work. It is killed after an hour. */
+ * other work, and is refused the last quarter of the free memory. It is killed after an hour. */
 tn_ending tn__child_work_apart(void (*work)(void *), void *context, bool urgent);
 _Noreturn void tn__child_exit(int status); /* at once, whatever other threads are doing */
 

@@ -7,8 +7,8 @@
 /* For this user alone. True if it was there already. */
 bool tn__folder_make_one(const char *path);
 bool tn__folder_make(const char *path); /* and those above it */
-/* With a new name, among the system's temporary files. */
-bool tn__folder_make_temporary(char path[TN_PATH_MAX]);
+/* With a new name, in `parent`; or if that is NULL, among the system's temporary files. */
+bool tn__folder_make_temporary(const char *parent, char path[TN_PATH_MAX]);
 /* With all that is in it. Links are not followed. True if it was not there. */
 bool tn__folder_remove(const char *path);
 bool tn__folder_rename(const char *from, const char *to);
@@ -18,13 +18,14 @@ bool tn__folder_is_writable(const char *path);
 /* Whether it is this user's or the administrator's, and closed to strangers' writes. */
 bool tn__folder_is_trusted(const char *path);
 
-/* One holder at a time among all processes and threads, until it unlocks or dies. */
+/* One holder at a time among this machine's processes and threads, until it unlocks or dies. */
 bool tn__folder_lock(const char *path, bool wait, intptr_t *lock);
 void tn__folder_unlock(intptr_t lock);
 
 typedef struct {
   uint64_t free_bytes;
   bool in_memory; /* so that its files take memory, which the system cannot drop */
+  bool remote;    /* so that another machine can remove a file from under its mapping */
 } tn_disk;
 
 bool tn__folder_disk(const char *path, tn_disk *disk);

@@ -47,7 +47,7 @@ static bool link_into(const char *folder, const char *name, const tn_source_file
 static tn_status make_stand_in(tn_source *source, tn_error *error) {
   const tn_recipe *recipe = source->recipe;
   char folder[TN_PATH_MAX];
-  bool made = tn__folder_make_temporary(folder);
+  bool made = tn__folder_make_temporary(NULL, folder);
   if (made && !(source->stand_in = tn__strdup(folder))) {
     tn__folder_remove(folder);
     return tn__no_memory(error);

@@ -1,11 +1,14 @@
 /* Whatever happens to the cache, the answers are the same and nothing is left lying about. */
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "cache/digest.h"
+#include "cache/draft.h"
 #include "cache/helpers.h"
 #include "engine/prepared.h"
+#include "os/child.h"
 
 static void assert_loads(bool as_prepared) {
   tn_model model = load_cached(made("batch").text);
@@ -203,7 +206,7 @@ TEST(eight_processes_prepare_one_model_and_are_killed_at_any_moment) {
       usleep(round % 2 ? next_random(&seed) % 5000 : 0);
     }
     drafts_left += (int)in_cache("tenure-draft").count;
-    bool whole = in_cache("*-*/manifest").count > in_cache("tenure-draft/manifest").count;
+    bool whole = in_cache("*-*/manifest").count > 0;
     assert_loads(whole);
     assert_int_equal(in_cache("*").count, whole); /* any load clears up after the killed */
     assert_ok(tn_cache_clear(NULL, &last_error));
@@ -225,6 +228,56 @@ TEST(a_host_that_inherits_orphans_is_left_no_zombie) {
   load_prepared(made("batch").text);
   assert_int_equal(child_count(), 0);
   assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 0), 0);
+}
+
+static volatile sig_atomic_t children_ended;
+static void count_child(int signal) { children_ended += signal == SIGCHLD; }
+
+/* A pre-fork server would take it for one of its own workers. */
+TEST(the_host_never_hears_that_a_child_has_ended) {
+  tn_model model = load_cached(made("batch").text);
+  struct sigaction before;
+  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = count_child}, &before);
+  tn_status status = tn_model_prepare(model, &last_error);
+  sigaction(SIGCHLD, &before, NULL);
+  assert_ok(status);
+  assert_int_equal(children_ended, 0);
+}
+
+static void take_all_memory(void *unused) {
+  (void)unused;
+  _exit(mmap(NULL, tn__memory_available(), PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED);
+}
+
+TEST(unasked_work_is_refused_memory_before_the_container_runs_out) {
+  assert_int_equal(tn__child_work_apart(take_all_memory, NULL, false).code, 1);
+}
+
+/* As two machines do that share a folder, whose lock each has for itself. */
+TEST(two_makers_at_once_never_mix_their_files) {
+  static const char *const names[] = {"batch", "add"};
+  static tn_recipe recipes[2];
+  static tn_source sources[2];
+  static tn_draft drafts[2];
+  for (size_t i = 0; i < 2; i++) {
+    test_path path = made(names[i]);
+    tn_load_options options = {.size = sizeof options, .path = path.text};
+    assert_ok(tn__recipe_init(&recipes[i], &options, &last_error));
+    assert_ok(tn__store_choose(&recipes[i], &last_error));
+    sources[i].recipe = &recipes[i];
+    drafts[i].source = &sources[i];
+    assert_ok(tn__draft_begin(&drafts[i], &last_error));
+  }
+  shell("echo second > '%s/weights'", drafts[1].files);
+  assert_int_not_equal(tn__draft_seal(&drafts[0], NULL), TN_OK);
+  assert_ok(tn__draft_seal(&drafts[1], &last_error));
+  for (size_t i = 0; i < 2; i++) {
+    tn__draft_end(&drafts[i], NULL);
+    tn__source_close(&sources[i]);
+    tn__recipe_free(&recipes[i]);
+  }
+  assert_int_equal(in_cache("*").count, 0);
 }
 
 /* From Python's hashlib.blake2b(bytes(i % 251 for i in range(n)), digest_size=32). */
@@ -266,6 +319,9 @@ int main(int argc, char **argv) {
       cache_test(a_disk_that_fills_up_leaves_nothing),
       cache_test(eight_processes_prepare_one_model_and_are_killed_at_any_moment),
       cache_test(a_host_that_inherits_orphans_is_left_no_zombie),
+      cache_test(the_host_never_hears_that_a_child_has_ended),
+      cache_test(unasked_work_is_refused_memory_before_the_container_runs_out),
+      cache_test(two_makers_at_once_never_mix_their_files),
       cache_test(the_digest_is_blake2b_however_its_bytes_arrive),
   };
   return run_cache_tests(argc, argv, tests, COUNT(tests));

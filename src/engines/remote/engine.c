@@ -26,7 +26,7 @@ static tn_status put_load(tn_writer *out, const tn_build *build, tn_error *error
 
 static tn_status load(tn_worker *worker, const tn_build *build, tn_first_file *first,
                       tn_error *error) {
-  TN_TRY(tn__worker_launch(&worker->child, TN_WORKER_GREETING, error));
+  TN_TRY(tn__worker_launch(&worker->child, TN_WORKER_GREETING, false, error));
   tn__worker_begin(worker, build->stop);
   TN_TRY(tn__files_hand_over(worker, build->source->recipe, first, error));
   TN_TRY(put_load(&worker->out, build, error));

@@ -7,9 +7,7 @@
 enum { PATIENCE_MS = 5000 /* for it to read on */, CHECK_MS = 1000 };
 
 tn_status tn__preparer_start(tn_child *child, tn_error *error) {
-  TN_TRY(tn__worker_launch(child, TN_PREPARER_GREETING, error));
-  tn__child_await_detaching(child);
-  return TN_OK;
+  return tn__worker_launch(child, TN_PREPARER_GREETING, true, error);
 }
 
 /* A failure shows as a missing answer. */

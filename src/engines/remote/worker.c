@@ -36,10 +36,10 @@ static bool find_program(char path[TN_PATH_MAX]) {
   return tn__path_join(path, folder, name);
 }
 
-tn_status tn__worker_launch(tn_child *child, const char *greeting, tn_error *error) {
+tn_status tn__worker_launch(tn_child *child, const char *greeting, bool detaches, tn_error *error) {
   char path[TN_PATH_MAX] = "";
   tn_child_outcome outcome =
-      find_program(path) ? tn__child_start(child, path, greeting) : TN_CHILD_NO_PROGRAM;
+      find_program(path) ? tn__child_start(child, path, greeting, detaches) : TN_CHILD_NO_PROGRAM;
   if (outcome == TN_CHILD_NO_ROOM) {
     return tn__fail(
         error, TN_NO_MEMORY,

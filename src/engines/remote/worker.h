@@ -35,7 +35,7 @@ typedef struct {
   char last_words[256];
 } tn_worker;
 
-tn_status tn__worker_launch(tn_child *child, const char *greeting, tn_error *error);
+tn_status tn__worker_launch(tn_child *child, const char *greeting, bool detaches, tn_error *error);
 /* Asks it to dispose its model and leave, and ends it soon in any case. */
 void tn__worker_dismiss(tn_worker *worker);
 

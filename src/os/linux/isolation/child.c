@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -76,7 +77,54 @@ static int make_pair(tn_socket *ours, int *theirs) {
   return *ours < 0 || *theirs < 0 ? EMFILE : 0;
 }
 
-static int spawn(pid_t *id, char *const *arguments, int control, int side) {
+typedef struct {
+  pid_t *id;
+  char *const *arguments;
+  const posix_spawn_file_actions_t *files;
+  const posix_spawnattr_t *attributes;
+  int failure;
+} launch;
+
+static int spawn_and_reap(void *context) {
+  launch *it = context;
+  it->failure =
+      posix_spawn(it->id, it->arguments[0], it->files, it->attributes, it->arguments, environ);
+  if (!it->failure) {
+    waitpid(*it->id, NULL, 0);
+  }
+  return 0;
+}
+
+#ifdef __GLIBC__
+/* ThreadSanitizer takes every `clone` for a fork, and does not see this name for it. */
+int __clone(int (*start)(void *), void *stack, int flags, void *context, ...); /* NOLINT */
+#define clone __clone
+#endif
+
+/* Through a go-between that ends with no signal, which hides it from a plain wait too. An emulator
+ * may have no such thing. */
+static int spawn_unseen(launch *it) {
+  enum { STACK_BYTES = 256 << 10 };
+  char *stack = tn__pages_map(STACK_BYTES);
+  if (!stack) {
+    return ENOMEM;
+  }
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before); /* it shares our memory, and the host's handlers */
+  pid_t between = clone(spawn_and_reap, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, it);
+  if (between > 0) {
+    waitpid(between, NULL, __WALL);
+  } else {
+    spawn_and_reap(it);
+  }
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  tn__pages_unmap(stack, STACK_BYTES);
+  return it->failure;
+}
+
+static int spawn(pid_t *id, char *const *arguments, int control, int side, bool detaches) {
   posix_spawn_file_actions_t files;
   posix_spawnattr_t attributes;
   sigset_t none;
@@ -96,9 +144,9 @@ static int spawn(pid_t *id, char *const *arguments, int control, int side) {
       !posix_spawn_file_actions_adddup2(&files, side, STDERR_FILENO) &&
       !posix_spawn_file_actions_adddup2(&files, control, CONTROL) &&
       !posix_spawn_file_actions_adddup2(&files, side, SIDE);
-  int failure = prepared && !tn__fault()
-                    ? posix_spawn(id, arguments[0], &files, &attributes, arguments, environ)
-                    : ENOMEM;
+  int failure = !prepared || tn__fault() ? ENOMEM
+                : detaches ? spawn_unseen(&(launch){id, arguments, &files, &attributes, ENOMEM})
+                           : posix_spawn(id, arguments[0], &files, &attributes, arguments, environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   return failure;
@@ -110,7 +158,8 @@ static int open_about(const tn_child *child, const char *name, int mode) {
   return open(path, mode | O_CLOEXEC);
 }
 
-tn_child_outcome tn__child_start(tn_child *child, const char *path, const char *argument) {
+tn_child_outcome tn__child_start(tn_child *child, const char *path, const char *argument,
+                                 bool detaches) {
   char parent[16];
   snprintf(parent, sizeof parent, "%d", getpid());
   char *arguments[] = {(char *)path, (char *)argument, parent, NULL};
@@ -121,7 +170,7 @@ tn_child_outcome tn__child_start(tn_child *child, const char *path, const char *
   if (!failure) {
     /* What it prints while nobody reads is dropped, and never holds it up. */
     fcntl(theirs[1], F_SETFL, O_NONBLOCK);
-    failure = spawn(&child->id, arguments, theirs[0], theirs[1]);
+    failure = spawn(&child->id, arguments, theirs[0], theirs[1], detaches);
   }
   close_all(theirs, 2);
   if (failure) {
@@ -197,11 +246,6 @@ static void forget(tn_child *child) {
 static tn_ending ending_of(const siginfo_t *ended) {
   return ended->si_code == CLD_EXITED ? (tn_ending){TN_END_EXITED, ended->si_status, NULL}
                                       : ending_by(ended->si_status);
-}
-
-void tn__child_await_detaching(tn_child *child) {
-  siginfo_t ended;
-  wait_for(child, 0, &ended);
 }
 
 bool tn__child_detached_is_alive(const tn_child *child) { return kill(-child->id, 0) == 0; }
@@ -293,6 +337,24 @@ bool tn__child_detach(void) {
   return copy == 0;
 }
 
+/* What a model needs is not known beforehand, and a container that runs out may be ended whole. */
+static void leave_memory_to_others(void) {
+  char text[128];
+  int sizes = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  char *at = read_from_start(sizes, text, sizeof text);
+  close_all(&sizes, 1);
+  uint64_t writable = 0; /* pages, in the sixth figure */
+  for (int i = 0; i < 6; i++) {
+    writable = strtoull(at, &at, 10);
+  }
+  uint64_t most = writable * tn__page_size() + tn__memory_available() / 4 * 3;
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_DATA, &limit) == 0 && most < limit.rlim_cur) {
+    limit.rlim_cur = (rlim_t)most;
+    setrlimit(RLIMIT_DATA, &limit);
+  }
+}
+
 tn_ending tn__child_work_apart(void (*work)(void *), void *context, bool urgent) {
   enum { HOUR = 3600, POLITE = 10 };
   pid_t parent = getpid();
@@ -302,6 +364,9 @@ tn_ending tn__child_work_apart(void (*work)(void *), void *context, bool urgent)
     alarm(HOUR);
     if (!urgent && getpriority(PRIO_PROCESS, 0) < POLITE) {
       setpriority(PRIO_PROCESS, 0, POLITE);
+    }
+    if (!urgent) {
+      leave_memory_to_others();
     }
     if (getppid() == parent) {
       work(context);
