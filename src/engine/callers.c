@@ -4,9 +4,11 @@
  */
 enum { CALLER_WAITS_LONGER_MS = 200 };
 enum { LOOK_AGAIN_NANOSECONDS = 200000 };
+enum { UNASKED_WAITS = 50 };
 
 static _Atomic uint32_t fork_wait_ms = 200;
 static _Atomic uint32_t forks; /* under way */
+static _Atomic uint32_t unasked;
 
 void tn_set_fork_wait(uint32_t milliseconds) { fork_wait_ms = milliseconds; }
 
@@ -31,7 +33,18 @@ void tn__callers_enter(tn_callers *callers) {
   }
 }
 
+void tn__callers_begin_unasked(void) { unasked++; }
+
+void tn__callers_end_unasked(void) {
+  unasked--;
+  tn__wake_all(&unasked);
+}
+
 uint64_t tn__callers_pause(void) {
+  uint64_t deadline = tn__after_ms((uint64_t)fork_wait_ms * UNASKED_WAITS);
+  for (uint32_t seen; (seen = unasked) && tn__now() < deadline;) {
+    tn__wait(&unasked, seen, deadline);
+  }
   forks++;
   return tn__after_ms(fork_wait_ms);
 }
@@ -52,6 +65,7 @@ bool tn__callers_await(tn_callers *callers, const char *thread_prefix, uint64_t 
 void tn__callers_resume(bool in_child) {
   if (in_child) {
     forks = 0;
+    unasked = 0;
   } else {
     forks--;
     tn__wake_all(&forks);

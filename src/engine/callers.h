@@ -14,6 +14,11 @@ typedef struct {
 void tn__callers_enter(tn_callers *callers);
 void tn__callers_leave(tn_callers *callers);
 
+/* Around calls that tenure makes unasked. The host cannot keep its forks clear of those, so a fork
+ * waits much longer for them. */
+void tn__callers_begin_unasked(void);
+void tn__callers_end_unasked(void);
+
 /* These three are for the thread that forks. */
 
 /* Keeps new callers out, and gives a deadline for the next. */

@@ -144,8 +144,10 @@ static tn_status rebuild(tn_tenant *tenant, tn_turn *turn, tn_error *error) {
     return TN_OK;
   }
   uint64_t last_used = tenant->usage.last_used;
+  tn__callers_begin_unasked();
   tn__return_pages(tn__instance_destroy(tenant));
   tn_status status = tn__instance_create(tenant, turn, error); /* or else the next run resumes */
+  tn__callers_end_unasked();
   tenant->usage.last_used = last_used;
   tn__idle_restart(tenant);
   return status;
