@@ -21,6 +21,8 @@ import timing
 from peers import PACKAGES, Call, case, open_ours, open_peer, tokens
 from table import PAIRS, interleave, row, timer
 
+from cache import CACHE, empty_cache, prepare
+
 # The calls that make one timing.
 MODELS = {"Pose": 1, "Hand": 2, "int8 CNN": 2, "OCR": 1, "MiniLM": 1, "64 MiB SavedModel": 2}
 # ai-edge-litert's default is one thread, and tenure's is every core.
@@ -94,6 +96,12 @@ if __name__ == "__main__":
     words = sys.argv[1:]
     if unknown := set(words) - {*measures, *MODELS}:
         sys.exit(f"{unknown} is not among {[*measures, *MODELS]}")
+    models = [word for word in words if word in MODELS] or [*MODELS]
+    os.environ["TENURE_CACHE"] = str(CACHE)
+    for model in models:  # as they are from a machine's second start; weights.py has the first
+        if case(model).format != "tensorflow":
+            prepare(model)
     for measure in [word for word in words if word in measures] or measures:
-        for model in [word for word in words if word in MODELS] or MODELS:
+        for model in models:
             measures[measure](model)
+    empty_cache()

@@ -7,7 +7,6 @@ This process imports neither side, and the cache is a folder of its own in build
 import gc
 import multiprocessing
 import os
-import shutil
 import socket
 import statistics
 import subprocess
@@ -18,7 +17,6 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +27,11 @@ import timing
 from headline import afresh
 from holding import WARM_UPS
 from peers import PACKAGES, Call, case, open_ours, open_peer
-from support import MIB, ROOT, resident, status
+from support import MIB, resident, status
 from table import interleave, row
 
-CACHE = ROOT / "build/bench/cache"
+from cache import CACHE, empty_cache, prepare, wait_for_preparing
+
 MINILM, EXTERNAL = "MiniLM at 1x32", "384 MiB external"
 MODELS = [MINILM, "OCR", "Piper", "Pose"]
 WORKERS = 4
@@ -40,17 +39,6 @@ WORKERS = 4
 
 def _mib(size: float) -> str:
     return f"{size / MIB:.1f} MiB"
-
-
-def _empty_cache() -> None:
-    shutil.rmtree(CACHE, ignore_errors=True)
-
-
-def _prepare(name: str) -> None:
-    package = find_spec("tenure")
-    assert package and package.origin
-    command = Path(package.origin).with_name("tenure")
-    subprocess.run([command, "prepare", case(name).path], check=True, stdout=subprocess.DEVNULL)
 
 
 def _open(name: str, ours: bool) -> tuple[Any, Call]:
@@ -84,12 +72,6 @@ def _pss(processes: list[int]) -> int:
     return sum(int(text.partition("\nPss:")[2].split()[0]) * 1024 for text in texts)
 
 
-def _wait_for_preparing() -> None:
-    """A model is prepared by a process of its own, which would slow the next timing."""
-    while (CACHE / "tenure-draft").exists():
-        time.sleep(0.05)
-
-
 # ---- One model in one process ----
 
 
@@ -118,7 +100,7 @@ def _holding(name: str, ours: bool, threaded: bool = False) -> dict[str, int]:
 
 
 def memory(name: str) -> None:
-    _prepare(name)
+    prepare(name)
     for title, threaded in ("", False), (", on three other threads", True):
         ours, theirs = (_spawned(_holding, name, side, threaded) for side in (True, False))
         targets = {
@@ -132,7 +114,7 @@ def memory(name: str) -> None:
 
 
 def run(name: str) -> None:
-    _prepare(name)
+    prepare(name)
     calls = 5 if name == MINILM else 1
     afresh(timing.measure, name, f"{name}, prepared: a run", None, calls, "<= 1.02")
 
@@ -169,7 +151,7 @@ def _load_times(name: str) -> None:
 
 
 def load(name: str) -> None:
-    _prepare(name)
+    prepare(name)
     afresh(_load_times, name)
 
 
@@ -183,9 +165,9 @@ def _first_answer(name: str, ours: bool) -> float:
 
 
 def _from_nothing(function: Callable[..., Any], name: str, ours: bool) -> Any:
-    _empty_cache()
+    empty_cache()
     result = afresh(function, name, ours)
-    _wait_for_preparing()
+    wait_for_preparing()
     return result
 
 
@@ -239,14 +221,14 @@ def _serve(side: str, warm_up: bool) -> tuple[int, float, float]:
                 total = _pss(_family(server.pid))
             finally:
                 server.terminate()
-    _wait_for_preparing()
+    wait_for_preparing()
     return total, statistics.median(rounds[0]), statistics.median(rounds[-1])
 
 
 def workers() -> None:
     for warm_up, after in (False, ""), (True, ", warmed up before the fork"):
         theirs, their_first, their_warm = _serve("onnxruntime", warm_up)
-        _empty_cache()
+        empty_cache()
         for title, target in ("first start", "<= 1.0"), ("prepared", "<= 0.9"):
             ours, first, warm = _serve("tenure", warm_up)
             label = f"gunicorn, {WORKERS} workers, MiniLM and Piper, {title}{after}"
@@ -255,8 +237,8 @@ def workers() -> None:
             peer = f"onnxruntime: {their_first * 1e3:.0f} ms, {their_warm * 1e3:.0f} ms"
             value = f"{first / warm:.2f} ({first * 1e3:.0f} ms, {warm * 1e3:.0f} ms)"
             row(f"{label}: a first request to a warm one", peer, value, target="<= 3")
-            _prepare(MINILM)
-            _prepare("Piper")
+            prepare(MINILM)
+            prepare("Piper")
 
 
 _held: list[Call] = []
@@ -282,7 +264,7 @@ def _growth(name: str, ours: bool, processes: int, instances: int) -> int:
 
 
 def copies(name: str) -> None:
-    _prepare(name)
+    prepare(name)
     for title, *how in ("one instance", 1, 1), ("four processes", 4, 1), ("ten instances", 1, 10):
         ours, theirs = (_growth(name, side, *how) for side in (True, False))
         row(f"{name}, {title}: PSS", f"{PACKAGES[case(name).format]}: {_mib(theirs)}", _mib(ours))
@@ -305,14 +287,14 @@ def external() -> None:
     if not case(EXTERNAL).path.exists():
         _spawned(_write_table, case(EXTERNAL).path)
     theirs = _spawned(_whole_process, False)
-    _empty_cache()
+    empty_cache()
     for title in "an empty cache", "prepared":
         ours = _spawned(_whole_process, True)
         for key in ours:
             value = f"{ours[key] / theirs[key]:.2f} ({_mib(ours[key])})"
             peer = f"onnxruntime: {_mib(theirs[key])}"
             row(f"{EXTERNAL}, {title}: the process's {key}", peer, value, target="<= 1.1")
-        _prepare(EXTERNAL)
+        prepare(EXTERNAL)
 
 
 def _whole_process(ours: bool) -> dict[str, int]:
@@ -335,4 +317,4 @@ if __name__ == "__main__":
                 measure(model)
         else:
             measure()
-    _empty_cache()
+    empty_cache()
