@@ -201,12 +201,15 @@ static void finish(job *done, const outcome *result) {
   free_job(done);
 }
 
+static bool are_twins(const job *one, const job *other) {
+  return one->bytes == other->bytes && memcmp(one->recipe, other->recipe, one->bytes) == 0;
+}
+
 /* A job that asks for the same as one that is done, out of the queue. */
 static job *take_twin(const job *done) {
   tn__lock(&lock);
   tn_link *link = done->recipe ? jobs.first : NULL;
-  while (link && !(job_at(link)->bytes == done->bytes &&
-                   memcmp(job_at(link)->recipe, done->recipe, done->bytes) == 0)) {
+  while (link && !are_twins(job_at(link), done)) {
     link = link->next;
   }
   if (link) {
@@ -370,6 +373,17 @@ static tn_status why_not(tn_tenant *tenant, tn_error *error) {
   return status;
 }
 
+/* They would only wait for the cache's lock, and perhaps outlast their program. */
+static void postpone_twins(const job *asked) {
+  tn__lock(&lock);
+  for (tn_link *link = jobs.first; link; link = link->next) {
+    if (are_twins(job_at(link), asked)) {
+      job_at(link)->due = tn__after_ms(AFTER_FAILURE_MS);
+    }
+  }
+  tn__unlock(&lock);
+}
+
 tn_status tn__prepare_now(tn_tenant *tenant, tn_error *error) {
   tn_turn turn = {0};
   TN_TRY(tn__gate_enter(&tenant->gate, &turn, true, error));
@@ -387,6 +401,7 @@ tn_status tn__prepare_now(tn_tenant *tenant, tn_error *error) {
   }
   outcome result;
   tn__lock(&starting);
+  postpone_twins(asked);
   perform_and_unlock(asked, true, &result);
   tn__booking_end(&booking);
   for (job *twin; (twin = take_twin(asked));) {

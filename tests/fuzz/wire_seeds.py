@@ -22,8 +22,9 @@ def message(kind, *parts):
 
 tensor = ("x", "x:0", 0, 5, 0, 3, 0, "batch", 4, "", bytes(4), bytes(8), 0, 0)
 sequence = ("y", "y:0", 1, 0, 1, 0, b"", b"", 0, 1, *tensor)
-signatures = (1, "serving_default", 1, *tensor, 1, *sequence)
-description = ("onnx", "1.0", 1, *signatures, 1, "key", b"value", 1, 1, "gpu", 1, "", 100, 7)
+signatures = (1, "serving_default", 1, 1, *tensor, 0, 1, *sequence)
+traits = ("onnx", "1.0", "", 0, 0, 1, 0, 0, 1, 1, "not yet", "")
+description = (*traits, *signatures, 1, "key", b"value", 1, 1, "gpu", 1, "", 100, 7)
 staged, paged = (0, 1, 1, 4, 1, 64), (0, 1, 1, 4, 2)
 pairs = (2, 2, 0, 16, 1, 1, 1, b"key", 0, 1, 1, 1, 0, bytes(4))
 seeds = {

@@ -19,12 +19,12 @@ typedef enum {
   TN_SAY_TRIM,     /* also drops the stage */
   TN_SAY_END_PROFILING,
   TN_SAY_QUIT,
-  TN_SAY_STAGE, /* brings the memory through which tensors are copied from now on; no answer */
-  TN_SAY_PAGES, /* brings a tensor's own memory for the next RUN or DONE; whether to write to it */
-  TN_SAY_FILE,  /* before LOAD: brings one of the model's files, open, with its name; no answer */
-  TN_SAY_PREPARE, /* whether a user waits, the engine folders, and the recipe; see preparer.h */
-  TN_SAY_LOG,     /* a level and a text */
-  TN_SAY_DONE     /* a status; then the results, or the error's text */
+  TN_SAY_STAGE,  /* brings the memory through which tensors are copied from now on; no answer */
+  TN_SAY_PAGES,  /* brings a tensor's own memory for the next RUN or DONE; whether to write to it */
+  TN_SAY_LOG,    /* a level and a text */
+  TN_SAY_DONE,   /* a status; then the results, or the error's text */
+  TN_SAY_FILE,   /* before LOAD: brings one of the model's files, open, with its name; no answer */
+  TN_SAY_PREPARE /* whether a user waits, the engine folders, and the recipe; see preparer.h */
 } tn_say;
 
 enum { TN_HEADER_BYTES = 16 };
