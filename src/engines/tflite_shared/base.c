@@ -180,6 +180,7 @@ tn_status tn__tflite_end_build(tn_tflite_base *base, tn_status status, tn_error 
 
 void tn__tflite_end_run(tn_tflite_base *base, const tn_call *call, bool succeeded) {
   size_t subgraph = base->file.entries[call->signature].subgraph;
+  base->has_drawn = base->file.draws;
   if (!succeeded) {
     tn__scratch_unsettle(&base->scratch, subgraph);
   } else if (!base->scratch.arenas[subgraph].settled) {
@@ -190,7 +191,7 @@ void tn__tflite_end_run(tn_tflite_base *base, const tn_call *call, bool succeede
 
 void tn__tflite_trim(void *instance) {
   tn_tflite_base *base = instance;
-  if (base->state_written) {
+  if (base->state_written || (base->has_drawn && base->built)) {
     set_discarded(base, tn__scratch_discard(&base->scratch));
     return;
   }

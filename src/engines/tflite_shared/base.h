@@ -30,6 +30,7 @@ struct tn_tflite_base {
   uint64_t discarded;    /* of the engine's heap, by a trim that kept the interpreter */
   uint64_t most_scratch; /* estimated, for the largest run since the last trim */
   uint32_t threads;
+  bool has_drawn; /* random numbers, which a new interpreter would repeat */
   tn_inspector inspector;
   tn_stages stages;
   tn_weights weights;

@@ -268,6 +268,7 @@ tn_status tn__tflite_read(tn_bytes bytes, tn_tflite_file *file, tn_description *
     return tn__no_memory(error);
   }
   description->stateful = file->stateful;
+  description->drifts = file->draws;
   return TN_OK;
 }
 

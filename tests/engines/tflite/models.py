@@ -166,6 +166,15 @@ def counts_widely(code, kind):
     return main.finish([x], [y])
 
 
+def seeded_noise():
+    """y is x plus the next number of a seeded random sequence."""
+    graph = Graph()
+    x, noise, y = (graph.tensor(name, [1]) for name in ("x", "noise", "y"))
+    graph.apply(OPS.RANDOM_UNIFORM, [graph.constant(np.int32([1]))], noise, "RandomOptions")
+    options(graph, seed=1, seed2=2)
+    return graph.finish([x], [graph.apply(OPS.ADD, [x, noise], y, "AddOptions")])
+
+
 def two_resizable():
     """The signatures neg and abs, each of any length."""
     model, second = (schema.ModelT.InitFromPackedBuf(unary(op, [-1])) for op in (OPS.NEG, OPS.ABS))
@@ -458,6 +467,7 @@ def main(folder):
         "remembers_any_rank": remembers([]),
         "counts_in_xnnpack": counts_widely(OPS.ABS, "AbsOptions"),
         "counts_in_the_arena": counts_widely(OPS.SIGN, "SignOptions"),
+        "seeded_noise": seeded_noise(),
         "one_weight_two_scales": one_weight_two_scales(),
         "float16_weights": float16_weights(),
         "appended": appended(),

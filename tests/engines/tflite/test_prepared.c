@@ -50,6 +50,22 @@ static void assert_same_answers(tn_model one, tn_model other, int64_t size) {
   release_all(&input, 1);
 }
 
+/* Both come with no call, so neither may show in the answers. */
+static void random_numbers_go_on_through_a_trim_and_a_new_entry(void **engine) {
+  tn_model undisturbed = load_plain(*engine, "seeded_noise");
+  test_path cache = scratch_path(*engine);
+  tn_model model;
+  assert_ok(
+      try_load(*engine, "seeded_noise", (tn_load_options){.cache_folder = cache.text}, &model));
+  assert_same_answers(undisturbed, model, 1);
+  assert_ok(tn_model_trim(model, &last_error));
+  assert_same_answers(undisturbed, model, 1);
+  assert_ok(tn_model_prepare(model, &last_error));
+  assert_same_answers(undisturbed, model, 1);
+  tn_model_dispose(undisturbed, 0);
+  tn_model_dispose(model, 0);
+}
+
 static void answers_are_the_same_to_the_bit_even_once_the_cache_is_cleared(void **engine) {
   const char *const names[] = {"float16_weights",
                                "one_weight_two_scales",
@@ -183,6 +199,7 @@ static void an_older_library_or_another_delegate_says_why_it_is_not_prepared(voi
 
 int main(void) {
   const struct CMUnitTest tests[] = {
+      ON_BOTH(random_numbers_go_on_through_a_trim_and_a_new_entry),
       ON_BOTH(answers_are_the_same_to_the_bit_even_once_the_cache_is_cleared),
       ON_BOTH(layers_that_share_weights_keep_their_own_scales),
       ON_BOTH(a_refusal_of_memory_while_packing_leaves_the_model_usable),
