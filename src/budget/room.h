@@ -46,7 +46,7 @@ typedef struct {
 } tn_shedder;
 
 /* Zero lifts it. Sheds at once. */
-void tn__room_set_budget(uint64_t bytes, const tn_shedder *shedder);
+void tn__room_set_budget(uint64_t bytes, const tn_shedder *making_room);
 
 /* Admits it, if that takes neither waiting nor shedding. */
 bool tn__room_try(tn_ticket *ticket);

@@ -178,7 +178,9 @@ TEST(the_resident_peak_has_what_came_and_went_unobserved) {
 /* This program's own, so tenure's calls come here. */
 static test_path status_in_gvisor;
 
-int open(const char *path, int flags, ...) {
+int open_swapping(const char *path, int flags, ...) __asm__("open");
+
+int open_swapping(const char *path, int flags, ...) {
   va_list arguments;
   va_start(arguments, flags);
   int mode = va_arg(arguments, int);

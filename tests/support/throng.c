@@ -132,7 +132,7 @@ static double try_each_kind(scene *all) {
 
 throng_result run_throng(const throng *plan) {
   scene all = {.plan = plan, .models = calloc((size_t)plan->models, sizeof(tn_model))};
-  member members[MOST_THREADS];
+  member members[MOST_THREADS] = {0};
   if (!all.models || plan->threads > MOST_THREADS) {
     abort();
   }
