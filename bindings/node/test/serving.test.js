@@ -149,6 +149,7 @@ test('the event loop turns while a run waits for room, and an abort ends the wai
   const waiting = big.run(x)
   await assert.rejects(big.run(x, { signal: AbortSignal.timeout(100) }), { name: 'AbortError' })
   assert.equal(big.stats().resumes, 0)
+  setBudget(null)
   slow.dispose({ cancel: true })
   await stopped
   assert.deepEqual((await waiting).y.data, x)

@@ -151,6 +151,7 @@ def test_ctrl_c_ends_a_wait_for_room_and_other_threads_go_on(default_interrupts)
             assert (big.state, big.stats.resumes) == ("suspended", 0)
         finally:
             slow.dispose(cancel=True)
+        tenure.set_budget(None)
         assert not big.run(x)["y"].any()
 
 

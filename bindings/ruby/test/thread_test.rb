@@ -67,6 +67,7 @@ class ThreadTest < TenureTest
         waited = [big.state, big.stats.resumes]
       end
       slow.dispose(cancel: true)
+      Tenure.set_budget(nil)
       report(*waited, big.predict({ x: [0] * 512 })["y"][0].size)
     RUBY
   end
