@@ -449,7 +449,6 @@ int run_init(PyObject *module) {
   new_dict = (newfunc)PyType_GetSlot(&PyDict_Type, Py_tp_new);
   no_arguments = PyTuple_New(0);
   copied_attribute = no_arguments ? PyUnicode_InternFromString("_copied") : NULL;
-  outputs_type =
-      copied_attribute ? (PyTypeObject *)import_from("tenure._arrays", "Outputs") : NULL;
+  outputs_type = copied_attribute ? (PyTypeObject *)import_from("tenure._arrays", "Outputs") : NULL;
   return outputs_type ? PyModule_AddFunctions(module, functions) : -1;
 }
