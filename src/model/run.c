@@ -152,6 +152,23 @@ static tn_status run_admitted(const tn_work *work, tn_error *error) {
   return status != TN_OK && !tn__gate_is_open(&tenant->gate) ? tn__model_disposed(error) : status;
 }
 
+/* Where each signature keeps its own scratch, that of the others may be all that is in the way. */
+static bool may_fit_after_trim(const tn_tenant *tenant, const tn_turn *turn) {
+  return turn->alone && tenant->instance.loaded && tenant->instance.has_run &&
+         !tenant->usage.trimmed && tenant->instance.engine->trim_rebuilds &&
+         tenant->description.signature_count > 1 && !tenant->description.stateful;
+}
+
+static tn_status admit_twice(const tn_work *work, tn_error *error) {
+  tn_error why; /* `error` is written only on failure */
+  tn_status status = tn__admit(work, &why);
+  if (status == TN_OVER_BUDGET) {
+    tn__instance_trim(work->tenant, "budget");
+    return tn__admit(work, error);
+  }
+  return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", why.message);
+}
+
 tn_status tn__run_perform(tn_run_state *state, tn_tenant *tenant, const tn_run *run,
                           tn_error *error) {
   tn_work work = {tenant, &state->turn, run_admitted, .runs = true,
@@ -168,7 +185,8 @@ tn_status tn__run_perform(tn_run_state *state, tn_tenant *tenant, const tn_run *
   if (excess) {
     tn__instance_trim(tenant, "excess");
   }
-  tn_status status = tn__admit(&work, error);
+  tn_status status = may_fit_after_trim(tenant, &state->turn) ? admit_twice(&work, error)
+                                                              : tn__admit(&work, error);
   tn__gate_leave(&tenant->gate, &state->turn);
   if (status == TN_OVER_BUDGET) {
     tn__shed(tenant, false, "budget");

@@ -185,6 +185,22 @@ static void a_budget_counts_what_a_rebuild_takes(void **engine) {
   tn_model_dispose(model, 0);
 }
 
+/* Each signature has scratch of its own, which stays after its run. */
+static void a_budget_for_one_signature_lets_two_take_turns(void **engine) {
+  const char *const keys[] = {"neg", "abs", "neg"};
+  tn_model model = load_on(*engine, "two_resizable");
+  tn_io input = {.value = make_tensor(TN_FLOAT32, SHAPE(4 << 20), NULL)};
+  tn_status status = tn_set_budget(40 << 20, 0, &last_error);
+  for (size_t i = 0; status == TN_OK && i < 3; i++) {
+    tn_run run = {.size = sizeof run, .signature = keys[i], .inputs = &input, .input_count = 1};
+    status = tn_model_run(model, &run, &last_error);
+  }
+  assert_int_equal(tn_set_budget(0, 0, NULL), TN_OK);
+  assert_ok(status);
+  release_all(&input, 1);
+  tn_model_dispose(model, 0);
+}
+
 /* Its last layer would need 512 MiB at the input's size. */
 static void a_cap_allows_for_strides(void **engine) {
   tn_model model;
@@ -221,6 +237,7 @@ int main(void) {
       ON_BOTH(a_cap_refuses_before_pages_are_touched),
       ON_BOTH(a_run_that_the_system_cannot_hold_is_an_error),
       ON_BOTH(a_budget_counts_what_a_rebuild_takes),
+      ON_BOTH(a_budget_for_one_signature_lets_two_take_turns),
       ON_BOTH(a_cap_allows_for_strides),
       ON_BOTH(failures_and_resizes_leave_memory_flat),
   };
