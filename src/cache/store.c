@@ -17,14 +17,27 @@ static bool is_switched_off(void) {
   return tn__env_switch("TENURE_CACHE", &on, NULL) == TN_OK && !on;
 }
 
+static bool find_nearest(const char *folder, char nearest[TN_PATH_MAX]) {
+  bool named = tn__path_join(nearest, "", folder);
+  while (named && tn__file_kind(nearest) == TN_FILE_MISSING && *tn__path_name(nearest)) {
+    tn__path_to_folder(nearest);
+  }
+  return named;
+}
+
+/* Folders that root made in another's home would lock that user out of their own cache. */
+static bool find_users_folder(char folder[TN_PATH_MAX]) {
+  char path[TN_PATH_MAX];
+  return tn__user_cache(path) && tn__path_join(folder, path, "tenure/prepared") &&
+         find_nearest(folder, path) && !tn__folder_is_borrowed(path);
+}
+
 static bool find_folder(const char *given, char folder[TN_PATH_MAX]) {
   bool on;
-  char user[TN_PATH_MAX];
   if (!given && tn__env_switch("TENURE_CACHE", &on, NULL) != TN_OK) {
     given = tn__env("TENURE_CACHE");
   }
-  return given ? tn__path_absolute(given, folder)
-               : tn__user_cache(user) && tn__path_join(folder, user, "tenure/prepared");
+  return given ? tn__path_absolute(given, folder) : find_users_folder(folder);
 }
 
 static const char *why_off(const tn_recipe *recipe) {
@@ -74,11 +87,8 @@ tn_status tn__store_check(const char *cache, uint64_t bytes, bool asked, tn_erro
   tn_disk disk;
   uint64_t limit;
   TN_TRY(read_limit(&limit, why));
-  bool named = tn__path_join(nearest, "", cache);
-  while (named && tn__file_kind(nearest) == TN_FILE_MISSING && *tn__path_name(nearest)) {
-    tn__path_to_folder(nearest);
-  }
-  if (!named || !tn__folder_is_writable(nearest) || !tn__folder_disk(nearest, &disk)) {
+  if (!find_nearest(cache, nearest) || !tn__folder_is_writable(nearest) ||
+      !tn__folder_disk(nearest, &disk)) {
     return tn__fail(why, TN_UNSUPPORTED,
                     "The cache \"%s\" cannot be written: %s. Fill it beforehand with `tenure "
                     "prepare`, or set TENURE_CACHE.",

@@ -5,6 +5,7 @@
 
 #include "cache/draft.h"
 #include "engine/startup.h"
+#include "os/folder.h"
 #include "os/processor.h"
 #include "source/hash.h"
 
@@ -94,9 +95,15 @@ static uint64_t size_of(const tn_recipe *recipe) {
 
 static tn_status check_worth(const tn_recipe *recipe, bool asked, tn_error *why) {
   const tn_load_options *options = &recipe->options;
-  if (!asked && options->cache != TN_CACHE_ON && !options->cache_folder &&
-      size_of(recipe) < WORTH_AN_ENTRY) {
+  bool by_default = !asked && options->cache != TN_CACHE_ON && !options->cache_folder;
+  if (by_default && size_of(recipe) < WORTH_AN_ENTRY) {
     return tn__fail(why, TN_UNSUPPORTED, "A model under 1 MiB gains too little from the cache.");
+  }
+  tn_disk disk; /* as with bytes, it may have been decrypted there to keep it off the disk */
+  if (by_default && options->path && tn__folder_disk(options->path, &disk) && disk.in_memory) {
+    return tn__fail(why, TN_UNSUPPORTED,
+                    "A model whose file is in memory is written to disk only if the option `cache` "
+                    "is on.");
   }
   return tn__store_check(recipe->cache, size_of(recipe), asked, why);
 }

@@ -17,6 +17,8 @@ void tn__folder_touch(const char *path);                    /* its stamp is `wri
 bool tn__folder_is_writable(const char *path);
 /* Whether it is this user's or the administrator's, and closed to strangers' writes. */
 bool tn__folder_is_trusted(const char *path);
+/* Whether it is another ordinary user's, as a home is under sudo. */
+bool tn__folder_is_borrowed(const char *path);
 
 /* One holder at a time among this machine's processes and threads, until it unlocks or dies. */
 bool tn__folder_lock(const char *path, bool wait, intptr_t *lock);

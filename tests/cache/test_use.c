@@ -129,6 +129,29 @@ TEST(the_info_says_why_a_model_is_not_prepared) {
   assert_fails(tn_model_load(&options, &(tn_model){0}, &last_error), TN_INVALID_ARGUMENT, "cache");
 }
 
+TEST(a_file_in_memory_is_not_copied_to_disk_unasked) {
+  char path[64];
+  snprintf(path, sizeof path, "/dev/shm/tenure-test-%d", (int)getpid());
+  shell("cp '%s' %s", workload_path(workload_named("Pose lite")), path);
+  tn_model model = load_path(path);
+  unlink(path);
+  assert_contains(why_unprepared(model).text, "file is in memory");
+}
+
+TEST(no_cache_is_made_in_another_users_home) {
+  test_path home = scratch_path("their home");
+  assert_int_equal(mkdir(home.text, 0755), 0);
+  pid_t child = start_child();
+  if (child == 0) {
+    /* Only root can give a folder away, and only root could write there. */
+    bool given_away = chown(home.text, 12345, 12345) == 0;
+    unsetenv("TENURE_CACHE");
+    setenv("XDG_CACHE_HOME", home.text, 1);
+    _exit(given_away != (strstr(why_unprepared(load("batch")).text, "no home") != NULL));
+  }
+  assert_exits_well(child);
+}
+
 TEST(bytes_are_written_to_disk_only_on_request_and_a_recipe_keeps_the_request) {
   tn_load_options options = options_for(NULL);
   void *bytes = read_file(made("batch").text, &options.bytes.bytes);
@@ -211,6 +234,8 @@ int main(int argc, char **argv) {
       cache_test(a_child_that_was_forked_before_the_entry_existed_moves_to_it),
       cache_test(moving_never_loses_state),
       cache_test(the_info_says_why_a_model_is_not_prepared),
+      cache_test(a_file_in_memory_is_not_copied_to_disk_unasked),
+      cache_test(no_cache_is_made_in_another_users_home),
       cache_test(bytes_are_written_to_disk_only_on_request_and_a_recipe_keeps_the_request),
       cache_test(a_prepared_model_outlives_its_file_being_overwritten_in_place),
       cache_test(the_entries_that_were_used_longest_ago_make_room),

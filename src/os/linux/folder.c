@@ -66,6 +66,11 @@ bool tn__folder_is_trusted(const char *path) {
          (status.st_uid == geteuid() || status.st_uid == 0) && !(status.st_mode & S_IWOTH);
 }
 
+bool tn__folder_is_borrowed(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && status.st_uid != geteuid() && status.st_uid != 0;
+}
+
 bool tn__folder_lock(const char *path, bool wait, intptr_t *lock) {
   int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   *lock = folder;
