@@ -11,6 +11,7 @@
 #include "model/creation.h"
 #include "model/info.h"
 #include "model/registry.h"
+#include "model/shedding.h"
 #include "os/folder.h"
 
 #ifdef TN_ISOLATION
@@ -247,9 +248,10 @@ static job *take_next(uint64_t *due) {
 
 static void enqueue(job *added, uint64_t after_ms);
 
-/* Unasked, it leaves at least half of the budget to the runs. */
+/* Unasked, it leaves to the runs at least half of the room that can be made. */
 static bool is_affordable(const job *next) {
-  return !tn__ledger_budget() || next->room <= tn__ledger_budget() / 2;
+  uint64_t budget = tn__ledger_budget();
+  return !budget || 2 * next->room + tn__unsheddable_bytes(NULL) <= budget;
 }
 
 static void perform_unasked_and_unlock(const job *next, outcome *result) {
@@ -259,8 +261,8 @@ static void perform_unasked_and_unlock(const job *next, outcome *result) {
   }
   tn__unlock(&starting);
   result->status = tn__fail(&result->error, TN_OVER_BUDGET,
-                            "Preparing it would take over half of the budget. Run `tenure prepare` "
-                            "on it beforehand, or raise the budget.");
+                            "Preparing it would take over half of the room in the budget. Run "
+                            "`tenure prepare` on it beforehand, or raise the budget.");
 }
 
 static void *work(void *unused) {

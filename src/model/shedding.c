@@ -88,7 +88,7 @@ static bool shed_idle_models(const tn_ledger *spared, uint64_t (*shortfall)(void
   return passed_over;
 }
 
-static uint64_t unsheddable_bytes(const tn_ledger *spared) {
+uint64_t tn__unsheddable_bytes(const tn_ledger *spared) {
   uint64_t bytes = 0;
   uint32_t cursor = 0;
   for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
@@ -101,6 +101,6 @@ static uint64_t unsheddable_bytes(const tn_ledger *spared) {
 }
 
 void tn__budget_set(uint64_t bytes) {
-  static const tn_shedder shedder = {shed_idle_models, unsheddable_bytes};
+  static const tn_shedder shedder = {shed_idle_models, tn__unsheddable_bytes};
   tn__room_set_budget(bytes, &shedder);
 }

@@ -45,27 +45,33 @@ TEST(many_models_on_sixteen_threads_beside_a_greedy_host) {
 
 TEST(a_model_is_prepared_unasked_only_where_the_budget_has_room_for_that) {
   test_path cache = scratch_path("cache");
-  tn_load_options options = {.size = sizeof options,
-                             .path = workload_path(workload_named("Face")),
-                             .cache_folder = cache.text};
-  for (int roomy = 0; roomy < 2; roomy++) {
+  enum { SMALL, MOSTLY_PINNED, ROOMY };
+  for (int budget = SMALL; budget <= ROOMY; budget++) {
     session one;
+    session pinned;
     session_prepare(&one, workload_named("Face"));
-    assert_ok(tn_set_budget(roomy ? 200 << 20 : 20 << 20, 0, &last_error));
+    session_prepare(&pinned, workload_named(budget == MOSTLY_PINNED ? "Pose" : "Tiny on TFLite"));
+    session_load(&pinned, 1, TN_LOAD_PINNED);
+    tn_memory held = {.size = sizeof held};
+    assert_ok(tn_model_memory(pinned.model, &held, &last_error));
+    assert_ok(tn_set_budget(held.total.now + ((budget == ROOMY ? 200 : 20) << 20), 0, &last_error));
+    tn_load_options options = {
+        .size = sizeof options, .path = workload_path(one.work), .cache_folder = cache.text};
     assert_ok(tn_model_load(&options, &one.model, &last_error));
     session_run(&one);
     bool prepared = false;
     for (bool declined = false; !prepared && !declined; sleep_ms(5)) {
       tn_info *info = NULL;
       assert_ok(tn_model_info(one.model, &info, &last_error));
-      prepared = info->prepared;
+      prepared = info->prepared || strstr(info->unprepared, "next resume");
       declined = !prepared && strstr(info->unprepared, "budget");
       tn_free(info);
     }
-    assert_int_equal(prepared, roomy);
+    assert_ok(tn_set_budget(0, 0, &last_error));
+    assert_int_equal(prepared, budget == ROOMY);
     session_end(&one);
+    session_end(&pinned);
   }
-  assert_ok(tn_set_budget(0, 0, &last_error));
 }
 
 static _Atomic int answered, failed;
