@@ -10,7 +10,8 @@
 bool command_prepare(const options *given, tn_error *error) {
   session loaded = {0};
   tn_info *info = NULL;
-  bool ok = session_load(&loaded, given, error) &&
+  /* TENURE_BUDGET is meant for the service, which leaves to this command what does not fit. */
+  bool ok = tn_set_budget(0, 0, error) == TN_OK && session_load(&loaded, given, error) &&
             (tn_model_prepare(loaded.model, error) == TN_OK ||
              fail(error, "The model cannot be prepared. %s", error->message)) &&
             tn_model_info(loaded.model, &info, error) == TN_OK &&

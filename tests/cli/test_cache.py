@@ -47,6 +47,13 @@ def test_prepare_fills_the_cache_and_clear_empties_it(env, tmp_path):
     assert not list((tmp_path / ".cache/tenure/prepared").iterdir())
 
 
+def test_prepare_is_not_held_to_the_services_budget(env):
+    model = DEV / "models/hand_landmark_lite.tflite"
+    env["TENURE_BUDGET"] = "6M"
+    assert "budget" in failure("inspect", model, env=env)
+    assert as_json("prepare", model, env=env)["prepared"]
+
+
 def test_what_cannot_be_done_is_told_why(env):
     model = MADE / "batch.onnx"
     assert "TENURE_CACHE turns" in failure("prepare", model, env={**env, "TENURE_CACHE": "0"})
