@@ -8,7 +8,7 @@
 
 static tn_status differs(const char *what, tn_error *error) {
   return tn__fail(error, TN_UNSUPPORTED,
-                  "The new version does not take the same requests: %s. The old one goes on "
+                  "The new version does not take the same requests: %s The old one goes on "
                   "serving. Load the new one as a model of its own.",
                   what);
 }
@@ -19,13 +19,13 @@ static tn_status check_specs(const char *side, const tn_spec *const *old, size_t
   if (old_count != new_count) {
     tn__error_set(&what, TN_UNSUPPORTED, "its %ss are ", side);
     tn__error_add_names(&what, new, new_count);
-    tn__error_add(&what, " and they were ");
+    tn__error_add(&what, " They were ");
     tn__error_add_names(&what, old, old_count);
     return differs(what.message, error);
   }
   for (size_t i = 0; i < old_count; i++) {
     if (strcmp(old[i]->name, new[i]->name) != 0 || strcmp(old[i]->type, new[i]->type) != 0) {
-      tn__error_set(&what, TN_UNSUPPORTED, "%s %zu is %s \"%s\", and was %s \"%s\"", side, i,
+      tn__error_set(&what, TN_UNSUPPORTED, "%s %zu is %s \"%s\", and was %s \"%s\".", side, i,
                     new[i]->type, new[i]->name, old[i]->type, old[i]->name);
       return differs(what.message, error);
     }
@@ -36,13 +36,13 @@ static tn_status check_specs(const char *side, const tn_spec *const *old, size_t
 /* A run that races the swap may go to either version, with what its caller knew of the other. */
 static tn_status check_requests(const tn_info *old, const tn_info *new, tn_error *error) {
   if (old->signature_count != new->signature_count) {
-    return differs("it has another number of signatures", error);
+    return differs("it has another number of signatures.", error);
   }
   for (size_t i = 0; i < old->signature_count; i++) {
     const tn_signature *was = old->signatures[i];
     const tn_signature *is = new->signatures[i];
     if (strcmp(was->key, is->key) != 0) {
-      return differs("its signatures have other keys", error);
+      return differs("its signatures have other keys.", error);
     }
     TN_TRY(check_specs("input", was->inputs, was->input_count, is->inputs, is->input_count, error));
     TN_TRY(check_specs("output", was->outputs, was->output_count, is->outputs, is->output_count,

@@ -54,7 +54,8 @@ TEST(a_bad_version_leaves_the_old_one_serving) {
   assert_fails(tn_model_reload(model, &last_error), TN_UNSUPPORTED,
                "is int32 \"x\", and was float32");
   deploy("add");
-  assert_fails(tn_model_reload(model, &last_error), TN_UNSUPPORTED, "its inputs are \"a\", \"b\"");
+  assert_fails(tn_model_reload(model, &last_error), TN_UNSUPPORTED,
+               "its inputs are \"a\", \"b\". They were \"x\". The old one");
   assert_gives(model, FLOATS(1, -1), 1, -1);
   tn_model_dispose(model, 0);
 }
