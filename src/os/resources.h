@@ -7,7 +7,8 @@
 /* This process's private and shared resident bytes, mapped files aside where the system
  * tells those apart. */
 uint64_t tn__resident_bytes(void);
-/* The system's high-water mark, less the files that are resident now. Zero if it keeps none. */
+/* The system's high-water mark, less the files that are resident now, or the most that either of
+ * these has given. */
 uint64_t tn__resident_peak(void);
 /* The container's memory limit, or else the machine's memory. */
 uint64_t tn__memory_limit(void);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -175,6 +176,23 @@ TEST(the_resident_peak_has_what_came_and_went_unobserved) {
   assert_at_most(before + BYTES - (4 << 20), resident.peak);
 }
 
+/* As when a model that was loaded plainly moves to its entry in the cache. */
+TEST(the_resident_peak_does_not_fall_by_files_that_are_mapped_later) {
+  enum { BYTES = 150 << 20, FILE_BYTES = 20 << 20 };
+  int64_t before = resident_bytes();
+  char *volatile block = malloc(BYTES);
+  assert_non_null(block);
+  memset(block, 1, BYTES);
+  cycle(workload_named("Face"), 1);
+  free(block);
+  int file = open(workload_path(workload_named("Pose")), O_RDONLY);
+  void *pages = mmap(NULL, FILE_BYTES, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
+  assert_true(pages != MAP_FAILED);
+  assert_at_most(before + BYTES, memory_of((tn_model){0}).resident.peak);
+  munmap(pages, FILE_BYTES);
+  close(file);
+}
+
 /* This program's own, so tenure's calls come here. */
 static test_path status_in_gvisor;
 
@@ -219,6 +237,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_linked_engine_is_taken_at_its_word),
       cmocka_unit_test(the_resident_peak_has_what_came_and_went_unobserved),
+      cmocka_unit_test(the_resident_peak_does_not_fall_by_files_that_are_mapped_later),
       cmocka_unit_test(another_threads_memory_is_in_no_figure_and_refuses_nothing),
       cmocka_unit_test(trims_and_runs_leave_a_figure_where_it_was),
       cmocka_unit_test(outputs_that_the_engine_made_are_not_the_models_scratch),

@@ -38,9 +38,22 @@ static uint64_t without_files(const char *field) {
   return all > files ? all - files : 0;
 }
 
-uint64_t tn__resident_bytes(void) { return without_files("VmRSS:"); }
+/* Files that are mapped later are taken off the system's mark too, so no sight is forgotten. */
+static uint64_t most_seen(uint64_t bytes) {
+  static _Atomic uint64_t most;
+  uint64_t before = most;
+  while (before < bytes && !atomic_compare_exchange_weak(&most, &before, bytes)) {
+  }
+  return before > bytes ? before : bytes;
+}
 
-uint64_t tn__resident_peak(void) { return without_files("VmHWM:"); }
+uint64_t tn__resident_bytes(void) {
+  uint64_t bytes = without_files("VmRSS:");
+  most_seen(bytes);
+  return bytes;
+}
+
+uint64_t tn__resident_peak(void) { return most_seen(without_files("VmHWM:")); }
 
 /* The nth number in a control group's file; zero for "max", -1 or no file. */
 static double group_number(const char *folder, const char *name, int nth) {
