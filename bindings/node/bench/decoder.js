@@ -42,7 +42,10 @@ function firstState({ tensor }, past) {
   return [tensor(new Float32Array(192).fill(1), [1, 192]), ...Array(60).fill(cache)]
 }
 
-async function decode(side, state, tokens) {
+// An async function keeps its parameters as they were at its last `await`. If the state were one,
+// the state before it would stay alive throughout each runSync, and on that side alone.
+async function decode(side, first, tokens) {
+  let state = first
   for (let i = 0; i < tokens; i++) state = await side.step(state)
   return state
 }
