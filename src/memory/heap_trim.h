@@ -9,4 +9,10 @@ void tn__return_pages(uint64_t freed);
 /* The same on a thread of the pool's. Without one, the bytes count towards the next time. */
 void tn__return_pages_later(uint64_t freed);
 
+/* A host often reads a large model's file itself, and its collector frees that copy some time after
+ * the load. If it never idles, nothing else would return those pages. So the runs that follow have
+ * a thread of the pool's ask again, at waits that double, for a quarter of an hour or so. */
+void tn__heap_trim_note_load(uint64_t file_bytes);
+void tn__heap_trim_note_run(uint64_t now);
+
 #endif

@@ -1,5 +1,6 @@
 #include "model/idle.h"
 
+#include "memory/heap_trim.h"
 #include "memory/idle_time.h"
 #include "memory/page_pool.h"
 #include "model/registry.h"
@@ -98,6 +99,7 @@ void tn__idle_retime(tn_tenant *tenant) {
 void tn__idle_restart(tn_tenant *tenant) {
   if (tenant->instance.has_run) {
     tn__page_pool_note_run();
+    tn__heap_trim_note_run(tenant->usage.last_used);
   }
   if (time_to_shed(tenant) < tn__reminder_time(&tenant->idle.reminder)) {
     tn__idle_retime(tenant);

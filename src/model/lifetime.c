@@ -64,6 +64,8 @@ tn_status tn__load_version(tn_recipe *recipe, tn_identity *identity, tn_tenant *
     tenant->serial = tenant->first.serial = ++loads;
     tn__preparing_after_load(tenant);
     tn__idle_restart(tenant);
+    tn__heap_trim_note_load(tn__recipe_file_bytes(&tenant->recipe) +
+                            tn__recipe_bytes(&tenant->recipe));
   } else {
     tn__gate_close(&tenant->gate, false);
     tn__gate_finish_closing(&tenant->gate, 0);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "os/os.h"
+#include "sched/pool.h"
 #include "support/support.h"
 #include "support/workload.h"
 
@@ -79,6 +80,43 @@ static void heap_trim_can_be_turned_off(void **state) {
   assert_at_most(resident_bytes() - baseline, 512 << 10);
 }
 
+/* How much of 64 MiB, which the host frees after a model's first run, goes back after the next. */
+static int64_t returned_by_a_later_run(void) {
+  static void *volatile copy[1025];
+  session model;
+  tn_set_idle_trim(0);
+  session_prepare(&model, workload_named("Pose"));
+  session_load(&model, 1, 0);
+  session_run(&model);
+  assert_true(tn__pool_wait_until_idle(TN_NEVER));
+  for (size_t i = 0; i < TN_COUNT(copy); i++) {
+    copy[i] = memset(malloc(64 << 10), 1, 64 << 10);
+  }
+  for (size_t i = 0; i + 1 < TN_COUNT(copy); i++) {
+    free(copy[i]);
+  }
+  int64_t before = resident_bytes();
+  sleep_ms(300); /* at least the second wait */
+  session_run(&model);
+  assert_true(tn__pool_wait_until_idle(TN_NEVER));
+  int64_t returned = before - resident_bytes();
+  free(copy[TN_COUNT(copy) - 1]);
+  session_end(&model);
+  return returned;
+}
+
+static void what_a_busy_host_drops_after_a_large_load_goes_back(void **state) {
+  (void)state;
+  assert_true(returned_by_a_later_run() > 56 << 20);
+}
+
+static void a_large_host_is_not_walked_on_that_guess(void **state) {
+  (void)state;
+  blocks[0] = memset(malloc(300 << 20), 1, 300 << 20);
+  assert_at_most(returned_by_a_later_run(), 8 << 20);
+  free(blocks[0]);
+}
+
 static uint64_t reported_for_pose(uint32_t flags, int64_t *resident) {
   test_path path = dev_path("models/pose_landmark_full.tflite");
   tn_load_options options = {
@@ -116,6 +154,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_top_of_another_threads_heap_goes_back),
       cmocka_unit_test(heap_trim_can_be_turned_off),
-      cmocka_unit_test(estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages)};
+      cmocka_unit_test(estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages),
+      cmocka_unit_test(what_a_busy_host_drops_after_a_large_load_goes_back),
+      cmocka_unit_test(a_large_host_is_not_walked_on_that_guess)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
