@@ -58,6 +58,15 @@ set_target_properties(tenure_static PROPERTIES OUTPUT_NAME tenure)
 # hold links ship one file. The first copy loaded serves the whole process, and stays.
 target_link_options(tenure PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-Bsymbolic-functions)
 
+# A run passes through many small files, and inlining across them saves a fifth of our share of a
+# tiny call. The static library keeps plain code alone, which any compiler can link.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT TENURE_SANITIZE)
+  target_compile_options(tenure_objects PRIVATE -flto -ffat-lto-objects -fno-plt)
+  target_link_options(tenure PRIVATE -flto=auto)
+  add_custom_command(TARGET tenure_static POST_BUILD VERBATIM
+                     COMMAND ${CMAKE_OBJCOPY} -R .gnu.lto_* -R .gnu.debuglto_* $<TARGET_FILE:tenure_static>)
+endif()
+
 add_subdirectory(cli)
 if(TENURE_ISOLATION)
   add_subdirectory(worker)
