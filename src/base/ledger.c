@@ -219,7 +219,7 @@ tn_status tn__ledger_refuse(uint64_t own, uint64_t unsheddable, tn_error *error)
   if (own > budget) {
     return tn__fail(error, TN_OVER_BUDGET,
                     "The model needs at least %s, of a budget of %s. Use a smaller input, or raise "
-                    "the budget.",
+                    "the budget. A model that `tenure prepare` has put in the cache needs less.",
                     amount_of(own).text, amount_of(budget).text);
   }
   return tn__fail(error, TN_OVER_BUDGET,
