@@ -10,6 +10,7 @@ TN_ALLOCATORS
 static const tn_allocator unknown;
 static const tn_allocator *_Atomic found;
 static _Atomic int emptying;
+static _Thread_local bool filling;
 
 /* Threads that race here find the same. */
 static const tn_allocator *in_use(void) {
@@ -57,6 +58,18 @@ void tn__heap_note_freeing(void *block) {
     if (bytes >= skip + page) {
       tn__pages_discard((char *)block + skip, (bytes - skip) / page * page);
     }
+  }
+}
+
+void tn__heap_begin_filling(void) { filling = true; }
+
+void tn__heap_end_filling(void) { filling = false; }
+
+void tn__heap_note_taken(void *block, size_t bytes) {
+  enum { LEAST_TO_POPULATE = 32 << 10 };
+  if (block && bytes >= LEAST_TO_POPULATE && filling) {
+    size_t before = (uintptr_t)block % tn__page_size();
+    tn__pages_populate_huge((char *)block - before, before + bytes);
   }
 }
 

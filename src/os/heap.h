@@ -21,6 +21,11 @@ void tn__heap_release_large(void);
 void tn__heap_begin_emptying(void);
 void tn__heap_end_emptying(void);
 void tn__heap_note_freeing(void *block);
+/* Around work that writes all of the large blocks that it takes. Those that this thread shows to
+ * tn__heap_note_taken meanwhile are made resident at once, which spares a fault for each page. */
+void tn__heap_begin_filling(void);
+void tn__heap_end_filling(void);
+void tn__heap_note_taken(void *block, size_t bytes); /* NULL is fine */
 void tn__heap_after_fork(void);
 
 #endif

@@ -67,6 +67,21 @@ static void the_top_of_another_threads_heap_goes_back(void **state) {
   pthread_join(thread, NULL);
 }
 
+static void a_block_is_made_resident_only_for_work_that_fills_it(void **state) {
+  (void)state;
+  enum { BYTES = 40 << 20, SLACK = 1 << 20 };
+  char *pages = tn__pages_map_for_good(3 * (size_t)BYTES);
+  assert_non_null(pages);
+  int64_t baseline = resident_bytes();
+  tn__heap_begin_filling();
+  tn__heap_note_taken(NULL, BYTES);
+  tn__heap_note_taken(pages + BYTES + 16, BYTES);
+  tn__heap_end_filling();
+  tn__heap_note_taken(pages, BYTES);
+  assert_in_range(resident_bytes() - baseline, BYTES - SLACK, BYTES + SLACK);
+  tn__pages_discard(pages, 3 * (size_t)BYTES);
+}
+
 static void heap_trim_can_be_turned_off(void **state) {
   (void)state;
   const workload *pose = workload_named("Pose full");
@@ -153,6 +168,7 @@ static void estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages(voi
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_top_of_another_threads_heap_goes_back),
+      cmocka_unit_test(a_block_is_made_resident_only_for_work_that_fills_it),
       cmocka_unit_test(heap_trim_can_be_turned_off),
       cmocka_unit_test(estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages),
       cmocka_unit_test(what_a_busy_host_drops_after_a_large_load_goes_back),

@@ -101,9 +101,11 @@ static tn_status allocate(tn_litert *t, const tn_tflite_entry *entry, tn_error *
   tn__litert_claim(graph, entry);
   /* It allocates a graph with no outputs too, and then complains that there are none. */
   lrt_status done = entry->slot_count > 0 ? LRT_OK : LRT_INVALID_ARGUMENT;
+  tn__tflite_begin_filling(&t->base);
   graph->allocated =
       !tn__fault() && tn__lrt.LiteRtGetCompiledModelOutputTensorLayouts(
                           t->made.compiled, entry->index, entry->slot_count, layouts, true) == done;
+  tn__heap_end_filling();
   tn__free(layouts);
   return graph->allocated ? TN_OK : tn__litert_failure(t, "prepare the model", error);
 }

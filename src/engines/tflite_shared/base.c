@@ -152,12 +152,20 @@ tn_status tn__tflite_get_ready(tn_tflite_base *base, const tn_call *call, uint64
   return TN_OK;
 }
 
+/* It writes all of its workspace and tables, but little of a transposed convolution's. */
+void tn__tflite_begin_filling(const tn_tflite_base *base) {
+  if (base->scratch.workspace && !base->file.may_transpose) {
+    tn__heap_begin_filling();
+  }
+}
+
 tfl_delegate *tn__tflite_take_xnnpack(tn_tflite_base *base, tfl_delegate *xnnpack,
                                       xnn_members *members, const void *pool) {
   if (members) {
     members->options.provider = &base->weights.provider;
     base->scratch.workspace = tn__xnnpack_workspace(members, pool);
   }
+  tn__tflite_begin_filling(base);
   return tn__stages_delegate(&base->stages, xnnpack, members ? &base->weights : NULL);
 }
 
@@ -170,6 +178,7 @@ void tn__tflite_end_load(tn_tflite_base *base) {
 }
 
 tn_status tn__tflite_end_build(tn_tflite_base *base, tn_status status, tn_error *error) {
+  tn__heap_end_filling();
   if (base->weights.prepared.data) { /* a run reads little of it */
     tn__pages_unload(base->file.bytes.data, base->file.bytes.bytes);
   }

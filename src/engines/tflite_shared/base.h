@@ -54,8 +54,11 @@ void tn__tflite_end_load(tn_tflite_base *base);
  * the scratch that the signature has been allowed; `drop` zeroes it. */
 tn_status tn__tflite_get_ready(tn_tflite_base *base, const tn_call *call, uint64_t *admitted,
                                tn_error *error);
+/* Before XNNPACK lays out its memory: tn__heap_begin_filling, where that makes no more resident. */
+void tn__tflite_begin_filling(const tn_tflite_base *base);
 /* Has an XNNPACK delegate that was just made with `pool` keep its weights with us, and gives what
- * to apply in its place. `members` is NULL if the library is too old for that. */
+ * to apply in its place. `members` is NULL if the library is too old for that.
+ * tn__tflite_end_build must follow on this thread. */
 tfl_delegate *tn__tflite_take_xnnpack(tn_tflite_base *base, tfl_delegate *xnnpack,
                                       xnn_members *members, const void *pool);
 /* Ends each try at a build, whose status it passes on unless it knows better. */

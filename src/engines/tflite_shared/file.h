@@ -41,6 +41,7 @@ typedef struct {
   uint64_t table_bytes;    /* beside it, XNNPACK's pointers to the pixels that each window reads */
   bool stateful;
   bool draws;                  /* random numbers */
+  bool may_transpose;          /* a convolution, which a custom operator may do too */
   bool calls_a_signature;      /* an operator runs a subgraph that a run can start at too */
   bool resizes_variable;       /* it assigns one a value whose size the file does not fix */
   bool any_input_shape;        /* the setting tflite.resize */

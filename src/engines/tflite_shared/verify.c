@@ -24,6 +24,7 @@ typedef struct {
   bool out_of_memory;
   bool has_variable;
   bool draws;
+  bool may_transpose;
   bool tells_ranks; /* older converters write a scalar and an unknown rank alike */
   bool resizes_variable;
   bool has_external_weights;
@@ -234,6 +235,7 @@ static void check_operator(verifier *v, subgraph_note *note, tn_table op, tn_vec
   note->writes |= builtin == OP_ASSIGN_VARIABLE || builtin == OP_HASHTABLE_IMPORT;
   v->draws |= builtin == OP_RANDOM_STANDARD_NORMAL || builtin == OP_RANDOM_UNIFORM ||
               builtin == OP_MULTINOMIAL;
+  v->may_transpose |= builtin == OP_TRANSPOSE_CONV || builtin == OP_CUSTOM;
   if (builtin == OP_ASSIGN_VARIABLE && !flat->damage) {
     int32_t value = tn__flat_int_at(tn__flat_vector(op, OPERATOR_INPUTS, 4), 1);
     v->resizes_variable |=
@@ -376,6 +378,7 @@ tn_status tn__tflite_verify(tn_table model, tn_tflite_file *file, tn_error *erro
   }
   file->rare_feature = v.has_variable ? "variable tensors" : v.rare_feature;
   file->draws = v.draws;
+  file->may_transpose = v.may_transpose;
   file->resizes_variable = v.resizes_variable;
   file->largest_tensor = v.largest_tensor;
   file->subgraph_count = v.subgraphs.count;

@@ -74,9 +74,11 @@ static void *watched_aligned_alloc(size_t alignment, size_t bytes) {
   return taken(real_aligned_alloc(alignment, bytes), bytes);
 }
 
+/* XNNPACK takes what it fills from this and realloc. TFLite takes its arena, which only a run
+ * writes, from aligned_alloc. */
 static int watched_posix_memalign(void **block, size_t alignment, size_t bytes) {
   int failure = real_posix_memalign(block, alignment, bytes);
-  taken(failure ? NULL : *block, bytes);
+  tn__heap_note_taken(taken(failure ? NULL : *block, bytes), bytes);
   return failure;
 }
 
@@ -86,6 +88,7 @@ static void *watched_realloc(void *block, size_t bytes) {
   if (mark && bytes) {
     tn__tally_restore(moved ? moved : block, mark, moved ? bytes : 0);
   }
+  tn__heap_note_taken(block ? NULL : moved, bytes);
   return mark ? moved : taken(moved, bytes);
 }
 

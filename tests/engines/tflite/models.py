@@ -244,6 +244,20 @@ def dense(inside, rows, **weights):
     )
 
 
+def enlarging():
+    """XNNPACK takes 32 MiB for its table, and writes 2."""
+    shape = [1, 512, 512, 1]
+    weights = np.ones([1, 4, 4, 1], np.float32)
+    return one_operator(
+        OPS.TRANSPOSE_CONV,
+        "TransposeConvOptions",
+        [[1, 128, 128, 1], shape],
+        lambda graph, x: [graph.constant(np.int32(shape)), graph.constant(weights), x],
+        strideW=4,
+        strideH=4,
+    )
+
+
 def embedding(**weights):
     graph = Graph()
     x, y = graph.tensor("x", [1]), graph.tensor("y", [1, 32])
@@ -458,6 +472,8 @@ def main(folder):
         "future_version": with_code(version=99),
         "future_operator": with_code(deprecatedBuiltinCode=127, builtinCode=900),
         "strided": strided(),
+        "enlarging": enlarging(),
+        "large_arena": unary(OPS.NEG, [4 << 20]),
         "set_once": set_once(),
         "calls_itself": set_once(callee=0),
         "halves": halves(2),

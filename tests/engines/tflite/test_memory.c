@@ -210,6 +210,17 @@ static void a_cap_allows_for_strides(void **engine) {
   tn_model_dispose(model, 0);
 }
 
+static void a_load_leaves_what_it_does_not_write_out_of_memory(void **engine) {
+  static const char *const names[] = {"enlarging", "large_arena"};
+  for (size_t i = 0; i < 2; i++) {
+    int64_t before = baseline(*engine);
+    tn_model model = load_on(*engine, names[i]);
+    assert_delegates(model, "xnnpack");
+    assert_at_most(resident_bytes() - before, 12 * MIB);
+    tn_model_dispose(model, 0);
+  }
+}
+
 /* Each failure leaves words in the engine, and each new shape makes its delegate start again. */
 static void failures_and_resizes_leave_memory_flat(void **engine) {
   tn_model fails = load_on(*engine, "fails");
@@ -239,6 +250,7 @@ int main(void) {
       ON_BOTH(a_budget_counts_what_a_rebuild_takes),
       ON_BOTH(a_budget_for_one_signature_lets_two_take_turns),
       ON_BOTH(a_cap_allows_for_strides),
+      ON_BOTH(a_load_leaves_what_it_does_not_write_out_of_memory),
       ON_BOTH(failures_and_resizes_leave_memory_flat),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
