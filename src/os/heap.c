@@ -69,7 +69,8 @@ void tn__heap_note_taken(void *block, size_t bytes) {
   enum { LEAST_TO_POPULATE = 32 << 10 };
   if (block && bytes >= LEAST_TO_POPULATE && filling) {
     size_t before = (uintptr_t)block % tn__page_size();
-    tn__pages_populate_huge((char *)block - before, before + bytes);
+    /* Not in huge pages, though they are quicker: that advice would stay on the host's heap. */
+    tn__pages_populate((char *)block - before, before + bytes);
   }
 }
 

@@ -80,7 +80,8 @@ static void cut_both_and_read(void (*handler)(int)) {
   tn_recipe recipe;
   tn_source source = {.recipe = &recipe};
   tn_bytes ours;
-  sigaction(SIGBUS, &(struct sigaction){.sa_handler = handler, .sa_flags = (int)SA_RESETHAND}, NULL);
+  sigaction(SIGBUS, &(struct sigaction){.sa_handler = handler, .sa_flags = (int)SA_RESETHAND},
+            NULL);
   const volatile char *engines = map_by_name("weights");
   const volatile char *strangers = map_by_name("strangers");
   test_path path = scratch_path("weights");
