@@ -4,6 +4,7 @@
 
 #include "base/ledger.h"
 #include "base/shutdown.h"
+#include "memory/idle_time.h"
 #include "sched/pool.h"
 
 enum {
@@ -121,7 +122,7 @@ void tn__heap_trim_note_run(uint64_t now) {
   uint64_t wait = 2 * copy_wait;
   if (atomic_compare_exchange_strong(&copy_due, &due, wait > LAST_WAIT ? TN_NEVER : now + wait)) {
     copy_wait = wait;
-    if (heap_trim_is_on()) {
+    if (heap_trim_is_on() && tn__idle_time() != TN_NEVER) { /* which says: nothing unasked */
       do_later(release_hosts_copy);
     }
   }

@@ -51,8 +51,8 @@ static tn_status check_requests(const tn_info *old, const tn_info *new, tn_error
   return TN_OK;
 }
 
-static tn_status load_beside(tn_tenant *old, tn_tenant **new, tn_error *error) {
-  tn_load_options options = old->recipe.options;
+static tn_status load_beside(tn_tenant *old, tn_load_options options, tn_tenant **new,
+                             tn_error *error) {
   options.path = old->recipe.given_path;
   options.engine = old->recipe.given_engine;
   tn_recipe recipe;
@@ -87,7 +87,7 @@ static tn_status swap(tn_tenant *new, uint64_t ticket, tn_error *error) {
   return TN_OK;
 }
 
-static tn_status reload_pinned(tn_tenant *old, tn_error *error) {
+static tn_status reload_pinned(tn_tenant *old, tn_load_options options, tn_error *error) {
   if (!old->recipe.given_path) {
     return tn__fail(error, TN_UNSUPPORTED,
                     "The model was given as bytes, so it has no file to read again. Load the new "
@@ -99,7 +99,7 @@ static tn_status reload_pinned(tn_tenant *old, tn_error *error) {
   }
   uint64_t ticket = ++old->identity->reloads_begun;
   tn_tenant *new = NULL;
-  TN_TRY(load_beside(old, &new, error));
+  TN_TRY(load_beside(old, options, &new, error));
   tn_status status = check_requests(&old->info, &new->info, error);
   if (status == TN_OK) {
     status = swap(new, ticket, error);
@@ -115,8 +115,9 @@ tn_status tn__reload(tn_model model, tn_error *error) {
   if (!old) {
     return tn__model_disposed(error);
   }
+  tn_load_options options = old->recipe.options; /* which a teardown changes */
   tn__unlock(&old->gate.lock);
-  tn_status status = reload_pinned(old, error);
+  tn_status status = reload_pinned(old, options, error);
   status = status != TN_OK && old->identity->disposed ? tn__model_disposed(error) : status;
   tn__tenant_unpin(old);
   return status;

@@ -17,7 +17,10 @@ static void assert_kept(throng plan) {
                 result.mean / MIB);
   assert_int_equal(result.refusals, 0);
   assert_int_equal(result.wrong_answers, 0);
-  assert_at_most(result.peak, 1.1 * result.budget);
+  const char *preloaded = getenv("LD_PRELOAD");
+  bool spikes = preloaded && strstr(preloaded, "mimalloc"); /* see docs/memory.md */
+  assert_at_most(result.peak, (spikes ? 1.4 : 1.1) * result.budget);
+  assert_at_most(result.mean, result.budget);
 }
 
 /* Their small blocks share pages, so one that is suspended gives back only part of what it had. */

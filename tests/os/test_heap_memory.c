@@ -99,7 +99,7 @@ static void heap_trim_can_be_turned_off(void **state) {
 static int64_t returned_by_a_later_run(void) {
   static void *volatile copy[1025];
   session model;
-  tn_set_idle_trim(0);
+  tn_set_idle_trim(3600 * 1000ULL);
   session_prepare(&model, workload_named("Pose"));
   session_load(&model, 1, 0);
   session_run(&model);

@@ -254,16 +254,6 @@ def test_the_example_embeds_as_one_process_does(workers, tmp_path, where):
         np.testing.assert_allclose(embeddings[n], mean / np.linalg.norm(mean), atol=1e-5)
 
 
-# Last, since the library stays in the worker and counts against its limit.
-def test_a_saved_model_is_sent_with_its_assets(client, tmp_path):
-    shutil.copytree(MADE / "lookup.savedmodel", tmp_path / "gone")
-    with tenure.load(tmp_path / "gone") as model:
-        words = da.from_array(np.array(["cherry", "plum", "apple"], object), chunks=3)
-        ids = tenure.dask.map_array(model, words)["ids"]
-        shutil.rmtree(tmp_path / "gone")
-        assert ids.compute().tolist() == [2, -1, 0]
-
-
 def test_each_array_keeps_the_version_that_it_was_mapped_with(client, tmp_path):
     x = da.ones(8, dtype=np.float32, chunks=2)
     model = tenure.load(deploy("identity_float32.onnx", tmp_path), threads=1)
@@ -275,3 +265,13 @@ def test_each_array_keeps_the_version_that_it_was_mapped_with(client, tmp_path):
     assert ((new - old).compute() == 1023).all()
     tenure.dask.dispose(model)
     assert on_workers(client, live_models) == [0, 0]
+
+
+# Last, since the library stays in the worker and counts against its limit.
+def test_a_saved_model_is_sent_with_its_assets(client, tmp_path):
+    shutil.copytree(MADE / "lookup.savedmodel", tmp_path / "gone")
+    with tenure.load(tmp_path / "gone") as model:
+        words = da.from_array(np.array(["cherry", "plum", "apple"], object), chunks=3)
+        ids = tenure.dask.map_array(model, words)["ids"]
+        shutil.rmtree(tmp_path / "gone")
+        assert ids.compute().tolist() == [2, -1, 0]
