@@ -79,7 +79,8 @@ TEST(a_fork_waits_for_a_move_that_tenure_began_by_itself) {
   side_call ender;
   plain = load_fake("");
   tn_tenant *tenant = tn__tenant_pin(plain);
-  tenant->info.prepared = tenant->preparing.rebuild = true;
+  tenant->info.prepared = true;
+  tenant->preparing.rebuild = true;
   tn__tenant_unpin(tenant);
   fake.stall_create = true;
   assert_ok(run_once(plain));

@@ -71,7 +71,8 @@ static void take_turn(void *context, size_t turn) {
 
 static void compute(void *kernel, OrtKernelContext *context) {
   (void)kernel;
-  _Atomic uint32_t seen = 0;
+  static _Atomic uint32_t seen; /* on the stack, ThreadSanitizer would miss the pool's hand-over */
+  seen = 0;
   leads = true;
   tn__ort.ReleaseStatus(tn__ort.KernelContext_ParallelFor(context, take_turn, 2, 0, &seen));
   leads = false;

@@ -75,7 +75,7 @@ static int64_t unshared_bytes(void) {
     kib = strncmp(line, "Private_Dirty:", 14) == 0 ? strtol(line + 14, NULL, 10) : -1;
   }
   fclose(figures);
-  return (int64_t)kib << 10;
+  return (int64_t)kib * 1024;
 }
 
 static void assert_same_answer(tn_model model, tn_value expected) {
