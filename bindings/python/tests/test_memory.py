@@ -1,3 +1,4 @@
+import ctypes
 import gc
 import logging
 import os
@@ -70,15 +71,21 @@ def test_dispose_gives_everything_back_every_time(engine):
     assert last[0] - first[0] < 4 * MIB and last[1] <= first[1] and last[2] <= first[2]
 
 
+def in_use():
+    """Without the heap's free pages, among which small blocks wander after earlier tests."""
+    ctypes.CDLL(None).malloc_trim(0)
+    return resident()
+
+
 def stays_flat(action, times, limit=MIB / 2):
-    """A leak shows in every stretch. Pages that an earlier test's trim took come back only once."""
+    """A leak shows in every stretch."""
     for _ in range(times // 10):
         action()
     for _ in range(3):
-        before = resident()
+        before = in_use()
         for _ in range(times):
             action()
-        if resident() - before < limit:
+        if in_use() - before < limit:
             return True
     return False
 
