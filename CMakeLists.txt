@@ -56,7 +56,9 @@ endforeach()
 set_target_properties(tenure_static PROPERTIES OUTPUT_NAME tenure)
 # The library never breaks its callers, so its name carries no version, and packages that cannot
 # hold links ship one file. The first copy loaded serves the whole process, and stays.
-target_link_options(tenure PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-Bsymbolic-functions)
+if(NOT APPLE) # whose linker and loader do all this unasked
+  target_link_options(tenure PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-Bsymbolic)
+endif()
 
 # A run passes through many small files, and inlining across them saves a fifth of our share of a
 # tiny call. The static library keeps plain code alone, which any compiler can link.

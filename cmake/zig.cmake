@@ -1,0 +1,34 @@
+# A toolchain file that builds for another system with zig, which scripts/setup installs:
+#   . scripts/env; cmake -S . -B build/macos --toolchain cmake/zig.cmake -DZIG_TARGET=aarch64-macos.11.0
+# Other targets are x86_64-linux-gnu.2.28 and aarch64-linux-gnu.2.28.
+if(NOT ZIG_TARGET MATCHES "^([^-]+)-(linux|macos)")
+  message(FATAL_ERROR "Set ZIG_TARGET, such as to aarch64-macos.11.0 or x86_64-linux-gnu.2.28.")
+endif()
+set(CMAKE_SYSTEM_PROCESSOR ${CMAKE_MATCH_1})
+if(CMAKE_MATCH_2 STREQUAL "macos")
+  set(CMAKE_SYSTEM_NAME Darwin)
+  set(CMAKE_SYSTEM_VERSION 20) # of macOS 11's kernel, by which CMake knows that it has @rpath
+  # There is no such tool here, so a program has to be linked with the paths that it will keep.
+  set(CMAKE_INSTALL_NAME_TOOL false CACHE FILEPATH "")
+  set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+else()
+  set(CMAKE_SYSTEM_NAME Linux)
+endif()
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES ZIG_TARGET)
+
+# CMake wants each tool as one program. What zig builds for a target is kept for every checkout.
+function(zig_tool variable name)
+  set(path ${CMAKE_BINARY_DIR}/zig/${name})
+  list(JOIN ARGN " " options)
+  file(CONFIGURE OUTPUT ${path} @ONLY CONTENT [[#!/bin/sh
+export ZIG_GLOBAL_CACHE_DIR="$TENURE_DEV/zig-cache" ZIG_LOCAL_CACHE_DIR="$TENURE_DEV/zig-cache"
+exec "$TENURE_DEV/site/ziglang/zig" @name@ @options@ "$@"
+]])
+  file(CHMOD ${path} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  set(${variable} ${path} CACHE FILEPATH "")
+endfunction()
+
+# Unlike clang, it would add debugging information, and checks to code that is not optimized.
+zig_tool(CMAKE_C_COMPILER cc -target ${ZIG_TARGET} -g0 -fno-sanitize=undefined)
+zig_tool(CMAKE_AR ar)
+zig_tool(CMAKE_RANLIB ranlib)
