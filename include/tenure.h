@@ -300,10 +300,24 @@ typedef enum tn_cache {
   TN_CACHE_ON = 2 /* for bytes too */
 } tn_cache;
 
+/* Cancels the loads and runs that carry it, now and later. */
+typedef struct tn_token {
+  uint64_t id;
+} tn_token;
+
+#define TN_TO_END UINT64_MAX
+
+/* Part of an open file, such as a model that is stored in an APK. */
+typedef struct tn_range {
+  intptr_t descriptor; /* tenure keeps a duplicate, so close yours once the call has returned */
+  uint64_t offset;
+  uint64_t bytes; /* or TN_TO_END */
+} tn_range;
+
 typedef struct tn_load_options {
   size_t size;
-  /* One of these three. A recipe may also come with a `path` (or, if it holds bytes, a `folder`)
-   * to say where the same files are now. */
+  /* One of these three, or `range`. A recipe may also come with a `path` (or, if it holds bytes, a
+   * `folder`) to say where the same files are now. */
   const char *path;
   tn_buffer bytes;    /* kept until dispose */
   const void *recipe; /* from tn_model_recipe; it brings all the options below with it */
@@ -327,6 +341,10 @@ typedef struct tn_load_options {
   uint64_t idle_ms;    /* suspend after this long without a run */
   tn_cache cache;
   const char *cache_folder; /* in place of TENURE_CACHE or the user's cache; means TN_CACHE_ON */
+  /* It is mapped, unless it is tiny or its offset does not suit the engine: a .tflite needs a
+   * multiple of 4, and others of 16. In all else it counts as a model given as bytes. */
+  const tn_range *range;
+  tn_token token; /* stops the load where the engine can, and otherwise undoes it */
 } tn_load_options;
 
 TN_API tn_status tn_model_load(const tn_load_options *options, tn_model *model, tn_error *error);
@@ -472,11 +490,6 @@ TN_API tn_status tn_tensor_create_for(const tn_spec *spec, const tn_tensor_optio
                                       tn_value *tensor, tn_error *error);
 
 /* ---- Running -------------------------------------------------------------------------------- */
-
-/* Cancels the runs that carry it, now and later. */
-typedef struct tn_token {
-  uint64_t id;
-} tn_token;
 
 TN_API tn_status tn_token_create(tn_token *token, tn_error *error);
 /* Never waits. Safe in a signal handler, as long as the token has not been released. */

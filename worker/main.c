@@ -20,8 +20,9 @@ static void take_file(tn_reader *request) {
     tn__child_exit(1);
   }
   memcpy(file->name, name, strlen(name) + 1);
-  file->file =
-      (tn_file){.native = tn__inbox_take(&inbox), .bytes = tn__get_number(request, INT64_MAX)};
+  file->file.native = tn__inbox_take(&inbox);
+  file->file.start = tn__get_number(request, INT64_MAX);
+  file->file.bytes = tn__get_number(request, INT64_MAX);
   file->taken = file->file.native == TN_NO_SHARED;
   file->next = handed;
   handed = file;
@@ -39,6 +40,12 @@ static tn_status load(tn_service *service, tn_reader *request, tn_error *error) 
     return status;
   }
   recipe.handed = handed;
+  for (tn_handed *file = handed; file && !recipe.file; file = file->next) {
+    if (!*file->name) { /* a model with no path */
+      recipe.range = file->file;
+      file->taken = true;
+    }
+  }
   TN_TRY(tn__load(&recipe, &service->model, error));
   TN_TRY(tn_model_info(service->model, &service->info, error));
   tn_tenant *tenant = tn__tenant_pin(service->model);

@@ -71,7 +71,12 @@ static order *take_orders(void) {
     next->asked = tn__get_number(&request, true);
     tn__get_engine_folders(&request, NULL);
     tn_string encoded = tn__get_bytes(&request);
-    if (tn__recipe_adopt(&next->recipe, encoded.data, encoded.length, NULL) == TN_OK) {
+    tn_status status = tn__recipe_adopt(&next->recipe, encoded.data, encoded.length, NULL);
+    tn_file *range = &next->recipe.range;
+    range->start = tn__get_number(&request, INT64_MAX);
+    range->bytes = tn__get_number(&request, INT64_MAX);
+    range->native = range->bytes ? tn__inbox_take(&inbox) : TN_NO_SHARED;
+    if (status == TN_OK) {
       *last = next;
       last = &next->next;
     } else {

@@ -3,16 +3,18 @@
 
 #include "model/tenant.h"
 
-/* Dispose frees a model's bytes, so they are read under its lock. */
+/* Dispose frees a model's bytes and closes its range, so they are read under its lock. */
 static bool read_own_bytes(void *context, uint64_t at, void *into, size_t bytes) {
   tn_tenant *tenant = context;
   tn__lock(&tenant->gate.lock);
-  bool open = tn__gate_is_open(&tenant->gate);
-  if (open) {
+  bool read = tn__gate_is_open(&tenant->gate);
+  if (read && tenant->recipe.range.bytes) {
+    read = tn__file_read_at(&tenant->recipe.range, at, into, bytes);
+  } else if (read) {
     memcpy(into, (const char *)tenant->recipe.options.bytes.data + at, bytes);
   }
   tn__unlock(&tenant->gate.lock);
-  return open;
+  return read;
 }
 
 tn_status tn_model_read_packed(tn_model model, const char *name, void **data, size_t *bytes,
@@ -30,7 +32,8 @@ tn_status tn_model_read_packed(tn_model model, const char *name, void **data, si
   if (!tenant) {
     return tn__model_disposed(error);
   }
-  tn_zip_source own = {read_own_bytes, tenant, tenant->recipe.options.bytes.bytes};
+  tn_zip_source own = {read_own_bytes, tenant,
+                       tenant->recipe.options.bytes.bytes + tenant->recipe.range.bytes};
   tn__unlock(&tenant->gate.lock);
   tn_status status =
       tn__packed_read(&tenant->packed, &tenant->recipe, &own, name, data, bytes, error);

@@ -18,7 +18,8 @@ static known_file *buckets[BUCKETS];
 static tn_mapped_files process;
 
 static bool is_same(tn_mapped_file first, tn_mapped_file second) {
-  return first.device == second.device && first.inode == second.inode;
+  return first.device == second.device && first.inode == second.inode &&
+         first.start == second.start;
 }
 
 /* The link that leads to it, or else the end of its bucket. */

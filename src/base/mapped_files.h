@@ -7,6 +7,7 @@
 
 typedef struct {
   uint64_t device, inode;
+  uint64_t start; /* of a part */
   uint64_t bytes;
 } tn_mapped_file;
 

@@ -70,7 +70,7 @@ static tn_status list_original(tn_draft *draft, const char *name, tn_error *erro
       return tn__original_unreadable(recipe->options.name, error);
     }
     if (file.hash == print->hash) {
-      tn__mark(draft->folder, &file, opened->path, opened->stamp);
+      tn__mark(draft->folder, &file, opened->place, opened->stamp);
     }
     TN_TRY(tn__source_vouch(draft->source, relative, file.hash, error));
   } else {

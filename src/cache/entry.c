@@ -13,7 +13,8 @@ tn_status tn__entry_probe(tn_source *source, const tn_digest *variant,
   enum { SAMPLES = 16, SAMPLE_BYTES = 256 };
   const tn_buffer *given = &source->recipe->options.bytes;
   const tn_opened *opened = NULL;
-  TN_TRY(source->recipe->file ? tn__source_peek(source, NULL, &opened, error) : TN_OK);
+  TN_TRY(tn__recipe_has_file(source->recipe) ? tn__source_peek(source, NULL, &opened, error)
+                                             : TN_OK);
   uint64_t bytes = opened ? opened->file.bytes : given->bytes;
   size_t each = bytes < SAMPLE_BYTES ? (size_t)bytes : SAMPLE_BYTES;
   tn_digester digester = {0};
@@ -64,18 +65,18 @@ static bool is_models_own(search *looking, const char *entry, const tn_listed *f
   tn_source *source = looking->source;
   const char *relative = *file->name ? file->name : NULL;
   const tn_opened *opened = NULL;
-  if (!relative && !source->recipe->file) {
+  if (!relative && !tn__recipe_has_file(source->recipe)) {
     return has_contents(looking, file, NULL);
   }
   if (tn__source_peek(source, relative, &opened, NULL) != TN_OK ||
       opened->file.bytes != file->bytes) {
     return false;
   }
-  if (!tn__is_marked(entry, file, opened->path, opened->stamp)) {
+  if (!tn__is_marked(entry, file, opened->place, opened->stamp)) {
     if (!has_contents(looking, file, opened)) {
       return false;
     }
-    tn__mark(entry, file, opened->path, opened->stamp);
+    tn__mark(entry, file, opened->place, opened->stamp);
     looking->marked = true;
   }
   return tn__source_vouch(source, relative, file->hash, NULL) == TN_OK;
@@ -87,7 +88,7 @@ static bool was_models_own(search *looking, const char *entry, const tn_listed *
   const tn_fingerprint *print = tn__fingerprint_of(recipe, file->name);
   (void)entry;
   return print ? print->bytes == file->bytes && print->hash == file->hash
-               : !*file->name && !recipe->file;
+               : !*file->name && !tn__recipe_has_file(recipe);
 }
 
 static bool add_prepared(search *looking, const char *entry, const tn_listed *file) {

@@ -49,7 +49,7 @@ static const char *why_off(const tn_recipe *recipe) {
     return NULL;
   }
   if (!recipe->file) {
-    return "A model given as bytes is written to disk only if the option `cache` is on.";
+    return "A model given as bytes or a range is written to disk only if the option `cache` is on.";
   }
   return is_switched_off() ? "TENURE_CACHE turns the cache off." : NULL;
 }

@@ -40,7 +40,7 @@ tn_status tn__info_fill(tn_tenant *tenant, tn_error *error) {
   recipe->sealed = true;
 
   for (const tn_fingerprint *file = recipe->fingerprints; file; file = file->next) {
-    info->file_count++;
+    info->file_count += !tn__recipe_is_range(recipe, file->name);
   }
   const char **files = tn__arena_alloc(&description->arena, info->file_count, sizeof *files);
   const tn_metadata **metadata =
@@ -48,7 +48,9 @@ tn_status tn__info_fill(tn_tenant *tenant, tn_error *error) {
   TN_TRY(tn__order_signatures(description, recipe->options.order, info, error));
   size_t left = info->file_count;
   for (const tn_fingerprint *file = recipe->fingerprints; file; file = file->next) {
-    files[--left] = file->name[0] || !recipe->file ? file->name : recipe->file;
+    if (!tn__recipe_is_range(recipe, file->name)) {
+      files[--left] = file->name[0] || !recipe->file ? file->name : recipe->file;
+    }
   }
   for (size_t i = 0; i < description->metadata_count; i++) {
     metadata[i] = &description->metadata[i];

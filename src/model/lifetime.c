@@ -9,6 +9,7 @@
 #include "model/inheritance.h"
 #include "model/preparing.h"
 #include "model/registry.h"
+#include "sched/token.h"
 
 /* The one teardown, for dispose and for a failed load. */
 static void tear_down(tn_gate *gate, bool hurried) {
@@ -41,6 +42,24 @@ tn_status tn__load_prepare(tn_recipe *recipe, const tn_load_options *options, tn
   return tn__settings_check(recipe->options.settings, recipe->options.setting_count, error);
 }
 
+static tn_status create_unless_cancelled(tn_tenant *tenant, tn_turn *turn, tn_error *error) {
+  tn_token token = tenant->recipe.token;
+  if (!token.id) {
+    return tn__instance_create(tenant, turn, error);
+  }
+  tn_watch watch = {0};
+  TN_TRY(tn__token_watch(token, &turn->stop, &watch, error));
+  tn_status status =
+      tn__stop_reason(&turn->stop) ? TN_OK : tn__instance_create(tenant, turn, error);
+  tn__token_unwatch(&watch);
+  tn_token_release(token);
+  tenant->recipe.token = (tn_token){0};
+  return tn__stop_reason(&turn->stop) == TN_CANCELLED
+             ? tn__fail(error, TN_CANCELLED, "The load was cancelled.")
+         : status != TN_OK ? status
+                           : tn__stop_error(&turn->stop, error);
+}
+
 tn_status tn__load_version(tn_recipe *recipe, tn_identity *identity, tn_tenant **loaded,
                            tn_error *error) {
   static _Atomic uint64_t loads;
@@ -54,7 +73,7 @@ tn_status tn__load_version(tn_recipe *recipe, tn_identity *identity, tn_tenant *
                          ? tn__model_disposed(error)
                          : tn__packed_list(&tenant->packed, &tenant->recipe, error);
   if (status == TN_OK) {
-    status = tn__instance_create(tenant, &turn, error);
+    status = create_unless_cancelled(tenant, &turn, error);
   }
   if (tn__is_shut_down()) {
     status = tn__was_shut_down(error);

@@ -13,6 +13,7 @@
 #include "model/registry.h"
 #include "model/shedding.h"
 #include "os/folder.h"
+#include "source/range.h"
 
 #ifdef TN_ISOLATION
 #include "engines/remote/preparer.h"
@@ -33,6 +34,7 @@ typedef struct {
   uint64_t room; /* that it needs in the budget */
   void *recipe;  /* NULL if the instance is only to be made afresh */
   size_t bytes;
+  tn_file range;
 } job;
 
 typedef struct {
@@ -52,6 +54,7 @@ static bool in_worker;
 static job *job_at(tn_link *link) { return TN_CONTAINER(link, job, link); }
 
 static void free_job(job *done) {
+  tn__range_close(&done->range);
   tn__free(done->recipe);
   tn__free(done);
 }
@@ -64,7 +67,7 @@ static void perform_and_unlock(const job *next, bool asked, outcome *result) {
   tn_child child;
   result->status = tn__preparer_start(&child, &result->error);
   if (result->status == TN_OK) {
-    tn__preparer_add(&child, next->recipe, next->bytes, asked);
+    tn__preparer_add(&child, next->recipe, next->bytes, &next->range, asked);
     tn__preparer_begin(&child);
   }
   tn__unlock(&starting);
@@ -78,7 +81,8 @@ static bool bequeath(tn_list left, uint64_t deadline) {
   (void)deadline;
   if (left.first && tn__preparer_start(&child, NULL) == TN_OK) {
     for (tn_link *link = left.first; link; link = link->next) {
-      tn__preparer_add(&child, job_at(link)->recipe, job_at(link)->bytes, false);
+      tn__preparer_add(&child, job_at(link)->recipe, job_at(link)->bytes, &job_at(link)->range,
+                       false);
     }
     tn__preparer_begin(&child);
     tn__preparer_leave(&child);
@@ -96,6 +100,7 @@ static tn_status perform_here(tn_recipe *recipe, const job *next, bool asked, tn
   intptr_t cache_lock;
   TN_TRY(tn__is_shut_down() ? tn__was_shut_down(error) : TN_OK);
   TN_TRY(tn__recipe_adopt(recipe, next->recipe, next->bytes, error));
+  TN_TRY(tn__range_duplicate(&next->range, &recipe->range, error));
   TN_TRY(tn__engine_named(recipe->options.engine, &engine, error));
   TN_TRY(tn__store_lock(recipe->cache, &cache_lock, error));
   tn_status status = tn__prepared_make(engine, recipe, asked, &stop, error);
@@ -318,9 +323,12 @@ static job *new_job(tn_tenant *tenant, bool prepares) {
     theirs.options.engine_library = tn__engine_info(tenant->engine).library;
   }
   job *made = tn__alloc(1, sizeof *made);
-  if (!made ||
-      (prepares && tn__recipe_pass_on(&theirs, &made->recipe, &made->bytes, NULL) != TN_OK)) {
-    tn__free(made);
+  if (!made) {
+    return NULL;
+  }
+  if (prepares && (tn__recipe_pass_on(&theirs, &made->recipe, &made->bytes, NULL) != TN_OK ||
+                   tn__range_duplicate(&theirs.range, &made->range, NULL) != TN_OK)) {
+    free_job(made);
     return NULL;
   }
   made->model = tenant->identity->handle;
@@ -349,7 +357,7 @@ static void hurry(const tn_tenant *tenant) {
 
 void tn__preparing_after_load(tn_tenant *tenant) {
   /* A job holds a copy of a model that was given as bytes, so that one waits for its first run. */
-  if (tenant->preparing.stage == TN_WANTS_ENTRY && tenant->recipe.file) {
+  if (tenant->preparing.stage == TN_WANTS_ENTRY && tn__recipe_has_file(&tenant->recipe)) {
     tenant->preparing.stage = TN_QUEUED;
     ask(tenant, true, AFTER_LOAD_MS);
   }

@@ -89,9 +89,10 @@ static tn_status swap(tn_tenant *new, uint64_t ticket, tn_error *error) {
 
 static tn_status reload_pinned(tn_tenant *old, tn_load_options options, tn_error *error) {
   if (!old->recipe.given_path) {
-    return tn__fail(error, TN_UNSUPPORTED,
-                    "The model was given as bytes, so it has no file to read again. Load the new "
-                    "version as a model of its own.");
+    return tn__fail(
+        error, TN_UNSUPPORTED,
+        "The model was given as bytes or a range, so it has no path to read again. Load the new "
+        "version as a model of its own.");
   }
   if (tn__in_callback()) {
     return tn__fail(error, TN_BUSY,

@@ -10,16 +10,20 @@ tn_file_kind tn__file_kind(const char *path);
 
 typedef struct {
   intptr_t native;
+  uint64_t start; /* of a part of a file, which reading and mapping then take for the whole */
   uint64_t bytes;
   uint64_t position; /* of the next read or write */
 } tn_file;
 
 /* Opens a regular file for reading. Fails with a tn__os_failure. */
 bool tn__file_open(const char *path, tn_file *file);
+/* The same for one that is open already, by a descriptor that stays the caller's. */
+bool tn__file_duplicate(intptr_t descriptor, tn_file *file);
 bool tn__file_read(tn_file *file, void *into, size_t bytes); /* all of them, or false */
 /* The same from an offset, without moving the file's position. */
 bool tn__file_read_at(const tn_file *file, uint64_t offset, void *into, size_t bytes);
-/* Read-only, and followed by so many zeros. Freed, with those, by tn__pages_unmap. */
+/* Read-only, and followed by so many zeros, or by readable bytes if it is only a part. Its start
+ * must be a page's. Freed, with the padding, by tn__pages_unmap. */
 void *tn__file_map(const tn_file *file, size_t padding);
 void tn__file_close(tn_file *file);
 

@@ -68,6 +68,14 @@ void tn_token_release(tn_token token) {
   }
 }
 
+tn_status tn__token_retain(tn_token token, tn_error *error) {
+  if (!tn__handle_pin(TN_HANDLE_TOKEN, token.id)) {
+    return tn__fail(error, TN_DISPOSED, "The load's token was released.");
+  }
+  tn__handle_add_user(token.id);
+  return TN_OK;
+}
+
 tn_status tn__token_watch(tn_token token, tn_stop *stop, tn_watch *watch, tn_error *error) {
   token_state *state = tn__handle_pin(TN_HANDLE_TOKEN, token.id);
   if (!state) {

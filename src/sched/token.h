@@ -12,6 +12,8 @@ typedef struct {
   tn_stop *stop;
 } tn_watch;
 
+/* One more reference, for tn_token_release. */
+tn_status tn__token_retain(tn_token token, tn_error *error);
 tn_status tn__token_watch(tn_token token, tn_stop *stop, tn_watch *watch, tn_error *error);
 void tn__token_unwatch(tn_watch *watch); /* fine on a zeroed watch */
 

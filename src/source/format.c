@@ -196,7 +196,8 @@ static tn_format outline_format(const tn_file *file) {
 tn_status tn__format_of_source(tn_source *source, tn_format *format, tn_error *error) {
   enum { WORTH_SKIPPING = 256 << 10 };
   const tn_opened *opened = NULL;
-  TN_TRY(source->recipe->file ? tn__source_peek(source, NULL, &opened, error) : TN_OK);
+  TN_TRY(tn__recipe_has_file(source->recipe) ? tn__source_peek(source, NULL, &opened, error)
+                                             : TN_OK);
   if (opened && opened->file.bytes >= WORTH_SKIPPING && (*format = outline_format(&opened->file))) {
     return TN_OK;
   }

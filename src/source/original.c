@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "source/hash.h"
+#include "source/range.h"
 
 tn_status tn__original_changed(const char *path, tn_error *error) {
   return tn__fail(error, TN_MODEL_CHANGED,
@@ -76,6 +77,10 @@ static bool is_beside_model(const tn_recipe *recipe, const char *resolved) {
 static tn_status locate_model(const tn_recipe *recipe, char resolved[TN_PATH_MAX],
                               tn_error *error) {
   char path[TN_PATH_MAX];
+  if (recipe->range.bytes) {
+    snprintf(resolved, TN_PATH_MAX, "%s", recipe->options.name);
+    return TN_OK;
+  }
   if (!tn__path_join(path, recipe->folder, recipe->file)) {
     return tn__original_unreadable(recipe->folder, error);
   }
@@ -120,6 +125,14 @@ tn_status tn__original_locate(const tn_recipe *recipe, const char *name, char pa
   return TN_OK;
 }
 
+tn_status tn__original_open(const tn_recipe *recipe, const char *name, const char *path,
+                            tn_file *file, tn_error *error) {
+  if (tn__recipe_is_range(recipe, name)) {
+    return tn__range_duplicate(&recipe->range, file, error);
+  }
+  return tn__file_open(path, file) ? TN_OK : tn__original_unreadable(path, error);
+}
+
 tn_status tn__original_keep(tn_recipe *recipe, tn_fingerprint *print, const char *path,
                             tn_file *file, tn_file_stamp stamp, tn_error *error) {
   const char *kept = tn__arena_string(&recipe->arena, path);
@@ -128,7 +141,9 @@ tn_status tn__original_keep(tn_recipe *recipe, tn_fingerprint *print, const char
   }
   print->path = kept;
   print->stamp = stamp;
-  tn__pin_set(&print->pin, file);
+  if (!tn__recipe_is_range(recipe, print->name)) {
+    tn__pin_set(&print->pin, file);
+  }
   return TN_OK;
 }
 
@@ -143,14 +158,11 @@ static tn_status check_contents(const tn_fingerprint *print, tn_file *file) {
   return status == TN_NO_MEMORY ? status : TN_MODEL_CHANGED;
 }
 
-tn_status tn__original_reopen(tn_fingerprint *print, tn_file *file, bool *is_copy,
+tn_status tn__original_reopen(const tn_recipe *recipe, tn_fingerprint *print, tn_file *file,
                               tn_error *error) {
-  *is_copy = false;
   tn_error missing;
-  tn_status status = TN_OK;
-  if (!tn__file_open(print->path, file)) {
-    status = tn__original_unreadable(print->path, &missing);
-  } else if (!tn__file_has_stamp(file, print->stamp)) {
+  tn_status status = tn__original_open(recipe, print->name, print->path, file, &missing);
+  if (status == TN_OK && !tn__file_has_stamp(file, print->stamp)) {
     tn_file_stamp stamp = tn__file_stamp(file);
     bool settled = !tn__stamp_unsettled(stamp);
     status = check_contents(print, file);
@@ -159,7 +171,6 @@ tn_status tn__original_reopen(tn_fingerprint *print, tn_file *file, bool *is_cop
     }
   }
   if (status != TN_OK && status != TN_NO_MEMORY && tn__pin_copy(&print->pin, file)) {
-    *is_copy = true;
     status = check_contents(print, file);
   }
   return status == TN_NO_MEMORY       ? tn__no_memory(error)

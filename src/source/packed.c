@@ -25,8 +25,9 @@ static bool is_tflite(const tn_zip_source *source) {
 }
 
 tn_status tn__packed_list(tn_packed *packed, const tn_recipe *recipe, tn_error *error) {
-  tn_zip_source source = tn__zip_in_memory(&recipe->options.bytes);
-  tn_file file;
+  tn_file file = recipe->range;
+  tn_zip_source source = file.bytes ? (tn_zip_source){read_from_file, &file, file.bytes}
+                                    : tn__zip_in_memory(&recipe->options.bytes);
   if (recipe->file && !open_model(recipe, &file, &source)) {
     return TN_OK; /* the load will say why */
   }

@@ -15,7 +15,7 @@ typedef struct {
  * never taken for its own. Fails only for lack of memory: a damaged zip gets a warning. */
 tn_status tn__packed_list(tn_packed *packed, const tn_recipe *recipe, tn_error *error);
 
-/* `own_bytes` reads a model that was given as bytes. Free `*data` with tn__free. */
+/* `own_bytes` reads a model that was given as bytes or a range. Free `*data` with tn__free. */
 tn_status tn__packed_read(const tn_packed *packed, const tn_recipe *recipe,
                           const tn_zip_source *own_bytes, const char *name, void **data,
                           size_t *bytes, tn_error *error);

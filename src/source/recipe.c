@@ -1,5 +1,6 @@
 #include "source/recipe.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,6 +8,8 @@
 #include "base/events.h"
 #include "base/queue.h"
 #include "base/variables.h"
+#include "sched/token.h"
+#include "source/range.h"
 #include "value/value.h"
 
 enum { KNOWN_FLAGS = TN_LOAD_ISOLATE | TN_LOAD_PINNED | TN_LOAD_MAP, MAX_THREADS = 1024 };
@@ -35,7 +38,11 @@ const tn_setting *tn__settings_copy(tn_arena *arena, const tn_setting *settings,
 
 static tn_status check(const tn_load_options *options, tn_error *error) {
   TN_TRY(tn__buffer_check(&options->bytes, error));
-  if (!options->path && !options->bytes.bytes) {
+  if (options->range && (options->path || has_bytes(options))) {
+    return tn__fail(error, TN_INVALID_ARGUMENT,
+                    "Give a model's range without a path, bytes or a recipe.");
+  }
+  if (!options->range && !options->path && !options->bytes.bytes) {
     return options->bytes.data
                ? tn__fail(error, TN_BAD_MODEL, "The model's bytes are empty.")
                : tn__fail(error, TN_INVALID_ARGUMENT,
@@ -44,7 +51,7 @@ static tn_status check(const tn_load_options *options, tn_error *error) {
   if (options->path && has_bytes(options)) {
     return tn__fail(error, TN_INVALID_ARGUMENT, "Give a model's path or its bytes, not both.");
   }
-  if (!options->path && (!options->bytes.data || options->bytes.bytes > PTRDIFF_MAX)) {
+  if (has_bytes(options) && (!options->bytes.data || options->bytes.bytes > PTRDIFF_MAX)) {
     return tn__missing(error, "bytes.data");
   }
   if ((unsigned)options->order > TN_ORDER_GRAPH || (options->flags & ~KNOWN_FLAGS)) {
@@ -108,7 +115,8 @@ static void copy_options(tn_recipe *recipe) {
   tn_load_options *options = &recipe->options;
   tn_arena *arena = &recipe->arena;
   char unnamed[64];
-  snprintf(unnamed, sizeof unnamed, "<%zu bytes>", options->bytes.bytes);
+  snprintf(unnamed, sizeof unnamed, "<%" PRIu64 " bytes>",
+           options->bytes.bytes + recipe->range.bytes);
   const char *name = options->name ? options->name : options->path;
   options->name = tn__arena_string(arena, name ? name : unnamed);
   recipe->given_engine = options->engine = tn__arena_string(arena, options->engine);
@@ -190,6 +198,7 @@ static tn_status read_recipe(tn_recipe *recipe, const tn_load_options *given, tn
   TN_TRY(tn__recipe_decode(recipe, given->recipe, given->recipe_bytes, error));
   recipe->folder = recipe->file = recipe->cache = NULL; /* only our own processes say these */
   recipe->entry[0] = '\0';
+  recipe->options.range = given->range; /* to be refused */
   recipe->options.path = given->path ? given->path : recipe->options.path;
   recipe->options.folder = given->folder ? given->folder : recipe->options.folder;
   return TN_OK;
@@ -217,6 +226,11 @@ tn_status tn__recipe_init(tn_recipe *recipe, const tn_load_options *options, tn_
   }
   recipe->options.size = sizeof given;
   TN_TRY(check(&recipe->options, error));
+  TN_TRY(given.range ? tn__range_open(given.range, &recipe->range, error) : TN_OK);
+  TN_TRY(given.token.id ? tn__token_retain(given.token, error) : TN_OK);
+  recipe->token = given.token;
+  recipe->options.range = NULL;
+  recipe->options.token = (tn_token){0};
   copy_options(recipe);
   TN_TRY(locate(recipe, error));
   return recipe->arena.failed ? tn__no_memory(error) : keep_bytes(recipe, error);
@@ -272,6 +286,7 @@ void tn__recipe_forget_files(tn_recipe *recipe) {
 
 void tn__recipe_drop_bytes(tn_recipe *recipe) {
   unpin_files(recipe);
+  tn__range_close(&recipe->range);
   if (recipe->mapped) {
     tn__pages_unmap((void *)recipe->options.bytes.data, recipe->mapped);
   }
@@ -284,5 +299,6 @@ void tn__recipe_drop_bytes(tn_recipe *recipe) {
 
 void tn__recipe_free(tn_recipe *recipe) {
   tn__recipe_drop_bytes(recipe);
+  tn_token_release(recipe->token);
   tn__arena_free(&recipe->arena);
 }

@@ -22,11 +22,14 @@ typedef struct tn_fingerprint {
 enum { TN_ENTRY_NAME_MAX = 64 };
 
 typedef struct tn_recipe {
-  /* A deep copy with absolute paths and a name, whose `bytes` are aligned and whose `recipe` is
-   * unset. The first load fills in `engine` and the fingerprints; then nothing changes. */
+  /* A deep copy with absolute paths and a name, whose `bytes` are aligned and whose `recipe`,
+   * `range` and `token` are unset. The first load fills in `engine` and the fingerprints; then
+   * nothing changes. */
   tn_load_options options;
   const char *folder; /* of the model's other files; NULL for bytes that came with none */
-  const char *file;   /* the model itself, in `folder`; NULL for bytes */
+  const char *file;   /* the model itself, in `folder`; NULL for bytes and for a range */
+  tn_file range;      /* see range.h */
+  tn_token token;     /* retained, until the first load takes it */
   /* For a reload: the path before its links were followed, and the engine before one was chosen. */
   const char *given_path;
   const char *given_engine;
@@ -40,6 +43,15 @@ typedef struct tn_recipe {
   size_t mapped;           /* bytes of our own copy of the model */
   struct tn_post *release; /* of adopted bytes */
 } tn_recipe;
+
+static inline bool tn__recipe_has_file(const tn_recipe *recipe) {
+  return recipe->file || recipe->range.bytes;
+}
+
+/* Whether the file of that name is the range. The name "" means the model itself. */
+static inline bool tn__recipe_is_range(const tn_recipe *recipe, const char *name) {
+  return !*name && recipe->range.bytes;
+}
 
 /* Takes over adopted bytes whatever happens. Call tn__recipe_free on failure too. */
 tn_status tn__recipe_init(tn_recipe *recipe, const tn_load_options *options, tn_error *error);
@@ -55,11 +67,13 @@ bool tn__recipe_add_fingerprint(tn_recipe *recipe, const char *name, uint64_t by
 tn_status tn__settings_check_pairs(const tn_setting *settings, size_t count, tn_error *error);
 const tn_setting *tn__settings_copy(tn_arena *arena, const tn_setting *settings, size_t count);
 
-/* The portable form, described in docs/architecture.md. Free `*encoded` with tn__free. */
+/* The portable form, described in docs/architecture.md. A range becomes bytes. Free `*encoded` with
+ * tn__free. */
 tn_status tn__recipe_encode(const tn_recipe *recipe, void **encoded, size_t *bytes,
                             tn_error *error);
 /* The same for a process of our own, which takes it with tn__recipe_adopt: it also says where the
- * model and its cache were found, so that no name has to lead anywhere any more. */
+ * model and its cache were found, so that no name has to lead anywhere any more. A range must be
+ * handed over beside it. */
 tn_status tn__recipe_pass_on(const tn_recipe *recipe, void **encoded, size_t *bytes,
                              tn_error *error);
 /* Call tn__recipe_free on failure too. */

@@ -4,7 +4,8 @@
 
 #include "base/protobuf.h"
 #include "base/writer.h"
-#include "source/recipe.h"
+#include "source/hash.h"
+#include "source/original.h"
 
 static const char MAGIC[] = "tenure recipe\n";
 enum { FORMAT_VERSION = 1 };
@@ -74,6 +75,33 @@ static void put_settings(tn_writer *out, const tn_setting *settings, size_t coun
   }
 }
 
+typedef struct {
+  tn_writer *out;
+  uint64_t hash;
+} copying;
+
+static bool put_chunk(void *context, const uint8_t *data, size_t bytes) {
+  copying *copy = context;
+  copy->hash = tn__hash_chunk(copy->hash, data, bytes);
+  tn__write(copy->out, data, bytes);
+  return true;
+}
+
+/* A descriptor means nothing to another process. */
+static tn_status put_range(tn_writer *out, const tn_recipe *recipe, tn_error *error) {
+  const tn_fingerprint *print = tn__fingerprint_of(recipe, "");
+  copying copy = {.out = out};
+  put_varint(out, MODEL_BYTES << 3 | TN_WIRE_BYTES);
+  put_varint(out, recipe->range.bytes);
+  tn_status status = tn__each_chunk(&recipe->range, put_chunk, &copy);
+  if (status == TN_OK && print && copy.hash == print->hash) {
+    return TN_OK;
+  }
+  tn__free(out->data);
+  return status == TN_NO_MEMORY ? tn__no_memory(error)
+                                : tn__original_changed(recipe->options.name, error);
+}
+
 static tn_status encode(const tn_recipe *recipe, bool with_places, void **encoded, size_t *bytes,
                         tn_error *error) {
   const tn_load_options *options = &recipe->options;
@@ -101,9 +129,11 @@ static tn_status encode(const tn_recipe *recipe, bool with_places, void **encode
     put_settings(&out, options->delegates[i].settings, options->delegates[i].setting_count);
   }
   for (const tn_fingerprint *file = recipe->fingerprints; file; file = file->next) {
-    put_text(&out, FILE_NAME, file->name);
-    put_number(&out, FILE_BYTES, file->bytes);
-    put_number(&out, FILE_HASH, file->hash);
+    if (with_places || !tn__recipe_is_range(recipe, file->name)) {
+      put_text(&out, FILE_NAME, file->name);
+      put_number(&out, FILE_BYTES, file->bytes);
+      put_number(&out, FILE_HASH, file->hash);
+    }
   }
   put_number(&out, SEALED, recipe->sealed);
   if (with_places) {
@@ -113,6 +143,7 @@ static tn_status encode(const tn_recipe *recipe, bool with_places, void **encode
     put_text(&out, FOUND_ENTRY, recipe->entry);
   }
   put_bytes(&out, MODEL_BYTES, options->bytes.data, options->bytes.bytes);
+  TN_TRY(recipe->range.bytes && !with_places ? put_range(&out, recipe, error) : TN_OK);
   put_number(&out, END, 1);
   *bytes = out.failed ? 0 : out.length;
   return tn__writer_finish(&out, encoded, error);

@@ -5,11 +5,12 @@
 #include "os/folder.h"
 #include "source/hash.h"
 #include "source/original.h"
+#include "source/range.h"
 #include "source/source_file.h"
 #include "value/value.h"
 
 static bool is_given_bytes(const tn_source *source, const char *relative) {
-  return !relative && !source->recipe->file;
+  return !relative && !tn__recipe_has_file(source->recipe);
 }
 
 static tn_status open_named(tn_source *source, const char *relative, tn_source_file **file,
@@ -52,13 +53,27 @@ static tn_status read_in(tn_source *source, tn_source_file *file, tn_error *erro
   return TN_OK;
 }
 
-static tn_status map_in(tn_source_file *file, tn_file *open, tn_error *error) {
-  if (file->print && file->opened.path && !file->guard &&
+static tn_status map_in(tn_source_file *file, const tn_file *open, tn_error *error) {
+  if (file->print && (file->opened.path || file->is_range) && !file->guard &&
       !(file->guard = tn__cut_guard_start(file->stamp))) {
     return tn__no_memory(error);
   }
-  file->mapping = (tn_bytes){tn__file_map(open, TN_PADDING), open->bytes};
-  return file->mapping.data ? TN_OK : tn__no_memory(error);
+  size_t lead = open->start % tn__page_size();
+  tn_file wider = {
+      .native = open->native, .start = open->start - lead, .bytes = open->bytes + lead};
+  const uint8_t *pages = tn__file_map(&wider, TN_PADDING);
+  if (!pages) {
+    return tn__no_memory(error);
+  }
+  file->mapping = (tn_bytes){pages + lead, open->bytes};
+  return TN_OK;
+}
+
+static void unmap(tn_bytes mapping) {
+  size_t lead = (uintptr_t)mapping.data % tn__page_size();
+  if (mapping.data) {
+    tn__pages_unmap((void *)(mapping.data - lead), lead + mapping.bytes + TN_PADDING);
+  }
 }
 
 static tn_status bring_in(tn_source *source, const char *relative, bool map, tn_bytes *bytes,
@@ -71,6 +86,9 @@ static tn_status bring_in(tn_source *source, const char *relative, bool map, tn_
   const tn_fingerprint *print =
       relative && !*relative ? NULL : tn__fingerprint_of(recipe, relative ? relative : "");
   map |= (recipe->options.flags & TN_LOAD_MAP) != 0;
+  if (!relative && recipe->range.bytes) {
+    map = tn__range_suits_mapping(&recipe->range);
+  }
   map &= !print || print->bytes > 0;
   tn_source_file *file = print ? source->files : NULL;
   while (file && !(file->print == print && (map ? file->mapping : file->copy).data)) {
@@ -137,32 +155,6 @@ tn_status tn__source_vouch(tn_source *source, const char *relative, uint64_t has
   TN_TRY(open_named(source, relative, &file, error));
   TN_TRY(tn__source_file_accept(source, file, hash, error));
   return tn__source_file_rest(file, error);
-}
-
-static bool write_chunk(void *file, const uint8_t *data, size_t bytes) {
-  return tn__file_write(file, data, bytes);
-}
-
-tn_status tn__source_copy(tn_source *source, const char *relative, const char *folder,
-                          const char *name, tn_error *error) {
-  const tn_buffer *given = &source->recipe->options.bytes;
-  tn_source_file *file = NULL;
-  if (!is_given_bytes(source, relative)) {
-    TN_TRY(open_named(source, relative, &file, error));
-    TN_TRY(tn__source_file_check(source, file, error));
-  }
-  char path[TN_PATH_MAX];
-  tn_file copy;
-  bool made = tn__path_join(path, folder, name) && tn__file_create(path, &copy);
-  bool whole = made && (file ? tn__each_chunk(&file->opened.file, write_chunk, &copy) == TN_OK
-                             : tn__file_write(&copy, given->data, given->bytes));
-  tn_status status =
-      whole ? TN_OK
-            : tn__fail(error, TN_NOT_FOUND, "Cannot write \"%s\": %s.", path, tn__os_failure());
-  if (made) {
-    tn__file_close(&copy);
-  }
-  return status == TN_OK && file ? tn__source_file_rest(file, error) : status;
 }
 
 /* ---- Prepared files -------------------------------------------------------------------------- */
@@ -236,23 +228,26 @@ bool tn__source_has_moved(const tn_source *source) {
 }
 
 /* A file that its path no longer leads to is not written through it. */
-static bool is_as_mapped(tn_source_file *file, bool may_read) {
+static bool is_as_mapped(const tn_recipe *recipe, tn_source_file *file, bool may_read) {
   if (tn__cut_guard_tripped(file->guard)) {
     return false;
   }
-  tn_file_stamp now = tn__path_stamp(file->path);
+  tn_file_stamp now = file->is_range ? tn__file_stamp(&recipe->range) : tn__path_stamp(file->path);
   if (!tn__same_file(now, file->stamp) ||
       (now.bytes == file->stamp.bytes && now.written == file->written)) {
     return true;
   }
-  tn_file open;
+  tn_file open = recipe->range;
   uint64_t hash = 0;
-  if (!may_read || now.bytes != file->stamp.bytes || !tn__file_open(file->path, &open)) {
+  if (!may_read || now.bytes != file->stamp.bytes ||
+      (!file->is_range && !tn__file_open(file->path, &open))) {
     return false;
   }
   bool same = tn__hash_file(&open, &hash) == TN_OK &&
               hash == (file->print ? file->print->hash : file->hash);
-  tn__file_close(&open);
+  if (!file->is_range) {
+    tn__file_close(&open);
+  }
   if (same) {
     file->written = now.written; /* it was only touched */
   }
@@ -262,7 +257,7 @@ static bool is_as_mapped(tn_source_file *file, bool may_read) {
 tn_status tn__source_check_mapped(const tn_source *source, tn_moment moment, tn_error *error) {
   for (tn_source_file *file = source->files; file; file = file->next) {
     if ((file->print ? file->mapping.data != NULL : moment != TN_AFTER_RUN) &&
-        !is_as_mapped(file, moment == TN_WHILE_ALONE)) {
+        !is_as_mapped(source->recipe, file, moment == TN_WHILE_ALONE)) {
       return tn__original_changed(file->path, error);
     }
   }
@@ -284,7 +279,8 @@ void tn__source_keep(tn_source *source, tn_ledger *ledger) {
     if (!file->print || file->mapping.data) {
       tn__mapped_files_add(
           tn__ledger_mapped(ledger),
-          (tn_mapped_file){file->stamp.device, file->stamp.inode, file->stamp.bytes});
+          (tn_mapped_file){file->stamp.device, file->stamp.inode, file->opened.file.start,
+                           file->is_range ? file->mapping.bytes : file->stamp.bytes});
     }
   }
 }
@@ -301,7 +297,7 @@ void tn__source_close(tn_source *source) {
     }
     tn__ledger_add(source->ledger, TN_WEIGHTS, -(int64_t)file->copy.bytes);
     tn__pages_unmap((void *)file->copy.data, file->copy.bytes + TN_PADDING);
-    tn__pages_unmap((void *)file->mapping.data, file->mapping.bytes + TN_PADDING);
+    unmap(file->mapping);
     tn__cut_guard_end(file->guard);
     tn__free(file->path);
     tn__free(file);

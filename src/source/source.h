@@ -6,8 +6,9 @@
 #include "base/ledger.h"
 #include "source/recipe.h"
 
+/* Those of a file are followed by TN_PADDING readable bytes, which are zeros if it is whole. */
 typedef struct {
-  const uint8_t *data; /* 16-byte aligned. Those of a file are followed by TN_PADDING zeros. */
+  const uint8_t *data; /* aligned to 16, but a mapped range that is a .tflite perhaps to only 4 */
   size_t bytes;
 } tn_bytes;
 
@@ -41,16 +42,14 @@ typedef struct {
   tn_file file;             /* for tn__file_read_at */
   char alias[TN_ALIAS_MAX]; /* a path to this very file; "" where the system has none */
   const char *path;         /* its real one, or NULL if it is no longer there */
-  tn_file_stamp stamp;      /* that stands for its contents, or zeros */
+  const char *place;        /* that, or for a range words for where it starts */
+  tn_file_stamp stamp;      /* that stands for the contents of that place, or zeros */
 } tn_opened;
 
 /* Opens it without reading it, until `create` returns, for an engine that reads by itself. The core
  * fingerprints it meanwhile, and fails the load if it changes. Not for a model given as bytes. */
 tn_status tn__source_open(tn_source *source, const char *relative, const tn_opened **opened,
                           tn_error *error);
-/* For `prepare`: copies it to the new file `name` in `folder`, without holding it in memory. */
-tn_status tn__source_copy(tn_source *source, const char *relative, const char *folder,
-                          const char *name, tn_error *error);
 
 /* For an engine that reads a whole folder by itself. Fingerprints the files that match the
  * NULL-terminated patterns, and gives a folder that has them and the model until `create` returns.

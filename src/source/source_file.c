@@ -1,5 +1,7 @@
 #include "source/source_file.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "source/format.h"
@@ -53,9 +55,9 @@ static tn_status open_first(tn_recipe *recipe, const char *name, const char *giv
   if (!(file->path = tn__strdup(given ? given : status == TN_OK ? path : name))) {
     return tn__no_memory(error);
   }
-  if (!file->is_open && !(file->is_open = tn__file_open(file->path, &file->opened.file))) {
-    return tn__original_unreadable(file->path, error);
-  }
+  TN_TRY(file->is_open ? TN_OK
+                       : tn__original_open(recipe, name, file->path, &file->opened.file, error));
+  file->is_open = true;
   TN_TRY(check_size(recipe, name, file, error));
   if (!file->print && !tn__recipe_add_fingerprint(recipe, name, 0, 0)) {
     return tn__no_memory(error);
@@ -67,12 +69,11 @@ static tn_status open_first(tn_recipe *recipe, const char *name, const char *giv
   return TN_OK;
 }
 
-static tn_status open_again(tn_source_file *file, tn_error *error) {
-  bool is_copy;
+static tn_status open_again(const tn_recipe *recipe, tn_source_file *file, tn_error *error) {
   if (!file->path && !(file->path = tn__strdup(file->print->path))) {
     return tn__no_memory(error);
   }
-  TN_TRY(tn__original_reopen(file->print, &file->opened.file, &is_copy, error));
+  TN_TRY(tn__original_reopen(recipe, file->print, &file->opened.file, error));
   file->is_open = true;
   return TN_OK;
 }
@@ -81,10 +82,13 @@ static void describe(tn_source_file *file) {
   tn_opened *opened = &file->opened;
   file->stamp = tn__file_stamp(&opened->file);
   file->written = file->stamp.written;
-  opened->path = tn__same_file(tn__path_stamp(file->path), file->stamp) ? file->path : NULL;
+  opened->path =
+      !file->is_range && tn__same_file(tn__path_stamp(file->path), file->stamp) ? file->path : NULL;
+  snprintf(file->range_place, sizeof file->range_place, "offset %" PRIu64, opened->file.start);
+  opened->place = file->is_range ? file->range_place : opened->path;
   opened->stamp =
-      !opened->path || tn__stamp_unsettled(file->stamp) ? (tn_file_stamp){0} : file->stamp;
-  if (!tn__file_alias(&opened->file, opened->alias)) {
+      !opened->place || tn__stamp_unsettled(file->stamp) ? (tn_file_stamp){0} : file->stamp;
+  if (file->is_range || !tn__file_alias(&opened->file, opened->alias)) {
     opened->alias[0] = '\0';
   }
 }
@@ -101,9 +105,10 @@ tn_status tn__source_file_open(tn_source *source, const char *name, const char *
     return tn__no_memory(error);
   }
   file->print = print;
+  file->is_range = tn__recipe_is_range(source->recipe, name);
   bool was_open = file->is_open;
   tn_status status = was_open               ? TN_OK
-                     : print && print->path ? open_again(file, error)
+                     : print && print->path ? open_again(source->recipe, file, error)
                                             : open_first(source->recipe, name, path, file, error);
   if (status != TN_OK && is_new) {
     if (file->is_open) {
@@ -191,7 +196,7 @@ tn_status tn__source_file_check_soon(tn_source *source, tn_source_file *file, tn
   }
   /* An engine is never shown a file that a recipe would refuse. */
   if (!file->is_hashing && !file->print->path && !source->recipe->sealed &&
-      file->stamp.bytes >= WORTH_A_THREAD && threads < MOST_THREADS) {
+      file->opened.file.bytes >= WORTH_A_THREAD && threads < MOST_THREADS) {
     file->is_hashing = tn__thread_start(&file->thread, hash_it, file);
   }
   return file->is_hashing ? TN_OK : tn__source_file_check(source, file, error);

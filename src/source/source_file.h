@@ -10,6 +10,8 @@ typedef struct tn_source_file {
   tn_fingerprint *print; /* NULL for a prepared file. It has a path once the file is checked. */
   char *path;
   tn_opened opened;
+  bool is_range; /* and so `path` is only for messages */
+  char range_place[32];
   bool is_open;
   bool lent; /* the engine reads it by itself, so it stays open */
   bool was_lent;

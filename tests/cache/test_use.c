@@ -176,6 +176,24 @@ TEST(bytes_are_written_to_disk_only_on_request_and_a_recipe_keeps_the_request) {
   assert_ok(try_batch(model, 2));
 }
 
+TEST(a_range_is_written_to_disk_only_on_request_and_even_after_its_dispose) {
+  tn_range range = range_in("archive", made("batch").text, 4100);
+  tn_load_options options = options_for(NULL);
+  options.range = &range;
+  assert_fails(tn_model_prepare(load_with(&options), &last_error), TN_UNSUPPORTED, "a range");
+  options.cache_folder = cache.text;
+  tn_model model = load_with(&options);
+  close((int)range.descriptor);
+  assert_ok(try_batch(model, 1));
+  tn_model_dispose(model, 0);
+  eventually(entry_count() == 1);
+  range = range_in("another", made("batch").text, 8);
+  model = load_with(&options);
+  close((int)range.descriptor);
+  assert_true(is_prepared(model));
+  assert_ok(try_batch(model, 2));
+}
+
 TEST(a_prepared_model_outlives_its_file_being_overwritten_in_place) {
   for (uint32_t flags = 0; flags <= TN_LOAD_ISOLATE; flags++) {
     test_path path = copy_to_scratch(made("batch").text, "overwritten");
@@ -237,6 +255,7 @@ int main(int argc, char **argv) {
       cache_test(a_file_in_memory_is_not_copied_to_disk_unasked),
       cache_test(no_cache_is_made_in_another_users_home),
       cache_test(bytes_are_written_to_disk_only_on_request_and_a_recipe_keeps_the_request),
+      cache_test(a_range_is_written_to_disk_only_on_request_and_even_after_its_dispose),
       cache_test(a_prepared_model_outlives_its_file_being_overwritten_in_place),
       cache_test(the_entries_that_were_used_longest_ago_make_room),
       cache_test(clearing_removes_entries_and_nothing_else),

@@ -159,6 +159,16 @@ TEST(a_model_holds_no_descriptor) {
   assert_true(bytes > 0 && !strstr(maps, path.text) && !strstr(maps, "tenure-model"));
 }
 
+TEST(a_range_outlives_its_descriptor_and_its_file) {
+  tn_range range = range_in("archive", made(engine->single_file).text, 4099);
+  tn_load_options options = options_for(NULL);
+  options.range = &range;
+  tn_model model = load_with(&options);
+  close((int)range.descriptor);
+  assert_int_equal(unlink(scratch_path("archive").text), 0);
+  assert_answers_through_everything(model);
+}
+
 int main(int argc, char **argv) {
   const suite_case cases[] = {
       CASE(a_model_outlives_a_file_that_is_renamed_over_it, 0),
@@ -168,6 +178,7 @@ int main(int argc, char **argv) {
       CASE(a_mapped_file_that_is_cut_short_is_an_error_and_no_signal, 0),
       CASE(external_data_is_outlived_too, EXTERNAL_DATA),
       CASE(a_model_holds_no_descriptor, 0),
+      CASE(a_range_outlives_its_descriptor_and_its_file, 0),
   };
   return run_suite(argc, argv, cases, COUNT(cases));
 }

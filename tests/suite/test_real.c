@@ -1,6 +1,7 @@
 /* Real models give what their engine's own Python package gives. */
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "suite/suite.h"
 
@@ -90,6 +91,34 @@ TEST(real_models_agree_with_python_before_and_after_a_trim) {
   }
 }
 
+/* zipalign promises 4 bytes. */
+TEST(a_model_in_an_archive_is_mapped_and_agrees_with_python) {
+  const char *name = engine->real_models[!engine_has(CONTAINERS)]; /* the smallest */
+  value_list inputs = {0};
+  value_list wanted = {0};
+  read_values(name, &inputs, &wanted);
+  char relative[256];
+  snprintf(relative, sizeof relative, "models/%s.%s", name, engine->extension);
+  tn_range range = range_in("archive", dev_path(relative).text, 4100);
+  tn_load_options options = options_for(NULL);
+  options.range = &range;
+  tn_model model = load_with(&options);
+  assert_as_expected(model, &inputs, &wanted);
+  assert_ok(tn_model_suspend(model, 0, &last_error));
+  assert_as_expected(model, &inputs, &wanted);
+  if (strcmp(engine->extension, "tflite") == 0 && !prepared()) {
+    assert_int_equal(memory_of(model).shared.now, range.bytes);
+    assert_true(isolated() || mapped_bytes("archive") > 0);
+    assert_int_equal(ftruncate((int)range.descriptor, 0), 0);
+    tn_io output = {0};
+    assert_fails(run_model(model, inputs.values, inputs.count, &output, 1), TN_MODEL_CHANGED,
+                 "bytes>");
+  }
+  close((int)range.descriptor);
+  release_all(inputs.values, inputs.count);
+  release_all(wanted.values, wanted.count);
+}
+
 TEST(every_weight_of_a_large_model_is_in_its_place) {
   tn_value y = run_one(load("big"), ramp(SHAPE(1, 512)));
   float wanted[512];
@@ -103,6 +132,7 @@ TEST(every_weight_of_a_large_model_is_in_its_place) {
 int main(int argc, char **argv) {
   const suite_case cases[] = {
       CASE(real_models_agree_with_python_before_and_after_a_trim, REAL_MODELS),
+      CASE(a_model_in_an_archive_is_mapped_and_agrees_with_python, REAL_MODELS),
       CASE(every_weight_of_a_large_model_is_in_its_place, 0),
   };
   return run_suite(argc, argv, cases, COUNT(cases));

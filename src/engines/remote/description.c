@@ -209,6 +209,7 @@ void tn__put_mapped_files(tn_writer *out, const tn_mapped_files *files) {
     const tn_mapped_file *file = tn__mapped_files_at(files, i);
     tn__put_number(out, file->device);
     tn__put_number(out, file->inode);
+    tn__put_number(out, file->start);
     tn__put_number(out, file->bytes);
   }
 }
@@ -218,6 +219,7 @@ tn_status tn__get_mapped_files(tn_reader *in, tn_mapped_files *files, tn_error *
     tn_mapped_file file;
     file.device = tn__get_number(in, UINT64_MAX);
     file.inode = tn__get_number(in, UINT64_MAX);
+    file.start = tn__get_number(in, INT64_MAX);
     file.bytes = tn__get_number(in, INT64_MAX);
     tn__mapped_files_add(files, file);
   }

@@ -4,7 +4,8 @@
 
 static bool open_by_name(const tn_recipe *recipe, const char *name, char path[TN_PATH_MAX],
                          tn_file *file) {
-  return tn__original_locate(recipe, name, path, NULL) == TN_OK && tn__file_open(path, file);
+  return !tn__recipe_is_range(recipe, name) &&
+         tn__original_locate(recipe, name, path, NULL) == TN_OK && tn__file_open(path, file);
 }
 
 /* What is lost is left for the worker to report, as it may need only the model's entry. */
@@ -12,8 +13,8 @@ static tn_status hand_if_moved(tn_worker *worker, const tn_recipe *recipe, tn_fi
                                tn_error *error) {
   char path[TN_PATH_MAX];
   tn_file file;
-  bool is_copy;
-  if (tn__original_reopen(print, &file, &is_copy, NULL) != TN_OK) {
+  if (tn__recipe_is_range(recipe, print->name) ||
+      tn__original_reopen(recipe, print, &file, NULL) != TN_OK) {
     return TN_OK;
   }
   bool in_place = tn__original_locate(recipe, print->name, path, NULL) == TN_OK &&
@@ -27,6 +28,7 @@ tn_status tn__files_hand_over(tn_worker *worker, tn_recipe *recipe, tn_first_fil
                               tn_error *error) {
   char path[TN_PATH_MAX];
   const tn_fingerprint *model = tn__fingerprint_of(recipe, "");
+  TN_TRY(recipe->range.bytes ? tn__worker_hand(worker, "", &recipe->range, error) : TN_OK);
   if (recipe->file && !(recipe->sealed && model && model->path)) {
     first->is_open = open_by_name(recipe, "", path, &first->file);
     TN_TRY(first->is_open ? tn__worker_hand(worker, "", &first->file, error) : TN_OK);

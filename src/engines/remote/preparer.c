@@ -11,24 +11,27 @@ tn_status tn__preparer_start(tn_child *child, tn_error *error) {
 }
 
 /* A failure shows as a missing answer. */
-static void send_all(const tn_child *child, tn_writer *out) {
+static void send_all(const tn_child *child, tn_writer *out, tn_shared descriptor) {
   bool good = tn__wire_end(out);
   for (size_t done = 0; good && done < out->length;) {
-    ptrdiff_t sent =
-        tn__socket_send(child->control, out->data + done, out->length - done, TN_NO_SHARED, false);
+    ptrdiff_t sent = tn__socket_send(child->control, out->data + done, out->length - done,
+                                     done ? TN_NO_SHARED : descriptor, false);
     done += sent > 0 ? (size_t)sent : 0;
     good = sent > 0 || (sent == 0 && tn__child_poll(child, true, PATIENCE_MS) == TN_CONTROL_READY);
   }
   tn__free(out->data);
 }
 
-void tn__preparer_add(tn_child *child, const void *recipe, size_t bytes, bool asked) {
+void tn__preparer_add(tn_child *child, const void *recipe, size_t bytes, const tn_file *range,
+                      bool asked) {
   tn_writer out = {0};
   tn__wire_begin(&out, TN_SAY_PREPARE);
   tn__put_number(&out, asked);
   tn__put_engine_folders(&out);
   tn__put_bytes(&out, recipe, bytes);
-  send_all(child, &out);
+  tn__put_number(&out, range->start);
+  tn__put_number(&out, range->bytes);
+  send_all(child, &out, range->bytes ? range->native : TN_NO_SHARED);
 }
 
 void tn__preparer_begin(tn_child *child) {

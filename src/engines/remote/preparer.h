@@ -5,10 +5,12 @@
 
 #include "engines/remote/wire.h"
 #include "os/child.h"
+#include "os/file.h"
 
 tn_status tn__preparer_start(tn_child *child, tn_error *error);
 /* These two never wait for the work. `recipe` is from tn__recipe_pass_on. */
-void tn__preparer_add(tn_child *child, const void *recipe, size_t bytes, bool asked);
+void tn__preparer_add(tn_child *child, const void *recipe, size_t bytes, const tn_file *range,
+                      bool asked);
 void tn__preparer_begin(tn_child *child);
 
 /* One of these follows a start. The first is for a preparer that was given one model. */

@@ -215,6 +215,7 @@ tn_status tn__worker_hand(tn_worker *worker, const char *name, const tn_file *fi
   tn_writer *out = &worker->out;
   tn__wire_begin(out, TN_SAY_FILE);
   tn__put_text(out, name);
+  tn__put_number(out, file->start);
   tn__put_number(out, file->bytes);
   return tn__wire_end(out) ? send_all(worker, out->data, out->length, file->native, error)
                            : tn__no_memory(error);

@@ -25,9 +25,8 @@ tn_file_kind tn__file_kind(const char *path) {
   return S_ISREG(status.st_mode) ? TN_FILE_REGULAR : TN_FILE_OTHER;
 }
 
-bool tn__file_open(const char *path, tn_file *file) {
-  /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-  file->native = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+static bool take_regular(int descriptor, tn_file *file) {
+  *file = (tn_file){.native = descriptor};
   if (file->native < 0) {
     return false;
   }
@@ -38,14 +37,23 @@ bool tn__file_open(const char *path, tn_file *file) {
     return false;
   }
   file->bytes = (uint64_t)status.st_size;
-  file->position = 0;
   return true;
+}
+
+bool tn__file_open(const char *path, tn_file *file) {
+  /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+  return take_regular(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), file);
+}
+
+bool tn__file_duplicate(intptr_t descriptor, tn_file *file) {
+  return take_regular(
+      fcntl(descriptor == (int)descriptor ? (int)descriptor : -1, F_DUPFD_CLOEXEC, 0), file);
 }
 
 bool tn__file_read_at(const tn_file *file, uint64_t offset, void *into, size_t bytes) {
   for (size_t done = 0; done < bytes;) {
-    ssize_t got =
-        pread((int)file->native, (char *)into + done, bytes - done, (off_t)(offset + done));
+    ssize_t got = pread((int)file->native, (char *)into + done, bytes - done,
+                        (off_t)(file->start + offset + done));
     if (got > 0) {
       done += (size_t)got;
     } else if (got == 0 || errno != EINTR) {
@@ -67,8 +75,8 @@ void *tn__file_map(const tn_file *file, size_t padding) {
   if (pages == MAP_FAILED) {
     return NULL;
   }
-  if (mmap(pages, file->bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, (int)file->native, 0) ==
-      MAP_FAILED) {
+  if (mmap(pages, file->bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, (int)file->native,
+           (off_t)file->start) == MAP_FAILED) {
     munmap(pages, bytes);
     return NULL;
   }

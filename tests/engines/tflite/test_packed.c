@@ -65,10 +65,12 @@ static void are_read_however_the_model_was_loaded(void **engine) {
   tn_buffer bytes = {0};
   void *file = read_file(path.text, &bytes.bytes);
   bytes.data = file;
+  tn_range range = range_in("archive", path.text, 4100);
   for (uint32_t flags = 0; flags <= TN_LOAD_ISOLATE; flags++) {
     const tn_load_options ways[] = {{.engine = *engine, .flags = flags, .path = path.text},
-                                    {.engine = *engine, .flags = flags, .bytes = bytes}};
-    for (size_t i = 0; i < 2; i++) {
+                                    {.engine = *engine, .flags = flags, .bytes = bytes},
+                                    {.engine = *engine, .flags = flags, .range = &range}};
+    for (size_t i = 0; i < TN_COUNT(ways); i++) {
       tn_model model = load_with(ways[i]);
       assert_gives(model, SHAPE(1, 3), (float[]){1, 2, 3}, FLOATS(3, 5, 7));
       assert_has_the_files(model);
@@ -81,6 +83,7 @@ static void are_read_however_the_model_was_loaded(void **engine) {
       assert_fails(try_labels(model), TN_DISPOSED, "disposed");
     }
   }
+  close((int)range.descriptor);
   free(file);
 }
 

@@ -115,6 +115,8 @@ internal unsafe struct TnLoadOptions
     public ulong IdleMs;
     public TnCache Cache;
     public byte* CacheFolder;
+    public void* Range;
+    public ulong Token;
 }
 
 internal unsafe struct TnSpec
