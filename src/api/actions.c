@@ -32,21 +32,18 @@ tn_status tn_model_prepare(tn_model model, tn_error *error) {
   return act(model, TN_ACTION_PREPARE, 0, error);
 }
 
+static tn_status end_profiling(tn_tenant *tenant, const void *path, tn_error *error) {
+  tn_turn turn = {.alone = true};
+  TN_TRY(tn__gate_enter(&tenant->gate, &turn, true, error));
+  tn_status status = tn__instance_end_profiling(tenant, (char **)path, error);
+  tn__gate_leave(&tenant->gate, &turn);
+  return status;
+}
+
 tn_status tn_model_end_profiling(tn_model model, char **path, tn_error *error) {
   if (!path) {
     return tn__missing(error, "path");
   }
   *path = NULL;
-  tn_tenant *tenant = tn__tenant_pin(model);
-  if (!tenant) {
-    return tn__model_disposed(error);
-  }
-  tn_turn turn = {.alone = true};
-  tn_status status = tn__gate_enter(&tenant->gate, &turn, true, error);
-  if (status == TN_OK) {
-    status = tn__instance_end_profiling(tenant, path, error);
-    tn__gate_leave(&tenant->gate, &turn);
-  }
-  tn__tenant_unpin(tenant);
-  return status;
+  return tn__tenant_call(model, end_profiling, (const void *)path, error);
 }

@@ -1,7 +1,7 @@
 /* The blocking run. */
 #include "model/run.h"
 
-static tn_status run_on(tn_tenant *tenant, const tn_run *run, tn_error *error) {
+static tn_status run_on(tn_tenant *tenant, const void *run, tn_error *error) {
   tn_run ours;
   TN_TRY(tn__read_sized(&ours, sizeof ours, run, "tn_run", error));
   tn_run_state state;
@@ -12,13 +12,5 @@ static tn_status run_on(tn_tenant *tenant, const tn_run *run, tn_error *error) {
 }
 
 tn_status tn_model_run(tn_model model, const tn_run *run, tn_error *error) {
-  for (tn_tenant *tenant; (tenant = tn__tenant_pin(model));) {
-    tn_status status = run_on(tenant, run, error);
-    bool again = tn__missed_reload(tenant, status);
-    tn__tenant_unpin(tenant);
-    if (!again) {
-      return status;
-    }
-  }
-  return tn__model_disposed(error);
+  return tn__tenant_call(model, run_on, run, error);
 }

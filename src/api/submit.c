@@ -43,9 +43,20 @@ static void free_job(tn_task *task) {
   tn__free(ended);
 }
 
-static tn_status new_job(void (*work)(tn_task *), tn_model model, tn_completion done, void *context,
+/* A submitting call's arguments. */
+typedef struct {
+  tn_model model;
+  tn_completion done;
+  void *context;
+  const tn_run *run;
+  tn_action action;
+  uint32_t flags;
+} submission;
+
+/* The job takes a pin of its own on `tenant`, which may be NULL. */
+static tn_status new_job(void (*work)(tn_task *), tn_tenant *tenant, const submission *asked,
                          job **made, tn_error *error) {
-  if (!done) {
+  if (!asked->done) {
     return tn__missing(error, "done");
   }
   *made = tn__alloc(1, sizeof **made);
@@ -53,10 +64,13 @@ static tn_status new_job(void (*work)(tn_task *), tn_model model, tn_completion 
     return tn__no_memory(error);
   }
   (*made)->task = (tn_task){.work = work, .finish = free_job};
-  (*made)->done = done;
-  (*made)->context = context;
-  (*made)->model = model;
-  (*made)->tenant = tn__tenant_pin(model);
+  (*made)->done = asked->done;
+  (*made)->context = asked->context;
+  (*made)->model = asked->model;
+  (*made)->tenant = tenant;
+  if (tenant) {
+    tn__tenant_repin(tenant);
+  }
   return TN_OK;
 }
 
@@ -72,11 +86,11 @@ static tn_status add_to_lane(job *made, tn_error *error) {
                                             : tn__model_disposed(error);
 }
 
-/* Frees a job that was not queued. */
-static bool must_try_again(job *made, tn_status status) {
-  bool again = made->tenant && tn__missed_reload(made->tenant, status);
-  free_job(&made->task);
-  return again;
+static tn_status free_unless_queued(job *made, tn_status status) {
+  if (status != TN_OK) {
+    free_job(&made->task);
+  }
+  return status;
 }
 
 static void complete(const job *ended, tn_result result, const tn_error *error) {
@@ -149,20 +163,21 @@ static tn_status enqueue_run(job *run, tn_error *error) {
   return add_to_lane(run, error);
 }
 
-tn_status tn_model_submit(tn_model model, const tn_run *run, tn_completion done, void *context,
-                          tn_error *error) {
+static tn_status submit_run(tn_tenant *tenant, const void *a_submission, tn_error *error) {
+  const submission *asked = a_submission;
   job *made = NULL;
-  TN_TRY(new_job(run_job, model, done, context, &made, error));
-  tn_status status = made->tenant
-                         ? tn__read_sized(&made->run, sizeof made->run, run, "tn_run", error)
-                         : tn__model_disposed(error);
+  TN_TRY(new_job(run_job, tenant, asked, &made, error));
+  tn_status status = tn__read_sized(&made->run, sizeof made->run, asked->run, "tn_run", error);
   if (status == TN_OK && (status = enqueue_run(made, error)) != TN_OK) {
     stop_watching(made);
-    tn__run_end(&made->state, made->tenant, status);
+    tn__run_end(&made->state, tenant, status);
   }
-  return status != TN_OK && must_try_again(made, status)
-             ? tn_model_submit(model, run, done, context, error)
-             : status;
+  return free_unless_queued(made, status);
+}
+
+tn_status tn_model_submit(tn_model model, const tn_run *run, tn_completion done, void *context,
+                          tn_error *error) {
+  return tn__tenant_call(model, submit_run, &(submission){model, done, context, .run = run}, error);
 }
 
 /* ---- Loads ------------------------------------------------------------------------------------
@@ -182,8 +197,9 @@ tn_status tn_model_submit_load(const tn_load_options *options, tn_completion don
   tn_status status = tn__load_prepare(&recipe, options, error);
   status = status == TN_OK ? tn__budget_from_environment(error) : status;
   if (status == TN_OK) {
+    submission asked = {.done = done, .context = context};
     status = tn__is_shut_down() ? tn__was_shut_down(error)
-                                : new_job(load_job, (tn_model){0}, done, context, &made, error);
+                                : new_job(load_job, NULL, &asked, &made, error);
   }
   if (status == TN_OK) {
     made->recipe = recipe;
@@ -214,20 +230,21 @@ static void action_job(tn_task *task) {
   complete(asked, (tn_result){.status = status}, &error);
 }
 
-tn_status tn_model_submit_action(tn_model model, tn_action action, uint32_t flags,
-                                 tn_completion done, void *context, tn_error *error) {
+/* With no tenant for all models at once, and for the dispose of one that has gone. */
+static tn_status submit_action(tn_tenant *tenant, const void *a_submission, tn_error *error) {
+  const submission *asked = a_submission;
   job *made = NULL;
-  TN_TRY(new_job(action_job, model, done, context, &made, error));
-  made->action = action;
-  made->flags = flags;
-  tn_tenant *tenant = made->tenant;
-  bool disposes = action == TN_ACTION_DISPOSE;
-  tn_status status = disposes ? TN_OK : tn__action_begin(model, action, flags, error);
+  TN_TRY(new_job(action_job, tenant, asked, &made, error));
+  made->action = asked->action;
+  made->flags = asked->flags;
+  bool disposes = asked->action == TN_ACTION_DISPOSE;
+  tn_status status =
+      disposes ? TN_OK : tn__action_begin(asked->model, asked->action, asked->flags, error);
   if (disposes && tenant) {
-    tn__model_close(tenant, flags & TN_DISPOSE_CANCEL);
+    tn__model_close(tenant, asked->flags & TN_DISPOSE_CANCEL);
   }
   /* In the model's lane, a reload or a prepare would hold up its runs. */
-  bool beside = action == TN_ACTION_RELOAD || action == TN_ACTION_PREPARE;
+  bool beside = asked->action == TN_ACTION_RELOAD || asked->action == TN_ACTION_PREPARE;
   if (status == TN_OK && tenant && !disposes && !beside) {
     status = add_to_lane(made, error);
   } else if (status == TN_OK && !tn__pool_add(NULL, &made->task)) {
@@ -236,7 +253,22 @@ tn_status tn_model_submit_action(tn_model model, tn_action action, uint32_t flag
       tn__model_finish_closing(tenant, 0);
     }
   }
-  return status != TN_OK && must_try_again(made, status)
-             ? tn_model_submit_action(model, action, flags, done, context, error)
-             : status;
+  return free_unless_queued(made, status);
+}
+
+tn_status tn_model_submit_action(tn_model model, tn_action action, uint32_t flags,
+                                 tn_completion done, void *context, tn_error *error) {
+  submission asked = {model, done, context, .action = action, .flags = flags};
+  if (model.id == TN_ALL_MODELS_ID) {
+    return submit_action(NULL, &asked, error);
+  }
+  if (action != TN_ACTION_DISPOSE) {
+    return tn__tenant_call(model, submit_action, &asked, error);
+  }
+  tn_tenant *tenant = tn__tenant_pin(model);
+  tn_status status = submit_action(tenant, &asked, error);
+  if (tenant) {
+    tn__tenant_unpin(tenant);
+  }
+  return status;
 }

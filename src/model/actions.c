@@ -40,7 +40,8 @@ static tn_status refuse_to_lose_state(tn_error *error) {
                   "or accept the loss with the option to drop its state.");
 }
 
-static tn_status begin(tn_tenant *tenant, order asked, tn_error *error) {
+static tn_status begin(tn_tenant *tenant, const void *an_order, tn_error *error) {
+  order asked = *(const order *)an_order;
   if (!tn__gate_is_open(&tenant->gate)) {
     return tn__model_disposed(error);
   }
@@ -84,7 +85,8 @@ static tn_status perform(tn_tenant *tenant, order asked, tn_turn *turn, tn_error
   return TN_OK;
 }
 
-static tn_status finish(tn_tenant *tenant, order asked, tn_error *error) {
+static tn_status finish(tn_tenant *tenant, const void *an_order, tn_error *error) {
+  order asked = *(const order *)an_order;
   if (asked.action == TN_ACTION_PREPARE) {
     return tn__prepare_now(tenant, error);
   }
@@ -102,33 +104,20 @@ static tn_status finish(tn_tenant *tenant, order asked, tn_error *error) {
   return status;
 }
 
-typedef tn_status step(tn_tenant *tenant, order asked, tn_error *error);
-
-static tn_status apply_to_one(step *take, tn_model model, order asked, tn_error *error) {
-  for (tn_tenant *tenant; (tenant = tn__tenant_pin(model));) {
-    tn_status status = take(tenant, asked, error);
-    bool again = tn__missed_reload(tenant, status);
-    tn__tenant_unpin(tenant);
-    if (!again) {
-      return status;
-    }
-  }
-  return tn__model_disposed(error);
-}
-
 /* For all models, it goes on past a failure and reports the first. */
-static tn_status apply(step *take, tn_model model, tn_action action, uint32_t flags,
+static tn_status apply(tn_tenant_step *take, tn_model model, tn_action action, uint32_t flags,
                        tn_error *error) {
   order asked = {action, flags, model.id == TN_ALL_MODELS_ID};
   if (!asked.for_all) {
-    return apply_to_one(take, model, asked, error);
+    return tn__tenant_call(model, take, &asked, error);
   }
   tn_status status = TN_OK;
   uint32_t cursor = 0;
   for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
     tn_error own;
-    tn_status result =
-        tn__tenant_heads_model(tenant) ? apply_to_one(take, tenant->handle, asked, &own) : TN_OK;
+    tn_status result = tn__tenant_heads_model(tenant)
+                           ? tn__tenant_call(tenant->handle, take, &asked, &own)
+                           : TN_OK;
     if (status == TN_OK && result != TN_OK && result != TN_DISPOSED) {
       status = tn__fail(error, result, "\"%s\": %s", tenant->info.name, own.message);
     }

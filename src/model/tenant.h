@@ -112,6 +112,23 @@ static inline bool tn__missed_reload(const tn_tenant *tenant, tn_status status) 
   return status == TN_DISPOSED && !tn__tenant_serves(tenant);
 }
 
+/* Calls `step` with the tenant that serves, pinned, and again whenever it missed a reload. Inline,
+ * as every run comes this way. */
+typedef tn_status tn_tenant_step(tn_tenant *tenant, const void *context, tn_error *error);
+static inline tn_status tn__tenant_call(tn_model model, tn_tenant_step *step, const void *context,
+                                        tn_error *error) {
+  for (tn_tenant *tenant; (tenant = tn__tenant_pin(model));) {
+    tn_error why; /* `error` is written only on failure */
+    tn_status status = step(tenant, context, &why);
+    bool again = tn__missed_reload(tenant, status);
+    tn__tenant_unpin(tenant);
+    if (!again) {
+      return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", why.message);
+    }
+  }
+  return tn__model_disposed(error);
+}
+
 #define tn__is_held(error) \
   tn__fail(error, TN_SUSPENDED, "The model is suspended and held. Resume it before running it.")
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "fake/fake.h"
+#include "model/tenant.h"
 
 static void write_traits(const char *traits) {
   test_path next = scratch_path("next");
@@ -166,17 +167,36 @@ TEST(a_completion_may_reload_ahead_of_queued_runs) {
   tn_model_dispose(model, 0);
 }
 
+static int tries;
+
+static tn_status enter_after_a_reload(tn_tenant *tenant, const void *model, tn_error *error) {
+  if (tries++ == 0) {
+    assert_ok(reload_it(*(const tn_model *)model));
+  }
+  tn_turn turn = {0};
+  TN_TRY(tn__gate_enter(&tenant->gate, &turn, true, error));
+  tn__gate_leave(&tenant->gate, &turn);
+  return TN_OK;
+}
+
+TEST(a_call_that_just_misses_a_reload_is_made_again_and_writes_no_error) {
+  tn_model model = load_traits("old");
+  assert_ok(tn__tenant_call(model, enter_after_a_reload, &model, E));
+  assert_int_equal(tries, 2);
+  tn_model_dispose(model, 0);
+}
+
 static _Atomic bool finished;
 
 static tn_status call_everything(tn_model model) {
   while (!finished) {
     outcome results[2] = {0};
     TN_TRY(run_once(model));
-    TN_TRY(tn_model_trim(model, NULL));
+    TN_TRY(tn_model_trim(model, E));
     TN_TRY(tn_model_memory(model, &(tn_memory){.size = sizeof(tn_memory)}, NULL));
     TN_TRY(submit_fake(model, (tn_token){0}, 0, &results[0]));
     tn_status status =
-        tn_model_submit_action(model, TN_ACTION_TRIM, 0, record_outcome, &results[1], NULL);
+        tn_model_submit_action(model, TN_ACTION_TRIM, 0, record_outcome, &results[1], E);
     while (!results[0].calls || (status == TN_OK && !results[1].calls)) {
       sched_yield();
     }
@@ -185,14 +205,14 @@ static tn_status call_everything(tn_model model) {
     TN_TRY(results[1].status);
     TN_TRY(tn_model_list(NULL, 0) == 1 ? TN_OK : TN_NOT_FOUND);
   }
-  return TN_OK;
+  return last_error.status; /* a call that was made again leaves no trace of its first try */
 }
 
 static tn_status run_until_finished(tn_model model) {
   while (!finished) {
     TN_TRY(run_once(model));
   }
-  return TN_OK;
+  return last_error.status;
 }
 
 static tn_status reload_often(tn_model model) {
@@ -240,6 +260,7 @@ int main(void) {
       fake_test(dispose_waits_for_a_run_on_the_replaced_version),
       fake_test(a_hold_and_the_holders_carry_over),
       fake_test(a_completion_may_reload_ahead_of_queued_runs),
+      fake_test(a_call_that_just_misses_a_reload_is_made_again_and_writes_no_error),
       fake_test(no_call_fails_while_two_threads_reload),
       fake_test(what_has_no_one_path_is_refused),
   };

@@ -17,6 +17,9 @@ void check_status(tn_status got, tn_status wanted, const char *words, const char
   }
   if (got != TN_OK) {
     check_contains(last_error.message, words, file, line);
+  } else if (last_error.status != TN_OK) {
+    print_error("it succeeded, and wrote an error: %s\n", last_error.message);
+    _fail(file, line);
   }
 }
 

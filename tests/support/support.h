@@ -14,8 +14,9 @@
 
 /* Pass &last_error to the call that these two check. */
 extern _Thread_local tn_error last_error;
-#define assert_ok(call) check_status(call, TN_OK, "", __FILE__, __LINE__)
-#define assert_fails(call, status, words) check_status(call, status, words, __FILE__, __LINE__)
+#define assert_ok(call) assert_fails(call, TN_OK, "")
+#define assert_fails(call, wanted, words) \
+  check_status((last_error.status = TN_OK, call), wanted, words, __FILE__, __LINE__)
 void check_status(tn_status got, tn_status wanted, const char *words, const char *file, int line);
 
 #define assert_contains(text, words) check_contains(text, words, __FILE__, __LINE__)
