@@ -1,5 +1,6 @@
 """What the tests and the benchmark share."""
 
+import ctypes
 import os
 import shutil
 import subprocess
@@ -55,6 +56,25 @@ def status(*fields):
 
 def resident():
     return status("RssAnon", "RssShmem")
+
+
+def in_use():
+    """Without the heap's free pages, among which small blocks wander after earlier tests."""
+    ctypes.CDLL(None).malloc_trim(0)
+    return resident()
+
+
+def stays_flat(action, times, limit=MIB / 2):
+    """A leak shows in every stretch."""
+    for _ in range(times // 10):
+        action()
+    for _ in range(3):
+        before = in_use()
+        for _ in range(times):
+            action()
+        if in_use() - before < limit:
+            return True
+    return False
 
 
 def recorded(name):

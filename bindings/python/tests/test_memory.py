@@ -1,4 +1,3 @@
-import ctypes
 import gc
 import logging
 import os
@@ -10,7 +9,19 @@ import warnings
 import numpy as np
 import pytest
 import tenure
-from support import BATCH, LONG, MIB, REAL, eventually, made, path_of, resident, script, status
+from support import (
+    BATCH,
+    LONG,
+    MIB,
+    REAL,
+    eventually,
+    made,
+    path_of,
+    resident,
+    script,
+    status,
+    stays_flat,
+)
 
 ROW = np.arange(512, dtype=np.float32)[None]
 
@@ -69,25 +80,6 @@ def test_dispose_gives_everything_back_every_time(engine):
 
     first, *_, last = (cycle() for _ in range(10 if LONG else 3))
     assert last[0] - first[0] < 4 * MIB and last[1] <= first[1] and last[2] <= first[2]
-
-
-def in_use():
-    """Without the heap's free pages, among which small blocks wander after earlier tests."""
-    ctypes.CDLL(None).malloc_trim(0)
-    return resident()
-
-
-def stays_flat(action, times, limit=MIB / 2):
-    """A leak shows in every stretch."""
-    for _ in range(times // 10):
-        action()
-    for _ in range(3):
-        before = in_use()
-        for _ in range(times):
-            action()
-        if in_use() - before < limit:
-            return True
-    return False
 
 
 def test_runs_from_lists_leave_memory_flat(engine):

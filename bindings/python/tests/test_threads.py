@@ -11,7 +11,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import tenure
-from support import BATCH, FOREVER, LONG, MIB, eventually, made, path_of, resident, script
+from support import (
+    BATCH,
+    FOREVER,
+    LONG,
+    MIB,
+    eventually,
+    in_use,
+    made,
+    path_of,
+    script,
+    stays_flat,
+)
 
 
 def test_threads_share_a_model(engine):
@@ -37,7 +48,7 @@ def test_replacing_the_model_that_four_threads_run(engine):
         for _ in range(times):
             old, current[0] = current[0], made("batch", engine)
             old.dispose()
-        return resident()
+        return in_use()
 
     with ThreadPoolExecutor(4) as pool:
         servers = [pool.submit(serve) for _ in range(4)]
@@ -285,15 +296,13 @@ def test_cancelling_a_task_cancels_its_run_or_drops_its_load():
 
 
 def test_awaited_runs_leave_memory_flat():
-    async def runs(model, times):
-        for _ in range(times):
+    async def runs():
+        for _ in range(10):
             await asyncio.gather(*(model.run_async(x) for _ in range(10)))
-        return resident()
 
     x = np.ones((200, 3), np.float32)
     with made("batch") as model:
-        before = asyncio.run(runs(model, 100))
-        assert asyncio.run(runs(model, 300)) - before < MIB
+        assert stays_flat(lambda: asyncio.run(runs()), 30, MIB)
 
 
 def test_dispose_without_waiting():
