@@ -181,7 +181,9 @@ static tn_status enter_after_a_reload(tn_tenant *tenant, const void *model, tn_e
 
 TEST(a_call_that_just_misses_a_reload_is_made_again_and_writes_no_error) {
   tn_model model = load_traits("old");
-  assert_ok(tn__tenant_call(model, enter_after_a_reload, &model, E));
+  tn_error error = {0};
+  assert_ok(tn__tenant_call(model, enter_after_a_reload, &model, &error));
+  assert_int_equal(error.status, TN_OK);
   assert_int_equal(tries, 2);
   tn_model_dispose(model, 0);
 }

@@ -14,9 +14,8 @@
 
 /* Pass &last_error to the call that these two check. */
 extern _Thread_local tn_error last_error;
-#define assert_ok(call) assert_fails(call, TN_OK, "")
-#define assert_fails(call, wanted, words) \
-  check_status((last_error.status = TN_OK, call), wanted, words, __FILE__, __LINE__)
+#define assert_ok(call) check_status(call, TN_OK, "", __FILE__, __LINE__)
+#define assert_fails(call, status, words) check_status(call, status, words, __FILE__, __LINE__)
 void check_status(tn_status got, tn_status wanted, const char *words, const char *file, int line);
 
 #define assert_contains(text, words) check_contains(text, words, __FILE__, __LINE__)
@@ -48,9 +47,6 @@ test_path scratch_path(const char *name);
 
 void *read_file(const char *path, size_t *bytes); /* free() it */
 void write_file(const char *path, const void *data, size_t bytes);
-/* Makes the scratch file `archive`, with the model at `offset` between other bytes, and opens it.
- */
-tn_range range_in(const char *archive, const char *model_path, uint64_t offset);
 
 /* A seeded sequence, the same on every machine. */
 uint64_t next_random(uint64_t *state);
