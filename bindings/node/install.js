@@ -50,6 +50,16 @@ function build(work, ...options) {
   }
 }
 
+/** Gradle and Xcode build what such an app needs. Run by hand, this script builds all the same. */
+function isInstallInNitroApp() {
+  if (process.env.npm_package_name !== 'tenure') return false
+  try {
+    return Boolean(require.resolve('react-native-nitro-modules/package.json'))
+  } catch {
+    return false
+  }
+}
+
 function main() {
   if (process.argv.includes('--develop')) {
     return build(
@@ -61,6 +71,7 @@ function main() {
   }
   // npm runs this in its clone of a git URL too, and then packs the clone without what was built.
   if (process.env._PACOTE_NO_PREPARE_ && !__dirname.split(path.sep).includes('node_modules')) return
+  if (isInstallInNitroApp()) return
 
   const work = fs.mkdtempSync(path.join(os.tmpdir(), 'tenure-'))
   try {
