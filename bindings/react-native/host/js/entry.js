@@ -1,0 +1,4 @@
+'use strict'
+// Where every bundle starts.
+require('./environment')
+require('the-app') // see tools/metro.js
