@@ -1,5 +1,6 @@
 #include "support/support.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -124,6 +125,18 @@ void write_file(const char *path, const void *data, size_t bytes) {
   assert_non_null(file);
   assert_int_equal(fwrite(data, 1, bytes, file), bytes);
   assert_int_equal(fclose(file), 0);
+}
+
+tn_range range_in(const char *archive, const char *model_path, uint64_t offset) {
+  static const char other[] = "other bytes";
+  size_t bytes;
+  void *model = read_file(model_path, &bytes);
+  int file = open(scratch_path(archive).text, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  assert_int_equal(pwrite(file, other, sizeof other, 0), sizeof other);
+  assert_int_equal(pwrite(file, model, bytes, (off_t)offset), bytes);
+  assert_int_equal(pwrite(file, other, sizeof other, (off_t)(offset + bytes)), sizeof other);
+  free(model);
+  return (tn_range){file, offset, bytes};
 }
 
 uint64_t next_random(uint64_t *state) {

@@ -47,6 +47,9 @@ test_path scratch_path(const char *name);
 
 void *read_file(const char *path, size_t *bytes); /* free() it */
 void write_file(const char *path, const void *data, size_t bytes);
+/* Makes the scratch file `archive`, with the model at `offset` between other bytes, and opens it.
+ */
+tn_range range_in(const char *archive, const char *model_path, uint64_t offset);
 
 /* A seeded sequence, the same on every machine. */
 uint64_t next_random(uint64_t *state);
