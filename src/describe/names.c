@@ -126,7 +126,9 @@ tn_status tn__order_signatures(tn_description *description, tn_order order, tn_i
     }
     TN_TRY(order_specs(arena, raw->outputs, raw->output_count, sort, &ordered->outputs, error));
   }
-  qsort(signatures, count, sizeof *signatures, by_key);
+  if (order == TN_ORDER_NAME) {
+    qsort(signatures, count, sizeof *signatures, by_key);
+  }
   info->default_signature = NULL;
   for (size_t i = 0; i < count; i++) {
     pointers[i] = &signatures[i].ordered;

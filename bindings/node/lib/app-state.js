@@ -1,14 +1,20 @@
 'use strict'
 
+// React Native uses this file too.
+
 const { hasCode, invalid, show } = require('./errors')
-const { loadWatchers } = require('./loading')
 const { checkArray, checkFunction, checkOptions } = require('./options')
-const { allModels } = require('./steering')
 
 /** @import * as api from '../types' */
 
-/** @type {typeof api.followAppState} */
-const followAppState = (appState, options) => {
+/**
+ * Called when this runtime has loaded a model, before its caller gets it.
+ * @type {Set<() => void>}
+ */
+const loadWatchers = new Set()
+
+/** @type {(allModels: api.Steerable) => typeof api.followAppState} */
+const followerOf = (allModels) => (appState, options) => {
   const { models = [allModels], onError = console.warn } = checkOptions(options, [
     'models',
     'onError',
@@ -58,4 +64,4 @@ const followAppState = (appState, options) => {
   }
 }
 
-module.exports = { followAppState }
+module.exports = { followerOf, loadWatchers }

@@ -1,6 +1,5 @@
 'use strict'
 
-const { followAppState } = require('./app-state')
 const { convert } = require('./encode')
 const { TenureError } = require('./errors')
 const { on } = require('./events')
@@ -17,7 +16,7 @@ const {
   version,
 } = require('./library')
 const { attach, load } = require('./model')
-const { allModels } = require('./steering')
+const { allModels, followAppState } = require('./steering')
 
 // Kept a plain list of names, which is what lets `import { load }` find them.
 /** @type {typeof import('../types')} */

@@ -2,9 +2,9 @@
 
 // The calls that concern the whole process.
 
-const { hasCode, invalid, show } = require('./errors')
+const { hasCode } = require('./errors')
 const { native } = require('./native')
-const { toAmount, toOptionalPath, toPath, toText, toTime } = require('./options')
+const { toBudget, toOptionalPath, toPath, toText, toTime } = require('./options')
 const { ALL_MODELS } = require('./steering')
 const { toToken } = require('./tokens')
 
@@ -22,15 +22,7 @@ const stats = () => native.stats(ALL_MODELS)
 const metrics = () => native.metrics()
 
 /** @type {typeof api.setBudget} */
-const setBudget = (budget) => {
-  if (budget === null || typeof budget === 'number') {
-    native.setBudget(toAmount(budget ?? 0, 'The budget'), 0)
-  } else if (typeof budget?.share === 'number') {
-    native.setBudget(0, budget.share)
-  } else {
-    throw invalid(`A budget is a number of bytes, { share } or null, not ${show(budget)}`)
-  }
-}
+const setBudget = (budget) => native.setBudget(...toBudget(budget))
 
 /** @type {typeof api.setIdleTrim} */
 const setIdleTrim = (wait) => native.setIdleTrim(toTime(wait ?? Infinity, 'The idle time'))

@@ -1,6 +1,7 @@
 'use strict'
 
 const { put, textOrBytes } = require('./decode')
+const { makeDisposable } = require('./disposable')
 const { loadHandle } = require('./loading')
 const { native } = require('./native')
 const { toText } = require('./options')
@@ -33,18 +34,6 @@ function toMetadata(entries) {
     put(custom ? metadata.custom : metadata, custom ? key : camel, textOrBytes(value))
   }
   return /** @type {api.Metadata} */ (metadata)
-}
-
-/**
- * Gives a class the methods that `using` and `await using` call. Compilers fall back on the same
- * symbols in runtimes that lack them.
- * @param {{ dispose(): void, disposeAsync(): Promise<void> }} prototype
- */
-function makeDisposable(prototype) {
-  Object.defineProperties(prototype, {
-    [Symbol.dispose ?? Symbol.for('Symbol.dispose')]: { value: prototype.dispose },
-    [Symbol.asyncDispose ?? Symbol.for('Symbol.asyncDispose')]: { value: prototype.disposeAsync },
-  })
 }
 
 /** What a model can do, whichever surface it is run through. */

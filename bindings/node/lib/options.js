@@ -121,6 +121,24 @@ function toSettings(settings) {
   )
 }
 
+/**
+ * @param {Record<string, number>} bits
+ * @param {Record<string, unknown>} options
+ */
+function toFlags(bits, options) {
+  return Object.entries(bits).reduce((flags, [key, bit]) => (options[key] ? flags | bit : flags), 0)
+}
+
+/**
+ * @param {number | { share: number } | null} budget
+ * @returns {[bytes: number, share: number]}
+ */
+function toBudget(budget) {
+  if (budget === null || typeof budget === 'number') return [toAmount(budget ?? 0, 'The budget'), 0]
+  if (typeof budget?.share === 'number') return [0, budget.share]
+  throw invalid(`A budget is a number of bytes, { share } or null, not ${show(budget)}`)
+}
+
 /** @param {Signal | undefined} signal */
 function checkSignal(signal) {
   if (signal === undefined) return
@@ -150,7 +168,9 @@ module.exports = {
   checkOptions,
   checkSignal,
   toAmount,
+  toBudget,
   toBytes,
+  toFlags,
   toOptionalPath,
   toPath,
   toSettings,

@@ -2,8 +2,9 @@
 
 // Trim, suspend and resume, which serve one model and all of them alike.
 
+const { followerOf } = require('./app-state')
 const { native, submit } = require('./native')
-const { checkOptions } = require('./options')
+const { checkOptions, toFlags } = require('./options')
 
 /** @import { ResumeOptions, Steerable, SuspendOptions } from '../types' */
 /** @import { Handle } from './addon' */
@@ -18,14 +19,6 @@ const ACTIONS = {
   reset: { code: 5, flags: {} },
   reload: { code: 6, flags: {} },
   prepare: { code: 7, flags: {} },
-}
-
-/**
- * @param {Record<string, number>} bits
- * @param {Record<string, unknown>} options
- */
-function toFlags(bits, options) {
-  return Object.entries(bits).reduce((flags, [key, bit]) => (options[key] ? flags | bit : flags), 0)
 }
 
 /**
@@ -97,5 +90,6 @@ class Steering {
 }
 
 const allModels = new Steering()
+const followAppState = followerOf(allModels)
 
-module.exports = { ACTIONS, ALL_MODELS, Steering, act, actAsync, allModels, toFlags }
+module.exports = { ACTIONS, ALL_MODELS, Steering, act, actAsync, allModels, followAppState }

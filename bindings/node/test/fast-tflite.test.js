@@ -95,6 +95,42 @@ test('a wrong size or count is an error, and a free dimension follows the input'
   await model[Symbol.asyncDispose]()
 })
 
+test("a run fills the caller's buffers, and leaves out those that are null", async () => {
+  const model = await loadTensorflowModel(source('unsigned'), [], { threads: 2 })
+  assert.deepEqual([model.threads, model.name, model.equals(model)], [2, 'TfliteModel', true])
+  const outputs = [new ArrayBuffer(8), floats(0, 0)]
+  assert.equal(model.runSync([floats(1, 2)], { outputs }), outputs)
+  assert.deepEqual(read(outputs), [
+    [3, 4],
+    [2, 3],
+  ])
+  await model.run([floats(5, 6)], { outputs: [null, outputs[1]] })
+  assert.deepEqual(read(outputs), [
+    [3, 4],
+    [6, 7],
+  ])
+  for (const wrong of [[null], [null, floats(0)]]) {
+    assert.throws(() => model.runSync([floats(1, 2)], { outputs: wrong }), {
+      code: 'TN_INVALID_ARGUMENT',
+    })
+  }
+  model.dispose()
+})
+
+test('a run may name its signature', async () => {
+  const model = await loadTensorflowModel(source('signatures'))
+  assert.deepEqual(model.signatures.map(({ key }) => key).sort(), [
+    'double',
+    'serving_default',
+    'square',
+  ])
+  assert.deepEqual(read(model.runSync([floats(3, 4)])), [[4, 5]])
+  const { y } = model.byName(model.runSync([floats(3, 4)], { signature: 'square' }), 'square')
+  assert.deepEqual(read([y]), [[9, 16]])
+  assert.throws(() => model.runSync([floats(3, 4)], { signature: 'cube' }), /TFLite: .*square/)
+  model.dispose()
+})
+
 test('an argument of the wrong kind is an error with a code', async () => {
   const refused = { code: 'TN_INVALID_ARGUMENT' }
   for (const args of [['metal'], [[null]], [[], null], [[], { order: 'name' }]]) {

@@ -1,6 +1,14 @@
-import type { BaseModel, DType, LoadOptions, RunOptions, TensorInput } from './index.js'
+import type { BaseModel, DType, LoadOptions, RunOptions, Signature } from './index.js'
 
-export { followAppState, TenureError } from './index.js'
+export {
+  allModels,
+  followAppState,
+  memory,
+  setBudget,
+  setIdleTrim,
+  stats,
+  TenureError,
+} from './index.js'
 
 export type TensorflowModelDelegate = 'metal' | 'core-ml' | 'nnapi' | 'android-gpu' | 'xnnpack'
 
@@ -17,20 +25,51 @@ export interface Tensor {
 /** An asset's id, from `require('./model.tflite')`, or a `file:`, `http:` or `https:` URL. */
 export type ModelSource = number | { url: string }
 
-export type TfliteInput = ArrayBufferLike | ArrayBufferView | TensorInput
-export type TfliteRunOptions = Pick<RunOptions, 'signal' | 'timeout'>
+/** A typed array must be of the tensor's type. */
+export type TfliteBuffer = ArrayBufferLike | ArrayBufferView
+/** The shape is needed only where the length fits several. */
+export type TfliteInput = TfliteBuffer | { data: TfliteBuffer; shape?: readonly number[] }
+/** A buffer of your own for each output, or `null` for one that is not wanted. */
+export type TfliteTargets = readonly (TfliteInput | null)[]
+export type TfliteRunOptions = Pick<RunOptions, 'signal' | 'signature' | 'timeout'>
 export type TfliteLoadOptions = Omit<LoadOptions, 'delegates' | 'order'>
 
-/** Inputs and outputs are in the graph's order. */
+/**
+ * Inputs and outputs are in the graph's order. In React Native it is a Nitro object, which a worklet
+ * can capture or box.
+ */
 export interface TfliteModel extends BaseModel {
+  /** `TfliteModel`, as Nitro names it. */
+  readonly name: string
+  equals(other: object): boolean
   /** Those asked for that are in use. */
   readonly delegates: TensorflowModelDelegate[]
+  /** Of the file's first signature, which a run uses unless it names another. */
   readonly inputs: Tensor[]
   readonly outputs: Tensor[]
+  /** With the author's names, the free dimensions, and quantization. */
+  readonly signatures: readonly Signature[]
+  readonly threads: number
+  /** Whether its weights are mapped from the cache; and if they are not, why. */
+  readonly prepared: boolean
+  readonly unprepared: string | null
+
+  /** Fills `outputs` and returns that same array, so that a frame makes no garbage. */
+  runSync<Targets extends TfliteTargets | []>(
+    input: readonly TfliteInput[],
+    options: TfliteRunOptions & { outputs: Targets },
+  ): Targets
+  /** Runs on this thread, reading the input in place. Each run gives new buffers. */
   runSync(input: readonly TfliteInput[], options?: TfliteRunOptions): ArrayBuffer[]
+  /** Fills `outputs` only as it resolves. */
+  run<Targets extends TfliteTargets | []>(
+    input: readonly TfliteInput[],
+    options: TfliteRunOptions & { outputs: Targets },
+  ): Promise<Targets>
+  /** Runs on tenure's threads. The input is copied before it returns. */
   run(input: readonly TfliteInput[], options?: TfliteRunOptions): Promise<ArrayBuffer[]>
   /** A run's outputs under the author's names. Their tensors' names find them too. */
-  byName(outputs: readonly ArrayBuffer[]): Record<string, ArrayBuffer>
+  byName<T>(outputs: readonly T[], signature?: string): Record<string, T>
 }
 
 export type TensorflowModel = TfliteModel
@@ -60,5 +99,5 @@ export function attachTensorflowModel(token: string): TfliteModel
 export type Resolved = string | ArrayBufferLike | ArrayBufferView | undefined
 export type SourceResolver = (source: ModelSource) => Resolved | Promise<Resolved>
 
-/** Says where sources are. Asset ids need one. */
+/** Says where sources are. Outside React Native, asset ids need one. */
 export function setSourceResolver(resolver: SourceResolver | null): void

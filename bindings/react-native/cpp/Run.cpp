@@ -112,7 +112,7 @@ jsi::ArrayBuffer copyOf(jsi::Runtime &runtime, tn_value value) {
 
 const tn_signature &findSignature(jsi::Runtime &runtime, const tn_info &info,
                                   const jsi::Value &key) {
-  const tn_signature *found = info.default_signature ? info.default_signature : info.signatures[0];
+  const tn_signature *found = info.signatures[0];
   if (!key.isUndefined()) {
     check(runtime, tn_info_signature, &info, toText(runtime, key, "signature").c_str(), &found);
   }

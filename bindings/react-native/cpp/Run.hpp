@@ -8,7 +8,7 @@
 
 namespace tenure {
 
-// The signature that `key` names. If that is undefined, the one that react-native-fast-tflite runs.
+// The signature that `key` names. If that is undefined, the first, as in react-native-fast-tflite.
 const tn_signature &findSignature(jsi::Runtime &runtime, const tn_info &info,
                                   const jsi::Value &key);
 

@@ -4,7 +4,7 @@ namespace tenure {
 namespace {
 
 // What a model costs beyond its figures, so that many small ones are felt too.
-constexpr size_t kModelOverhead = 256 << 10;
+constexpr size_t kModelOverhead = 128 << 10;
 
 uint32_t toFlags(jsi::Runtime &runtime, tn_action action, const jsi::Value &options) {
   if (options.isUndefined()) {

@@ -29,7 +29,8 @@ struct Call {
 template <typename Handle, void (*Release)(Handle)>
 class Owned {
  public:
-  explicit Owned(Handle handle = {}) : handle_(handle) {}
+  Owned() = default;
+  explicit Owned(Handle handle) : handle_(handle) {}
   Owned(Owned &&other) noexcept : handle_(std::exchange(other.handle_, {})) {}
   Owned &operator=(Owned &&other) noexcept {
     std::swap(handle_, other.handle_);
@@ -43,7 +44,7 @@ class Owned {
   Handle get() const { return handle_; }
 
  private:
-  Handle handle_;
+  Handle handle_{};
 };
 using OwnedModel = Owned<tn_model, tn_model_release>;
 using OwnedValue = Owned<tn_value, tn_value_release>;

@@ -1,17 +1,25 @@
 'use strict'
 
-const { followAppState } = require('../app-state')
 const { TenureError } = require('../errors')
-const { useTensorflowModel } = require('./hook')
+const { memory, setBudget, setIdleTrim, stats } = require('../library')
+const { allModels, followAppState } = require('../steering')
+const { hookOf } = require('./hook')
 const { attachTensorflowModel, loadTensorflowModel } = require('./model')
 const { setSourceResolver } = require('./source')
+
+const useTensorflowModel = hookOf(loadTensorflowModel)
 
 /** @type {typeof import('../../types/fast-tflite')} */
 module.exports = {
   TenureError,
+  allModels,
   attachTensorflowModel,
   followAppState,
   loadTensorflowModel,
+  memory,
+  setBudget,
+  setIdleTrim,
   setSourceResolver,
+  stats,
   useTensorflowModel,
 }

@@ -3,50 +3,23 @@
 const { put } = require('../decode')
 const { typeNamed } = require('../dtypes')
 const { TenureError, invalid, show } = require('../errors')
-const { LOAD_OPTIONS, loadHandle } = require('../loading')
+const { loadHandle } = require('../loading')
 const { BaseModel, toModel } = require('../model')
 const { native } = require('../native')
-const { checkArray, checkOptions, toBytes } = require('../options')
+const { checkOptions, toBytes, toText } = require('../options')
 const { fromToken } = require('../tokens')
+const { checkLoad, coreName, prefixed, withPrefix } = require('./common')
 const { resolveSource } = require('./source')
 
 /** @import { RunOptions, Spec, Tensor, TypedArray } from '../../types' */
 /** @import * as api from '../../types/fast-tflite' */
 /** @import { Handle } from '../addon' */
 /** @import { Disposable } from '../model' */
+/** @typedef {api.TfliteRunOptions & { outputs?: api.TfliteTargets }} Options */
+/** @typedef {Record<string, Tensor<TypedArray>>} Tensors */
 
-/** The core's names, where react-native-fast-tflite has its own. */
-const DELEGATES = new Map([
-  ['metal', 'gpu'],
-  ['android-gpu', 'gpu'],
-  ['core-ml', 'coreml'],
-])
-
-/** The other two are an argument of their own, and always the graph's. */
-const OWN_LOAD_OPTIONS = LOAD_OPTIONS.filter((key) => key !== 'delegates' && key !== 'order')
-
-/** @param {string} delegate */
-const coreName = (delegate) => DELEGATES.get(delegate) ?? delegate
-
-/** @param {unknown} error */
-function prefixed(error) {
-  if (error instanceof TenureError && !error.message.startsWith('TFLite: ')) {
-    error.message = `TFLite: ${error.message}`
-  }
-  return error
-}
-
-/**
- * @template T
- * @param {() => T} action
- */
-function withPrefix(action) {
-  try {
-    return action()
-  } catch (error) {
-    throw prefixed(error)
-  }
-}
+/** @type {(keyof Options)[]} */
+const RUN_OPTIONS = ['signature', 'outputs', 'timeout', 'signal']
 
 /**
  * @param {Spec} spec
@@ -73,11 +46,21 @@ function withUsualShape(input, spec) {
   return fits ? { data: /** @type {ArrayBuffer} */ (input), shape } : input
 }
 
+/**
+ * @param {unknown} buffers
+ * @param {readonly Spec[]} specs
+ * @param {string} side
+ */
+function checkCount(buffers, { length }, side) {
+  if (Array.isArray(buffers) && buffers.length === length) return
+  const given = Array.isArray(buffers) ? buffers.length : show(buffers)
+  throw invalid(`The model takes an array of ${length} ${side} buffers, but was given ${given}`)
+}
+
 class TfliteModel extends BaseModel {
+  #handle
   #model
   #asked
-  /** @type {number | undefined} */
-  #signatureIndex
 
   /**
    * @param {Handle} handle
@@ -85,18 +68,29 @@ class TfliteModel extends BaseModel {
    */
   constructor(handle, asked) {
     super(handle)
+    this.#handle = handle
     this.#model = toModel(handle)
     this.#asked = [...asked]
   }
 
-  /** That library knows no signatures, and runs the first graph. */
-  get #signature() {
+  /**
+   * That library knows no signatures, and runs the first graph.
+   * @param {string} [key]
+   */
+  #signature(key) {
     const { signatures } = this.#model
-    this.#signatureIndex ??= Math.max(
-      0,
-      signatures.findIndex(({ key }) => key === 'serving_default'),
-    )
-    return signatures[this.#signatureIndex]
+    if (key === undefined) return signatures[0]
+    return signatures[native.findSignature(this.#handle, toText(key, 'signature'))]
+  }
+
+  /** As a Nitro object has. */
+  get name() {
+    return 'TfliteModel'
+  }
+
+  /** @param {unknown} other */
+  equals(other) {
+    return other === this
   }
 
   /** With the delegates' names, which the core knows only in its own spelling. */
@@ -110,63 +104,82 @@ class TfliteModel extends BaseModel {
   }
 
   get inputs() {
-    return withPrefix(() => this.#signature.inputs.map(toTensor))
+    return withPrefix(() => this.#signature().inputs.map(toTensor))
   }
 
   get outputs() {
-    return withPrefix(() => this.#signature.outputs.map(toTensor))
+    return withPrefix(() => this.#signature().outputs.map(toTensor))
+  }
+
+  get signatures() {
+    return withPrefix(() => this.#model.signatures)
+  }
+
+  get threads() {
+    return withPrefix(() => this.#model.threads)
+  }
+
+  get prepared() {
+    return withPrefix(() => this.#model.prepared)
+  }
+
+  get unprepared() {
+    return withPrefix(() => this.#model.unprepared)
   }
 
   /**
    * @param {readonly api.TfliteInput[]} input
-   * @param {api.TfliteRunOptions | undefined} options
-   * @returns {[api.TfliteInput[], RunOptions]}
+   * @param {Options | undefined} given
+   * @returns {[api.TfliteInput[], RunOptions, (tensors: Tensors) => any]}
    */
-  #request(input, options) {
-    const { key, inputs } = this.#signature
-    if (!Array.isArray(input) || input.length !== inputs.length) {
-      const given = Array.isArray(input) ? input.length : show(input)
-      throw invalid(
-        `The model takes an array of ${inputs.length} input buffers, but was given ${given}`,
-      )
-    }
+  #request(input, given) {
+    const { signature, outputs: targets, ...rest } = checkOptions(given, RUN_OPTIONS)
+    const { key, inputs, outputs } = this.#signature(signature)
+    checkCount(input, inputs, 'input')
+    if (targets !== undefined) checkCount(targets, outputs, 'output')
+    const filled = targets?.flatMap((target, i) =>
+      target === null ? [] : [[outputs[i].name, target]],
+    )
     return [
       input.map((data, i) => withUsualShape(data, inputs[i])),
-      { ...checkOptions(options, ['signal', 'timeout']), signature: key || undefined },
+      { ...rest, signature: key || undefined, outputs: filled && Object.fromEntries(filled) },
+      (tensors) => targets ?? toBuffers(outputs, tensors),
     ]
   }
 
   /**
    * @param {readonly api.TfliteInput[]} input
-   * @param {api.TfliteRunOptions} [options]
+   * @param {Options} [given]
    */
-  runSync(input, options) {
+  runSync(input, given) {
     return withPrefix(() => {
-      const { outputs } = this.#signature
-      return toBuffers(outputs, this.#model.runSync(...this.#request(input, options)))
+      const [inputs, options, finish] = this.#request(input, given)
+      return finish(this.#model.runSync(inputs, options))
     })
   }
 
   /**
    * @param {readonly api.TfliteInput[]} input
-   * @param {api.TfliteRunOptions} [options]
+   * @param {Options} [given]
    */
-  async run(input, options) {
+  async run(input, given) {
     try {
-      const { outputs } = this.#signature
-      return toBuffers(outputs, await this.#model.run(...this.#request(input, options)))
+      const [inputs, options, finish] = this.#request(input, given)
+      return finish(await this.#model.run(inputs, options))
     } catch (error) {
       throw prefixed(error)
     }
   }
 
-  /** @param {readonly ArrayBuffer[]} buffers */
-  byName(buffers) {
-    const { outputs } = withPrefix(() => this.#signature)
-    if (!Array.isArray(buffers) || buffers.length !== outputs.length) {
-      throw prefixed(invalid(`byName takes the ${outputs.length} buffers that a run gives`))
-    }
-    /** @type {Record<string, ArrayBuffer>} */
+  /**
+   * @template T
+   * @param {readonly T[]} buffers
+   * @param {string} [signature]
+   */
+  byName(buffers, signature) {
+    const { outputs } = withPrefix(() => this.#signature(signature))
+    withPrefix(() => checkCount(buffers, outputs, 'output'))
+    /** @type {Record<string, T>} */
     const named = {}
     outputs.forEach(({ name }, i) => put(named, name, buffers[i]))
     outputs.forEach(({ tensorName }, i) => {
@@ -178,7 +191,7 @@ class TfliteModel extends BaseModel {
 
 /**
  * @param {readonly Spec[]} specs
- * @param {Record<string, Tensor<TypedArray>>} tensors
+ * @param {Tensors} tensors
  */
 function toBuffers(specs, tensors) {
   return specs.map(({ name, type }) => {
@@ -192,16 +205,15 @@ function toBuffers(specs, tensors) {
 }
 
 /** @type {typeof api.loadTensorflowModel} */
-const loadTensorflowModel = async (source, delegates = [], given) => {
+const loadTensorflowModel = async (source, asked = [], given) => {
   try {
-    checkArray(delegates, 'delegates')
-    const options = checkOptions(given, OWN_LOAD_OPTIONS)
+    const { options, delegates } = checkLoad(asked, given)
     const handle = await loadHandle(await resolveSource(source, options.signal), {
       ...options,
-      delegates: [...new Set(delegates.map(coreName))],
+      delegates,
       order: 'graph',
     })
-    return /** @type {TfliteModel & Disposable} */ (new TfliteModel(handle, delegates))
+    return /** @type {TfliteModel & Disposable} */ (new TfliteModel(handle, asked))
   } catch (error) {
     throw prefixed(error)
   }

@@ -1,10 +1,12 @@
 'use strict'
 
+// React Native uses this file too.
+
 const { TenureError, aborted, invalid } = require('../errors')
 const { checkFunction } = require('../options')
 
-/** @import { Signal, Source } from '../../types' */
-/** @import { ModelSource, SourceResolver } from '../../types/fast-tflite' */
+/** @import { Signal } from '../../types' */
+/** @import { ModelSource, Resolved, SourceResolver } from '../../types/fast-tflite' */
 
 /** @type {SourceResolver | null} */
 let resolver = null
@@ -34,18 +36,18 @@ async function download(url, signal) {
 /**
  * @param {ModelSource} source
  * @param {Signal | undefined} signal
- * @returns {Promise<Source>}
+ * @param {(asset: number) => string | undefined} [findAsset] Where the resolver does not say.
+ * @returns {Promise<NonNullable<Resolved>>} A path, a URL that is not the web's, or bytes.
  */
-async function resolveSource(source, signal) {
+async function resolveSource(source, signal, findAsset) {
   const url = typeof source === 'number' ? undefined : source?.url
   if (typeof source !== 'number' && typeof url !== 'string') {
     throw invalid("A source is an asset's id, from require(), or { url: string }")
   }
-  const found = (await resolver?.(source)) ?? url
+  const found = (await resolver?.(source)) ?? url ?? findAsset?.(Number(source))
   if (found === undefined) {
     throw invalid(
-      `Nothing says where asset ${source} is. In React Native, first call ` +
-        "setSourceResolver((source) => typeof source === 'number' ? Image.resolveAssetSource(source).uri : undefined)",
+      `Nothing says where asset ${source} is. Give setSourceResolver a function that does.`,
     )
   }
   return typeof found === 'string' && /^https?:\/\//i.test(found) ? download(found, signal) : found

@@ -1,0 +1,26 @@
+'use strict'
+
+// `tenure/fast-tflite` in React Native.
+
+const { followerOf } = require('../../node/lib/app-state')
+const { TenureError } = require('../../node/lib/errors')
+const { hookOf } = require('../../node/lib/fast-tflite/hook')
+const { setSourceResolver } = require('../../node/lib/fast-tflite/source')
+const { toBudget, toTime } = require('../../node/lib/options')
+const { attachTensorflowModel, loadTensorflowModel } = require('./loading')
+const { native } = require('./native')
+
+/** @type {typeof import('../../node/types/fast-tflite')} */
+module.exports = {
+  TenureError,
+  allModels: native,
+  attachTensorflowModel,
+  followAppState: followerOf(native),
+  loadTensorflowModel,
+  memory: () => native.memory(),
+  setBudget: (budget) => native.setBudget(...toBudget(budget)),
+  setIdleTrim: (wait) => native.setIdleTrim(toTime(wait ?? Infinity, 'The idle time')),
+  setSourceResolver,
+  stats: () => native.stats(),
+  useTensorflowModel: hookOf(loadTensorflowModel),
+}
