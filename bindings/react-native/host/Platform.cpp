@@ -38,23 +38,19 @@ void *openLibrary(const char *name, int flags) {
 // Both modules share one TFLite, as they would in an app.
 void *openTflite() { return openLibrary(setting("HOST_TFLITE"), RTLD_NOW | RTLD_GLOBAL); }
 
-// An open part of a file.
-struct Extent {
-  Extent(const std::string &path, size_t offset, size_t length)
-      : descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)), offset(offset), length(length) {
-    if (descriptor < 0) {
-      throw std::system_error(errno, std::generic_category(), path);
-    }
+std::shared_ptr<tn_range> openRange(const std::string &path, uint64_t offset, uint64_t bytes) {
+  int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) {
+    throw std::system_error(errno, std::generic_category(), path);
   }
-  Extent(const Extent &) = delete;
-  ~Extent() { close(descriptor); }
-
-  int descriptor;
-  size_t offset, length;
-};
+  return {new tn_range{descriptor, offset, bytes}, [descriptor](tn_range *range) {
+            close(descriptor);
+            delete range;
+          }};
+}
 
 // The resources lie in one file, on no page boundary, as in an APK. See tools/bundle.js.
-std::shared_ptr<Extent> findResource(const std::string &name) {
+std::shared_ptr<tn_range> findResource(const std::string &name) {
   std::string index = "\n" + readFile(appFolder + "/resources.txt");
   size_t line = index.find("\n" + name + "\t");
   if (line == std::string::npos) {
@@ -63,16 +59,17 @@ std::shared_ptr<Extent> findResource(const std::string &name) {
   char *rest = &index[line + name.size() + 2];
   size_t offset = std::strtoul(rest, &rest, 10);
   size_t length = std::strtoul(rest, nullptr, 10);
-  return std::make_shared<Extent>(appFolder + "/resources.bin", offset, length);
+  return openRange(appFolder + "/resources.bin", offset, length);
 }
 
+// For the peer.
 std::shared_ptr<ArrayBuffer> readAsset(const std::string &uri) {
   std::string path = uri.starts_with("file://") ? uri.substr(7) : "";
-  auto extent = path.empty() ? findResource(uri)
-                             : std::make_shared<Extent>(path, 0, std::filesystem::file_size(path));
-  auto bytes = ArrayBuffer::allocate(extent->length);
-  if (pread(extent->descriptor, bytes->data(), extent->length,
-            static_cast<off_t>(extent->offset)) != static_cast<ssize_t>(extent->length)) {
+  auto range =
+      path.empty() ? findResource(uri) : openRange(path, 0, std::filesystem::file_size(path));
+  auto bytes = ArrayBuffer::allocate(range->bytes);
+  if (pread(static_cast<int>(range->descriptor), bytes->data(), range->bytes,
+            static_cast<off_t>(range->offset)) != static_cast<ssize_t>(range->bytes)) {
     throw std::runtime_error("Could not read " + uri);
   }
   return bytes;
@@ -107,11 +104,9 @@ void registerEngine() {
 std::string cacheFolder() { return std::string(host::setting("HOST_TEMP")) + "/cache"; }
 
 std::shared_ptr<void> openResource(const std::string &uri, tn_load_options &options) {
-  auto bytes = host::readAsset(uri);
-  new auto(bytes);
-  options.bytes.data = bytes->data();
-  options.bytes.bytes = bytes->size();
-  return bytes;
+  auto range = host::findResource(uri);
+  options.range = range.get();
+  return range;
 }
 
 }  // namespace tenure::platform
