@@ -69,14 +69,19 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT TENURE_SANITIZE)
                      COMMAND ${CMAKE_OBJCOPY} -R .gnu.lto_* -R .gnu.debuglto_* $<TARGET_FILE:tenure_static>)
 endif()
 
-add_subdirectory(cli)
+if(NOT ANDROID AND NOT IOS)
+  add_subdirectory(cli)
+endif()
 if(TENURE_ISOLATION)
   add_subdirectory(worker)
 endif()
 include(cmake/install.cmake)
 
 # The tests need the worker; one of them builds the form that has none.
-if(TENURE_DEVELOP AND TENURE_ISOLATION)
+if(TENURE_DEVELOP AND TENURE_SYSTEM STREQUAL "Android")
+  add_custom_target(tenure_worker) # tests/os/ports runs only those that can do without
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+elseif(TENURE_DEVELOP AND TENURE_ISOLATION)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)

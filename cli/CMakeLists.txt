@@ -7,4 +7,4 @@ set_target_properties(tenure_cli PROPERTIES
                       OUTPUT_NAME tenure
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                       BUILD_WITH_INSTALL_RPATH ON
-                      INSTALL_RPATH "$ORIGIN;$ORIGIN/../lib")
+                      INSTALL_RPATH "${TENURE_ORIGIN};${TENURE_ORIGIN}/../lib")

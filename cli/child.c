@@ -6,6 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+extern char **environ;
+#endif
+
 pid_t child_start(const char *const *arguments, int input, int output, int errors) {
   const int streams[] = {input, output, errors};
   posix_spawn_file_actions_t actions;

@@ -6,11 +6,24 @@
 #include "print.h"
 #include "text.h"
 
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
+
 enum { EXIT_USAGE = 2 };
+
+static char *own_path(void) {
+#ifdef __APPLE__
+  char path[4096];
+  return _NSGetExecutablePath(path, &(uint32_t){sizeof path}) == 0 ? realpath(path, NULL) : NULL;
+#else
+  return realpath("/proc/self/exe", NULL);
+#endif
+}
 
 /* Shipped inside a Python or npm package, the command uses the engines installed beside it. */
 static void add_packages_above(void) {
-  char *path = realpath("/proc/self/exe", NULL);
+  char *path = own_path();
   for (char *slash; path && (slash = strrchr(path, '/')); *slash = '\0') {
     if (!strcmp(slash, "/site-packages") || !strcmp(slash, "/dist-packages") ||
         !strcmp(slash, "/node_modules")) {

@@ -26,7 +26,7 @@ install(TARGETS tenure tenure_static EXPORT tenure
 if(TARGET tenure_cli)
   tenure_path_between(to_library ${command_dir} ${library_dir})
   if(to_library AND NOT to_library STREQUAL "../lib")
-    set_property(TARGET tenure_cli APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${to_library}")
+    set_property(TARGET tenure_cli APPEND PROPERTY INSTALL_RPATH "${TENURE_ORIGIN}/${to_library}")
   endif()
   install(TARGETS tenure_cli RUNTIME DESTINATION ${command_dir} COMPONENT runtime)
 endif()

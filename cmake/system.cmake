@@ -1,11 +1,46 @@
 # Picks the folders of src/os. A port, or a release call for another allocator, adds a folder there
-# and its name here. Sets TENURE_SOURCES and TENURE_DEFINITIONS.
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+# and its name here. Sets TENURE_SOURCES, TENURE_DEFINITIONS and TENURE_ORIGIN.
+set(TENURE_SYSTEM ${CMAKE_SYSTEM_NAME} CACHE STRING
+    "On Linux, Android or Darwin builds that system's code instead, so that it can be run")
+set(TENURE_DEFINITIONS _GNU_SOURCE)
+if(TENURE_SYSTEM STREQUAL "Linux")
   set(systems posix linux glibc)
-  set(allocators jemalloc tcmalloc mimalloc scudo glibc) # the host's is found among these when it runs
-  set(isolation linux/isolation)
+  set(allocators jemalloc tcmalloc mimalloc scudo glibc_malloc) # the host's is found among these when it runs
+  set(isolation posix/isolation linux/isolation)
+elseif(TENURE_SYSTEM STREQUAL "Android")
+  set(systems posix linux no_hooks)
+  set(allocators bionic)
+  set(TENURE_ISOLATION OFF)
+  list(APPEND TENURE_DEFINITIONS TN_ANDROID _FILE_OFFSET_BITS=64)
+elseif(TENURE_SYSTEM MATCHES "^(Darwin|iOS)$")
+  set(systems posix portable no_hooks apple) # React Native's podspec names these too
+  set(allocators apple)
+  set(isolation posix/isolation portable/isolation apple/isolation)
+  list(APPEND TENURE_DEFINITIONS TN_PORTABLE)
+  if(TENURE_SYSTEM STREQUAL "iOS")
+    set(TENURE_ISOLATION OFF)
+  endif()
 else()
-  message(FATAL_ERROR "tenure has no port to ${CMAKE_SYSTEM_NAME}.")
+  message(FATAL_ERROR "tenure has no port to ${TENURE_SYSTEM}.")
+endif()
+
+# How a program or library names its own folder to the loader.
+if(APPLE)
+  set(TENURE_ORIGIN @loader_path)
+else()
+  set(TENURE_ORIGIN $ORIGIN)
+endif()
+
+set(stand_ins)
+if(NOT TENURE_SYSTEM STREQUAL CMAKE_SYSTEM_NAME)
+  list(PREPEND allocators glibc_malloc)
+  if(apple IN_LIST systems)
+    list(REMOVE_ITEM systems apple)
+    list(REMOVE_ITEM allocators apple)
+    list(REMOVE_ITEM isolation apple/isolation)
+    set(stand_ins src/os/linux/disk.c src/os/linux/libraries.c src/os/linux/processor.c
+                  src/os/linux/resources.c src/os/linux/threads.c tests/os/library/not_apple.c)
+  endif()
 endif()
 
 file(GLOB_RECURSE TENURE_SOURCES CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
@@ -13,7 +48,7 @@ list(FILTER TENURE_SOURCES EXCLUDE REGEX "^src/os/.*/")
 
 list(TRANSFORM allocators REPLACE ".+" "TN_ALLOCATOR(\\0)" OUTPUT_VARIABLE entries)
 list(JOIN entries "" entries)
-set(TENURE_DEFINITIONS _GNU_SOURCE "TN_ALLOCATORS=${entries}")
+list(APPEND TENURE_DEFINITIONS "TN_ALLOCATORS=${entries}")
 if(TENURE_ISOLATION)
   list(APPEND TENURE_DEFINITIONS TN_ISOLATION)
 else()
@@ -21,6 +56,7 @@ else()
   list(FILTER TENURE_SOURCES EXCLUDE REGEX "^src/engines/remote/")
 endif()
 
+list(APPEND TENURE_SOURCES ${stand_ins})
 list(TRANSFORM TENURE_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
 foreach(folder ${systems} ${allocators} ${isolation})
   file(GLOB sources CONFIGURE_DEPENDS src/os/${folder}/*.c)

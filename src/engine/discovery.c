@@ -113,7 +113,7 @@ static bool starts(search *state, const char *path) {
     state->tried.status = is_too_large_to_map(path) ? TN_NO_MEMORY : state->tried.status;
     return false;
   }
-  if (!tn__library_file(library, state->path)) {
+  if (!tn__library_is_loaded(path, state->path)) {
     snprintf(state->path, TN_PATH_MAX, "%s", path);
   }
   tn_symbols symbols = {.find = find_symbol, .context = library, .path = state->path};
@@ -126,6 +126,13 @@ static bool starts(search *state, const char *path) {
   return status == TN_OK;
 }
 
+static void ask_the_loader(search *state) {
+  for (const char *const *name = state->engine->system_libraries; name && *name && !state->done;
+       name++) {
+    visit(state, *name);
+  }
+}
+
 static void look_everywhere(search *state) {
   char *cache = NULL;
   for (size_t i = 0; tn__engine_folder(i); i++) {
@@ -135,9 +142,12 @@ static void look_everywhere(search *state) {
     look_in(state, cache, "the user's cache");
     tn__free(cache);
   }
-  for (const char *const *name = state->engine->system_libraries; name && *name && !state->done;
-       name++) {
-    visit(state, *name);
+  for (const char *const *folder = tn__system_library_folders; *folder; folder++) {
+    if (**folder) {
+      look_in(state, *folder, "the system");
+    } else {
+      ask_the_loader(state);
+    }
   }
 }
 

@@ -89,6 +89,7 @@ typedef struct {
   char version[64];
   const char *delegates[32];
   size_t delegate_count;
+  const void *address; /* of any of its functions; optional */
 } tn_library;
 
 typedef struct tn_engine {

@@ -18,19 +18,24 @@ static const uint64_t tn__other_processor = 0;
 #endif
 
 /* A library starts with the table of its parts and the linker's name for its build. */
-static uint64_t read_build(const char *library) {
+static uint64_t read_build(const tn_engine *engine) {
   struct {
     tn_processor processor;
     uint64_t bytes;
     uint8_t start[4096];
   } build = {.processor = tn__processor()};
   tn_file file;
-  if (!tn__file_open(library, &file)) {
-    return 0;
+  bool read = false;
+  if (tn__file_open(tn__engine_info(engine).library, &file)) {
+    build.bytes = file.bytes;
+    read = tn__file_read(&file, build.start, sizeof build.start);
+    tn__file_close(&file);
+  } else {
+#ifndef TN_ISOLATION /* a worker could not open one that is in an APK, or linked into the app */
+    const void *start = tn__library_start(tn__engine_address(engine));
+    read = start && memcpy(build.start, start, sizeof build.start);
+#endif
   }
-  build.bytes = file.bytes;
-  bool read = tn__file_read(&file, build.start, sizeof build.start);
-  tn__file_close(&file);
   return read ? tn__hash_bytes((const uint8_t *)&build, sizeof build) : 0;
 }
 
@@ -46,7 +51,7 @@ static uint64_t build_of(const tn_engine *engine) {
     at++;
   }
   if (!builds[at]) {
-    builds[at] = read_build(tn__engine_info(engine).library);
+    builds[at] = read_build(engine);
   }
   return builds[at];
 }

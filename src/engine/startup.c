@@ -111,6 +111,10 @@ tn_engine_info tn__engine_info(const tn_engine *engine) {
                           .delegate_count = found->library.delegate_count};
 }
 
+const void *tn__engine_address(const tn_engine *engine) {
+  return entry_for(engine)->library.address;
+}
+
 bool tn__engines_await_starts(uint64_t deadline) {
   for (entry *found = entries; found < entries + TN_COUNT(entries); found++) {
     while (found->stage == STARTING) {

@@ -26,6 +26,7 @@ void tn__engines_before_fork(void);
 void tn__engines_after_fork(bool in_child);
 bool tn__engine_is_lost(const tn_engine *engine);
 bool tn__any_engine_is_lost(void);
-bool tn__engine_is_registered(const tn_engine *engine); /* its symbols came from the host */
+const void *tn__engine_address(const tn_engine *engine); /* as its `start` gave it */
+bool tn__engine_is_registered(const tn_engine *engine);  /* its symbols came from the host */
 
 #endif

@@ -286,10 +286,14 @@ void tn__page_pool_before_fork(void) {
 }
 
 void tn__page_pool_after_fork(bool in_child) {
-  tn__unlock(&region.lock);
   if (in_child) {
+    tn__mutex_init(&region.lock);
+    tn__mutex_init(&lock);
+    tn__lock(&lock);
     next_stage = (tn_reminder){.task = {.work = end_stage, .finish = time_again}};
     drain(); /* each page that it kept would be copied once the parent wrote to it */
+  } else {
+    tn__unlock(&region.lock);
   }
   tn__unlock(&lock);
 }

@@ -6,7 +6,7 @@
 #include "os/common.h"
 
 typedef struct {
-  const char *symbol; /* a function that only its library has */
+  const char *symbol; /* a function that only its library has; NULL for the system's only one */
   /* As in os/heap.h. All but the first may be NULL. */
   void (*release)(void);
   void (*release_large)(void);

@@ -41,7 +41,8 @@ bool tn__child_detached_is_alive(const tn_child *child);
 /* It kills nothing. `finished` says that the child has ended, or is about to. */
 void tn__child_end_detached(tn_child *child, bool finished);
 
-/* Its private resident bytes: now, and at most since the last call for the peak. */
+/* Its private resident bytes: now, and at most since the last call for the peak, which is zero
+ * where it cannot be known. */
 uint64_t tn__child_bytes(const tn_child *child);
 uint64_t tn__child_take_peak(const tn_child *child);
 

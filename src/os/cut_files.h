@@ -9,7 +9,10 @@
 typedef struct tn_cut_guard tn_cut_guard;
 
 tn_cut_guard *tn__cut_guard_start(tn_file_stamp file); /* NULL if there is no memory */
-/* These two take NULL. */
+/* These three take NULL. */
+/* Our own mapping, which is the only one guarded where the system cannot say what a mapping is of.
+ */
+void tn__cut_guard_cover(tn_cut_guard *guard, const void *mapping, size_t bytes);
 bool tn__cut_guard_tripped(const tn_cut_guard *guard);
 void tn__cut_guard_end(tn_cut_guard *guard);
 

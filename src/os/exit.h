@@ -6,7 +6,7 @@
 
 /* exit() destroys a library's static objects, last made first, while other threads may be using
  * them. Those of a library from tn__library_open, and of all that it needs, ask `may_destroy`
- * first, and are left alone if it says no. Set once, before any is opened. */
+ * first, and are left alone if it says no. Set once, before any is opened. Only with glibc. */
 void tn__guard_statics(bool (*may_destroy)(void));
 
 /* When this thread ends, or calls exit(): then ahead of every exit handler. Where it can be had. */

@@ -1,7 +1,10 @@
-
 #include "os/heap.h"
 #include "os/allocator.h"
 #include "os/pages.h"
+
+#ifndef TN_ALLOCATORS /* in a pod, which is built without CMake */
+#define TN_ALLOCATORS TN_ALLOCATOR(apple)
+#endif
 
 #define TN_ALLOCATOR(name) extern const tn_allocator tn__allocator_##name;
 TN_ALLOCATORS
@@ -18,7 +21,7 @@ static const tn_allocator *in_use(void) {
   static const tn_allocator *const known[] = {TN_ALLOCATORS NULL};
   if (!found) {
     const tn_allocator *const *next = known;
-    while (*next && !tn__allocator_symbol((*next)->symbol)) {
+    while (*next && (*next)->symbol && !tn__allocator_symbol((*next)->symbol)) {
       next++;
     }
     found = *next ? *next : &unknown;
@@ -56,7 +59,7 @@ void tn__heap_note_freeing(void *block) {
     size_t skip = -(uintptr_t)block % page;
     size_t bytes = found->size_of(block);
     if (bytes >= skip + page) {
-      tn__pages_discard((char *)block + skip, (bytes - skip) / page * page);
+      tn__pages_forget((char *)block + skip, (bytes - skip) / page * page);
     }
   }
 }

@@ -16,7 +16,7 @@ typedef struct {
     .native = { 0 }   \
   }
 
-/* Also the way to reclaim a lock in a forked child. */
+/* Also the only way to reclaim a lock in a forked child, which may not unlock what it inherits. */
 void tn__mutex_init(tn_mutex *mutex);
 void tn__lock(tn_mutex *mutex);
 bool tn__try_lock(tn_mutex *mutex);

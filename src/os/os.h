@@ -1,5 +1,5 @@
 /* Everything that differs between systems. A port implements these headers, with reopen.h,
- * sleeper.h and exit.h, in a folder that cmake/system.cmake picks. Isolation adds child.h, shared.h
+ * sleeper.h and exit.h, in folders that cmake/system.cmake picks. Isolation adds child.h, shared.h
  * and socket.h.
  */
 #ifndef TN_OS_OS_H

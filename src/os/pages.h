@@ -14,6 +14,8 @@ void tn__pages_unmap(void *pages, size_t bytes);
 void *tn__pages_map_for_good(size_t bytes);
 /* Gives whole pages back while keeping their addresses; they read as zeros afterwards. */
 void tn__pages_discard(void *pages, size_t bytes);
+/* The same for pages within a block of the C heap, whose contents are then unknown. */
+void tn__pages_forget(void *pages, size_t bytes);
 /* Takes a read-only mapping of a file out of memory, until it is next read. Only a hint. */
 void tn__pages_unload(const void *pages, size_t bytes);
 /* Makes pages resident in one call, which is cheaper than a fault for each. Only a hint. */

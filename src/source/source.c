@@ -65,6 +65,7 @@ static tn_status map_in(tn_source_file *file, const tn_file *open, tn_error *err
   if (!pages) {
     return tn__no_memory(error);
   }
+  tn__cut_guard_cover(file->guard, pages, wider.bytes);
   file->mapping = (tn_bytes){pages + lead, open->bytes};
   return TN_OK;
 }

@@ -314,7 +314,7 @@ static void destroy_inherited(void *instance) {
   destroy(instance);
 }
 
-static const char *const libraries[] = {"libLiteRt.so", NULL};
+static const char *const libraries[] = {TN_LIBRARY("LiteRt"), NULL};
 
 const tn_engine tn__engine_litert = {
     .name = "litert",

@@ -14,7 +14,7 @@ static int32_t needed_shape(const char *words, int64_t shape[TN_MAX_RANK]) {
     return -1;
   }
   int32_t rank = 0;
-  char *end = strchr(at, '{');
+  char *end = (char *)strchr(at, '{');
   while (rank < TN_MAX_RANK && (*end == '{' || *end == ',') && end[1] != '}') {
     shape[rank++] = strtoll(end + 1, &end, 10);
   }

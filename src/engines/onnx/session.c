@@ -193,10 +193,12 @@ const tn_engine tn__engine_onnx = {
     .title = "ONNX Runtime",
     .formats = TN_FORMAT_ONNX | TN_FORMAT_ORT,
     .variable = "TENURE_ONNXRUNTIME",
-    .libraries = (const char *const[]){"libonnxruntime.so.1*", "libonnxruntime.so", NULL},
-    .packages =
-        (const char *const[]){"onnxruntime/capi", "onnxruntime-node/bin/napi-v*/linux/*", NULL},
-    .system_libraries = (const char *const[]){"libonnxruntime.so.1", "libonnxruntime.so", NULL},
+    .libraries =
+        (const char *const[]){TN_LIBRARY_OF("onnxruntime", "1*"), TN_LIBRARY("onnxruntime"), NULL},
+    .packages = (const char *const[]){"onnxruntime/capi",
+                                      "onnxruntime-node/bin/napi-v*/" TN_NODE_PLATFORM "/*", NULL},
+    .system_libraries =
+        (const char *const[]){TN_LIBRARY_OF("onnxruntime", "1"), TN_LIBRARY("onnxruntime"), NULL},
     .before_open = tn__onnx_silence_telemetry,
     .start = tn__onnx_start,
     .stop = tn__onnx_stop,

@@ -5,7 +5,7 @@
 
 #include "engine/engine.h"
 
-#define TN_TF_FRAMEWORK "libtensorflow_framework.so.2" /* which the C library needs */
+#define TN_TF_FRAMEWORK TN_LIBRARY_OF("tensorflow_framework", "2") /* the C library needs it */
 
 typedef struct TF_Graph TF_Graph;
 typedef struct TF_ImportGraphDefOptions TF_ImportGraphDefOptions;

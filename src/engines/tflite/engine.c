@@ -32,6 +32,7 @@ static tn_status start(const tn_symbols *symbols, tn_library *library, tn_error 
     return tn__fail(error, TN_NO_ENGINE, "it is a build of TFLite %s that lacks %s", version,
                     lacking);
   }
+  library->address = (const void *)tn__tfl.TfLiteVersion;
   snprintf(library->version, sizeof library->version, "%s", version);
   snprintf(tn__tfl.title, sizeof tn__tfl.title, "TFLite %s", library->version);
   tn__tflite_delegates_start(symbols, library);
@@ -224,8 +225,11 @@ static void destroy_inherited(void *instance) {
 }
 
 /* The makers' only current build for a desktop is inside their library for language models. */
-static const char *const libraries[] = {"liblitert-lm.so", "libtensorflowlite_c.so",
-                                        "libtensorflowlite_c.dylib", NULL};
+static const char *const libraries[] = {
+#ifdef TN_ANDROID
+    TN_LIBRARY("tensorflowlite_jni"),
+#endif
+    TN_LIBRARY("litert-lm"), TN_LIBRARY("tensorflowlite_c"), NULL};
 
 const tn_engine tn__engine_tflite = {
     .name = "tflite",

@@ -101,7 +101,7 @@ static size_t discard(char *start, size_t bytes) {
   size_t skip = -(uintptr_t)start % page;
   size_t whole = bytes > skip ? (bytes - skip) / page * page : 0;
   if (whole > 0) {
-    tn__pages_discard(start + skip, whole);
+    tn__pages_forget(start + skip, whole);
   }
   return whole;
 }

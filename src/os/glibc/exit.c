@@ -8,8 +8,6 @@
 #include "os/glibc/statics.h"
 
 extern int __cxa_atexit(void (*)(void *), void *, void *);
-extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *);
-extern void *__dso_handle;
 
 typedef struct {
   void (*destroy)(void *object);
@@ -61,8 +59,4 @@ void tn__statics_guard(const char *name) {
   if (tn__imports_redirect(name, "__cxa_atexit", (uintptr_t)register_guarded)) {
     __cxa_atexit(destroy_if_allowed, NULL, NULL); /* ahead of any that they have made already */
   }
-}
-
-void tn__on_thread_end(void (*call)(void *unused)) {
-  __cxa_thread_atexit_impl(call, NULL, &__dso_handle);
 }

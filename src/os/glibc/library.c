@@ -30,9 +30,17 @@ void *tn__library_open(const char *path, char *why, size_t why_size) {
   return library;
 }
 
-bool tn__library_file(void *library, char path[TN_PATH_MAX]) {
+bool tn__library_is_loaded(const char *name, char path[TN_PATH_MAX]) {
+  void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+  if (!library) {
+    return false;
+  }
   struct link_map *map = NULL;
-  return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 && tn__path_resolve(map->l_name, path);
+  if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0 || !tn__path_resolve(map->l_name, path)) {
+    snprintf(path, TN_PATH_MAX, "%s", name);
+  }
+  dlclose(library);
+  return true;
 }
 
 bool tn__library_path(const void *address, char path[TN_PATH_MAX]) {

@@ -1,20 +1,13 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "os/wait.h"
 
-#define SECOND 1000000000ULL
-
-uint64_t tn__now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
+#define SECOND (1000 * TN_MS)
 
 void tn__wait(_Atomic uint32_t *word, uint32_t seen, uint64_t deadline) {
   struct timespec until = {.tv_sec = (time_t)(deadline / SECOND),
@@ -31,4 +24,3 @@ static void wake(_Atomic uint32_t *word, int count) {
 
 void tn__wake_all(_Atomic uint32_t *word) { wake(word, INT_MAX); }
 void tn__wake_one(_Atomic uint32_t *word) { wake(word, 1); }
-void tn__yield(void) { sched_yield(); }

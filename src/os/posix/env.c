@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include "os/env.h"
+#include "os/posix/dialect.h"
 
 const char *tn__env(const char *name) {
-  const char *value = secure_getenv(name);
+  const char *value = TN_GETENV(name);
   return value && *value ? value : NULL;
 }
 
@@ -44,12 +45,12 @@ static list *list_with(char *const *old, const char *name, const char *value) {
 void tn__env_set(const char *name, const char *value) {
   static list *_Atomic published;
   for (const char *now; !(now = getenv(name)) || strcmp(now, value) != 0;) {
-    char **old = __atomic_load_n(&environ, __ATOMIC_ACQUIRE);
+    char **old = __atomic_load_n(&TN_ENVIRON, __ATOMIC_ACQUIRE);
     list *made = list_with(old, name, value);
     if (!made) {
       return;
     }
-    if (__atomic_compare_exchange_n(&environ, &old, made->entries, false, __ATOMIC_SEQ_CST,
+    if (__atomic_compare_exchange_n(&TN_ENVIRON, &old, made->entries, false, __ATOMIC_SEQ_CST,
                                     __ATOMIC_SEQ_CST)) {
       made->earlier = atomic_exchange(&published, made);
       return;
@@ -70,5 +71,5 @@ bool tn__user_cache(char folder[TN_PATH_MAX]) {
   if (!home && getpwuid_r(getuid(), &user, storage, sizeof storage, &found) == 0 && found) {
     home = user.pw_dir;
   }
-  return home && tn__path_is_absolute(home) && tn__path_join(folder, home, ".cache");
+  return home && tn__path_is_absolute(home) && tn__path_join(folder, home, TN_HOME_CACHE);
 }

@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -117,32 +116,13 @@ bool tn__file_finish(const char *path) {
     return false;
   }
   fchmod((int)file.native, 0400); /* some file systems have no modes */
+#ifdef F_FULLFSYNC                /* Apple's fsync leaves it in the drive's own memory */
+  bool finished = fcntl((int)file.native, F_FULLFSYNC) == 0 || fsync((int)file.native) == 0;
+#else
   bool finished = fsync((int)file.native) == 0;
+#endif
   tn__file_close(&file);
   return finished;
 }
 
 bool tn__file_remove(const char *path) { return unlink(path) == 0; }
-
-void tn__glob(const char *folder, const char *pattern, bool (*visit)(void *, const char *path),
-              void *context) {
-  char literal[TN_PATH_MAX];
-  char whole[TN_PATH_MAX];
-  size_t length = 0;
-  for (; *folder && length + 3 < sizeof literal; folder++) {
-    if (strchr("*?[\\", *folder)) {
-      literal[length++] = '\\';
-    }
-    literal[length++] = *folder;
-  }
-  literal[length] = '\0';
-  if (*folder || !tn__path_join(whole, literal, pattern)) {
-    return;
-  }
-  glob_t found = {0};
-  if (glob(whole, 0, NULL, &found) == 0) {
-    for (size_t i = 0; i < found.gl_pathc && visit(context, found.gl_pathv[i]); i++) {
-    }
-  }
-  globfree(&found);
-}

@@ -1,20 +1,18 @@
 #include <dlfcn.h>
-#include <stdio.h>
 
 #include "os/library.h"
 
+#ifdef __APPLE__
+const char *const tn__system_library_folders[] = {"/opt/homebrew/lib", "/usr/local/lib", NULL};
+#else
+const char *const tn__system_library_folders[] = {"", NULL};
+#endif
+
 void *tn__library_symbol(void *library, const char *name) { return dlsym(library, name); }
 
-bool tn__library_is_loaded(const char *name, char path[TN_PATH_MAX]) {
-  void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-  if (!library) {
-    return false;
-  }
-  if (!tn__library_file(library, path)) {
-    snprintf(path, TN_PATH_MAX, "%s", name);
-  }
-  dlclose(library);
-  return true;
+const void *tn__library_start(const void *address) {
+  Dl_info found;
+  return address && dladdr(address, &found) ? found.dli_fbase : NULL;
 }
 
 bool tn__library_exporting(const char *symbol, char path[TN_PATH_MAX]) {

@@ -1,9 +1,25 @@
 /* The system's mutex, so that ThreadSanitizer also checks the order of locks. */
-#include <pthread.h>
-
 #include "os/mutex.h"
 
-_Static_assert(sizeof(pthread_mutex_t) <= sizeof((tn_mutex){0}.native), "it must fit");
+#ifdef __APPLE__ /* whose pthread_mutex_t is not free when zeroed */
+#include <os/lock.h>
+
+typedef os_unfair_lock native_mutex;
+#define INIT(mutex) (*(mutex) = OS_UNFAIR_LOCK_INIT)
+#define LOCK os_unfair_lock_lock
+#define TRY_LOCK os_unfair_lock_trylock
+#define UNLOCK os_unfair_lock_unlock
+#else
+#include <pthread.h>
+
+typedef pthread_mutex_t native_mutex;
+#define INIT(mutex) pthread_mutex_init(mutex, NULL)
+#define LOCK pthread_mutex_lock
+#define TRY_LOCK(mutex) (pthread_mutex_trylock(mutex) == 0)
+#define UNLOCK pthread_mutex_unlock
+#endif
+
+_Static_assert(sizeof(native_mutex) <= sizeof((tn_mutex){0}.native), "it must fit");
 
 #ifdef TN_TESTING
 static _Thread_local char this_thread; /* by its address, which a fork keeps */
@@ -19,20 +35,20 @@ static void set_held(tn_mutex *mutex, bool held) {
 #define set_held(mutex, held) ((void)0)
 #endif
 
-static pthread_mutex_t *native(tn_mutex *mutex) { return (pthread_mutex_t *)mutex->native; }
+static native_mutex *native(tn_mutex *mutex) { return (native_mutex *)mutex->native; }
 
 void tn__mutex_init(tn_mutex *mutex) {
-  pthread_mutex_init(native(mutex), NULL);
+  INIT(native(mutex));
   set_held(mutex, false);
 }
 
 void tn__lock(tn_mutex *mutex) {
-  pthread_mutex_lock(native(mutex));
+  LOCK(native(mutex));
   set_held(mutex, true);
 }
 
 bool tn__try_lock(tn_mutex *mutex) {
-  if (pthread_mutex_trylock(native(mutex)) != 0) {
+  if (!TRY_LOCK(native(mutex))) {
     return false;
   }
   set_held(mutex, true);
@@ -41,5 +57,5 @@ bool tn__try_lock(tn_mutex *mutex) {
 
 void tn__unlock(tn_mutex *mutex) {
   set_held(mutex, false);
-  pthread_mutex_unlock(native(mutex));
+  UNLOCK(native(mutex));
 }

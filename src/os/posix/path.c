@@ -1,10 +1,13 @@
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "os/path.h"
+
+_Static_assert(TN_PATH_MAX >= PATH_MAX, "realpath writes that many");
 
 bool tn__path_resolve(const char *path, char resolved[TN_PATH_MAX]) {
   return realpath(path, resolved) != NULL;

@@ -1,4 +1,4 @@
-/* Android's allocator, and LLVM's hardened one. */
+/* LLVM's hardened allocator, as a library of its own. */
 #include <malloc.h>
 
 #include "os/allocator.h"

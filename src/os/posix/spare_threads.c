@@ -1,9 +1,6 @@
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "os/os.h"
 #include "os/spare_threads.h"
+#include "os/os.h"
+#include "os/posix/system.h"
 
 enum { MOST_YIELDS = 10000 }; /* a debugger can keep a dead thread for as long as it likes */
 
@@ -15,17 +12,16 @@ typedef struct {
 
 static void *stand_by(void *context) {
   trial *self = context;
-  self->id = syscall(SYS_gettid);
+  self->id = tn__thread_number();
   while (!*self->dismissed) {
     tn__wait(self->dismissed, 0, TN_NEVER);
   }
   return NULL;
 }
 
-/* A join returns a moment before the kernel stops counting the thread against its limits. */
 static void wait_until_gone(long id) {
-  for (int i = 0; i < MOST_YIELDS && syscall(SYS_tgkill, getpid(), id, 0) == 0; i++) {
-    sched_yield();
+  for (int i = 0; i < MOST_YIELDS && tn__thread_is_counted(id); i++) {
+    tn__yield();
   }
 }
 

@@ -1,4 +1,4 @@
-#include "os/glibc/thread_heaps.h"
+#include "os/glibc_malloc/thread_heaps.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>

@@ -1,60 +1,38 @@
 #include "os/cut_files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
+
+#include "os/posix/system.h"
 
 /* Reused and never freed, so that the handler can walk them with no lock. */
 struct tn_cut_guard {
   struct tn_cut_guard *next;
   _Atomic uint64_t inode; /* zero while it is unused */
   _Atomic bool tripped;
+  _Atomic uintptr_t start, end; /* of our own mapping */
 };
 
 static tn_cut_guard *_Atomic guards;
 static struct sigaction hosts;
 
-typedef struct {
-  uintptr_t start, end;
-  uint64_t inode;
-} mapping;
-
-/* A line is "START-END MODE OFFSET DEVICE INODE PATH". Its device may not be the one that a stamp
- * has, as in a container, so only the inode counts. */
-static bool find_mapping(uintptr_t address, mapping *found) {
-  enum { START, END, INODE = 5 };
-  uint64_t fields[INODE + 1] = {0};
-  size_t field = 0;
-  char text[512];
-  int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-  *found = (mapping){0};
-  for (ssize_t length; !found->end && (length = read(maps, text, sizeof text)) > 0;) {
-    for (const char *at = text; at < text + length && !found->end; at++) {
-      if (*at == '\n') {
-        if (fields[START] <= address && address < fields[END]) {
-          *found = (mapping){fields[START], fields[END], fields[INODE]};
-        }
-        fields[START] = fields[END] = fields[INODE] = field = 0;
-      } else if (*at == ' ' || (*at == '-' && field == START)) {
-        field++;
-      } else if (field <= INODE) {
-        fields[field] = fields[field] * (field == INODE ? 10 : 16) +
-                        (uint64_t)(*at <= '9' ? *at - '0' : *at - 'a' + 10);
-      }
+static bool find_own_mapping(uintptr_t address, tn_mapped_range *found) {
+  for (const tn_cut_guard *guard = guards; guard; guard = guard->next) {
+    *found = (tn_mapped_range){guard->start, guard->end, guard->inode};
+    if (found->start <= address && address < found->end) {
+      return true;
     }
   }
-  close(maps);
-  return found->end;
+  return false;
 }
 
 static bool mend(uintptr_t address) {
   static _Atomic uintptr_t mended[2];
-  mapping around;
-  if (!find_mapping(address, &around)) {
+  tn_mapped_range around;
+  if (!tn__mapping_at(address, &around) && !find_own_mapping(address, &around)) {
     return false;
   }
   if (!around.inode) {
@@ -76,9 +54,17 @@ static bool mend(uintptr_t address) {
               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) != MAP_FAILED;
 }
 
+static bool is_bad_address(int code) {
+#ifdef __APPLE__ /* which on ARM64 calls every such fault a matter of alignment */
+  return code == BUS_ADRERR || code == BUS_ADRALN;
+#else
+  return code == BUS_ADRERR;
+#endif
+}
+
 static void on_fault(int signal, siginfo_t *info, void *context) {
   int saved = errno;
-  bool ours = info->si_code == BUS_ADRERR && mend((uintptr_t)info->si_addr);
+  bool ours = is_bad_address(info->si_code) && mend((uintptr_t)info->si_addr);
   errno = saved;
   if (ours || (hosts.sa_handler == SIG_IGN && info->si_code <= 0)) {
     return;
@@ -124,10 +110,18 @@ tn_cut_guard *tn__cut_guard_start(tn_file_stamp file) {
   return added;
 }
 
+void tn__cut_guard_cover(tn_cut_guard *guard, const void *mapping, size_t bytes) {
+  if (guard && mapping) {
+    guard->start = (uintptr_t)mapping;
+    guard->end = (uintptr_t)mapping + bytes;
+  }
+}
+
 bool tn__cut_guard_tripped(const tn_cut_guard *guard) { return guard && guard->tripped; }
 
 void tn__cut_guard_end(tn_cut_guard *guard) {
   if (guard) {
+    guard->end = 0;
     guard->inode = 0;
   }
 }

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 
 #include "os/allocator.h"
-#include "os/glibc/thread_heaps.h"
+#include "os/glibc_malloc/thread_heaps.h"
 #include "os/pages.h"
 
 enum {
@@ -74,9 +74,9 @@ static void release_large(void) {
   tn__thread_heaps_visit(release_top, true);
 }
 
-const tn_allocator tn__allocator_glibc = {.symbol = "gnu_get_libc_version",
-                                          .release = release,
-                                          .release_large = release_large,
-                                          .note_thread = tn__thread_heaps_note,
-                                          .note_next_threads = tn__thread_heaps_note_next,
-                                          .after_fork = tn__thread_heaps_after_fork};
+const tn_allocator tn__allocator_glibc_malloc = {.symbol = "gnu_get_libc_version",
+                                                 .release = release,
+                                                 .release_large = release_large,
+                                                 .note_thread = tn__thread_heaps_note,
+                                                 .note_next_threads = tn__thread_heaps_note_next,
+                                                 .after_fork = tn__thread_heaps_after_fork};

@@ -1,12 +1,13 @@
 #include "os/reopen.h"
 
-#include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 
 #include "os/fault.h"
+#include "os/pages.h"
+#include "os/posix/dialect.h"
+#include "os/posix/system.h"
 
 static uint64_t nanoseconds(struct timespec time) {
   return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
@@ -14,8 +15,8 @@ static uint64_t nanoseconds(struct timespec time) {
 
 static tn_file_stamp stamp_of(const struct stat *status) {
   return (tn_file_stamp){(uint64_t)status->st_dev, (uint64_t)status->st_ino,
-                         (uint64_t)status->st_size, nanoseconds(status->st_mtim),
-                         nanoseconds(status->st_ctim)};
+                         (uint64_t)status->st_size, nanoseconds(status->TN_WRITTEN),
+                         nanoseconds(status->TN_CHANGED)};
 }
 
 uint64_t tn__stamp_clock(void) {
@@ -39,14 +40,8 @@ bool tn__file_has_stamp(const tn_file *file, tn_file_stamp stamp) {
   return now.inode != 0 && memcmp(&now, &stamp, sizeof now) == 0;
 }
 
-bool tn__file_alias(const tn_file *file, char alias[TN_ALIAS_MAX]) {
-  struct stat status;
-  snprintf(alias, TN_ALIAS_MAX, "/proc/self/fd/%d", (int)file->native);
-  return stat(alias, &status) == 0 && tn__file_has_stamp(file, stamp_of(&status));
-}
-
 bool tn__file_from_bytes(const void *data, size_t bytes, tn_file *file) {
-  *file = (tn_file){.native = tn__fault() ? -1 : memfd_create("tenure-model", MFD_CLOEXEC)};
+  *file = (tn_file){.native = tn__fault() ? -1 : tn__nameless_file()};
   if (file->native >= 0 && !tn__file_write(file, data, bytes)) {
     tn__file_close(file);
     return false;
@@ -58,6 +53,6 @@ bool tn__file_from_bytes(const void *data, size_t bytes, tn_file *file) {
 /* The system reads the mapping, and so gives an error where a read of ours would raise SIGBUS. */
 bool tn__file_from_mapping(const void *mapping, size_t bytes, tn_file *file) {
   bool copied = tn__file_from_bytes(mapping, bytes, file);
-  madvise((void *)mapping, bytes, MADV_DONTNEED);
+  tn__pages_unload(mapping, bytes);
   return copied;
 }

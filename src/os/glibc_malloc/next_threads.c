@@ -3,7 +3,7 @@
  *
  * Measured on a SavedModel of 64 MiB: a dispose leaves 0.3 MiB with this, and 6 to 47 without, in
  * the heaps of TensorFlow's own threads. */
-#include "os/glibc/thread_heaps.h"
+#include "os/glibc_malloc/thread_heaps.h"
 #include "os/os.h"
 
 enum { MOST_THREADS = 192 };

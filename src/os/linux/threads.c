@@ -3,9 +3,15 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/posix/system.h"
 #include "os/thread.h"
+
+long tn__thread_number(void) { return syscall(SYS_gettid); }
+
+bool tn__thread_is_counted(long number) { return syscall(SYS_tgkill, getpid(), number, 0) == 0; }
 
 void tn__thread_set_name(const char *name) { prctl(PR_SET_NAME, name); }
 
