@@ -1,8 +1,8 @@
 /* Each model is prepared in a process of its own, so that this one can clean up after a crash. */
 #include "cache/draft.h"
 #include "engine/prepared.h"
+#include "engines/registry.h"
 #include "engines/remote/inbox.h"
-#include "model/registry.h"
 #include "os/child.h"
 #include "os/folder.h"
 #include "worker.h"

@@ -2,7 +2,7 @@
 #include "api/process.h"
 #include "describe/snapshot.h"
 #include "engine/startup.h"
-#include "model/registry.h"
+#include "engines/registry.h"
 
 const char *tn_engine_name(size_t index) {
   return tn__engine_at(index) ? tn__engine_at(index)->name : NULL;

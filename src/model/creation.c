@@ -4,11 +4,11 @@
 
 #include "engine/prepared.h"
 #include "engine/startup.h"
+#include "engines/registry.h"
 #include "memory/heap_trim.h"
 #include "model/admission.h"
 #include "model/info.h"
 #include "model/inheritance.h"
-#include "model/registry.h"
 
 typedef struct {
   tn_stop *stop;

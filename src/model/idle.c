@@ -1,9 +1,9 @@
 #include "model/idle.h"
 
+#include "engines/registry.h"
 #include "memory/heap_trim.h"
 #include "memory/idle_time.h"
 #include "memory/page_pool.h"
-#include "model/registry.h"
 #include "model/shedding.h"
 
 #define LEAST_FOOTPRINT (256 << 10) /* a smaller model is not worth a thread */

@@ -4,7 +4,7 @@
 
 #include "describe/names.h"
 #include "engine/startup.h"
-#include "model/registry.h"
+#include "engines/registry.h"
 
 static void set_unprepared(tn_tenant *tenant, const char *why) {
   snprintf(tenant->unprepared, sizeof tenant->unprepared, "%s", why ? why : "");

@@ -2,13 +2,13 @@
 
 #include "base/shutdown.h"
 #include "cache/store.h"
+#include "engines/registry.h"
 #include "memory/heap_trim.h"
 #include "memory/idle_time.h"
 #include "memory/page_pool.h"
 #include "model/creation.h"
 #include "model/inheritance.h"
 #include "model/preparing.h"
-#include "model/registry.h"
 #include "sched/token.h"
 
 /* The one teardown, for dispose and for a failed load. */

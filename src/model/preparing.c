@@ -4,20 +4,14 @@
 
 #include "base/shutdown.h"
 #include "budget/booking.h"
-#include "cache/store.h"
-#include "engine/prepared.h"
 #include "engine/startup.h"
+#include "engines/registry.h"
 #include "memory/heap_trim.h"
 #include "model/creation.h"
+#include "model/entry_job.h"
 #include "model/info.h"
-#include "model/registry.h"
 #include "model/shedding.h"
-#include "os/folder.h"
 #include "source/range.h"
-
-#ifdef TN_ISOLATION
-#include "engines/remote/preparer.h"
-#endif
 
 enum {
   AFTER_LOAD_MS = 2000, /* for a model that is not run, such as a pre-fork server's */
@@ -25,23 +19,8 @@ enum {
   AFTER_FAILURE_MS = 10 * 60 * 1000
 };
 
-/* It outlives its model, so that a program which loads, runs and disposes still gets its entry. */
-typedef struct {
-  tn_link link;
-  tn_model model;
-  uint64_t serial;
-  uint64_t due;
-  uint64_t room; /* that it needs in the budget */
-  void *recipe;  /* NULL if the instance is only to be made afresh */
-  size_t bytes;
-  tn_file range;
-} job;
-
-typedef struct {
-  tn_status status;
-  tn_error error;
-  char entry[TN_ENTRY_NAME_MAX];
-} outcome;
+typedef tn_entry_job job;
+typedef tn_entry_outcome outcome;
 
 static tn_mutex lock = TN_MUTEX_INIT;
 static tn_mutex starting =
@@ -51,90 +30,11 @@ static bool has_thread;
 static _Atomic uint32_t changes;
 static bool in_worker;
 
-static job *job_at(tn_link *link) { return TN_CONTAINER(link, job, link); }
-
 static void free_job(job *done) {
   tn__range_close(&done->range);
   tn__free(done->recipe);
   tn__free(done);
 }
-
-/* ---- The work -------------------------------------------------------------------------------- */
-
-#ifdef TN_ISOLATION
-
-static void perform_and_unlock(const job *next, bool asked, outcome *result) {
-  tn_child child;
-  result->status = tn__preparer_start(&child, &result->error);
-  if (result->status == TN_OK) {
-    tn__preparer_add(&child, next->recipe, next->bytes, &next->range, asked);
-    tn__preparer_begin(&child);
-  }
-  tn__unlock(&starting);
-  if (result->status == TN_OK) {
-    result->status = tn__preparer_await(&child, result->entry, &result->error);
-  }
-}
-
-static bool bequeath(tn_list left, uint64_t deadline) {
-  tn_child child;
-  (void)deadline;
-  if (left.first && tn__preparer_start(&child, NULL) == TN_OK) {
-    for (tn_link *link = left.first; link; link = link->next) {
-      tn__preparer_add(&child, job_at(link)->recipe, job_at(link)->bytes, &job_at(link)->range,
-                       false);
-    }
-    tn__preparer_begin(&child);
-    tn__preparer_leave(&child);
-  }
-  return true;
-}
-
-#else
-
-static _Atomic uint32_t working;
-static tn_stop stop; /* for the holder of a cache's lock; asked for only at shutdown */
-
-static tn_status perform_here(tn_recipe *recipe, const job *next, bool asked, tn_error *error) {
-  const tn_engine *engine = NULL;
-  intptr_t cache_lock;
-  TN_TRY(tn__is_shut_down() ? tn__was_shut_down(error) : TN_OK);
-  TN_TRY(tn__recipe_adopt(recipe, next->recipe, next->bytes, error));
-  TN_TRY(tn__range_duplicate(&next->range, &recipe->range, error));
-  TN_TRY(tn__engine_named(recipe->options.engine, &engine, error));
-  TN_TRY(tn__store_lock(recipe->cache, &cache_lock, error));
-  tn_status status = tn__prepared_make(engine, recipe, asked, &stop, error);
-  tn__folder_unlock(cache_lock);
-  tn__return_pages(tn__recipe_file_bytes(recipe));
-  return status;
-}
-
-static void perform_and_unlock(const job *next, bool asked, outcome *result) {
-  static tn_mutex one_at_a_time = TN_MUTEX_INIT;
-  tn_recipe recipe = {0};
-  if (working++ == 0) {
-    tn__mutex_init(&one_at_a_time);
-  }
-  tn__unlock(&starting);
-  tn__lock(&one_at_a_time);
-  result->status = perform_here(&recipe, next, asked, &result->error);
-  tn__unlock(&one_at_a_time);
-  memcpy(result->entry, recipe.entry, sizeof result->entry);
-  tn__recipe_free(&recipe);
-  working--;
-  tn__wake_all(&working);
-}
-
-static bool bequeath(tn_list left, uint64_t deadline) {
-  (void)left;
-  tn__stop_request(&stop, TN_DISPOSED);
-  for (uint32_t seen; (seen = working) && tn__now() < deadline;) {
-    tn__wait(&working, seen, deadline);
-  }
-  return !working;
-}
-
-#endif
 
 /* ---- Moving ---------------------------------------------------------------------------------- */
 
@@ -215,14 +115,14 @@ static bool are_twins(const job *one, const job *other) {
 static job *take_twin(const job *done) {
   tn__lock(&lock);
   tn_link *link = done->recipe ? jobs.first : NULL;
-  while (link && !are_twins(job_at(link), done)) {
+  while (link && !are_twins(tn__entry_job_at(link), done)) {
     link = link->next;
   }
   if (link) {
     tn__list_remove(&jobs, link);
   }
   tn__unlock(&lock);
-  return link ? job_at(link) : NULL;
+  return link ? tn__entry_job_at(link) : NULL;
 }
 
 static bool is_in_first_run(const job *next) {
@@ -239,7 +139,7 @@ static job *take_next(uint64_t *due) {
   job *next = NULL;
   tn__lock(&lock);
   for (tn_link *link = jobs.first; link; link = link->next) {
-    next = !next || job_at(link)->due < next->due ? job_at(link) : next;
+    next = !next || tn__entry_job_at(link)->due < next->due ? tn__entry_job_at(link) : next;
   }
   has_thread = next != NULL;
   *due = next ? next->due : TN_NEVER;
@@ -261,7 +161,7 @@ static bool is_affordable(const job *next) {
 
 static void perform_unasked_and_unlock(const job *next, outcome *result) {
   if (next && next->recipe && is_affordable(next)) {
-    perform_and_unlock(next, false, result);
+    tn__entry_job_perform(next, false, &starting, result);
     return;
   }
   tn__unlock(&starting);
@@ -347,8 +247,8 @@ static void ask(tn_tenant *tenant, bool prepares, uint64_t after_ms) {
 static void hurry(const tn_tenant *tenant) {
   tn__lock(&lock);
   for (tn_link *link = jobs.first; link; link = link->next) {
-    if (job_at(link)->serial == tenant->serial) {
-      job_at(link)->due = tn__after_ms(AFTER_RUN_MS);
+    if (tn__entry_job_at(link)->serial == tenant->serial) {
+      tn__entry_job_at(link)->due = tn__after_ms(AFTER_RUN_MS);
     }
   }
   tn__unlock(&lock);
@@ -387,8 +287,8 @@ static tn_status why_not(tn_tenant *tenant, tn_error *error) {
 static void postpone_twins(const job *asked) {
   tn__lock(&lock);
   for (tn_link *link = jobs.first; link; link = link->next) {
-    if (are_twins(job_at(link), asked)) {
-      job_at(link)->due = tn__after_ms(AFTER_FAILURE_MS);
+    if (are_twins(tn__entry_job_at(link), asked)) {
+      tn__entry_job_at(link)->due = tn__after_ms(AFTER_FAILURE_MS);
     }
   }
   tn__unlock(&lock);
@@ -412,7 +312,7 @@ tn_status tn__prepare_now(tn_tenant *tenant, tn_error *error) {
   outcome result;
   tn__lock(&starting);
   postpone_twins(asked);
-  perform_and_unlock(asked, true, &result);
+  tn__entry_job_perform(asked, true, &starting, &result);
   tn__booking_end(&booking);
   for (job *twin; (twin = take_twin(asked));) {
     twin->serial == asked->serial ? free_job(twin) : finish(twin, &result);
@@ -427,7 +327,7 @@ tn_status tn__prepare_now(tn_tenant *tenant, tn_error *error) {
 static void free_jobs(tn_list *list) {
   for (tn_link *link; (link = list->first);) {
     tn__list_remove(list, link);
-    free_job(job_at(link));
+    free_job(tn__entry_job_at(link));
   }
 }
 
@@ -437,12 +337,13 @@ bool tn__preparing_stop(uint64_t deadline) {
   tn__lock(&lock);
   for (tn_link *link; (link = jobs.first);) {
     tn__list_remove(&jobs, link);
-    job_at(link)->recipe ? tn__list_append(&left, link) : free_job(job_at(link));
+    tn__entry_job_at(link)->recipe ? tn__list_append(&left, link)
+                                   : free_job(tn__entry_job_at(link));
   }
   tn__unlock(&lock);
   tn__unlock(&starting);
   wake();
-  bool quiet = bequeath(left, deadline);
+  bool quiet = tn__entry_jobs_bequeath(left, deadline);
   free_jobs(&left);
   return quiet;
 }
@@ -457,9 +358,7 @@ void tn__preparing_after_fork(void) {
   }
   jobs = (tn_list){0};
   has_thread = false;
-#ifndef TN_ISOLATION
-  working = 0;
-#endif
+  tn__entry_jobs_after_fork();
   tn__mutex_init(&lock);
   tn__mutex_init(&starting);
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "model/registry.h"
+#include "engines/registry.h"
 
 typedef struct {
   char text[320];

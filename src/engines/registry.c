@@ -1,4 +1,4 @@
-#include "model/registry.h"
+#include "engines/registry.h"
 
 #include <string.h>
 
