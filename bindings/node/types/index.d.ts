@@ -403,7 +403,7 @@ export interface AppStateLike {
   readonly currentState?: string | null
   addEventListener(
     type: 'change' | 'memoryWarning',
-    listener: (state: string) => void,
+    listener: (state?: string) => void,
   ): { remove(): void }
 }
 
