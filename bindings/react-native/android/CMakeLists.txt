@@ -15,6 +15,6 @@ target_compile_features(TenureNitro PRIVATE cxx_std_20)
 target_compile_options(TenureNitro PRIVATE -fexceptions -frtti)
 target_include_directories(TenureNitro PRIVATE ../cpp)
 target_link_libraries(TenureNitro PRIVATE tenure_static fbjni::fbjni ReactAndroid::jsi
-                      react-native-nitro-modules::NitroModules ${CMAKE_DL_LIBS})
+                      react-native-nitro-modules::NitroModules log ${CMAKE_DL_LIBS})
 # Google Play requires pages of 16 KB, which the NDK gives by itself only from version 28.
 target_link_options(TenureNitro PRIVATE LINKER:-z,max-page-size=16384)

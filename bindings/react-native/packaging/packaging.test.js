@@ -122,12 +122,20 @@ test("the podspec's sources compile for iOS, and its C links", async () => {
   write(`${work}/nitro.hpp`, '#include <NitroModules/HybridObject.hpp>')
   await run(work, 'clang-19', flags, '-fpch-instantiate-templates', 'nitro.hpp', '-o', 'nitro.pch')
   const check = (ending, ...more) =>
-    run(work, 'clang-19', flags, '-fsyntax-only', more, sources.filter((f) => f.endsWith(ending)))
+    run(
+      work,
+      'clang-19',
+      flags,
+      '-fsyntax-only',
+      more,
+      sources.filter((f) => f.endsWith(ending)),
+    )
   await Promise.all([check('.cpp', '-include-pch', 'nitro.pch'), check('.mm', '-fobjc-arc')])
 })
 
 test('iOS names every function of TFLite that the core asks for', () => {
-  const names = (file) => new Set(read(`${installed}/${file}`).match(/(?<=[ ("])(TfLite|TFL)[A-Z]\w+(?=[,)"])/g))
+  const names = (file) =>
+    new Set(read(`${installed}/${file}`).match(/(?<=[ ("])(TfLite|TFL)[A-Z]\w+(?=[,)"])/g))
   const asked = [...names('src/engines/tflite/api.h'), ...names('src/engines/tflite/delegates.c')]
   const named = names('bindings/react-native/ios/Platform.cpp')
   const absent = /Nnapi|GpuDelegateV2|XNNPackDelegateGetOptions/ // Android's, or newer than the pod
@@ -149,7 +157,11 @@ test("Android's CMake file configures, and its own C++ compiles", async () => {
     return `-D${name}_DIR=${work}/prefab`
   })
   await run(work, 'cmake', '-S', android, '-B', 'android', '-GNinja', options, [
-    ...['-DTENURE_SYSTEM=Android', '-DCMAKE_C_COMPILER=clang-19', '-DCMAKE_CXX_COMPILER=clang++-19'],
+    ...[
+      '-DTENURE_SYSTEM=Android',
+      '-DCMAKE_C_COMPILER=clang-19',
+      '-DCMAKE_CXX_COMPILER=clang++-19',
+    ],
     ...['-DCMAKE_BUILD_TYPE=Debug', '-DCMAKE_CXX_FLAGS=-stdlib=libc++ -Wall -Wextra -Werror'],
     '-DCMAKE_EXPORT_COMPILE_COMMANDS=ON',
   ])
