@@ -38,8 +38,6 @@ function write(file, text) {
 
 const read = (file) => fs.readFileSync(file, 'utf8')
 const find = (cwd, patterns, ignore = []) => globSync(patterns, { cwd, ignore, absolute: true })
-const readPodspec = async (file) =>
-  JSON.parse(await run(path.dirname(file), 'ruby', `${__dirname}/read_podspec.rb`, file))
 
 before(async () => {
   fs.symlinkSync(MODULES, `${work}/node_modules`)
@@ -89,7 +87,9 @@ test("Expo's autolinking finds it", async () => {
 })
 
 test("the podspec's sources compile for iOS, and its C links", async () => {
-  const pod = await readPodspec(`${installed}/tenure.podspec`)
+  const pod = JSON.parse(
+    await run(installed, 'ruby', `${__dirname}/read_podspec.rb`, './tenure.podspec'),
+  )
   const config = pod.pod_target_xcconfig
   const folder = (key) => JSON.parse(config[key]).replace('$(PODS_TARGET_SRCROOT)', installed)
   const sources = find(installed, pod.source_files, [pod.exclude_files])
@@ -100,15 +100,22 @@ test("the podspec's sources compile for iOS, and its C links", async () => {
     ...['-idirafter', `${ZIG}/include/any-darwin-any`],
   ]
 
-  write(`${work}/libSystem.tbd`, read(`${ZIG}/darwin/libSystem.tbd`).replaceAll('-macos', '-ios'))
+  // macOS's list of the system's symbols, in a form that this linker takes for iOS.
+  const symbols = new Set(
+    read(`${ZIG}/darwin/libSystem.tbd`).match(/\b(_[\w$]+|dyld_stub_binder)/g),
+  )
+  write(
+    `${work}/libSystem.tbd`,
+    `--- !tapi-tbd\n{ tbd-version: 4, targets: [arm64-ios], install-name: /usr/lib/libSystem.dylib,
+      exports: [{ targets: [arm64-ios], symbols: [${[...symbols].join(', ')}] }] }\n...\n`,
+  )
   await run(work, 'clang-19', flags, `-std=${config.GCC_C_LANGUAGE_STANDARD}`, [
     ...['-shared', '-nostdlib', '-fuse-ld=lld', '-o', 'core.dylib', `${work}/libSystem.tbd`],
     ...sources.filter((file) => file.endsWith('.c')),
   ])
 
   // As CocoaPods has them: Nitro's public headers in a folder, and the others by their bare names.
-  const nitro = await readPodspec(`${NITRO}/NitroModules.podspec`)
-  for (const header of nitro.public_header_files) {
+  for (const header of read(`${NITRO}/NitroModules.podspec`).match(/cpp\/\w+\/\w+\.hpp/g)) {
     write(`${work}/ios/NitroModules/${path.basename(header)}`, `#include "${NITRO}/${header}"`)
   }
   // Without Debian's switch, libc++ refuses what this version of iOS lacks.

@@ -7,8 +7,7 @@ module Pod
   # Takes only attributes that CocoaPods has.
   class Spec
     ATTRIBUTES = %i[name version summary homepage license authors source platforms static_framework
-                    source_files exclude_files public_header_files resource_bundles
-                    pod_target_xcconfig].freeze
+                    source_files exclude_files resource_bundles pod_target_xcconfig].freeze
 
     def initialize
       @values = { dependencies: [] }
@@ -19,10 +18,6 @@ module Pod
     ATTRIBUTES.each { |name| define_method("#{name}=") { |value| @values[name] = value } }
 
     def dependency(name, *) = @values[:dependencies] << name
-  end
-
-  module UI
-    def self.puts(*) = nil
   end
 end
 
