@@ -7,7 +7,10 @@ endif()
 set(CMAKE_SYSTEM_PROCESSOR ${CMAKE_MATCH_1})
 if(CMAKE_MATCH_2 STREQUAL "macos")
   set(CMAKE_SYSTEM_NAME Darwin)
-  set(CMAKE_SYSTEM_VERSION 20) # of macOS 11's kernel, by which CMake knows that it has @rpath
+  set(CMAKE_SYSTEM_VERSION 20.0.0)
+  # CMake sets this only by asking a Mac, and clears it first. So it reads this file again later.
+  set(CMAKE_SHARED_LIBRARY_RUNTIME_C_FLAG -Wl,-rpath,)
+  set(CMAKE_USER_MAKE_RULES_OVERRIDE ${CMAKE_CURRENT_LIST_FILE})
   # There is no such tool here, so a program has to be linked with the paths that it will keep.
   set(CMAKE_INSTALL_NAME_TOOL false CACHE FILEPATH "")
   set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)

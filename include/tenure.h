@@ -116,6 +116,17 @@ TN_API size_t tn_queue_drain(tn_queue queue);
  * `wake` is never called again, and releases that name this queue are dropped. */
 TN_API void tn_queue_detach(tn_queue queue);
 
+/* For a thread that sleeps until there is something for it, such as a queue to drain. It starts
+ * zeroed, and needs no release. */
+typedef struct tn_bell {
+  uint32_t state;
+} tn_bell;
+
+/* Never waits. Safe in a signal handler. */
+TN_API void tn_bell_ring(tn_bell *bell);
+/* Sleeps unless it has been rung since the last wait. It may return early, as at a signal. */
+TN_API void tn_bell_wait(tn_bell *bell);
+
 /* ---- Values: tensors, sequences and maps ------------------------------------------------------
  */
 

@@ -129,9 +129,10 @@ tn_status tn__litert_start(const tn_symbols *symbols, tn_library *library, tn_er
   }
   const char *version = identify(symbols, known);
   if (!version && symbols->path) {
-    return tn__fail(error, TN_NO_ENGINE,
-                    "it is not the LiteRT of ai-edge-litert 2.4.1 or 2.3.0, the only ones that "
-                    "tenure has been checked against. Use one of those, or the tflite engine");
+    return tn__fail(
+        error, TN_NO_ENGINE,
+        "it is not the LiteRT of ai-edge-litert 2.4.1 or 2.3.0 for Linux, the only ones that "
+        "tenure has been checked against. Use one of those, or the tflite engine");
   }
 #define FIND(result, name, parameters)                                                 \
   tn__lrt.name = symbols->find(symbols->context, #name);                               \

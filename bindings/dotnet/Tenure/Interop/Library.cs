@@ -35,14 +35,13 @@ internal static unsafe class Library
     // .NET would open the app's copy by its path, and the process would have two budgets.
     private static nint FindLoadedCopy()
     {
-        const int Now = 2, NoLoad = 4;
-        if (!OperatingSystem.IsLinux()
-            || !NativeLibrary.TryGetExport(NativeLibrary.GetMainProgramHandle(), "dlopen", out nint dlopen))
-        {
+        const int Now = 2;
+        if (!NativeLibrary.TryGetExport(NativeLibrary.GetMainProgramHandle(), "dlopen", out nint dlopen))
             return 0;
-        }
-        fixed (byte* name = "libtenure.so\0"u8)
-            return ((delegate* unmanaged<byte*, int, nint>)dlopen)(name, Now | NoLoad);
+        bool mac = OperatingSystem.IsMacOS();
+        int noLoad = mac ? 16 : 4;
+        fixed (byte* name = mac ? "@rpath/libtenure.dylib\0"u8 : "libtenure.so\0"u8)
+            return ((delegate* unmanaged<byte*, int, nint>)dlopen)(name, Now | noLoad);
     }
 
     // After this, no release and no event enters the runtime, whatever an engine still does.

@@ -2,12 +2,12 @@
 #include "job.h"
 
 static tn_queue queue;
-static sem_t arrived;
+static tn_bell arrived;
 static VALUE received;
 
 static void announce(void *unused) {
   (void)unused;
-  sem_post(&arrived);
+  tn_bell_ring(&arrived);
 }
 
 static void receive(void *unused, const tn_event *event) {
@@ -44,7 +44,6 @@ static VALUE stop_listening(VALUE module, VALUE listener) {
 
 void tnr_init_events(void) {
   tn_error error;
-  sem_init(&arrived, 0, 0);
   tnr_check(tn_queue_create(announce, NULL, &queue, &error), &error);
   received = rb_ary_new();
   rb_gc_register_mark_object(received);

@@ -16,7 +16,6 @@ static void job_release(void *context) {
       tn_value_release(job->io[job->input_count + i].value);
     }
   }
-  sem_destroy(&job->wake);
   free(job);
 }
 
@@ -30,7 +29,7 @@ tnr_job *tnr_job_new(tnr_scope *scope, size_t input_count, size_t output_count) 
   }
   atomic_init(&job->holders, 1);
   atomic_init(&job->done, false);
-  sem_init(&job->wake, 0, 0);
+  job->bell = (tn_bell){0};
   job->error.status = TN_OK;
   job->model.id = 0;
   job->input_count = input_count;
@@ -48,7 +47,7 @@ void *tnr_job_share(tnr_job *job) {
 
 static void finish(tnr_job *job) {
   atomic_store(&job->done, true);
-  sem_post(&job->wake);
+  tn_bell_ring(&job->bell);
   job_release(job);
 }
 
@@ -76,23 +75,21 @@ void tnr_job_submitted(tnr_job *job, tn_status status) {
   }
 }
 
-static void *sleep_on(void *semaphore) {
-  sem_wait(semaphore);
+static void *sleep_on(void *bell) {
+  tn_bell_wait(bell);
   return NULL;
 }
 
-static void wake(void *semaphore) { sem_post(semaphore); }
+static void wake(void *bell) { tn_bell_ring(bell); }
 
-void tnr_sleep_on(sem_t *semaphore) {
-  rb_nogvl(sleep_on, semaphore, wake, semaphore, RB_NOGVL_UBF_ASYNC_SAFE);
-}
+void tnr_sleep_on(tn_bell *bell) { rb_nogvl(sleep_on, bell, wake, bell, RB_NOGVL_UBF_ASYNC_SAFE); }
 
 tn_status tnr_job_wait(tnr_job *job) {
   while (!atomic_load(&job->done)) {
     if (job->process != getpid()) {
       tnr_raise(TN_FORKED, "A trap forked during this call, which goes on in the parent only");
     }
-    tnr_sleep_on(&job->wake);
+    tnr_sleep_on(&job->bell);
   }
   return job->error.status;
 }

@@ -3,7 +3,6 @@
 #ifndef TNR_JOB_H
 #define TNR_JOB_H
 
-#include <semaphore.h>
 #include <stdatomic.h>
 
 #include "native.h"
@@ -11,7 +10,7 @@
 typedef struct tnr_job {
   atomic_int holders;
   atomic_bool done;
-  sem_t wake;
+  tn_bell bell;
   rb_pid_t process;
   tn_error error;
   tn_model model; /* of a load; the waiter zeroes it to keep it */
@@ -33,7 +32,7 @@ void tnr_job_submitted(tnr_job *job, tn_status status);
 /* Waits without the GVL. Traps run meanwhile, and only an interrupt that raises ends the wait. */
 tn_status tnr_job_wait(tnr_job *job);
 
-/* One interruptible wait on a semaphore, which may end early. */
-void tnr_sleep_on(sem_t *semaphore);
+/* One interruptible wait for a bell, which may end early. */
+void tnr_sleep_on(tn_bell *bell);
 
 #endif
