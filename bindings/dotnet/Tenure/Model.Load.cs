@@ -28,26 +28,26 @@ public sealed partial class Model
 
     /// <summary>Loads a file or a folder on one of tenure's threads.</summary>
     /// <remarks>
-    /// An engine cannot stop a load. Cancelling ends the task, and the model is freed when it arrives.
+    /// Cancelling ends the task at once. An engine that cannot stop finishes, and its work is then freed.
     /// </remarks>
     public static async Task<Model> LoadAsync(
         string path, LoadOptions? options = null, CancellationToken cancellationToken = default)
     {
-        cancellationToken.ThrowIfCancellationRequested();
-        return await Unless(Submit(Source.Of(path, options)), cancellationToken).ConfigureAwait(false);
+        Source source = Source.Of(path, options);
+        return await Unless(token => Submit(source, token, cancellationToken), cancellationToken).ConfigureAwait(false);
     }
 
     /// <summary>
     /// Loads on one of tenure's threads, from a copy of <paramref name="bytes"/> made before it returns.
     /// </summary>
     /// <remarks>
-    /// An engine cannot stop a load. Cancelling ends the task, and the model is freed when it arrives.
+    /// Cancelling ends the task at once. An engine that cannot stop finishes, and its work is then freed.
     /// </remarks>
     public static async Task<Model> LoadAsync(
         ReadOnlyMemory<byte> bytes, LoadOptions? options = null, CancellationToken cancellationToken = default)
     {
-        cancellationToken.ThrowIfCancellationRequested();
-        return await Unless(Submit(bytes.Span, options), cancellationToken).ConfigureAwait(false);
+        return await Unless(token => Submit(bytes.Span, options, token, cancellationToken), cancellationToken)
+            .ConfigureAwait(false);
     }
 
     private static unsafe Model Load(Source source)
@@ -67,19 +67,21 @@ public sealed partial class Model
         }
     }
 
-    private static unsafe Task<Model> Submit(ReadOnlySpan<byte> bytes, LoadOptions? options)
+    private static unsafe Task<Model> Submit(
+        ReadOnlySpan<byte> bytes, LoadOptions? options, ulong token, CancellationToken cancellation)
     {
         fixed (byte* first = bytes)
-            return Submit(new Source(options, null, (nint)first, bytes.Length));
+            return Submit(new Source(options, null, (nint)first, bytes.Length), token, cancellation);
     }
 
-    private static unsafe Task<Model> Submit(Source source) => Job.Start(
+    private static unsafe Task<Model> Submit(Source source, ulong token, CancellationToken cancellation) => Job.Start(
         (done, context, error) =>
         {
             var scratch = new Scratch();
             try
             {
                 TnLoadOptions options = source.ToNative(ref scratch);
+                options.Token = token;
                 return Native.tn_model_submit_load(&options, done, context, error);
             }
             finally
@@ -87,16 +89,20 @@ public sealed partial class Model
                 scratch.Dispose();
             }
         },
-        result => new Model(result->Model));
+        result => new Model(result->Model),
+        cancellation);
 
-    private static async Task<Model> Unless(Task<Model> loading, CancellationToken cancellation)
+    private static async Task<Model> Unless(Func<ulong, Task<Model>> submit, CancellationToken cancellation)
     {
+        using var token = new Cancellation(cancellation);
+        Task<Model> loading = submit(token.Id);
         try
         {
             return await loading.WaitAsync(cancellation).ConfigureAwait(false);
         }
         catch (OperationCanceledException)
         {
+            Native.tn_token_cancel(token.Id); // this may run ahead of its registration
             _ = loading.ContinueWith(
                 late => (late.Exception is null ? late.Result : null)?.Dispose(), TaskScheduler.Default);
             throw;

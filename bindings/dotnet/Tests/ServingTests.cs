@@ -92,6 +92,22 @@ static class ServingTests
     }
 
     [Test(Alone = true)]
+    public static async Task ACancelledLoadLeavesTheQueueForRoom()
+    {
+        using Model slow = Load("slow", "onnx");
+        using var stop = new CancellationTokenSource();
+        slow.Trim();
+        Runtime.SetBudget(32 << 20);
+        Task<Outputs> running = slow.RunAsync([Steps(int.MaxValue)], null, stop.Token);
+        True(SpinWait.SpinUntil(() => slow.Memory.Scratch.Now > 0, TimeSpan.FromSeconds(60)));
+        using var soon = new CancellationTokenSource(100);
+        Throws<OperationCanceledException>(() => Model.LoadAsync(Made("big.onnx"), null, soon.Token));
+        (await Model.LoadAsync(Made("add.onnx"))).Dispose();
+        await stop.CancelAsync();
+        Throws<OperationCanceledException>(() => running);
+    }
+
+    [Test(Alone = true)]
     public static void IdleMemoryGoesBackAfterTheTimeThatWasSet()
     {
         Runtime.SetIdleTrim(null);

@@ -63,7 +63,7 @@ export interface Native {
     cache: number,
     cacheFolder: Text,
     ...delegates: unknown[]
-  ): void
+  ): bigint
   attach(id: bigint): Handle
   id(handle: Handle): bigint
   /** Job 0 acts here and now. */

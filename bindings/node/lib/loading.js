@@ -40,7 +40,7 @@ function startLoad(job, source, options) {
     throw invalid(`A model is loaded from a path, a file URL or bytes, not ${show(source)}`)
   }
   const flat = flattenLoad(options)
-  native.load(
+  return native.load(
     job,
     bytes || recipe ? undefined : toPath(source, 'The model'),
     bytes,
@@ -69,7 +69,12 @@ function startLoad(job, source, options) {
 async function loadHandle(source, given) {
   const options = checkOptions(given, LOAD_OPTIONS)
   checkSignal(options.signal)
-  const loading = submit((job) => startLoad(job, source, options))
+  let token = 0n
+  const cancel = () => native.cancel(token)
+  options.signal?.addEventListener('abort', cancel)
+  const loading = submit((job) => (token = startLoad(job, source, options))).finally(() =>
+    options.signal?.removeEventListener('abort', cancel),
+  )
   const handle = await unlessAborted(loading, options.signal, (late) =>
     actAsync(late, ACTIONS.dispose),
   )

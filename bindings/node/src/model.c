@@ -157,12 +157,17 @@ napi_value model_load(call *c) {
   }
   options.delegates = delegates;
 
-  job *loading = job_create(c, number, (job_plan){.convert = loaded, .loads = true});
+  if (call_ok(c)) {
+    tn_token_create(&options.token, &c->error);
+  }
+  napi_value token = make_id(c, options.token.id);
+  job *loading =
+      job_create(c, number, (job_plan){.convert = loaded, .loads = true, .token = options.token});
   if (loading) {
     tn_model_submit_load(&options, job_complete, loading, &c->error);
     job_submitted(c, loading);
   }
-  return NULL;
+  return token;
 }
 
 /* ---- Steering ---- */

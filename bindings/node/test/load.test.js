@@ -250,8 +250,18 @@ test('an aborted load rejects, and its model is disposed', async () => {
     controller.abort()
     await assert.rejects(loading, { name: 'AbortError', code: 'TN_CANCELLED' })
     await assert.rejects(tenure.load(made('big.onnx'), { signal }), { name: 'AbortError' })
-    const total = () => tenure.memory().total
-    await until(() => total().peak > 2 ** 25 && total().now === 0)
+
+    // One that waits for room holds up no other.
+    const slow = await tenure.load(made('slow.onnx'), { threads: 1 })
+    slow.trim()
+    tenure.setBudget(2 ** 25)
+    slow.run({ steps: 2e9 }).catch(() => {})
+    await until(() => slow.memory().scratch.now)
+    const waiting = tenure.load(made('big.onnx'), { signal: AbortSignal.timeout(100) })
+    await assert.rejects(waiting, { name: 'AbortError' })
+    ;(await tenure.load(made('add.onnx'))).dispose()
+    slow.dispose({ cancel: true })
+    await until(() => tenure.memory().total.now === 0)
   })
   assert.deepEqual(result, { status: 0, stdout: '', stderr: '' })
 })

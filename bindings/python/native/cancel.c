@@ -1,4 +1,4 @@
-/* Ending a run early: tokens, and Ctrl-C.
+/* Ending a run or a load early: tokens, and Ctrl-C.
  *
  * Python's own SIGINT handler only sets a flag, which nobody reads while the main thread is inside
  * an engine. So ours stands in front of it, and also cancels the token that the main thread's runs
@@ -97,6 +97,27 @@ static int run_once(handle *self, const tn_run *run) {
   tn_error error;
   tn_status status;
   WITHOUT_GIL(status = tn_model_run(self->model, run, &error));
+  if (status != TN_OK) {
+    raise_error(&error);
+    return -1;
+  }
+  return 0;
+}
+
+int load_interruptibly(tn_load_options *options, tn_model *model) {
+  bool hears_signals = PyThread_get_thread_ident() == main_thread;
+  tn_error error;
+  tn_status status;
+  do {
+    if (hears_signals) {
+      if (renew_main_token() < 0) {
+        return -1;
+      }
+      watch_for_interrupts();
+      options->token.id = main_token;
+    }
+    WITHOUT_GIL(status = tn_model_load(options, model, &error));
+  } while (status == TN_CANCELLED && hears_signals && spent_token == options->token.id);
   if (status != TN_OK) {
     raise_error(&error);
     return -1;

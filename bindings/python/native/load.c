@@ -41,24 +41,21 @@ static PyObject *finish_load(job *loaded) {
   return attached < 0 ? NULL : Py_NewRef(loaded->subject);
 }
 
-static PyObject *load(handle *self, const tn_load_options *options, PyObject *callback) {
-  tn_error error;
-  tn_status status;
-  if (callback != Py_None) {
-    job *loading = job_new((PyObject *)self, callback);
-    if (!loading) {
-      return NULL;
-    }
-    loading->finish = finish_load;
-    WITHOUT_GIL(status = tn_model_submit_load(options, job_done, loading, &error));
-    return job_submitted(loading, status, &error);
+static PyObject *load(handle *self, tn_load_options *options, PyObject *callback) {
+  if (callback == Py_None) {
+    tn_model model;
+    bool loaded = load_interruptibly(options, &model) == 0 && handle_attach(self, model) == 0;
+    return loaded ? Py_NewRef(Py_None) : NULL;
   }
-  tn_model model;
-  WITHOUT_GIL(status = tn_model_load(options, &model, &error));
-  if (status == TN_OK && handle_attach(self, model) < 0) {
+  job *loading = job_new((PyObject *)self, callback);
+  if (!loading) {
     return NULL;
   }
-  return none_or_raise(status, &error);
+  loading->finish = finish_load;
+  tn_error error;
+  tn_status status;
+  WITHOUT_GIL(status = tn_model_submit_load(options, job_done, loading, &error));
+  return job_submitted(loading, status, &error);
 }
 
 /* Paths and names come as bytes, so that a file name which is not UTF-8 survives. */
@@ -72,17 +69,18 @@ PyObject *handle_load(handle *self, PyObject *args) {
   Py_ssize_t recipe_bytes;
   PyObject *delegates;
   PyObject *settings;
-  PyObject *callback;
+  PyObject *callback = Py_None;
+  token *cancel = NULL;
   int order;
   unsigned long long cap;
   PyObject *idle;
   int cache;
-  if (!PyArg_ParseTuple(args, "(O&z*z#O&O&O&O&O!OIiIKOiO&)O", optional_bytes, &options.path, &data,
-                        &options.recipe, &recipe_bytes, optional_bytes, &options.folder,
+  if (!PyArg_ParseTuple(args, "(O&z*z#O&O&O&O&O!OIiIKOiO&)|OO!", optional_bytes, &options.path,
+                        &data, &options.recipe, &recipe_bytes, optional_bytes, &options.folder,
                         optional_bytes, &options.name, optional_bytes, &options.engine,
                         optional_bytes, &options.engine_library, &PyTuple_Type, &delegates,
                         &settings, &options.threads, &order, &options.flags, &cap, &idle, &cache,
-                        optional_bytes, &options.cache_folder, &callback)) {
+                        optional_bytes, &options.cache_folder, &callback, token_type, &cancel)) {
     return NULL;
   }
   options.bytes = (tn_buffer){.data = data.buf, .bytes = (size_t)data.len};
@@ -90,6 +88,7 @@ PyObject *handle_load(handle *self, PyObject *args) {
   options.order = (tn_order)order;
   options.memory_cap = cap;
   options.cache = (tn_cache)cache;
+  options.token = cancel ? cancel->token : (tn_token){0};
   options.delegates = delegates_of(delegates, &options.delegate_count);
   options.settings = options.delegates ? settings_of(settings, &options.setting_count) : NULL;
 

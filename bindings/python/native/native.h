@@ -101,6 +101,8 @@ extern PyTypeObject *token_type;
 int cancel_init(PyObject *module);
 /* tn_model_run without the GIL, ended early by `cancel` (may be NULL) or by Ctrl-C. */
 int run_interruptibly(handle *self, tn_run *run, token *cancel);
+/* The same for tn_model_load, and Ctrl-C alone. */
+int load_interruptibly(tn_load_options *options, tn_model *model);
 
 /* ---- mailbox.c ---- */
 

@@ -20,17 +20,21 @@ _held_after_collection = 0
 def load(source: Source, **options: Unpack[LoadOptions]) -> Model:
     """Load a model from a path, from bytes (which are copied), or from a binary file."""
     model = _begin()
-    model._load(native_options(source, options), None)
+    model._load(native_options(source, options))
     return _finish(model)
 
 
 async def load_async(source: Source, **options: Unpack[LoadOptions]) -> Model:
     """`load` without blocking the event loop."""
     model = _begin()
-    await _mailbox.completion(
-        lambda done: model._load(native_options(source, options), done),
-        discard=lambda late: late.dispose(wait=False),
-    )
+    token = _native.Token()
+    try:
+        await _mailbox.completion(
+            lambda done: model._load(native_options(source, options), done, token),
+            discard=lambda late: late.dispose(wait=False),
+        )
+    finally:
+        token.cancel()
     return _finish(model)
 
 

@@ -311,7 +311,7 @@ class Model(_native.Handle):
         offer_packages()
         path, folder = self._moved_to
         try:
-            self._load(_options.native_options(path, {"folder": folder}, recipe), None)
+            self._load(_options.native_options(path, {"folder": folder}, recipe))
         finally:
             # A Ctrl-C during the load is raised only once the load has succeeded.
             if self._id:

@@ -166,6 +166,23 @@ def test_ctrl_c_ends_a_wait_for_room_and_other_threads_go_on(default_interrupts)
         assert not big.run(x)["y"].any()
 
 
+def test_a_load_that_is_given_up_leaves_the_queue_for_room(default_interrupts):
+    with made("slow") as slow, ThreadPoolExecutor(1) as pool:
+        slow.trim()
+        tenure.set_budget(32 * MIB)
+        pool.submit(slow.run, FOREVER)
+        try:
+            eventually(lambda: slow.memory.scratch.now)
+            with pytest.raises(KeyboardInterrupt):
+                soon(interrupt)
+                made("big")
+            with pytest.raises(TimeoutError):
+                asyncio.run(asyncio.wait_for(tenure.load_async(path_of("big")), 0.1))
+            made("add").dispose()
+        finally:
+            slow.dispose(cancel=True)
+
+
 def test_ctrl_c_is_not_lost_where_the_engine_cannot_stop(default_interrupts):
     with made("slow", "tensorflow") as model:
         with pytest.raises(KeyboardInterrupt):

@@ -72,6 +72,22 @@ class ThreadTest < TenureTest
     RUBY
   end
 
+  def test_a_load_that_times_out_leaves_the_queue_for_room
+    assert_equal ["ready"], in_process(<<~RUBY)
+      require "timeout"
+      slow = load_made("slow").trim
+      Tenure.set_budget(32 << 20)
+      Thread.new { slow.predict(#{FOREVER}) }.report_on_exception = false
+      wait_until { slow.memory.scratch.now.positive? }
+      begin
+        Timeout.timeout(0.1) { load_made("big") }
+      rescue Timeout::Error
+        report(load_made("add").state)
+      end
+      slow.dispose(cancel: true)
+    RUBY
+  end
+
   on_engines :a_deadline do |engine|
     model = model_of("slow", engine)
     assert_raises(Tenure::TimedOutError) { model.predict(FOREVER, timeout: 0.02) }

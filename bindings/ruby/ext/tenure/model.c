@@ -118,6 +118,18 @@ static void *submit_load(void *context) {
   return NULL;
 }
 
+static VALUE await_load(VALUE load) {
+  tnr_job *job = ((loading *)load)->job;
+  tnr_check(tnr_job_wait(job), &job->error);
+  return Qnil;
+}
+
+/* If its caller has left, it would hold up those behind it in the queue for room. */
+static VALUE cancel_load(VALUE load) {
+  tn_token_cancel(((loading *)load)->options.token);
+  return Qnil;
+}
+
 /* Its bytes cannot change, and cannot move while the caller keeps it on the stack. */
 static VALUE steady(VALUE string) { return NIL_P(string) ? Qnil : rb_str_new_frozen(string); }
 
@@ -155,10 +167,13 @@ static VALUE load_scoped(tnr_scope *scope, const VALUE *arguments) {
   }
 
   load.job = tnr_job_new(scope, 0, 0);
+  tn_token *token = tnr_scope_token(scope);
+  tnr_check(tn_token_create(token, &load.job->error), &load.job->error);
+  options->token = *token;
   rb_nogvl(submit_load, &load, NULL, NULL, 0);
   RB_GC_GUARD(bytes);
   RB_GC_GUARD(recipe);
-  tnr_check(tnr_job_wait(load.job), &load.job->error);
+  rb_ensure(await_load, (VALUE)&load, cancel_load, (VALUE)&load);
 
   tnr_model *held = get(self);
   held->model = load.job->model;
