@@ -1,9 +1,11 @@
 """Every converted model, on every engine that takes its format, against the engine's package."""
 
+import ctypes
 import os
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
 
 import compare
 import make
@@ -54,6 +56,28 @@ def test_tenure_answers_as_the_peer(name, engine):
     theirs = peer_trials(name)
     ours = compare.ask_tenure(*MODELS[name], theirs[0], Options(engine))
     fault = compare.judge(ours, theirs)
+    assert not fault, fault
+
+
+@pytest.fixture(scope="module")
+def android_folder():
+    dev = Path(__file__).parents[2] / "bindings/react-native/dev"
+    return subprocess.check_output([dev, "libraries"], text=True).strip()
+
+
+def on_android(folder, side):
+    for name in "c", "m", "dl", "log":  # the shim, where the loader would not look
+        ctypes.CDLL(f"{folder}/lib{name}.so")
+    os.environ["TENURE_TFLITE"] = f"{folder}/libtensorflowlite_jni.so"
+    yield from side
+    assert "libtensorflowlite_jni.so" in Path("/proc/self/maps").read_text()
+
+
+@pytest.mark.parametrize("name", [name for name, engine in CASES if engine == "tflite"])
+def test_androids_tflite_answers_as_the_peer(name, android_folder):
+    (path, peer), theirs = MODELS[name], peer_trials(name)
+    side = compare.tenure_side(path, "tflite", theirs[0].runs, peer, None)
+    fault = compare.judge(compare.apart(on_android(android_folder, side), Options()), theirs)
     assert not fault, fault
 
 

@@ -41,7 +41,7 @@ module.exports = async function bundle(files, out) {
     const folders = []
     for (const app of files) {
       const options = {
-        ...server.constructor.DEFAULT_BUNDLE_OPTIONS,
+        .../** @type {any} */ (server.constructor).DEFAULT_BUNDLE_OPTIONS,
         entryFile: path.resolve(__dirname, '../host/js/entry.js'),
         customResolverOptions: { app },
         platform: 'android',
@@ -49,7 +49,7 @@ module.exports = async function bundle(files, out) {
         minify: false,
         unstable_transformProfile: 'hermes-stable',
       }
-      const { code, assets } = await server.build(options, { withAssets: true })
+      const { code, assets = [] } = await server.build(options, { withAssets: true })
       const folder = path.join(out, path.basename(app, '.js'))
       fs.mkdirSync(folder, { recursive: true })
       fs.writeFileSync(`${folder}/app.js`, code)

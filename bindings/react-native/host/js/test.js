@@ -33,6 +33,6 @@ module.exports = function test(name, options, body) {
     native.print(`HOST test ${JSON.stringify({ ...options, name })}`)
     native.finish()
   } else if (name === wanted) {
-    setTimeout(run, 0, body) // once the rest of the file has run
+    setTimeout(run, 0, /** @type {() => unknown} */ (body)) // once the rest of the file has run
   }
 }

@@ -1,0 +1,9 @@
+'use strict'
+
+const globals = require('globals')
+const node = require('../node/eslint.config.js')
+
+module.exports = [
+  ...node,
+  { files: ['**/*.{js,jsx}'], languageOptions: { globals: { gc: false, residentMiB: false, __DEV__: false } } },
+]

@@ -1,0 +1,50 @@
+'use strict'
+
+const { assert, test, ...host } = require('host')
+const { loadTensorflowModel, memory } = require('tenure/fast-tflite')
+const { MODELS, flipAgainstFrames, makeFlipper, startCamera } = require('./frames')
+
+const LONG = host.env('TENURE_LONG') === '1'
+const FLIPS = LONG ? 5000 : 100
+const FLIPS_A_RELOAD = LONG ? 10 : 4
+
+for (const allocator of ['glibc', 'scudo']) {
+  test(`Pose stays down while frames arrive, on ${allocator}`, { allocator }, async () => {
+    const found = await flipAgainstFrames(await loadTensorflowModel(MODELS.Pose), LONG ? 40 : 2)
+    console.log(found)
+    assert.ok(found.held > 50 && found.highest < 20, JSON.stringify(found))
+  })
+}
+
+test(`${FLIPS} flips against frames leave no drift`, { allocator: 'scudo' }, async () => {
+  const found = await flipAgainstFrames(await loadTensorflowModel(MODELS.Face), FLIPS)
+  console.log(found)
+  assert.ok(found.drift < 3, JSON.stringify(found))
+})
+
+// Each round is a new runtime. It ends with frames arriving, work pending and nothing disposed.
+test(`${FLIPS} flips among reloads leave nothing behind`, { allocator: 'scudo' }, async () => {
+  const rounds = FLIPS / FLIPS_A_RELOAD
+  const { round = 0, ...before } = host.carried ?? {}
+  await host.until(() => memory().total.now === 0) // the last round's models go by themselves
+
+  const model = await loadTensorflowModel(MODELS.Face)
+  const camera = startCamera(model)
+  const flip = makeFlipper(model, camera)
+  for (let turn = 1; turn < FLIPS_A_RELOAD; turn++) await flip(turn)
+  const now = { mib: (await flip.settled()).background, descriptors: host.descriptorCount() }
+  if (round % 5 === 0) console.log(round, now, host.threadCount())
+
+  if (round === rounds) {
+    model.dispose()
+    await camera.ended()
+    assert.equal(now.descriptors, before.descriptors)
+    assert.ok(now.mib - before.mib < 10, `${before.mib} MiB became ${now.mib}`)
+    return
+  }
+  host.setAppState('active')
+  if (round % 2) await camera.nextProcessed()
+  if (round % 3 === 0) host.setAppState('background')
+  if (round % 5 === 0) loadTensorflowModel(MODELS.Face)
+  await host.reload({ ...(round <= 5 ? now : before), round: round + 1 })
+})
