@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import subprocess
 import sys
 from functools import cache
@@ -59,6 +60,19 @@ def test_tenure_answers_as_the_peer(name, engine):
     assert not fault, fault
 
 
+# What TFLite 2.16 does instead; see "Older libraries" in docs/engines/tflite.md.
+TOO_NEW_FOR_ANDROID = {
+    **{
+        f"{form}-dynamic_range": "refuses it: .* lacks the operator FULLY_CONNECTED, version 12"
+        for form in ("attention", "dense", "flatten", "gru", "layer_norm", "lstm", "lstm_loop")
+    },
+    "attention-16x8": "refuses it: .* cannot compute FULLY_CONNECTED",
+    "transposed-dynamic_range": "refuses it: .* cannot compute TRANSPOSE_CONV",
+    "dense-16x8": "^$|differs by [2-8],",  # of int16's steps
+    "gru-16x8": "differs by",
+}
+
+
 @pytest.fixture(scope="module")
 def android_folder():
     dev = Path(__file__).parents[2] / "bindings/react-native/dev"
@@ -78,7 +92,7 @@ def test_androids_tflite_answers_as_the_peer(name, android_folder):
     (path, peer), theirs = MODELS[name], peer_trials(name)
     side = compare.tenure_side(path, "tflite", theirs[0].runs, peer, None)
     fault = compare.judge(compare.apart(on_android(android_folder, side), Options()), theirs)
-    assert not fault, fault
+    assert re.search(TOO_NEW_FOR_ANDROID.get(name.removesuffix(".tflite"), "^$"), fault), fault
 
 
 def test_prepared_models_answer_as_the_peer(tmp_path):

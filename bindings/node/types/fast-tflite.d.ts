@@ -10,7 +10,9 @@ export {
   TenureError,
 } from './index.js'
 
-export type TensorflowModelDelegate = 'metal' | 'core-ml' | 'nnapi' | 'android-gpu' | 'xnnpack'
+/** XNNPACK takes what the others leave, unless `cpu` is among them. */
+export type TensorflowModelDelegate =
+  'metal' | 'core-ml' | 'nnapi' | 'android-gpu' | 'xnnpack' | 'cpu'
 
 export type TensorDataType = DType | 'resource' | 'variant' | 'none'
 

@@ -13,13 +13,14 @@ const { measure, label, ...given } = JSON.parse(env('MEASURE'))
 const library = (side) => (side === 'peer' ? openPeer() : tenure)
 
 const MEASURES = {
-  /** No option is set, but where a row says so. The peer always has one thread. */
-  async frame({ model, calls, pairs }) {
+  /** The peer has one thread, and XNNPACK only where the library applies it unasked. */
+  async frame({ model, calls, pairs, tflite }) {
     const load = (side) => library(side).loadTensorflowModel(MODELS[model], [])
     const [peer, twin, ours] = [await load('peer'), await load('peer'), await load('tenure')]
-    const oneThread = await tenure.loadTensorflowModel(MODELS[model], [], { threads: 1 })
+    const delegates = tflite === 'current' ? [] : ['cpu']
+    const alike = await tenure.loadTensorflowModel(MODELS[model], delegates, { threads: 1 })
     const inputs = makeInputs(ours)
-    const filled = { outputs: ours.runSync(inputs) }
+    const filled = { outputs: alike.runSync(inputs) }
     assert.deepEqual(filled.outputs, peer.runSync(inputs))
 
     const repeat = (frame, target) => ({
@@ -31,9 +32,9 @@ const MEASURES = {
     const sides = {
       peer: repeat(() => peer.runSync(inputs)),
       control: repeat(() => twin.runSync(inputs)),
-      runSync: repeat(() => ours.runSync(inputs), '<= 1.0'),
-      'one thread': repeat(() => oneThread.runSync(inputs), '<= 1.0'),
-      'one thread, into buffers': repeat(() => oneThread.runSync(inputs, filled), '<= 1.0'),
+      'by default': repeat(() => ours.runSync(inputs)),
+      'same delegates': repeat(() => alike.runSync(inputs), '<= 1.0'),
+      'same delegates, into buffers': repeat(() => alike.runSync(inputs, filled), '<= 1.0'),
     }
     await compareTimes(label, sides, { pairs, calls })
   },
@@ -104,7 +105,12 @@ const MEASURES = {
   async flips({ model, times }) {
     const found = await flipAgainstFrames(await tenure.loadTensorflowModel(MODELS[model]), times)
     row(`${label}, given back in the background, private MiB`, '', found.held.toFixed(1))
-    row(`${label}, drift, private MiB`, '', found.drift.toFixed(2), `${found.highest.toFixed(1)} at most`)
+    row(
+      `${label}, drift, private MiB`,
+      '',
+      found.drift.toFixed(2),
+      `${found.highest.toFixed(1)} at most`,
+    )
   },
 }
 

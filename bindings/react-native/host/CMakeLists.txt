@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.19)
 project(hermes_host LANGUAGES C CXX)
 
-set(TENURE_ISOLATION OFF CACHE BOOL "")
+set(TENURE_SYSTEM Android CACHE STRING "" FORCE)
 add_subdirectory(../../.. core EXCLUDE_FROM_ALL)
 
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

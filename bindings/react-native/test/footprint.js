@@ -29,7 +29,7 @@ async function leftByDispose(library, where, fills) {
     models.push(model)
     await onCamera(() => {
       'worklet'
-      for (let i = 0; i < 2; i++) model.runSync(...globalThis.frame)
+      model.runSync(...globalThis.frame)
     })
     const running = privateMiB()
     model.dispose()

@@ -37,7 +37,11 @@ function listTests(folder) {
 /** @type {(folder: string, test: any) => boolean} */
 function runTest(folder, test) {
   const started = Date.now()
-  const result = runHost(folder, { ...test, env: { ...test.env, HOST_TEST: test.name } }, { timeout })
+  const result = runHost(
+    folder,
+    { ...test, env: { ...test.env, HOST_TEST: test.name } },
+    { timeout },
+  )
   const printed = result.stdout.replace(/^HOST passed\n/m, '')
   const passed = result.status === 0 && printed !== result.stdout
   const title = `${path.basename(folder, '.test')}: ${test.name}`

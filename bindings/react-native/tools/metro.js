@@ -34,7 +34,9 @@ module.exports = (files) => {
     fileMapCacheDirectory: `${root}/build/react-native`,
     resolver: {
       assetExts: [...defaults.resolver.assetExts, 'tflite'],
-      blockList: [`${root}/build/`, `${root}/bindings/.*/node_modules`].map((at) => RegExp(`^${at}`)),
+      blockList: [`${root}/build/`, `${root}/bindings/.*/node_modules`].map((at) =>
+        RegExp(`^${at}`),
+      ),
       extraNodeModules: { tenure: root, ...models },
       nodeModulesPaths: [modules],
       resolveRequest,

@@ -32,7 +32,8 @@ function checkLoad(asked, given) {
   const options = checkOptions(given, OWN_LOAD_OPTIONS)
   checkSignal(options.signal)
   // A list replaces the core's default, which is still to take what the others leave.
-  const delegates = asked.length > 0 ? [...new Set([...asked.map(coreName), 'xnnpack'])] : []
+  const rest = asked.length === 0 || asked.includes('cpu') ? [] : ['xnnpack']
+  const delegates = [...new Set([...asked.map(coreName), ...rest])]
   return { options, delegates }
 }
 

@@ -54,7 +54,9 @@ Object.assign(globalThis, require('./timers'), {
   },
 })
 
-const { AbortController } = require('react-native/src/private/webapis/dom/abort-api/AbortController')
+const {
+  AbortController,
+} = require('react-native/src/private/webapis/dom/abort-api/AbortController')
 const { AbortSignal_public } = require('react-native/src/private/webapis/dom/abort-api/AbortSignal')
 Object.assign(globalThis, { AbortController, AbortSignal: AbortSignal_public })
 
