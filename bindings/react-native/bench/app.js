@@ -2,7 +2,16 @@
 
 // Makes the one measure that main.js names.
 
-const { assert, env, gc, privateMiB, residentMiB, setAppState, until } = require('host')
+const {
+  PEER_XNNPACK,
+  assert,
+  env,
+  gc,
+  privateMiB,
+  residentMiB,
+  setAppState,
+  until,
+} = require('host')
 const { AppState } = require('react-native')
 const tenure = require('tenure/fast-tflite')
 const { leftByDispose } = require('../test/footprint')
@@ -13,15 +22,15 @@ const { measure, label, ...given } = JSON.parse(env('MEASURE'))
 const library = (side) => (side === 'peer' ? openPeer() : tenure)
 
 const MEASURES = {
-  /** The peer has one thread, and XNNPACK only where the library applies it unasked. */
-  async frame({ model, calls, pairs, tflite }) {
-    const load = (side) => library(side).loadTensorflowModel(MODELS[model], [])
-    const [peer, twin, ours] = [await load('peer'), await load('peer'), await load('tenure')]
-    const delegates = tflite === 'current' ? [] : ['cpu']
-    const alike = await tenure.loadTensorflowModel(MODELS[model], delegates, { threads: 1 })
+  /** Both with no option, or both on XNNPACK with one thread. */
+  async frame({ model, calls, pairs, alike, tflite }) {
+    const loadPeer = () => openPeer().loadTensorflowModel(MODELS[model], alike ? PEER_XNNPACK : [])
+    const [peer, twin] = [await loadPeer(), await loadPeer()]
+    const ours = await tenure.loadTensorflowModel(MODELS[model], [], alike && { threads: 1 })
+    if (tflite === 'current') await ours.prepareAsync() // and not while it is timed
     const inputs = makeInputs(ours)
-    const filled = { outputs: alike.runSync(inputs) }
-    assert.deepEqual(filled.outputs, peer.runSync(inputs))
+    const filled = { outputs: ours.runSync(inputs) }
+    if (alike) assert.deepEqual(filled.outputs, peer.runSync(inputs))
 
     const repeat = (frame, target) => ({
       target,
@@ -32,9 +41,8 @@ const MEASURES = {
     const sides = {
       peer: repeat(() => peer.runSync(inputs)),
       control: repeat(() => twin.runSync(inputs)),
-      'by default': repeat(() => ours.runSync(inputs)),
-      'same delegates': repeat(() => alike.runSync(inputs), '<= 1.0'),
-      'same delegates, into buffers': repeat(() => alike.runSync(inputs, filled), '<= 1.0'),
+      runSync: repeat(() => ours.runSync(inputs), '<= 1.0'),
+      'into buffers': repeat(() => ours.runSync(inputs, filled), '<= 1.0'),
     }
     await compareTimes(label, sides, { pairs, calls })
   },
@@ -48,7 +56,7 @@ const MEASURES = {
   },
 
   /** Ours first, so that it is not spared any cost that the two share. */
-  async running() {
+  async running({ alike }) {
     const found = {}
     for (const side of ['tenure', 'peer']) {
       const { loadTensorflowModel } = library(side)
@@ -56,7 +64,10 @@ const MEASURES = {
       tiny.runSync(makeInputs(tiny))
       const inputs = [new Float32Array(256 * 256 * 3).fill(0.5).buffer]
       const base = { own: privateMiB(), all: residentMiB() }
-      const model = await loadTensorflowModel(MODELS.Pose, [])
+      const model = await loadTensorflowModel(
+        MODELS.Pose,
+        alike && side === 'peer' ? PEER_XNNPACK : [],
+      )
       const measureNow = (when) => {
         for (let i = 0; i < 5; i++) model.runSync(inputs)
         const own = (found[side] = privateMiB() - base.own)
@@ -75,15 +86,19 @@ const MEASURES = {
   },
 
   /** The peer's only way to give memory back is to drop the model, and load it again. */
-  async firstFrame({ pairs, prepares }) {
+  async firstFrame({ pairs, alike, tflite }) {
     const peer = openPeer()
-    const model = await tenure.loadTensorflowModel(MODELS.Pose, [])
+    const model = await tenure.loadTensorflowModel(MODELS.Pose, [], alike && { threads: 1 })
+    const prepares = tflite === 'current'
     if (prepares) await model.prepareAsync()
     const inputs = makeInputs(model)
     tenure.followAppState(AppState)
     const loadAgain = {
       before: gc,
-      timed: async () => void (await peer.loadTensorflowModel(MODELS.Pose, [])).runSync(inputs),
+      timed: async () =>
+        void (await peer.loadTensorflowModel(MODELS.Pose, alike ? PEER_XNNPACK : [])).runSync(
+          inputs,
+        ),
     }
     const comeBack = {
       target: prepares ? '<= 0.7' : '',
@@ -98,7 +113,11 @@ const MEASURES = {
         model.runSync(inputs)
       },
     }
-    const sides = { peer: loadAgain, control: loadAgain, 'after the background': comeBack }
+    const sides = {
+      peer: loadAgain,
+      'control of a load and a frame': loadAgain,
+      'first frame after the background': comeBack,
+    }
     await compareTimes(label, sides, { pairs })
   },
 

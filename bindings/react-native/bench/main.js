@@ -8,20 +8,23 @@ const { apps, runHost } = require('../tools/host')
 
 const current = { tflite: 'current' }
 const pose = { model: 'Pose', calls: 1, pairs: 31 }
+const SETTINGS = { 'no option': {}, 'both on XNNPACK': { alike: true } }
 
 // Its name in app.js, its label, and what it and the host are given.
 const MEASURES = [
-  ['frame', 'Tiny, a frame', { model: 'Tiny', calls: 2000, pairs: 61 }],
-  ['frame', 'Pose, TFLite 2.16, a frame', pose],
-  ['frame', 'Pose, current TFLite, a frame', { ...pose, ...current }],
+  ...Object.entries(SETTINGS).flatMap(([how, set]) => [
+    ['frame', `Tiny, TFLite 2.16, ${how}`, { ...set, model: 'Tiny', calls: 2000, pairs: 61 }],
+    ['frame', `Pose, TFLite 2.16, ${how}`, { ...set, ...pose }],
+    ['frame', `Pose, current TFLite, ${how}`, { ...set, ...pose, ...current }],
+    ['firstFrame', `Pose, TFLite 2.16, ${how}`, { ...set, ...pose }],
+    ['firstFrame', `Pose, current TFLite, ${how}`, { ...set, ...pose, ...current }],
+    ['running', `Pose, current TFLite, ${how}`, { ...set, ...current, allocator: 'scudo' }],
+  ]),
   ...['glibc', 'scudo'].flatMap((allocator) => [
     ['dispose', `Pose, ${allocator}`, { side: 'tenure', where: 'here', allocator }],
     ['dispose', `Pose, ${allocator}, a worklet`, { side: 'tenure', where: 'worklet', allocator }],
     ['dispose', `Pose, ${allocator}`, { side: 'peer', where: 'here', allocator }],
-    ['running', `Pose, current TFLite, ${allocator}`, { allocator, ...current }],
   ]),
-  ['firstFrame', 'Pose, TFLite 2.16, first frame', pose],
-  ['firstFrame', 'Pose, current TFLite, first frame', { ...pose, ...current, prepares: true }],
   ['flips', 'Face, scudo, 5000 flips', { model: 'Face', times: 5000, allocator: 'scudo' }],
 ]
 

@@ -1,8 +1,8 @@
 'use strict'
 
-// Beside the real react-native-fast-tflite, on the same TFLite. On Android's, it has no delegate.
+// Beside the real react-native-fast-tflite, on the same TFLite.
 
-const { assert, installPeer, test } = require('host')
+const { assert, installPeer, test, PEER_XNNPACK } = require('host')
 const { loadTensorflowModel } = require('tenure/fast-tflite')
 const { MODELS, makeInputs } = require('./frames')
 
@@ -17,17 +17,20 @@ for (const [name, asset] of Object.entries(MODELS)) {
   test(`${name} has the same tensors and answers`, async () => {
     installPeer()
     console.log = () => {} // it logs each load
-    const theirs = await require('react-native-fast-tflite').loadTensorflowModel(asset, [])
-    const inputs = makeInputs(theirs)
-    const expected = theirs.runSync(inputs)
-    assert.ok(new Float32Array(expected[0]).some(Boolean))
-
-    const alike = await loadTensorflowModel(asset, ['cpu'], { threads: 1 })
-    assert.deepEqual(alike.runSync(inputs), expected, 'to the bit, with the same delegates')
-
+    const peer = require('react-native-fast-tflite')
+    const theirs = await peer.loadTensorflowModel(asset, [])
     const ours = await loadTensorflowModel(asset, [])
     for (const key of ['inputs', 'outputs', 'delegates']) assert.deepEqual(ours[key], theirs[key])
-    const distances = (await ours.run(inputs)).map((output, i) => distance(output, expected[i]))
-    assert.ok(Math.max(...distances) < 1e-3, `by default, they differ by ${distances}`)
+
+    const inputs = makeInputs(ours)
+    const [got, plain] = [await ours.run(inputs), theirs.runSync(inputs)]
+    const distances = got.map((output, i) => distance(output, plain[i]))
+    assert.ok(Math.max(...distances) < 1e-3, `with no option, they differ by ${distances}`)
+
+    const accelerated = await peer.loadTensorflowModel(asset, PEER_XNNPACK)
+    assert.deepEqual(ours.runSync(inputs), accelerated.runSync(inputs), 'on XNNPACK')
+    // It sets no thread count, and TFLite then splits convolutions in four.
+    const bare = await loadTensorflowModel(asset, ['cpu'], { threads: 4 })
+    assert.deepEqual(bare.runSync(inputs), plain, 'with no delegate')
   })
 }

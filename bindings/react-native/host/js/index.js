@@ -65,4 +65,6 @@ module.exports = {
 
   /** Call this before requiring react-native-fast-tflite. @type {() => void} */
   installPeer: native.installPeer,
+  /** The delegates that give that library XNNPACK on one thread; see vendor/peer.hpp. */
+  PEER_XNNPACK: ['android-gpu'],
 }
