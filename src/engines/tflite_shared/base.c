@@ -4,6 +4,8 @@
 
 #define SMALL_BLOCKS (2 << 20) /* what even the least of models may ask of the heap */
 #define TENSORS_AT_ONCE 3      /* an operator with two inputs */
+#define SLIGHT_BYTES (256 << 10)
+#define SLIGHT_WORK 1e6 /* multiplications: about what it costs to wake a thread */
 
 /* The engines abort, crash or hang when they are refused memory or a thread, so the system is
  * asked first, and for both at once, since stacks take address space too. */
@@ -59,15 +61,35 @@ static tn_status find_bytes(const tn_build *build, tn_bytes *model, tn_bytes *we
   return tn__source_map_prepared(build->source, TN_PREPARED_WEIGHTS, weights, error);
 }
 
+/* By default, a model that is sure to have next to nothing to do keeps to the caller's thread. */
+static tn_status choose_threads(tn_tflite_base *base, const tn_build *build, tn_error *error) {
+  const tn_tflite_file *file = &base->file;
+  base->threads = build->threads;
+  if (build->options->threads || file->subgraph_count > 1 || file->entries[0].resizable ||
+      file->bytes.bytes > SLIGHT_BYTES || file->largest_tensor > SLIGHT_BYTES) {
+    return TN_OK;
+  }
+  double *work = NULL;
+  double total = 0;
+  size_t count = 0;
+  TN_TRY(tn__tflite_work(file, 0, NULL, &work, &count, error));
+  for (size_t i = 0; i < count; i++) {
+    total += work[i];
+  }
+  tn__free(work);
+  base->threads = total < SLIGHT_WORK ? 1 : base->threads;
+  return TN_OK;
+}
+
 tn_status tn__tflite_open(tn_tflite_base *base, const char *engine, const tn_tflite_steps *steps,
                           const tn_build *build, tn_bytes model, tn_error *error) {
   base->steps = steps;
   base->ledger = build->ledger;
-  base->threads = build->threads;
   base->stages.file = &base->file;
   tn_bytes weights = {0};
   TN_TRY(find_bytes(build, &model, &weights, error));
   TN_TRY(tn__tflite_describe(engine, build, model, &base->file, error));
+  TN_TRY(choose_threads(base, build, error));
   TN_TRY(tn__weights_init(&base->weights, &base->file, base->ledger, weights, error));
   TN_TRY(tn__scratch_init(&base->scratch, &base->file, &base->inspector, error));
   for (size_t i = 0; i < base->file.entry_count; i++) {

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "engines/tflite/lite.h"
+#include "os/resources.h"
 
 static tn_value borrow(float *data) {
   tn_tensor_options options = {
@@ -64,6 +65,26 @@ static void uses_the_threads_that_it_is_given(void **engine) {
   assert_int_equal(thread_count(), before);
 }
 
+static void by_default_a_tiny_model_starts_no_threads(void **engine) {
+  tn_model_dispose(load_on(*engine, "add"), 0);
+  int at_first = thread_count();
+  const char *names[] = {"add", "face_detection_short_range"};
+  tn_model models[TN_COUNT(names)];
+  for (size_t i = 0; i < TN_COUNT(names); i++) {
+    int before = thread_count();
+    test_path path = lite_path(names[i]);
+    tn_load_options options = {.size = sizeof options, .path = path.text, .engine = *engine};
+    assert_ok(tn_model_load(&options, &models[i], &last_error));
+    int started = thread_count() - before;
+    assert_true(i == 0 ? started <= 0 : started > 0 || tn__core_count() == 1);
+  }
+  tn_model_dispose(models[0], 0);
+  tn_model_dispose(models[1], 0);
+  for (int waited = 0; thread_count() > at_first && waited < 5000; waited++) {
+    sleep_ms(1);
+  }
+}
+
 static void skips_an_accelerator_unless_it_is_required(void **state) {
   (void)state;
   tn_delegate delegates[] = {{.name = "gpu"}, {.name = "xnnpack"}};
@@ -93,6 +114,7 @@ int main(void) {
       cmocka_unit_test(says_what_its_loader_refuses),
       ON_BOTH(uses_the_threads_that_it_is_given),
       cmocka_unit_test(skips_an_accelerator_unless_it_is_required),
+      ON_BOTH(by_default_a_tiny_model_starts_no_threads),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
