@@ -108,6 +108,12 @@ static tn_status resize_inputs(tn_tflite *t, const tn_call *call, tn_error *erro
     if (tn__tflite_same_shape(tensor, value)) {
       continue;
     }
+    if (t->base.built && t->base.file.breaks_at_resize) {
+      return tn__fail(error, TN_STATEFUL,
+                      "%s cannot resize a model that computes in float16 and keep its state. Reset "
+                      "the model first.",
+                      tn__tfl.title);
+    }
     int dims[TN_MAX_RANK];
     int32_t rank = (int32_t)value->rank;
     TN_TRY(tn__tflite_dims(tensor, value, name, dims, error));

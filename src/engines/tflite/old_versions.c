@@ -3,6 +3,8 @@
  * the releases were found. */
 #include "engines/tflite/old_versions.h"
 
+#define FIRST_SAFE_WITH_FLOAT16 23
+
 typedef enum { ANY_SCALES, PER_CHANNEL, BLOCKWISE } scaling;
 
 /* Fields left at zero match anything. */
@@ -65,9 +67,23 @@ static bool falls_into(const gap *known, tn_table op, tn_vector tensors) {
            tn__flat_u8(tn__flat_table(op, OPERATOR_OPTIONS), FULLY_CONNECTED_ASYMMETRIC_INPUTS));
 }
 
+/* For a resize, an older library takes its delegates back. It then points each float16 input at the
+ * result of its DEQUANTIZE, and so at no tensor if there is none. */
+static bool breaks_at_resize(int32_t builtin, tn_table op, tn_vector tensors) {
+  if (tn__tfl.minor_version >= FIRST_SAFE_WITH_FLOAT16 || builtin == OP_DEQUANTIZE) {
+    return false;
+  }
+  for (size_t i = 0; i < tn__flat_vector(op, OPERATOR_INPUTS, 4).count; i++) {
+    if (tn__tflite_dtype(operand(op, OPERATOR_INPUTS, i, tensors)) == TN_FLOAT16) {
+      return true;
+    }
+  }
+  return false;
+}
+
 static tn_status check_operator(tn_tflite_file *file, int32_t builtin, tn_table op,
                                 tn_vector tensors, tn_error *error) {
-  (void)file;
+  file->breaks_at_resize |= breaks_at_resize(builtin, op, tensors);
   for (const gap *known = gaps; known < gaps + TN_COUNT(gaps); known++) {
     if (known->builtin == builtin && tn__tfl.minor_version < known->closed_in &&
         falls_into(known, op, tensors)) {

@@ -45,6 +45,7 @@ typedef struct {
   bool calls_a_signature;      /* an operator runs a subgraph that a run can start at too */
   bool resizes_variable;       /* it assigns one a value whose size the file does not fix */
   bool any_input_shape;        /* the setting tflite.resize */
+  bool breaks_at_resize;       /* in this library, so new shapes need a new interpreter */
   const char *against_xnnpack; /* why it must be kept from this model, or NULL */
   const char *rare_feature;    /* one that LiteRT's loader refuses; NULL if there is none */
 } tn_tflite_file;
