@@ -102,6 +102,7 @@ void startLoad(jsi::Runtime &runtime, Request request, Job &job) {
   }
   std::shared_ptr<void> opened;
   if (const char *uri = request.text("resource")) {
+    options.name = options.name ? options.name : uri;
     opened = ask(runtime, TN_NOT_FOUND, [&] { return platform::openResource(uri, options); });
   } else if (jsi::Value given = request["buffer"]; given.isObject()) {
     jsi::ArrayBuffer buffer = given.getObject(runtime).getArrayBuffer(runtime);
@@ -126,6 +127,7 @@ class Module final : public Steerable {
   void loadHybridMethods() override {
     Steerable::loadHybridMethods();
     registerHybrids(this, [](Prototype &prototype) {
+      prototype.registerRawHybridMethod("dispose", 0, &Module::raw<keep>);
       prototype.registerRawHybridMethod("connect", 1, &Module::raw<connect>);
       prototype.registerRawHybridMethod("load", 1, &Module::raw<load>);
       prototype.registerRawHybridMethod("attach", 1, &Module::raw<attach>);
@@ -138,6 +140,11 @@ class Module final : public Steerable {
   jsi::Value raw(jsi::Runtime &runtime, const jsi::Value &self, const jsi::Value *arguments,
                  size_t count) {
     return Function({runtime, self, arguments, count});
+  }
+
+  // Apps hold this object as `allModels`, and Nitro's own dispose would make the next load crash.
+  static jsi::Value keep(const Call &call) {
+    refuse(call.runtime, "allModels cannot be disposed. Dispose each model.");
   }
 
   static jsi::Value connect(const Call &call) {

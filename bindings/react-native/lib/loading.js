@@ -13,9 +13,6 @@ const { native } = require('./native')
 /** @import * as api from '../../node/types/fast-tflite' */
 /** @import { Place } from './native' */
 
-/** @param {number} asset */
-const findAsset = (asset) => Image.resolveAssetSource(asset)?.uri
-
 /** @param {readonly string[]} asked */
 const withCoreNames = (asked) => asked.flatMap((delegate) => [delegate, coreName(delegate)])
 
@@ -38,10 +35,19 @@ const loadTensorflowModel = async (source, asked = [], given) => {
   try {
     const { options, delegates } = checkLoad(asked, given)
     const { signal } = options
-    const place = toPlace(await resolveSource(source, signal, findAsset))
+    /** @type {string | undefined} */
+    let asset
+    const found = await resolveSource(
+      source,
+      signal,
+      (id) => (asset = Image.resolveAssetSource(id)?.uri),
+    )
+    const place = toPlace(found)
+    // The app's own files never change, so they are safe to map.
+    const { cache = !('buffer' in place), map = found === asset } = options
     const loading = native.load({
       ...place,
-      ...flattenLoad({ ...options, cache: options.cache ?? !('buffer' in place) }),
+      ...flattenLoad({ ...options, cache, map }),
       asked: withCoreNames(asked),
       delegates,
       signal,
