@@ -14,27 +14,74 @@
 #include "files.h"
 #include "print.h"
 
-bool package_for(const char *engine, package *found, tn_error *error) {
+/* How the makers' files are named for one system. */
+typedef struct {
+  const char *system, *machine;
+  const char *onnx_tag, *tag; /* of ONNX Runtime's wheel, and of the others */
+  const char *tensorflow, *tensorflow_wheel;
+  const char *in_npm;
+  bool runs_litert;
+} platform;
+
+/* clang-format off */
+static const platform platforms[] = {
+  {"Linux", "x86_64", "manylinux_2_28_x86_64", "manylinux_2_27_x86_64",
+   "tensorflow-cpu==2.22.1", "tensorflow_cpu-2.22.1-cp311-cp311", "package/bin/*/linux/x64/lib*.so*", true},
+  {"Linux", "aarch64", "manylinux_2_28_aarch64", "manylinux_2_27_aarch64",
+   "tensorflow==2.22.1", "tensorflow-2.22.1-cp311-cp311", "package/bin/*/linux/arm64/lib*.so*", true},
+  {"Darwin", "arm64", "macosx_14_0_arm64", "macosx_12_0_arm64",
+   "tensorflow==2.22.1", "tensorflow-2.22.1-cp311-cp311", "package/bin/*/darwin/arm64/libonnxruntime.1.dylib", false}};
+/* clang-format on */
+
+static const platform *this_platform(tn_error *error) {
   struct utsname system = {0};
   uname(&system);
-  bool arm = !strcmp(system.machine, "aarch64");
-  if (strcmp(system.sysname, "Linux") != 0 || (!arm && strcmp(system.machine, "x86_64") != 0)) {
-    return fail(error, "Engines can be installed on Linux for x86-64 and ARM64, not on %s for %s.",
-                system.sysname, system.machine);
+  for (const platform *one = platforms; one < platforms + COUNT(platforms); one++) {
+    if (!strcmp(one->system, system.sysname) && !strcmp(one->machine, system.machine)) {
+      return one;
+    }
+  }
+  set_message(error,
+              "Engines can be installed on Linux for x86-64 and ARM64, and on macOS for ARM64, not "
+              "on %s for %s.",
+              system.sysname, system.machine);
+  return NULL;
+}
+
+bool package_for(const char *engine, package *found, tn_error *error) {
+  const platform *here = this_platform(error);
+  if (!here) {
+    return false;
+  }
+  if (!here->runs_litert && !strcmp(engine, "litert")) {
+    return fail(error, "tenure cannot use LiteRT here. Install tflite, which runs the same files.");
   }
   const package packages[] = {
       {"onnx",
        "onnxruntime==1.32.0",
        "onnxruntime-node@1.31.1",
-       {"onnxruntime/capi/lib*.so*", "onnxruntime/LICENSE", "onnxruntime/ThirdPartyNotices.txt",
-        "onnxruntime/Privacy.md",
-        arm ? "package/bin/*/linux/arm64/lib*.so*" : "package/bin/*/linux/x64/lib*.so*"}},
-      {"tflite", "litert-lm-api==0.18.1", NULL, {"litert_lm/lib*.so"}},
-      {"litert", "ai-edge-litert==2.4.1", NULL, {"ai_edge_litert/libLiteRt.so"}},
-      {"tensorflow",
-       arm ? "tensorflow==2.22.1" : "tensorflow-cpu==2.22.1",
+       "onnxruntime-1.32.0-cp311-cp311",
+       here->onnx_tag,
+       {"onnxruntime/capi/lib*.so*", "onnxruntime/capi/lib*.dylib", "onnxruntime/LICENSE",
+        "onnxruntime/ThirdPartyNotices.txt", "onnxruntime/Privacy.md", here->in_npm}},
+      {"tflite",
+       "litert-lm-api==0.18.1",
        NULL,
-       {"tensorflow/lib*.so.2", "tensorflow/THIRD_PARTY_NOTICES.txt"}}};
+       "litert_lm_api-0.18.1-py3-none",
+       here->tag,
+       {"litert_lm/lib*.so", "litert_lm/lib*.dylib"}},
+      {"litert",
+       "ai-edge-litert==2.4.1",
+       NULL,
+       "ai_edge_litert-2.4.1-cp311-cp311",
+       here->tag,
+       {"ai_edge_litert/libLiteRt.so"}},
+      {"tensorflow",
+       here->tensorflow,
+       NULL,
+       here->tensorflow_wheel,
+       here->tag,
+       {"tensorflow/lib*.so.2", "tensorflow/lib*.2.dylib", "tensorflow/THIRD_PARTY_NOTICES.txt"}}};
   for (size_t i = 0; i < COUNT(packages); i++) {
     if (!strcmp(packages[i].engine, engine)) {
       *found = packages[i];
@@ -117,9 +164,10 @@ bool package_download(const package *wanted, const char *folder, const char **so
   if (!pip && !(wanted->npm && works(npm))) {
     return fail(error,
                 "Installing %s needs %s on the PATH; on Debian and Ubuntu, `apt install "
-                "python3-pip` gets pip. Or fetch it elsewhere with `pip download --no-deps %s`, "
-                "and give the file with --from.",
-                wanted->engine, wanted->npm ? "pip or npm" : "pip", wanted->pip);
+                "python3-pip` gets pip. Or download the wheel of %s from PyPI, and add `--from "
+                "%s-%s.whl`.",
+                wanted->engine, wanted->npm ? "pip or npm" : "pip", wanted->pip, wanted->wheel,
+                wanted->wheel_platform);
   }
   *source = pip ? wanted->pip : wanted->npm;
   note("Downloading %s with %s", *source, pip ? "pip" : "npm");

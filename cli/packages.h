@@ -8,7 +8,8 @@ typedef struct {
   const char *engine;
   /* Pinned, as each client spells it. `npm` is NULL where the makers have no build there. */
   const char *pip, *npm;
-  const char *files[6]; /* patterns for what to keep, from either package; ended by NULL */
+  const char *wheel, *wheel_platform; /* the two halves of the name of pip's file */
+  const char *files[7]; /* patterns for what to keep, from either package; ended by NULL */
 } package;
 
 /* Fails where the makers publish no build for this machine. */

@@ -190,10 +190,12 @@ tn_status tn__discover(const tn_engine *engine, const char *chosen, tn_library *
   if (state.tried.status == TN_NO_MEMORY) {
     return tn__no_memory(error);
   }
-  return tn__fail(error, TN_NO_ENGINE,
-                  "%s was not found. %s%s%s `tenure engines install %s`. Tried:%s", engine->title,
-                  naming ? "Correct " : "", naming ? naming : "",
-                  naming ? ", or drop it and run" : "Run", engine->name, state.tried.message);
+  char command[TN_PATH_MAX];
+  tn__command_to_type(command);
+  return tn__fail(error, TN_NO_ENGINE, "%s was not found. %s%s%s `%s engines install %s`. Tried:%s",
+                  engine->title, naming ? "Correct " : "", naming ? naming : "",
+                  naming ? ", or drop it and run" : "Run", command, engine->name,
+                  state.tried.message);
 }
 
 static bool is_the_one(search *state, const char *path) {

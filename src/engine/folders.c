@@ -1,8 +1,10 @@
 #include "engine/folders.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "os/library.h"
 
 typedef struct added_folder {
   struct added_folder *_Atomic next;
@@ -53,4 +55,28 @@ tn_status tn_engine_cache(char **folder, tn_error *error) {
   }
   *folder = tn__strdup(engines);
   return *folder ? TN_OK : tn__no_memory(error);
+}
+
+static bool is_file_in(const char *folder, const char *name, char path[TN_PATH_MAX]) {
+  char joined[TN_PATH_MAX];
+  return tn__path_join(joined, folder, name) && tn__file_kind(joined) == TN_FILE_REGULAR &&
+         tn__path_resolve(joined, path);
+}
+
+static bool find_command(char path[TN_PATH_MAX]) {
+  char folder[TN_PATH_MAX];
+  if (!tn__library_path(&folders, folder)) {
+    return false;
+  }
+  tn__path_to_folder(folder);
+  return is_file_in(folder, "tenure", path) || is_file_in(folder, "../bin/tenure", path);
+}
+
+void tn__command_to_type(char typed[TN_PATH_MAX]) {
+  char path[TN_PATH_MAX];
+  bool found = find_command(path) && !strchr(path, '\'');
+  const char *quote = found && strpbrk(path, " \t\n\"`\\$&|;<>()[]{}*?!") ? "'" : "";
+  if (!found || snprintf(typed, TN_PATH_MAX, "%s%s%s", quote, path, quote) >= TN_PATH_MAX) {
+    snprintf(typed, TN_PATH_MAX, "tenure");
+  }
 }

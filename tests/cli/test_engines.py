@@ -1,12 +1,13 @@
 """`engines install`, from packages laid out as the makers' are, around the real libraries."""
 
 import os
+import re
 import shutil
 import subprocess
 import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import version
+from importlib.metadata import distribution, version
 from pathlib import Path
 
 import pytest
@@ -73,7 +74,7 @@ def test_a_missing_engine_names_the_fix(env):
     assert "needs pip or npm" in failure("engines", "install", "onnx", env=env)
     add_client(env, "npm", "exit 1")
     message = failure("engines", "install", "tflite", env=env)
-    assert "python3-pip" in message and "pip download --no-deps litert-lm-api==" in message
+    assert "python3-pip" in message and "--from litert_lm_api-" in message
 
 
 @pytest.mark.parametrize(
@@ -86,6 +87,9 @@ def test_a_missing_engine_names_the_fix(env):
     ],
 )
 def test_it_asks_for_the_release_that_the_tests_run_on(env, engine, package):
+    (tag, *_) = re.findall("Tag: (.*)", distribution(package).read_text("WHEEL"))
+    wheel = f"{package.replace('-', '_')}-{version(package)}-{tag}.whl"
+    assert f"`--from {wheel}`" in failure("engines", "install", engine, env=env)
     log = add_client(env, "pip3", "exit 1")
     assert "could not download" in failure("engines", "install", engine, env=env)
     assert log.read_text() == f"{package}=={version(package)}\n"
@@ -121,7 +125,7 @@ def test_an_installed_tflite_2_9_is_refused_and_then_replaced(env, tmp_path, in_
     if in_app:
         env["TENURE_TFLITE"] = str(root)
     message = failure("run", MADE / "scalar.tflite", "x=1", env=env)
-    assert "2.9" in message and "`tenure engines install tflite`" in message
+    assert "2.9" in message and " engines install tflite`" in message
 
     add_client(env, "pip3", f'cp -r {SITE}/litert_lm* "$folder"')
     tenure("engines", "install", "tflite", *(["--dir", root] if in_app else []), env=env)
