@@ -47,8 +47,9 @@ void bench_cycles(void);
 void bench_host_heap(void);
 void bench_scale(void);
 
-/* These two run in a process of their own, with their own arguments. */
+/* These three run in a process of their own, with their own arguments. */
 void probe_memory(char **arguments);
 void trace_memory(char **arguments);
+void time_when_asked(const char *workload_name);
 
 #endif

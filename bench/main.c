@@ -62,6 +62,10 @@ int main(int count, char **arguments) {
     trace_memory(arguments + 2);
     return 0;
   }
+  if (count == 3 && strcmp(arguments[1], "paced") == 0) {
+    time_when_asked(arguments[2]);
+    return 0;
+  }
   only = count > 2 ? arguments[2] : NULL;
   int failures = 0;
   for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {

@@ -64,6 +64,21 @@ static void run_reusing(void *context) {
   must(tn_model_run(ours->model, &ours->run, &error), &error);
 }
 
+/* One sample for each byte of standard input, so that prebuilt.py can interleave processes. */
+void time_when_asked(const char *workload_name) {
+  session ours;
+  session_prepare(&ours, workload_named(workload_name));
+  session_load(&ours, 1, 0);
+  side one = {run_reusing, &ours};
+  time_calls(one, 4);
+  int calls = 1 + (int)(0.02 / time_calls(one, 2));
+  while (getchar() != EOF) {
+    printf("%g\n", time_calls(one, calls));
+    fflush(stdout);
+  }
+  session_end(&ours);
+}
+
 static void compare_with_raw(const char *name, uint32_t threads, const char *target) {
   if (!is_wanted(name)) {
     return;
