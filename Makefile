@@ -2,7 +2,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test lint bench coverage soak long fuzz clean
+.PHONY: all demo dist test lint bench coverage soak long fuzz clean
 
 all:
 	cmake -S . -B $(BUILD) --log-level=WARNING
@@ -10,6 +10,10 @@ all:
 
 demo: all
 	scripts/demo $(BUILD)
+
+# Prebuilt packages, for the PLATFORMS of scripts/dist/platforms.toml that are named, or for all.
+dist:
+	scripts/dist/dev build $(PLATFORMS)
 
 test lint bench coverage soak: all
 	scripts/$@
@@ -23,4 +27,4 @@ fuzz:
 	scripts/fuzz 600
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) dist

@@ -15,7 +15,7 @@ Gem::Specification.new do |spec|
   patterns = %w[LICENSE CMakeLists.txt docs/ruby.md {cmake,include,src,cli,worker}/**/*
                 bindings/ruby/{exe,lib,sig}/**/* bindings/ruby/ext/tenure/{*.{c,h},extconf.rb}]
   spec.files = Dir.glob(patterns, base: __dir__).select do |name|
-    File.file?(File.join(__dir__, name)) && !name.start_with?("bindings/ruby/lib/tenure/native")
+    File.file?(File.join(__dir__, name)) && !name.match?(%r{/lib/tenure/(native|[\d.]+)/})
   end
   spec.require_paths = ["bindings/ruby/lib"]
   spec.extensions = ["bindings/ruby/ext/tenure/extconf.rb"]

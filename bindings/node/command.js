@@ -1,11 +1,11 @@
 #!/usr/bin/env node
 'use strict'
 
-// The `tenure` command that npm links. The real one does not exist until the package is built.
+// The `tenure` command that npm links. Where the real one is depends on how it was built.
 
 const { spawn } = require('node:child_process')
 const path = require('node:path')
-const { requireAddon } = require('./lib/host')
+const { binaryFolder, requireAddon } = require('./lib/host')
 
 try {
   requireAddon()
@@ -14,7 +14,7 @@ try {
   process.exit(1)
 }
 
-const command = spawn(path.join(__dirname, 'build', 'tenure'), process.argv.slice(2), {
+const command = spawn(path.join(binaryFolder(), 'tenure'), process.argv.slice(2), {
   stdio: 'inherit',
 })
 for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP'])) {

@@ -44,7 +44,7 @@ static class PackageTests
     {
         using var app = new TemporaryFolder();
         NewApp(app.Path);
-        AddToProject(app.Path, Blocks("xml")[0].Replace("path/to/tenure", Root));
+        AddToProject(app.Path, Blocks("xml")[1].Replace("path/to/tenure", Root));
         string[] examples = Blocks("csharp");
         File.WriteAllText(app["Program.cs"], "using System.Runtime.InteropServices;\nusing Tenure;\n"
             + string.Concat(examples.Select(example => $"{{\n{example.Replace("using Tenure;", "")}}}\n")));
@@ -67,7 +67,7 @@ static class PackageTests
         string app = folder["app"], engines = Path.Join(app, "engines"), published = folder["published"];
         NewApp(app);
         File.Copy(Path.Join(Root, "examples/dotnet/Program.cs"), Path.Join(app, "Program.cs"));
-        AddToProject(app, Blocks("xml")[1]);
+        AddToProject(app, Blocks("xml")[0]);
         Shell.Succeed(new("dotnet", ["pack", Project, "--no-build", "-m:1", "-o", folder["feed"]]));
 
         ProcessStartInfo Bare(string program, params string[] arguments)
@@ -92,6 +92,6 @@ static class PackageTests
         True(Shell.Succeed(Bare(command, "--version")).Contains(Runtime.Version));
 
         (int status, _, string errors) = Shell.Run(Bare(program, Made("batch.onnx")));
-        True(status == 1 && errors.Contains("tenure engines install"), errors);
+        True(status == 1 && errors.Contains(" engines install onnx`"), errors);
     }
 }

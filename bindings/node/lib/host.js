@@ -19,9 +19,23 @@ const onNextTurn = nodeLike ? process.getBuiltinModule('timers').setImmediate : 
 
 const nextTurn = () => onNextTurn && new Promise((resolve) => onNextTurn(resolve))
 
+/** The folder of the addon and the command. One that was built here comes before the prebuilt. */
+function binaryFolder() {
+  const { existsSync } = process.getBuiltinModule('fs')
+  const { join } = process.getBuiltinModule('path')
+  const built = join(__dirname, '../build')
+  return existsSync(join(built, 'tenure.node'))
+    ? built
+    : join(__dirname, '../prebuilt', `${process.platform}-${process.arch}`)
+}
+
 /** @returns {Addon} */
 function requireAddon() {
   try {
+    if (nodeLike && process.getBuiltinModule('fs').existsSync(binaryFolder())) {
+      const { createRequire } = process.getBuiltinModule('module')
+      return createRequire(__filename)(`${binaryFolder()}/tenure.node`)
+    }
     // A literal path, which React Native's Babel plug-in rewrites.
     // @ts-expect-error An addon has no types.
     return require('../build/tenure.node')
@@ -31,7 +45,8 @@ function requireAddon() {
     const { code, message } = /** @type {NodeJS.ErrnoException} */ (cause)
     const problem =
       code === 'MODULE_NOT_FOUND'
-        ? 'has not been built, most likely because the package manager skipped its install script'
+        ? `has not been built for ${process.platform}-${process.arch}. Either the package manager ` +
+          'skipped its install script, or the package has no binaries for this system'
         : `cannot be loaded (${message})`
     throw new TenureError(
       'TN_NOT_BUILT',
@@ -69,4 +84,4 @@ function joinHost(native) {
   }
 }
 
-module.exports = { importers, joinHost, nextTurn, onNextTurn, requireAddon }
+module.exports = { binaryFolder, importers, joinHost, nextTurn, onNextTurn, requireAddon }

@@ -127,6 +127,18 @@ static napi_value connect_runtime(napi_env env, napi_callback_info info) {
   return functions;
 }
 
+#ifdef __APPLE__
+#include <dlfcn.h>
+
+/* What CMakeLists.txt asks of other systems' linkers: the addon is never unloaded. */
+__attribute__((constructor)) static void stay_loaded(void) {
+  Dl_info self;
+  if (dladdr(FUNCTIONS, &self)) {
+    dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  }
+}
+#endif
+
 NAPI_MODULE_INIT() {
   napi_value function = NULL;
   napi_create_function(env, "connect", NAPI_AUTO_LENGTH, connect_runtime, NULL, &function);

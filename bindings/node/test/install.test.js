@@ -45,6 +45,7 @@ async function assertWorks(app) {
   assert.equal((await execute(command, ['nonsense'], { env })).status, 2)
 }
 
+// tests/dist installs the prebuilt tarball.
 describe('installs outside the checkout', { concurrency: 2 }, () => {
   test('from a git URL', async (t) => {
     // A repository of the working tree, which need not be committed.
@@ -84,7 +85,7 @@ describe('installs outside the checkout', { concurrency: 2 }, () => {
     await assertWorks(app)
   })
 
-  test('from a tarball with scripts off, by following the message', async (t) => {
+  test('from a tarball of sources with scripts off, which says how to build', async (t) => {
     const app = makeApp(t)
     const [{ filename, files }] = JSON.parse(
       await succeed(ROOT, 'npm', 'pack', '--json', '--pack-destination', app),
@@ -102,7 +103,5 @@ describe('installs outside the checkout', { concurrency: 2 }, () => {
       env: { ...env, PATH: '' },
     })
     assert.match(bare.stderr, /needs a C compiler.*CMake/)
-    await succeed('/', 'sh', '-c', fix)
-    await assertWorks(app)
   })
 })

@@ -28,17 +28,16 @@ def working_tree(tmp_path):
     return repository
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installing_outside_the_checkout(request, tmp_path, source):
-    wanted = [f"{WHEEL}[onnx]"]
-    if source == "git":
-        wanted = [f"git+{request.getfixturevalue('working_tree').as_uri()}", "onnxruntime"]
+def test_installing_from_git(working_tree, tmp_path):
+    """tests/dist installs the prebuilt wheel."""
+    wanted = f"git+{working_tree.as_uri()}", "onnxruntime"
     command(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     python = tmp_path / "venv/bin/python"
     clean = {"PATH": f"{python.parent}:{os.defpath}", "HOME": str(tmp_path)}
     pip = sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"
     offline = "--no-index", "--find-links", DEV / "wheels"
     building = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    building["SKBUILD_CMAKE_BUILD_TYPE"] = "None"  # without optimisation, the build is quick
     command(*pip, *offline, *wanted, cwd=tmp_path, env=building)
 
     code = """if True:

@@ -2,7 +2,7 @@
 
 require_relative "tenure/errors"
 require_relative "tenure/structs"
-require "tenure/native.so"
+require "tenure/#{RUBY_VERSION[/\d+\.\d+/]}/native.so" # a prebuilt gem has one for each Ruby
 require_relative "tenure/engine_folders"
 require_relative "tenure/events"
 require_relative "tenure/model"

@@ -2,32 +2,19 @@
 
 require_relative "test_helper"
 
-# Installs the gem outside the checkout, as its users do.
+# Installs the gem outside the checkout, from git. tests/dist installs the gems that are built.
 class PackageTest < TenureTest
   parallelize_me!
 
   # Nothing of the checkout's, and no optimisation, which halves the time.
-  CLEAN = { "RUBYLIB" => nil, "CMAKE_BUILD_TYPE" => "Debug" }.freeze
+  CLEAN = { "RUBYLIB" => nil, "CMAKE_BUILD_TYPE" => "None" }.freeze
   APP = <<~RUBY
     require "tenure/onnxruntime"
     model = OnnxRuntime::Model.new(OnnxRuntime::Datasets.example("mul_1.onnx"))
     p model.predict({ X: [[2, 2]] * 3 })["Y"].flatten.sum
-    puts Process.uid, Tenure.start_engine(:onnx).library, File.read("/proc/self/maps")[%r{/.*libtenure.so}]
+    puts Process.uid, Tenure.start_engine(:onnx).library
     Tenure.load(OnnxRuntime::Datasets.example("mul_1.onnx"), isolate: true).close
   RUBY
-
-  def test_from_a_built_gem
-    Dir.mktmpdir do |folder|
-      env = { **CLEAN, "GEM_HOME" => "#{folder}/my gems" }
-      succeed("gem", "build", "-q", "tenure.gemspec", "-o", "#{folder}/t.gem", env:, chdir: ROOT)
-      succeed("gem", "install", "--local", "--no-document", "t.gem", env:, chdir: folder)
-      sum, _, _, core = succeed(RbConfig.ruby, "-e", APP, env:, chdir: folder).lines(chomp: true)
-      assert_equal "42.0", sum
-      assert_includes core, folder
-      assert_includes succeed("#{folder}/my gems/bin/tenure", "inspect", made("add", :onnx), env:),
-                      "sum"
-    end
-  end
 
   def test_through_bundler_with_a_vendored_engine_as_another_user
     Dir.mktmpdir do |folder|

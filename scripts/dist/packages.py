@@ -1,0 +1,99 @@
+"""packages.py FOLDER [PLATFORM...]: builds the packages of those platforms, or of all.
+
+Each is what the language's own tool makes of the checkout, with the binaries added.
+"""
+
+import json
+import re
+import shutil
+import sys
+import tarfile
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from binaries import HERE, PLATFORMS, ROOT, Platform, run
+
+VERSION = re.findall(r'#define TN_VERSION "(.+)"', (ROOT / "include/tenure.h").read_text())[0]
+
+
+def copy(files: Iterable[Path], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        shutil.copy(file, folder)
+
+
+def archives(platforms: list[Platform], work: Path, out: Path) -> None:
+    for platform in platforms:
+        name = f"tenure-{VERSION}-{platform.name}"
+        run("cmake", "--install", platform.folder / "core", "--prefix", work / name)
+        run("tar", "-czf", out / f"{name}.tar.gz", "--owner=0", "--group=0", name, cwd=work)
+
+
+def wheels(platforms: list[Platform], work: Path, out: Path) -> None:
+    for platform in platforms:
+        added = work / platform.name
+        copy([*platform.core, platform.folder / "python/_native.abi3.so"], added)
+        settings = {
+            "wheel.cmake": "false",
+            "wheel.platlib": "true",
+            "wheel.tags": f"cp311-abi3-{platform.wheel}",
+            f"wheel.force-include.{added}": "tenure",
+        }
+        options = [f"--config-settings={name}={value}" for name, value in settings.items()]
+        run("pip", "wheel", "-q", "--no-build-isolation", "--no-deps", "-w", out, ".", *options)
+
+
+def npm(platforms: list[Platform], work: Path, out: Path) -> None:
+    """It keeps the sources, for React Native and for systems that it has no binaries for."""
+    with tarfile.open(work / run("npm", "pack", "-s", "--pack-destination", work).strip()) as tar:
+        tar.extractall(work, filter="data")
+    package = work / "package"
+    for platform in platforms:
+        folder = package / "bindings/node/prebuilt" / platform.node
+        copy([*platform.core, platform.folder / "node/tenure.node"], folder)
+    manifest = json.loads((package / "package.json").read_text())
+    manifest["files"].append("/bindings/node/prebuilt")
+    del manifest["scripts"], manifest["dependencies"]["node-api-headers"]
+    (package / "package.json").write_text(json.dumps(manifest, indent=2) + "\n")
+    run("npm", "pack", "-s", "--pack-destination", out, cwd=package)
+
+
+def nuget(platforms: list[Platform], work: Path, out: Path) -> None:
+    for platform in platforms:
+        copy(platform.core, work / "runtimes" / platform.dotnet / "native")
+    dotnet = ROOT / "bindings/dotnet/dev", "dotnet"
+    options = "-m:1", "--artifacts-path", work / "artifacts", f"-p:TenureRuntimes={work}/runtimes"
+    run(*dotnet, "pack", "bindings/dotnet/Tenure", *options, "-o", out)
+
+
+def gems(platforms: list[Platform], work: Path, out: Path) -> None:
+    # For other platforms, and for Rubies newer than those of the table.
+    run("gem", "build", "--silent", "tenure.gemspec", "-o", out / f"tenure-{VERSION}.gem")
+    for platform in platforms:
+        folder = work / platform.name
+        if platform.rubies:
+            library = folder / "bindings/ruby/lib/tenure"
+            copy(platform.core, library / "native")
+            for ruby in platform.rubies:
+                copy([platform.folder / "ruby" / ruby / "native.so"], library / ruby)
+        else:
+            copy(platform.core, folder / "bindings/ruby/ext/tenure/prebuilt")
+        run("ruby", HERE / "gem.rb", out, platform.gem, *platform.rubies, cwd=folder)
+
+
+def main(out: Path, *names: str) -> None:
+    if unknown := set(names) - PLATFORMS.keys():
+        sys.exit(f"{', '.join(unknown)}: the platforms are {', '.join(PLATFORMS)}.")
+    platforms = [PLATFORMS[name] for name in names or PLATFORMS]
+    for platform in platforms:
+        platform.build()
+    out.mkdir(parents=True, exist_ok=True)
+    for pack in (archives, wheels, npm, nuget, gems):
+        with tempfile.TemporaryDirectory() as work:
+            pack(platforms, Path(work), out)
+    print(*sorted(out.iterdir()), sep="\n")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve(), *sys.argv[2:])

@@ -1,0 +1,61 @@
+"""What can be seen of every platform's packages without running them."""
+
+import io
+import json
+import os
+import subprocess
+import tarfile
+import zipfile
+
+import pytest
+from binaries import DEV, PLATFORMS, ROOT
+from user import package
+
+BUILT = [PLATFORMS[name] for name in os.environ["TENURE_PLATFORMS"].split()]
+
+
+def files_of(path):
+    """Each file's bytes, by its path."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+    with tarfile.open(path) as outer:
+        is_gem = path.suffix == ".gem"
+        inner = io.BytesIO(outer.extractfile("data.tar.gz").read()) if is_gem else None
+        archive = tarfile.open(fileobj=inner) if is_gem else outer
+        return {each.name: archive.extractfile(each).read() for each in archive if each.isfile()}
+
+
+@pytest.mark.parametrize("platform", BUILT, ids=lambda platform: platform.name)
+def test_every_package_has_the_same_core_and_no_engine(platform):
+    places = {
+        f"*{platform.name}.tar.gz": "",
+        f"*{platform.wheel}.whl": "tenure/",
+        f"*{platform.gem}.gem": "/native/" if platform.rubies else "/prebuilt/",
+        "*.tgz": f"/prebuilt/{platform.node}/",
+        "*.nupkg": f"runtimes/{platform.dotnet}/native/",
+    }
+    for pattern, folder in places.items():
+        files = files_of(package(pattern))
+        for built in platform.core:
+            found = [data for name, data in files.items() if name.endswith(folder + built.name)]
+            assert found == [built.read_bytes()], (pattern, built.name)
+        for name, data in files.items():
+            assert len(data) < 4 << 20, name  # the smallest engine has 6 MiB
+            assert bytes(ROOT) + b"/" not in data and bytes(DEV) not in data, name
+
+
+@pytest.mark.parametrize("tag", [each.wheel for each in BUILT if "linux" in each.wheel])
+def test_auditwheel_accepts_the_wheel(tag):
+    report = json.loads(
+        subprocess.check_output(["auditwheel", "show", "--json", package(f"*{tag}.whl")])
+    )
+    _, major, minor, machine = report["overall_tag"].split("_", 3)
+    assert (int(major), int(minor)) <= (2, 28) and tag.endswith(machine)
+    assert not report["external_libs"]
+
+
+def test_the_npm_tarball_has_all_that_one_from_source_has():
+    listed = subprocess.check_output(["npm", "pack", "--dry-run", "--json", "--offline"], cwd=ROOT)
+    sources = {f"package/{file['path']}" for file in json.loads(listed)[0]["files"]}
+    assert {name for name in files_of(package("*.tgz")) if "/prebuilt/" not in name} == sources
