@@ -134,18 +134,18 @@ void Job::complete(void *context, const tn_result *result) {
 }
 
 void Job::settle(const std::function<jsi::Value()> &result) {
-  const jsi::Value *settler = &reject_;
+  bool failed = true;
   jsi::Value value;
   try {
     tellSignal("removeEventListener");
     value = result();
-    settler = &resolve_;
+    failed = false;
   } catch (const jsi::JSError &error) {
     value = jsi::Value(runtime, error.value());
   } catch (const std::exception &error) {
     value = jsi::Value(runtime, jsi::JSError(runtime, error.what()).value());
   }
-  settler->asObject(runtime).asFunction(runtime).call(runtime, value);
+  (failed ? reject_ : resolve_).asObject(runtime).asFunction(runtime).call(runtime, value);
 }
 
 }  // namespace tenure

@@ -231,7 +231,7 @@ void Run::submit(tn_model model, Job &job) {
                  });
                }
                for (size_t i = 0; i < views.size(); i++) {
-                 if (tn_buffer to = views[i].memory(runtime, TN_OWNER_BORROWED); to.bytes > 0) {
+                 if (tn_buffer to = views[i].memory(runtime, TN_OWNER_BORROWED); to.data) {
                    std::memcpy(const_cast<void *>(to.data),
                                infoOf(runtime, outcome.outputs[i].get()).data, to.bytes);
                  }
