@@ -77,11 +77,9 @@ if(TENURE_ISOLATION)
 endif()
 include(cmake/install.cmake)
 
-# The tests need the worker; one of them builds the form that has none.
-if(TENURE_DEVELOP AND TENURE_SYSTEM STREQUAL "Android")
-  add_custom_target(tenure_worker) # tests/os/ports runs only those that can do without
-  add_subdirectory(tests EXCLUDE_FROM_ALL)
-elseif(TENURE_DEVELOP AND TENURE_ISOLATION)
+if(TENURE_DEVELOP AND NOT TENURE_SYSTEM STREQUAL "Linux")
+  add_subdirectory(tests EXCLUDE_FROM_ALL) # tests/os/ports builds and runs those that fit
+elseif(TENURE_DEVELOP AND TENURE_ISOLATION) # which the tests need; one builds the form without
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)

@@ -38,10 +38,13 @@ tn_heap_change tn__account_settle_load(tn_account *account, tn_ledger *ledger, u
   account->weights = counts_scratch ? UINT64_MAX
                                     : beyond(tn__tally_bytes(account->tally),
                                              tn__ledger_believed(ledger, TN_SCRATCH));
-  account->assumed = tn__ledger_believed(ledger, TN_WEIGHTS)
-                         ? 0
-                         : beyond(files, tn__ledger_now(ledger, TN_WEIGHTS));
-  return tn__account_settle(account, ledger);
+  uint64_t copied = tn__ledger_believed(ledger, TN_WEIGHTS) ? 0 : files;
+  account->assumed = beyond(copied, tn__ledger_now(ledger, TN_WEIGHTS));
+  tn_heap_change change = tn__account_settle(account, ledger);
+  /* An engine that parses a model frees about as much as the files hold, once it has the weights.
+   */
+  change.passing = account->tally ? change.passing : copied;
+  return change;
 }
 
 uint64_t tn__account_close(tn_account *account) {

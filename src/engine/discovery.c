@@ -205,6 +205,7 @@ static bool is_the_one(search *state, const char *path) {
 
 bool tn__place_offers(const tn_engine *engine, const char *place, const char *path) {
   search state = {.engine = engine, .accepts = is_the_one, .path = (char *)path};
+  state.done = strcmp(place, path) == 0; /* which may be inside an APK, and so no file */
   look_in(&state, place, "");
   return state.done;
 }

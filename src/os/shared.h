@@ -9,7 +9,8 @@
 typedef intptr_t tn_shared;
 enum { TN_NO_SHARED = -1 };
 
-/* These two give TN_NO_SHARED on refusal. Nobody can change the size afterwards. */
+/* These two give TN_NO_SHARED on refusal. Nobody can change the size afterwards, which some
+ * systems round up to whole pages. */
 tn_shared tn__shared_new(size_t bytes);
 /* A copy of `data` and then zeros, which nobody can change either. */
 tn_shared tn__shared_frozen(const void *data, size_t data_bytes, size_t bytes);

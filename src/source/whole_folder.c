@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "os/folder.h"
+#include "source/hash.h"
 #include "source/original.h"
 #include "source/source_file.h"
 
@@ -33,7 +34,23 @@ static bool note_new(void *context, const char *path) {
   return found->status == TN_OK;
 }
 
-static bool link_into(const char *folder, const char *name, const tn_source_file *file) {
+static bool write_chunk(void *copy, const uint8_t *data, size_t bytes) {
+  return tn__file_write(copy, data, bytes);
+}
+
+static bool copy_to(const char *path, tn_file *file) {
+  tn_file copy;
+  if (!tn__file_create(path, &copy)) {
+    return false;
+  }
+  bool whole = tn__each_chunk(file, write_chunk, &copy) == TN_OK;
+  tn__file_close(&copy);
+  return whole;
+}
+
+/* A link, or else a copy of a file that the system has no path to. */
+static bool put_into(const char *folder, const char *name, tn_source_file *file) {
+  const char *target = file->opened.path ? file->opened.path : file->opened.alias;
   char path[TN_PATH_MAX];
   char above[TN_PATH_MAX];
   if (!tn__path_join(path, folder, name)) {
@@ -41,7 +58,7 @@ static bool link_into(const char *folder, const char *name, const tn_source_file
   }
   tn__path_to_folder(memcpy(above, path, sizeof path));
   return tn__folder_make(above) &&
-         tn__folder_link(path, file->opened.path ? file->opened.path : file->opened.alias);
+         (*target ? tn__folder_link(path, target) : copy_to(path, &file->opened.file));
 }
 
 static tn_status make_stand_in(tn_source *source, tn_error *error) {
@@ -52,8 +69,8 @@ static tn_status make_stand_in(tn_source *source, tn_error *error) {
     tn__folder_remove(folder);
     return tn__no_memory(error);
   }
-  for (const tn_source_file *file = source->files; made && file; file = file->next) {
-    made = link_into(folder, *file->print->name ? file->print->name : recipe->file, file);
+  for (tn_source_file *file = source->files; made && file; file = file->next) {
+    made = put_into(folder, *file->print->name ? file->print->name : recipe->file, file);
   }
   return made ? TN_OK
               : tn__fail(error, TN_MODEL_CHANGED,

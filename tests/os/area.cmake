@@ -30,3 +30,13 @@ if(NOT TENURE_SANITIZE)
            COMMAND ${CMAKE_CURRENT_LIST_DIR}/no_isolation ${PROJECT_BINARY_DIR}/no_isolation)
   set_tests_properties(os_no_isolation PROPERTIES LABELS os TIMEOUT 300)
 endif()
+
+# Built with the others, and run by tests/os/ports.
+add_executable(os_android_app os/library/android_app.c)
+target_link_libraries(os_android_app PRIVATE test_support)
+
+# Never built. It tells clang-tidy how to read the other systems' files.
+file(GLOB_RECURSE others CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/os/*.c)
+list(FILTER others INCLUDE REGEX "/src/os/(bionic|no_[a-z]+|portable)/")
+add_library(os_others OBJECT EXCLUDE_FROM_ALL ${others} os/library/not_apple.c)
+tenure_internal(os_others PRIVATE)

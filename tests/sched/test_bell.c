@@ -10,7 +10,7 @@ static _Atomic int turn;
 
 static void ring(int signal) {
   (void)signal;
-  tn_bell_ring(&bells[0]);
+  tn_bell_ring(&bells[0]); /* NOLINT(bugprone-signal-handler) */
 }
 
 static void a_ring_is_kept_for_one_wait(void **state) {

@@ -108,7 +108,8 @@ static tn_status get_numbers(tn_reader *in, tn_dock *dock, const outline *form, 
   }
   if (whereabouts == TN_IN_PAGES) {
     tn_mapping pages = take_pages(dock);
-    if (pages.bytes != form->bytes + TN_PADDING) {
+    size_t needed = form->bytes + TN_PADDING;
+    if (pages.bytes != needed && pages.bytes != needed + -needed % tn__page_size()) {
       tn__pages_unmap(pages.data, pages.bytes);
       return refuse(in, error);
     }

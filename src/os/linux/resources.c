@@ -163,6 +163,6 @@ uint32_t tn__core_count(void) {
   cpu_set_t allowed;
   long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
                                                                    : sysconf(_SC_NPROCESSORS_ONLN);
-  cores = cores < quota ? cores : quota;
+  cores = cores < (long)quota ? cores : (long)quota;
   return cores < 1 ? 1 : (uint32_t)cores;
 }

@@ -99,7 +99,7 @@ int shared_mapping_count(void) {
   int count = 0;
   assert_non_null(mappings);
   for (char line[4200]; fgets(line, sizeof line, mappings);) {
-    count += strstr(line, "memfd:tenure") != NULL;
+    count += strstr(line, "memfd:tenure") || strstr(line, "/dev/shm/tn");
   }
   fclose(mappings);
   return count;

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,14 +25,19 @@ void tn__shared_close(tn_shared memory) {
 
 tn_shared tn__shared_new(size_t bytes) {
   static _Atomic uint32_t count;
+  struct rlimit limit; /* passing the limit on a file's size may raise a fatal signal */
+  bytes += -bytes % tn__page_size();
+  if (tn__fault() || getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes > limit.rlim_cur) {
+    return TN_NO_SHARED;
+  }
   char name[32];
   snprintf(name, sizeof name, "/tn%x.%x.%x", (unsigned)getpid(), count++, (unsigned)tn__now());
-  int descriptor = tn__fault() ? -1 : shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600);
+  int descriptor = shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600);
   if (descriptor < 0) {
     return TN_NO_SHARED;
   }
   shm_unlink(name);
-  if (ftruncate(descriptor, (off_t)(bytes + -bytes % tn__page_size())) != 0) {
+  if (ftruncate(descriptor, (off_t)bytes) != 0) {
     close(descriptor);
     return TN_NO_SHARED;
   }
