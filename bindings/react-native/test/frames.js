@@ -23,6 +23,13 @@ function makeInputs(model) {
   })
 }
 
+/** Also touches all of Hermes's young generation, which would otherwise pass for drift. */
+function collect() {
+  'worklet'
+  for (let i = 0; i < 10000; i++) globalThis.garbage = new Array(128).fill(i)
+  gc()
+}
+
 /**
  * Offers the model one frame after another on a worklet runtime, until it is disposed. A wrong
  * answer or an unexpected error there ends the process.
@@ -61,11 +68,7 @@ function startCamera(model) {
     nextProcessed: () => next(processed),
     nextRefused: () => next(refused, 2),
     ended: () => until(() => ended.getBlocking()),
-    collect: () =>
-      worklets.runOnRuntimeAsync(runtime, () => {
-        'worklet'
-        gc()
-      }),
+    collect: () => worklets.runOnRuntimeAsync(runtime, collect),
   }
 }
 
@@ -95,7 +98,7 @@ function makeFlipper(model, camera) {
   /** The same, without either runtime's garbage. */
   flip.settled = async () => {
     await camera.collect()
-    gc()
+    collect()
     return flip(1)
   }
   return flip

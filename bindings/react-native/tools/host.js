@@ -34,6 +34,7 @@ function runHost(folder, { allocator = 'glibc', tflite = 'android', env }, spawn
       ...spawning,
       env: variables,
       encoding: 'utf8',
+      maxBuffer: Infinity,
       killSignal: 'SIGKILL',
     })
   } finally {
