@@ -1,6 +1,5 @@
 'use strict'
 
-const globals = require('globals')
 const node = require('../node/eslint.config.js')
 
 module.exports = [

@@ -103,8 +103,8 @@ std::shared_ptr<void> defineWorklets(jsi::Runtime &runtime, const jsi::Object &n
 
 namespace margelo::nitro {
 
-void Logger::nativeLog(LogLevel /*level*/, const char *tag, const std::string &message) {
-  std::fprintf(stderr, "%s: %s\n", tag, message.c_str());
+void Logger::nativeLog(LogLevel /*level*/, const char *tag, const std::string &string) {
+  std::fprintf(stderr, "%s: %s\n", tag, string.c_str());
 }
 
 std::string ThreadUtils::getThreadName() {
@@ -125,6 +125,6 @@ std::shared_ptr<Dispatcher> ThreadUtils::createUIThreadDispatcher() {
 
 }  // namespace margelo::nitro
 
-void worklets::PlatformLogger::log(const std::string &text) {
-  std::fprintf(stderr, "%s\n", text.c_str());
+void worklets::PlatformLogger::log(const std::string &str) {
+  std::fprintf(stderr, "%s\n", str.c_str());
 }

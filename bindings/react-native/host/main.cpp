@@ -23,6 +23,7 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 struct Invoker : facebook::react::CallInvoker {
   explicit Invoker(jsi::Runtime &runtime) : runtime(runtime) {}
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): React Native declares it so
   void invokeAsync(CallFunc &&function) noexcept override {
     loop.post([this, function = std::move(function)] { function(runtime); });
   }
@@ -52,7 +53,7 @@ Loop::Job takeUnlessStill(Loop &loop) {
 std::optional<std::string> runApp(const std::shared_ptr<const jsi::Buffer> &bundle,
                                   const std::optional<std::string> &carried) {
   auto owner = facebook::hermes::makeHermesRuntime(
-      hermes::vm::RuntimeConfig::Builder().withMicrotaskQueue(true).build());
+      ::hermes::vm::RuntimeConfig::Builder().withMicrotaskQueue(true).build());
   jsi::Runtime &runtime = *owner;
   auto invoker = std::make_shared<Invoker>(runtime);
   margelo::nitro::install(runtime,
