@@ -7,6 +7,7 @@ const bundle = require('../tools/bundle')
 const { apps, runHost } = require('../tools/host')
 
 const current = { tflite: 'current' }
+const scudo = { allocator: 'scudo' }
 const pose = { model: 'Pose', calls: 1, pairs: 31 }
 const SETTINGS = { 'no option': {}, 'both on XNNPACK': { alike: true } }
 
@@ -18,14 +19,15 @@ const MEASURES = [
     ['frame', `Pose, current TFLite, ${how}`, { ...set, ...pose, ...current }],
     ['firstFrame', `Pose, TFLite 2.16, ${how}`, { ...set, ...pose }],
     ['firstFrame', `Pose, current TFLite, ${how}`, { ...set, ...pose, ...current }],
-    ['running', `Pose, current TFLite, ${how}`, { ...set, ...current, allocator: 'scudo' }],
+    ['firstFrame', `Pose, current TFLite, scudo, ${how}`, { ...set, ...pose, ...current, ...scudo }],
+    ['running', `Pose, current TFLite, scudo, ${how}`, { ...set, ...current, ...scudo }],
   ]),
   ...['glibc', 'scudo'].flatMap((allocator) => [
     ['dispose', `Pose, ${allocator}`, { side: 'tenure', where: 'here', allocator }],
     ['dispose', `Pose, ${allocator}, a worklet`, { side: 'tenure', where: 'worklet', allocator }],
     ['dispose', `Pose, ${allocator}`, { side: 'peer', where: 'here', allocator }],
   ]),
-  ['flips', 'Face, scudo, 5000 flips', { model: 'Face', times: 5000, allocator: 'scudo' }],
+  ['flips', 'Face, scudo, 5000 flips', { model: 'Face', times: 5000, ...scudo }],
 ]
 
 const chosen = process.argv.slice(2)
