@@ -194,6 +194,26 @@ TEST(a_range_is_written_to_disk_only_on_request_and_even_after_its_dispose) {
   assert_ok(try_batch(model, 2));
 }
 
+TEST(a_range_is_not_taken_for_its_near_twin_in_the_same_file) {
+  test_path path = dev_path("models/face_detection_short_range.tflite");
+  tn_range range = range_in("archive", path.text, 0);
+  size_t bytes;
+  char *twin = read_file(path.text, &bytes);
+  twin[bytes / 2] ^= 1; /* in a weight, between the samples that name an entry */
+  assert_int_equal(pwrite((int)range.descriptor, twin, bytes, 1 << 20), bytes);
+  free(twin);
+  tn_load_options options = options_for(NULL);
+  options.range = &range;
+  options.cache_folder = cache.text;
+  assert_ok(tn_model_prepare(load_with(&options), &last_error));
+  assert_true(is_prepared(load_with(&options)));
+  range.offset = 1 << 20;
+  tn_model other = load_with(&options);
+  close((int)range.descriptor);
+  assert_ok(tn_model_prepare(other, &last_error));
+  assert_int_equal(entry_count(), 2);
+}
+
 TEST(a_prepared_model_outlives_its_file_being_overwritten_in_place) {
   for (uint32_t flags = 0; flags <= TN_LOAD_ISOLATE; flags++) {
     test_path path = copy_to_scratch(made("batch").text, "overwritten");
@@ -256,6 +276,7 @@ int main(int argc, char **argv) {
       cache_test(no_cache_is_made_in_another_users_home),
       cache_test(bytes_are_written_to_disk_only_on_request_and_a_recipe_keeps_the_request),
       cache_test(a_range_is_written_to_disk_only_on_request_and_even_after_its_dispose),
+      cache_test(a_range_is_not_taken_for_its_near_twin_in_the_same_file),
       cache_test(a_prepared_model_outlives_its_file_being_overwritten_in_place),
       cache_test(the_entries_that_were_used_longest_ago_make_room),
       cache_test(clearing_removes_entries_and_nothing_else),
