@@ -2,6 +2,7 @@
 #include <sys/vfs.h>
 
 #include "cache/helpers.h"
+#include "source/hash.h"
 #include "support/workload.h"
 
 static uint64_t bytes_read(void) {
@@ -202,6 +203,9 @@ TEST(a_range_is_not_taken_for_its_near_twin_in_the_same_file) {
   twin[bytes / 2] ^= 1; /* in a weight, between the samples that name an entry */
   assert_int_equal(pwrite((int)range.descriptor, twin, bytes, 1 << 20), bytes);
   free(twin);
+  assert_int_equal(ftruncate((int)range.descriptor, 2 << 20), 0);
+  range.bytes = 1 << 19; /* a smaller one is read whole anyway */
+  eventually(!tn__stamp_unsettled(tn__path_stamp(scratch_path("archive").text))); /* to be marked */
   tn_load_options options = options_for(NULL);
   options.range = &range;
   options.cache_folder = cache.text;
