@@ -8,7 +8,8 @@ const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
 
-const PRODUCTS = ['core/libtenure.so', 'core/tenure', 'core/tenure-worker', 'tenure.node']
+const LIBRARY = process.platform === 'darwin' ? 'libtenure.dylib' : 'libtenure.so'
+const PRODUCTS = [`core/${LIBRARY}`, 'core/tenure', 'core/tenure-worker', 'tenure.node']
 const TOOLS =
   'a C compiler, make and CMake 3.18 or later (on Debian: apt install build-essential cmake)'
 
