@@ -22,6 +22,9 @@ const withCoreNames = (asked) => asked.flatMap((delegate) => [delegate, coreName
  */
 function toPlace(found) {
   if (typeof found === 'string') {
+    // As Expo names a raw resource.
+    const raw = /^file:\/\/\/android_res\/raw\/(\w+)/.exec(found)
+    if (raw) return { resource: raw[1] }
     const isFile = /^(\/|file:(?!\/\/\/android_asset\/))/i.test(found)
     return isFile ? { path: toPath(found, 'The model') } : { resource: found }
   }

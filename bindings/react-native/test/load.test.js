@@ -26,6 +26,8 @@ test('a model comes from an asset, a path or a URL, with no resolver', async () 
     arrayBuffer: async () => bytesOf('batch'),
   })
   const urls = [path, `file://${path}`, `file://${encodeURI(path)}`, 'https://app.invalid/batch']
+  const resource = Image.resolveAssetSource(require('made/batch.tflite')).uri
+  urls.push(`file:///android_res/raw/${resource}.tflite`)
   for (const source of [require('made/batch.tflite'), ...urls.map((url) => ({ url }))]) {
     assertIsBatch(await loadTensorflowModel(source, []))
   }
