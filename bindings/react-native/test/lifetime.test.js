@@ -90,7 +90,8 @@ test('loads and disposes leave memory, threads and files as they were', async ()
   const [mib, threads, descriptors] = await cycle()
   for (let i = 0; i < (LONG ? 8 : 2); i++) await cycle()
   assert.ok((await cycle())[0] - mib < 10)
-  assert.equal(host.descriptorCount(), descriptors)
+  // A thread of the core's may have a file of /proc open for a moment.
+  await until(() => host.descriptorCount() <= descriptors)
   // Each model had two. The core and the collector may each have started one of their own.
   await until(() => host.threadCount() <= threads + 3)
 })

@@ -9,8 +9,12 @@ for (const [allocator, where] of [
   ['glibc', 'here'],
   ['scudo', 'worklet'],
 ]) {
-  test(`dispose() gives Pose back, with no collection: ${allocator}, run ${where}`, { allocator }, async () => {
-    const found = await leftByDispose(require('tenure/fast-tflite'), where, true)
-    assert.ok(found.running > 50 && found.left < LEFT_MIB, JSON.stringify(found))
-  })
+  test(
+    `dispose() gives Pose back, with no collection: ${allocator}, run ${where}`,
+    { allocator },
+    async () => {
+      const found = await leftByDispose(require('tenure/fast-tflite'), where, true)
+      assert.ok(found.running > 50 && found.left < LEFT_MIB, JSON.stringify(found))
+    },
+  )
 }

@@ -42,7 +42,8 @@ test(`${FLIPS} flips among reloads leave nothing behind`, { allocator: 'scudo' }
   if (round === rounds) {
     model.dispose()
     await camera.ended()
-    assert.equal(now.descriptors, before.descriptors)
+    // A leak would be one a round. A thread of the core's may have a file of /proc open just now.
+    assert.ok(now.descriptors - before.descriptors < 3, `${now.descriptors} descriptors`)
     assert.ok(now.mib - before.mib < DRIFT_MIB, `${before.mib} MiB became ${now.mib}`)
     return
   }
