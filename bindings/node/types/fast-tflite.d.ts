@@ -87,7 +87,10 @@ export function loadTensorflowModel(
   options?: TfliteLoadOptions,
 ): Promise<TfliteModel>
 
-/** Disposes the model on unmount, and when an argument changes. They are compared by value. */
+/**
+ * Disposes the model on unmount, and when an argument changes. They are compared by value. In React
+ * Native it suspends the model then, and disposes it a second later.
+ */
 export function useTensorflowModel(
   source: ModelSource,
   delegates?: readonly TensorflowModelDelegate[],

@@ -7,9 +7,13 @@
 /** @type {api.TensorflowPlugin} */
 const LOADING = Object.freeze({ model: undefined, state: 'loading' })
 
-/** @type {(load: typeof api.loadTensorflowModel) => typeof api.useTensorflowModel} */
+/**
+ * @param {typeof api.loadTensorflowModel} loadTensorflowModel
+ * @param {(model: api.TfliteModel) => void} [retire] Ends a model that a component has had.
+ * @returns {typeof api.useTensorflowModel}
+ */
 const hookOf =
-  (loadTensorflowModel) =>
+  (loadTensorflowModel, retire = (model) => model.dispose()) =>
   (source, delegates = [], options = {}) => {
     // Here, so that the rest of this layer works where React is not installed.
     const { useEffect, useState } = require('react')
@@ -36,7 +40,7 @@ const hookOf =
       )
       return () => {
         controller.abort()
-        loaded?.dispose()
+        if (loaded) retire(loaded)
         // The same key may come back before another load ends, and must not find this model.
         setResult(null)
       }
