@@ -6,7 +6,7 @@ const { MODELS, flipAgainstFrames, makeFlipper, startCamera } = require('./frame
 
 const LONG = host.env('TENURE_LONG') === '1'
 const FLIPS = LONG ? 5000 : 80
-const FLIPS_A_RELOAD = LONG ? 10 : 4
+const FLIPS_A_RELOAD = LONG ? 50 : 4
 const DRIFT_MIB = 12 // each runtime's heap comes in steps of 4, and Face left behind once holds 5
 
 // XNNPACK's other threads would spin while the flips wait.
@@ -37,7 +37,7 @@ test(`${FLIPS} flips among reloads leave nothing behind`, { allocator: 'scudo' }
   const flip = makeFlipper(model, camera)
   for (let turn = 1; turn < FLIPS_A_RELOAD; turn++) await flip(turn)
   const now = { mib: (await flip.settled()).background, descriptors: host.descriptorCount() }
-  if (LONG && round % 100 === 5) console.log({ round, ...now })
+  if (LONG && (round === 5 || round === rounds)) console.log({ round, ...now })
 
   if (round === rounds) {
     model.dispose()

@@ -51,7 +51,6 @@ module.exports = async function bundle(files, out) {
       }
       const { code, assets = [] } = await server.build(options, { withAssets: true })
       const folder = path.join(out, path.basename(app, '.js'))
-      fs.rmSync(folder, { recursive: true, force: true }) // a running host may have it mapped
       fs.mkdirSync(folder, { recursive: true })
       fs.writeFileSync(`${folder}/app.js`, code)
       execFileSync(hermesc, ['-O', '-w', '-emit-binary', '-out', 'app.hbc', `${folder}/app.js`], {

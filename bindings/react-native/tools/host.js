@@ -42,4 +42,8 @@ function runHost(folder, { allocator = 'glibc', tflite = 'android', env }, spawn
   }
 }
 
-module.exports = { apps: `${build}/apps`, runHost }
+// This process's own. It stays after a failure, since stack traces point into it.
+const apps = `${build}/apps-${process.pid}`
+process.on('exit', (status) => status || fs.rmSync(apps, { recursive: true, force: true }))
+
+module.exports = { apps, runHost }
