@@ -26,3 +26,6 @@ if(NOT TENURE_SANITIZE)
     set_tests_properties(onnx_${script} PROPERTIES LABELS onnx TIMEOUT ${time_limit})
   endforeach()
 endif()
+
+# Python's tests compile it for themselves. This tells clang-tidy how to read it.
+add_library(onnx_too_old OBJECT EXCLUDE_FROM_ALL engines/onnx/libraries/too_old.c)
