@@ -28,4 +28,4 @@ if(NOT TENURE_SANITIZE)
 endif()
 
 # Python's tests compile it for themselves. This tells clang-tidy how to read it.
-add_library(onnx_too_old OBJECT EXCLUDE_FROM_ALL engines/onnx/libraries/too_old.c)
+add_library(onnx_old_stand_in OBJECT EXCLUDE_FROM_ALL engines/onnx/libraries/too_old.c)
