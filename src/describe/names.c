@@ -236,8 +236,8 @@ tn_status tn_spec_infer_shape(const tn_spec *spec, size_t count, int64_t shape[T
     return tn__missing(error, "spec`, `shape` or `rank");
   }
   if (spec->kind != TN_KIND_TENSOR || spec->rank > TN_MAX_RANK) {
-    return tn__fail(error, TN_INVALID_ARGUMENT, "Input \"%s\" needs %s, not a flat list.",
-                    spec->name, spec->type);
+    return tn__fail(error, TN_INVALID_ARGUMENT, "\"%s\" needs %s, not a flat list.", spec->name,
+                    spec->type);
   }
   size_t fixed = 1;
   size_t free_count = 0;
@@ -250,15 +250,15 @@ tn_status tn_spec_infer_shape(const tn_spec *spec, size_t count, int64_t shape[T
   bool fits = spec->rank < 0 || (free_count && fixed ? count % fixed == 0 : count == fixed);
   if (!fits) {
     return tn__fail(error, TN_INVALID_ARGUMENT,
-                    "Input \"%s\" was given %zu elements, but %s %s needs %s%zu.", spec->name,
-                    count, spec->type, tn__shape_text(spec->rank, spec->shape).text,
+                    "\"%s\" was given %zu elements, but %s %s needs %s%zu.", spec->name, count,
+                    spec->type, tn__shape_text(spec->rank, spec->shape).text,
                     free_count && fixed ? "a multiple of " : "", fixed);
   }
   if (free_count > 0 && (fixed == 0 || (free_count > 1 && count != fixed))) {
-    return tn__fail(error, TN_INVALID_ARGUMENT,
-                    "Input \"%s\" was given %zu elements, which fit %s in more than one way. Give "
-                    "its shape.",
-                    spec->name, count, tn__shape_text(spec->rank, spec->shape).text);
+    return tn__fail(
+        error, TN_INVALID_ARGUMENT,
+        "\"%s\" was given %zu elements, which fit %s in more than one way. Give its shape.",
+        spec->name, count, tn__shape_text(spec->rank, spec->shape).text);
   }
   /* Where any shape will do, a flat list is just that. */
   *rank = spec->rank < 0 ? 1 : (uint32_t)spec->rank;

@@ -133,6 +133,7 @@ class Module final : public Steerable {
       prototype.registerRawHybridMethod("attach", 1, &Module::raw<attach>);
       prototype.registerRawHybridMethod("setBudget", 2, &Module::raw<setBudget>);
       prototype.registerRawHybridMethod("setIdleTrim", 1, &Module::raw<setIdleTrim>);
+      checkReceivers(prototype);
     });
   }
 

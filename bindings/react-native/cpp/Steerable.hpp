@@ -25,6 +25,10 @@ class Steerable : public margelo::nitro::HybridObject {
     prototype.registerRawHybridMethod(name + "Async", 0, &Steerable::action<Action, true>);
   }
 
+  // Call it last. A release build of Nitro trusts `this`, so `setTimeout(model.dispose)` would
+  // crash.
+  static void checkReceivers(Prototype &prototype);
+
   const tn_model model_;
 
  private:

@@ -105,6 +105,7 @@ void TfliteModel::loadHybridMethods() {
     addGetter(prototype, "unprepared", &Self::raw<&Self::unprepared>);
     prototype.registerHybridGetter("disposed", &Self::disposed);
     prototype.registerHybridGetter("token", &Self::token);
+    checkReceivers(prototype);
   });
 }
 

@@ -139,8 +139,21 @@ test('bad input is an error that names the cause, and the model stays usable', a
     }
     const options = [null, [], { output: [] }, { timeout: -1 }, { timeout: '1' }, { signal: {} }]
     for (const each of options) await assert.rejects(run([good, good], each), TenureError)
+    const short = run([good, good], { outputs: [floats(0, 0)] })
+    await assert.rejects(short, refused(/^TFLite: "[^"]+" was given 2 elements/))
     assert.deepEqual(read(await run([good, good])), [[2, 2, 2, 2, 2, 2]])
   })
+})
+
+test('a method that is detached from its model throws, and does not crash', async () => {
+  const model = await open('batch')
+  const { runSync, dispose, trim } = model
+  for (const method of [runSync, dispose, trim]) {
+    assert.throws(() => method(), refused(/on the model itself/))
+  }
+  assert.throws(() => new Proxy(model, {}).inputs, refused(/Use inputs on the model itself/))
+  assert.throws(() => Object.getPrototypeOf(model).disposed, refused(/on the model itself/))
+  assert.deepEqual(read(runSync.call(model, [floats(0, 1, 2)])), [[1, 3, 5]])
 })
 
 test('every type makes the round trip', async () => {
