@@ -67,6 +67,10 @@ void Steerable::loadHybridMethods() {
     addAction<TN_ACTION_RESUME>(prototype, "resume");
     prototype.registerRawHybridMethod("memory", 0, &Steerable::memory);
     prototype.registerRawHybridMethod("stats", 0, &Steerable::stats);
+    // These hide Nitro's own, which check nothing.
+    prototype.registerRawHybridMethod("equals", 1, &Steerable::isSame);
+    prototype.registerHybridMethod("toString", &HybridObject::toString);
+    prototype.registerHybridGetter("name", &HybridObject::getName);
     checkReceivers(prototype);
   });
 }
@@ -112,6 +116,15 @@ jsi::Value Steerable::submit(const Call &call, tn_action action) {
                  return jsi::Value();
                });
   });
+}
+
+jsi::Value Steerable::isSame(jsi::Runtime &runtime, const jsi::Value &, const jsi::Value *arguments,
+                             size_t count) {
+  if (count == 0 || !arguments[0].isObject()) {
+    return false;
+  }
+  jsi::Object other = arguments[0].getObject(runtime);
+  return other.hasNativeState(runtime) && other.getNativeState(runtime).get() == this;
 }
 
 jsi::Value Steerable::memory(jsi::Runtime &runtime, const jsi::Value &, const jsi::Value *,

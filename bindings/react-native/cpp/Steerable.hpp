@@ -40,6 +40,8 @@ class Steerable : public margelo::nitro::HybridObject {
   }
   jsi::Value perform(const Call &call, tn_action action);
   jsi::Value submit(const Call &call, tn_action action);
+  jsi::Value isSame(jsi::Runtime &runtime, const jsi::Value &, const jsi::Value *arguments,
+                    size_t count);
   jsi::Value memory(jsi::Runtime &runtime, const jsi::Value &, const jsi::Value *, size_t);
   jsi::Value stats(jsi::Runtime &runtime, const jsi::Value &, const jsi::Value *, size_t);
 };

@@ -153,6 +153,9 @@ test('a method that is detached from its model throws, and does not crash', asyn
   }
   assert.throws(() => new Proxy(model, {}).inputs, refused(/Use inputs on the model itself/))
   assert.throws(() => Object.getPrototypeOf(model).disposed, refused(/on the model itself/))
+  assert.throws(() => new Proxy(model, {}).name, refused(/on the model itself/))
+  assert.throws(() => String(new Proxy(model, {})), refused(/on the model itself/))
+  assert.deepEqual([model.equals(model), model.equals({}), model.equals()], [true, false, false])
   assert.deepEqual(read(runSync.call(model, [floats(0, 1, 2)])), [[1, 3, 5]])
 })
 
