@@ -59,7 +59,8 @@ def test_the_gem(user, release):
     user.has(f"{folder}/ruby")
     user.env["GEM_HOME"] = str(user.home / "gems")
     gem = package(f"*{PLATFORM.gem}.gem")
-    user.run("ruby", f"{folder}/gem", "install", "--local", "--no-document", "-n", "bin", gem)
+    places = "-i", "gems", "-n", "bin"  # whatever this Ruby's own settings say
+    user.run("ruby", f"{folder}/gem", "install", "--local", "--no-document", *places, gem)
     user.follows_the_messages_to_an_engine("ruby", "app.rb", MODEL)
     user.runs_the_model("ruby", "app.rb")
     assert "onnx" in user.run("tenure", "inspect", MODEL)
