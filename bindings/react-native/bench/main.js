@@ -19,7 +19,11 @@ const MEASURES = [
     ['frame', `Pose, current TFLite, ${how}`, { ...set, ...pose, ...current }],
     ['firstFrame', `Pose, TFLite 2.16, ${how}`, { ...set, ...pose }],
     ['firstFrame', `Pose, current TFLite, ${how}`, { ...set, ...pose, ...current }],
-    ['firstFrame', `Pose, current TFLite, scudo, ${how}`, { ...set, ...pose, ...current, ...scudo }],
+    [
+      'firstFrame',
+      `Pose, current TFLite, scudo, ${how}`,
+      { ...set, ...pose, ...current, ...scudo },
+    ],
     ['running', `Pose, current TFLite, scudo, ${how}`, { ...set, ...current, ...scudo }],
   ]),
   ...['glibc', 'scudo'].flatMap((allocator) => [

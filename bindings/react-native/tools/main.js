@@ -46,7 +46,9 @@ function runTest(folder, test) {
   const passed = result.status === 0 && printed !== result.stdout
   const title = `${path.basename(folder, '.test')}: ${test.name}`
   console.log(`${passed ? 'ok    ' : 'FAILED'} ${title} (${Date.now() - started} ms)`)
-  process.stdout.write(passed ? printed : `${printed}${result.stderr.slice(-8000)}${ending(result)}\n\n`)
+  process.stdout.write(
+    passed ? printed : `${printed}${result.stderr.slice(-8000)}${ending(result)}\n\n`,
+  )
   return passed
 }
 
