@@ -79,8 +79,8 @@ void Steerable::checkReceivers(Prototype &prototype) {
   for (const auto *members : {&prototype.getMethods(), &prototype.getGetters()}) {
     for (const auto &[name, member] : *members) {
       auto &function = const_cast<jsi::HostFunctionType &>(member.getHostFunction());
-      function = [name, unchecked = function](jsi::Runtime &runtime, const jsi::Value &self,
-                                              const jsi::Value *arguments, size_t count) {
+      function = [name = name, unchecked = function](jsi::Runtime &runtime, const jsi::Value &self,
+                                                     const jsi::Value *arguments, size_t count) {
         if (!self.isObject() || !self.getObject(runtime).hasNativeState(runtime)) {
           refuse(runtime,
                  "Use " + name + " on the model itself, not detached from it or on a proxy");
