@@ -13,6 +13,8 @@ const { native } = require('./native')
 /** @import * as api from '../../node/types/fast-tflite' */
 /** @import { Place } from './native' */
 
+const DELEGATES = ['metal', 'core-ml', 'nnapi', 'android-gpu', 'xnnpack', 'cpu']
+
 /** @param {readonly string[]} asked */
 const withCoreNames = (asked) => asked.flatMap((delegate) => [delegate, coreName(delegate)])
 
@@ -37,6 +39,11 @@ function toPlace(found) {
 const loadTensorflowModel = async (source, asked = [], given) => {
   try {
     const { options, delegates } = checkLoad(asked, given)
+    // An app has no others, and the core would skip a misspelt one like one that the device lacks.
+    const unknown = asked.find((name) => !DELEGATES.includes(name))
+    if (unknown !== undefined) {
+      throw invalid(`There is no delegate ${show(unknown)}. They are ${DELEGATES.join(', ')}`)
+    }
     const { signal } = options
     /** @type {string | undefined} */
     let asset

@@ -108,6 +108,7 @@ test('a delegate that cannot be used is left out, and the model runs', async () 
   assertIsBatch(model)
   const add = await loadTensorflowModel({ url: made('add') }, ['metal', 'xnnpack'])
   assert.deepEqual(add.delegates, ['xnnpack'])
+  await assert.rejects(loadTensorflowModel(source, ['androidgpu']), /no delegate .*android-gpu/)
 })
 
 test('labels that are packed in the model can be read', async () => {

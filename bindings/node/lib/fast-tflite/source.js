@@ -47,7 +47,7 @@ async function resolveSource(source, signal, findAsset) {
   const found = (await resolver?.(source)) ?? url ?? findAsset?.(Number(source))
   if (found === undefined) {
     throw invalid(
-      `Nothing says where asset ${source} is. Give setSourceResolver a function that does.`,
+      `Nothing says where asset ${source} is. Use the id that require() gives for a .tflite, or give setSourceResolver a function that knows.`,
     )
   }
   return typeof found === 'string' && /^https?:\/\//i.test(found) ? download(found, signal) : found
