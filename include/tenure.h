@@ -634,6 +634,8 @@ typedef enum tn_action {
 
 TN_API tn_status tn_model_submit_action(tn_model model, tn_action action, uint32_t flags,
                                         tn_completion done, void *context, tn_error *error);
+/* The same as a blocking call, for a binding that offers both forms. */
+TN_API tn_status tn_model_act(tn_model model, tn_action action, uint32_t flags, tn_error *error);
 
 /* ---- Seeing memory --------------------------------------------------------------------------- */
 

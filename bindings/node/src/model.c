@@ -172,39 +172,13 @@ napi_value model_load(call *c) {
 
 /* ---- Steering ---- */
 
-static void act_now(call *c, tn_model model, tn_action action, uint32_t flags) {
-  switch (action) {
-    case TN_ACTION_DISPOSE:
-      tn_model_dispose(model, flags);
-      break;
-    case TN_ACTION_TRIM:
-      tn_model_trim(model, &c->error);
-      break;
-    case TN_ACTION_SUSPEND:
-      tn_model_suspend(model, flags, &c->error);
-      break;
-    case TN_ACTION_RESUME:
-      tn_model_resume(model, flags, &c->error);
-      break;
-    case TN_ACTION_RESET:
-      tn_model_reset(model, &c->error);
-      break;
-    case TN_ACTION_RELOAD:
-      tn_model_reload(model, &c->error);
-      break;
-    case TN_ACTION_PREPARE:
-      tn_model_prepare(model, &c->error);
-      break;
-  }
-}
-
 napi_value model_act(call *c) {
   int64_t number = take_integer(c);
   tn_model model = {take_id(c)};
   tn_action action = (tn_action)take_integer(c);
   uint32_t flags = (uint32_t)take_integer(c);
   if (number == 0) {
-    act_now(c, model, action, flags);
+    tn_model_act(model, action, flags, &c->error);
     return NULL;
   }
   job *acting = job_create(c, number, (job_plan){0});

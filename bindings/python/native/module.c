@@ -4,26 +4,6 @@
 
 enum { EXIT_WAIT_MS = 2000 };
 
-static tn_status act_now(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
-  switch (action) {
-    case TN_ACTION_DISPOSE:
-      tn_model_dispose(model, flags);
-      return TN_OK;
-    case TN_ACTION_TRIM:
-      return tn_model_trim(model, error);
-    case TN_ACTION_SUSPEND:
-      return tn_model_suspend(model, flags, error);
-    case TN_ACTION_RESUME:
-      return tn_model_resume(model, flags, error);
-    case TN_ACTION_RELOAD:
-      return tn_model_reload(model, error);
-    case TN_ACTION_PREPARE:
-      return tn_model_prepare(model, error);
-    default:
-      return tn_model_reset(model, error);
-  }
-}
-
 static PyObject *act(PyObject *Py_UNUSED(module), PyObject *args) {
   unsigned long long id;
   int action;
@@ -36,7 +16,7 @@ static PyObject *act(PyObject *Py_UNUSED(module), PyObject *args) {
   tn_error error;
   tn_status status;
   if (!callback) {
-    WITHOUT_GIL(status = act_now(model, (tn_action)action, flags, &error));
+    WITHOUT_GIL(status = tn_model_act(model, (tn_action)action, flags, &error));
     return none_or_raise(status, &error);
   }
   job *acting = job_new(Py_None, callback);

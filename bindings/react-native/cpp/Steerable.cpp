@@ -30,26 +30,6 @@ uint32_t toFlags(jsi::Runtime &runtime, tn_action action, const jsi::Value &opti
   }
 }
 
-tn_status act(tn_model model, tn_action action, uint32_t flags, tn_error *error) {
-  switch (action) {
-    case TN_ACTION_TRIM:
-      return tn_model_trim(model, error);
-    case TN_ACTION_SUSPEND:
-      return tn_model_suspend(model, flags, error);
-    case TN_ACTION_RESUME:
-      return tn_model_resume(model, flags, error);
-    case TN_ACTION_RESET:
-      return tn_model_reset(model, error);
-    case TN_ACTION_RELOAD:
-      return tn_model_reload(model, error);
-    case TN_ACTION_PREPARE:
-      return tn_model_prepare(model, error);
-    case TN_ACTION_DISPOSE:
-      tn_model_dispose(model, flags);
-  }
-  return TN_OK;
-}
-
 jsi::Object makeFigure(jsi::Runtime &runtime, tn_figure figure) {
   static constexpr const char *kBases[] = {"counted", "estimated", "measured"};
   return makeObject(runtime, {{"now", static_cast<double>(figure.now)},
@@ -102,7 +82,7 @@ void Steerable::reportSize(jsi::Runtime &runtime, const jsi::Value &self) {
 }
 
 jsi::Value Steerable::perform(const Call &call, tn_action action) {
-  check(call.runtime, act, model_, action, toFlags(call.runtime, action, call[0]));
+  check(call.runtime, tn_model_act, model_, action, toFlags(call.runtime, action, call[0]));
   reportSize(call.runtime, call.self);
   return {};
 }
