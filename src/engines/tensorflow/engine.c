@@ -77,6 +77,7 @@ static void destroy_resources(void *instance) { tn__tf_destroy_resources(instanc
 static void destroy_inherited(void *instance) {
   tn_tf_model *model = instance;
   tn__call_aside(ASIDE, destroy_resources, model);
+  tn__heap_note_next_threads(model->heap_count); /* the fork left those heaps with no thread */
   tn__arena_free(&model->arena);
   tn__free(model);
 }

@@ -3,7 +3,7 @@
 
 static void a_child_frees_the_variables_that_it_inherited(void **state) {
   (void)state;
-  assert_at_most(75, percent_returned_in_child("64 MiB on TensorFlow", 0));
+  assert_at_most(60, percent_returned_in_child("64 MiB on TensorFlow", 0));
 }
 
 int main(void) {
