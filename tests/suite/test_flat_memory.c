@@ -27,7 +27,7 @@ static void assert_flat(void (*path)(void), int count) {
     path();
   }
   footprint after = measure();
-  /* A thread that has been joined stays in the system's count a little longer. */
+  /* tenure's own threads end a moment after their work. */
   for (int i = 0; i < 1000 && after.threads > before.threads; i++) {
     sleep_ms(5);
     after = measure();

@@ -98,7 +98,21 @@ void reset_peak(void) {
   close(file);
 }
 
-int thread_count(void) { return (int)status_field(getpid(), "Threads:"); }
+/* A thread that has been joined is still listed for a moment, with this among its flags. */
+static int64_t is_not_ending(long thread) {
+  enum { EXITING = 4, FIELDS_FROM_NAME_TO_FLAGS = 7 };
+  char path[64];
+  char text[512];
+  snprintf(path, sizeof path, "/proc/self/task/%ld/stat", thread);
+  read_text(path, text, sizeof text);
+  const char *field = strrchr(text, ')');
+  for (int i = 0; field && i < FIELDS_FROM_NAME_TO_FLAGS; i++) {
+    field = strchr(field + 1, ' ');
+  }
+  return field && !(strtoul(field, NULL, 10) & EXITING);
+}
+
+int thread_count(void) { return (int)sum_entries("/proc/self/task", is_not_ending); }
 
 int open_file_count(void) { return (int)sum_entries("/proc/self/fd", one); }
 

@@ -78,8 +78,9 @@ def test_dispose_gives_everything_back_every_time(engine):
         assert held - resident() > 48 * MIB
         return resident(), status("Threads"), len(os.listdir("/proc/self/fd"))
 
-    first, *_, last = (cycle() for _ in range(10 if LONG else 3))
-    assert last[0] - first[0] < 4 * MIB and last[1] <= first[1] and last[2] <= first[2]
+    (memory, threads, files), *_, last = (cycle() for _ in range(10 if LONG else 3))
+    assert last[0] - memory < 4 * MIB
+    eventually(lambda: status("Threads") <= threads and len(os.listdir("/proc/self/fd")) <= files)
 
 
 def test_runs_from_lists_leave_memory_flat(engine):

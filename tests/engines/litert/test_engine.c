@@ -60,7 +60,7 @@ static void uses_the_threads_that_it_is_given(void **engine) {
   assert_int_equal(thread_count(), before + 2);
   tn_model_dispose(model, 0);
   for (int waited = 0; thread_count() > before && waited < 5000; waited++) {
-    sleep_ms(1); /* a joined thread is still listed for a moment */
+    sleep_ms(1);
   }
   assert_int_equal(thread_count(), before);
 }
