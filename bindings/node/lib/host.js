@@ -32,11 +32,12 @@ function binaryFolder() {
 /** @returns {Addon} */
 function requireAddon() {
   try {
-    if (nodeLike && process.getBuiltinModule('fs').existsSync(binaryFolder())) {
+    const folder = nodeLike && binaryFolder()
+    if (folder && process.getBuiltinModule('fs').existsSync(folder)) {
       const { createRequire } = process.getBuiltinModule('module')
-      return createRequire(__filename)(`${binaryFolder()}/tenure.node`)
+      return createRequire(__filename)(`${folder}/tenure.node`)
     }
-    // A literal path, which React Native's Babel plug-in rewrites.
+    // A literal path, for the bundler of a host that has none of Node's modules.
     // @ts-expect-error An addon has no types.
     return require('../build/tenure.node')
   } catch (cause) {

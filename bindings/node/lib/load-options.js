@@ -65,12 +65,16 @@ function flattenLoad(options) {
  * @param {Promise<T>} loading
  * @param {Signal | undefined} signal
  * @param {(late: T) => unknown} dispose
+ * @param {() => void} [cancel] Tells the core, where the native side does not watch the signal.
  * @returns {Promise<T>}
  */
-function unlessAborted(loading, signal, dispose) {
+function unlessAborted(loading, signal, dispose, cancel) {
   if (!signal) return loading
   return new Promise((resolve, reject) => {
-    const abort = () => reject(aborted(signal))
+    const abort = () => {
+      cancel?.()
+      reject(aborted(signal))
+    }
     signal.addEventListener('abort', abort)
     loading
       .finally(() => signal.removeEventListener('abort', abort))

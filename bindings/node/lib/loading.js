@@ -70,13 +70,12 @@ async function loadHandle(source, given) {
   const options = checkOptions(given, LOAD_OPTIONS)
   checkSignal(options.signal)
   let token = 0n
-  const cancel = () => native.cancel(token)
-  options.signal?.addEventListener('abort', cancel)
-  const loading = submit((job) => (token = startLoad(job, source, options))).finally(() =>
-    options.signal?.removeEventListener('abort', cancel),
-  )
-  const handle = await unlessAborted(loading, options.signal, (late) =>
-    actAsync(late, ACTIONS.dispose),
+  const loading = submit((job) => (token = startLoad(job, source, options)))
+  const handle = await unlessAborted(
+    loading,
+    options.signal,
+    (late) => actAsync(late, ACTIONS.dispose),
+    () => native.cancel(token),
   )
   for (const watcher of loadWatchers) watcher()
   return handle
