@@ -114,6 +114,12 @@ static int64_t is_not_ending(long thread) {
 
 int thread_count(void) { return (int)sum_entries("/proc/self/task", is_not_ending); }
 
+void await_thread_count(int most) {
+  for (int waited = 0; thread_count() > most && waited < 5000; waited++) {
+    usleep(1000);
+  }
+}
+
 int open_file_count(void) { return (int)sum_entries("/proc/self/fd", one); }
 
 int child_count(void) { return (int)sum_entries("/proc/self/task", children_of); }

@@ -14,6 +14,7 @@ int64_t mapped_bytes(const char *name);
 int64_t peak_resident_bytes(void);
 void reset_peak(void);
 int thread_count(void);
+void await_thread_count(int most); /* for five seconds, as tenure's own end after their work */
 int open_file_count(void);
 int child_count(void); /* zombies included */
 

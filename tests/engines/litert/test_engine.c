@@ -59,9 +59,7 @@ static void uses_the_threads_that_it_is_given(void **engine) {
   assert_ok(try_floats(model, SHAPE(1, 128, 128, 3), NULL, NULL));
   assert_int_equal(thread_count(), before + 2);
   tn_model_dispose(model, 0);
-  for (int waited = 0; thread_count() > before && waited < 5000; waited++) {
-    sleep_ms(1);
-  }
+  await_thread_count(before);
   assert_int_equal(thread_count(), before);
 }
 
@@ -80,9 +78,7 @@ static void by_default_a_tiny_model_starts_no_threads(void **engine) {
   }
   tn_model_dispose(models[0], 0);
   tn_model_dispose(models[1], 0);
-  for (int waited = 0; thread_count() > at_first && waited < 5000; waited++) {
-    sleep_ms(1);
-  }
+  await_thread_count(at_first);
 }
 
 static void skips_an_accelerator_unless_it_is_required(void **state) {

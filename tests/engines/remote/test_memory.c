@@ -26,9 +26,7 @@ TEST(tensorflow_leaves_nothing_in_the_host) {
   assert_true(held > 100);
   assert_at_most(left, 1);
   assert_at_most(with_files, 1);
-  for (int waited = 0; thread_count() > threads && waited < 5000; waited++) {
-    sleep_ms(1); /* the idle timer's ends by itself */
-  }
+  await_thread_count(threads);
   assert_int_equal(thread_count(), threads);
   assert_int_equal(open_file_count(), files);
 }
