@@ -23,12 +23,11 @@ if(TENURE_DEVELOP)
 endif()
 if(TENURE_SANITIZE)
   add_compile_options(-fsanitize=${TENURE_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -g)
+                      -fno-omit-frame-pointer -g1)
   # A sanitizer looks for C++'s runtime as it starts, long before an engine brings it along.
   add_link_options(-fsanitize=${TENURE_SANITIZE} LINKER:--no-as-needed -lstdc++)
 endif()
 
-find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 
 include(cmake/system.cmake)
@@ -51,20 +50,28 @@ foreach(library tenure tenure_static)
   target_include_directories(${library} INTERFACE
                              $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+  target_link_libraries(${library} PRIVATE ${TENURE_LIBRARIES})
 endforeach()
 set_target_properties(tenure_static PROPERTIES OUTPUT_NAME tenure)
 # The library never breaks its callers, so its name carries no version, and packages that cannot
 # hold links ship one file. The first copy loaded serves the whole process, and stays.
-if(NOT APPLE) # whose linker and loader do all this unasked
+if(WIN32)
+  target_compile_definitions(tenure_objects PRIVATE TN_EXPORTING)
+  # The DLL keeps its "lib", or it would have the name of .NET's Tenure.dll.
+  set_target_properties(tenure PROPERTIES IMPORT_PREFIX "" IMPORT_SUFFIX .lib)
+elseif(NOT APPLE) # whose linker and loader do all this unasked
   target_link_options(tenure PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-Bsymbolic)
 endif()
 
 # A run passes through many small files, and inlining across them saves a fifth of our share of a
 # tiny call. The static library keeps plain code alone, which any compiler can link.
-if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT TENURE_SANITIZE)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT TENURE_SANITIZE AND NOT WIN32)
   target_compile_options(tenure_objects PRIVATE -flto -ffat-lto-objects -fno-plt)
   target_link_options(tenure PRIVATE -flto=auto)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64") # where its own way to copy a struct is slow to start
+    target_compile_options(tenure_objects PRIVATE -mstringop-strategy=libcall)
+    target_link_options(tenure PRIVATE -mstringop-strategy=libcall)
+  endif()
   add_custom_command(TARGET tenure_static POST_BUILD VERBATIM
                      COMMAND ${CMAKE_OBJCOPY} -R .gnu.lto_* -R .gnu.debuglto_* $<TARGET_FILE:tenure_static>)
 endif()

@@ -21,7 +21,7 @@ Pod::Spec.new do |spec|
     "bindings/react-native/{cpp,ios}/*.{cpp,mm}",
     "src/*/*.c",
     "src/engines/**/*.c",
-    "src/os/{posix,no_hooks,portable,apple,no_isolation}/*.c"
+    "src/os/{posix,no_hooks,portable,small_pages,apple,no_isolation}/*.c"
   ]
   spec.exclude_files = "src/engines/remote/*.c"
   spec.resource_bundles = { "tenure_privacy" => "bindings/react-native/ios/PrivacyInfo.xcprivacy" }

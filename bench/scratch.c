@@ -98,9 +98,10 @@ static void decode(void *context) {
 
 /* A negative `past` is the peer's. */
 static double decoders_peak(int past) {
-  decoder self = open_decoder(abs(past), MANY_TOKENS, past < 0);
+  cycle(workload_named("Tiny"), 1);
   int64_t baseline = resident_bytes();
   reset_peak();
+  decoder self = open_decoder(abs(past), MANY_TOKENS, past < 0);
   decode(&self);
   return (double)(peak_resident_bytes() - baseline) / MIB;
 }

@@ -1,10 +1,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "commands.h"
 #include "measure.h"
+#include "os/wait.h"
 #include "print.h"
 #include "session.h"
 
@@ -26,11 +26,7 @@ typedef struct {
   tn_memory model;
 } results;
 
-static double now_ms(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
+static double now_ms(void) { return (double)tn__now() / TN_MS; }
 
 static bool time_run(session *loaded, double *took, tn_error *error) {
   double start = now_ms();

@@ -6,6 +6,7 @@
 #include "measure.h"
 #include "print.h"
 #include "session.h"
+#include "system.h"
 
 bool command_prepare(const options *given, tn_error *error) {
   session loaded = {0};
@@ -34,7 +35,7 @@ bool command_prepare(const options *given, tn_error *error) {
 static void print_entry(const tn_cache_entry *entry) {
   char used[32] = "";
   struct tm local;
-  if (localtime_r(&(time_t){(time_t)(entry->used_ms / 1000)}, &local)) {
+  if (local_time((time_t)(entry->used_ms / 1000), &local)) {
     strftime(used, sizeof used, "%Y-%m-%d %H:%M", &local);
   }
   printf("%9.1f MiB  %s  ", (double)entry->bytes / MIB, used);

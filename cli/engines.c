@@ -1,10 +1,16 @@
 #include "commands.h"
+#include "packages.h"
 #include "print.h"
 
 static void print_engine(const char *name, const tn_engine_info *info, const tn_error *problem) {
   printf("%-12s", name);
   if (!info) {
-    printf("not available; `tenure engines install %s` gets it, and --verbose says why\n", name);
+    tn_error refusal;
+    if (package_for(name, &(package){0}, &refusal)) {
+      printf("not available; `tenure engines install %s` gets it, and --verbose says why\n", name);
+    } else {
+      printf("not available. %s\n", refusal.message);
+    }
     if (problem) {
       fflush(stdout);
       note("%s", problem->message);

@@ -1,19 +1,17 @@
 #include "files.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "os/file.h"
+#include "system.h"
 #include "text.h"
 
-char *read_whole(const char *path, const char *start, size_t *length) {
-  FILE *file = fopen(path, "rbe");
+char *read_whole(const char *path, const char *start, size_t *length, tn_error *error) {
+  FILE *file = open_to_read(path);
   if (!file) {
+    set_message(error, "Cannot read \"%s\": %s.", path, tn__os_failure());
     return NULL;
   }
   char *bytes = NULL;
@@ -29,41 +27,37 @@ char *read_whole(const char *path, const char *start, size_t *length) {
   fclose(file);
   if (cause) {
     free(bytes);
-    errno = cause;
+    set_message(error, "Cannot read \"%s\": %s.", path, strerror(cause));
     return NULL;
   }
   return bytes;
 }
 
 bool make_folders(const char *path, tn_error *error) {
-  char *prefix = formatted("%s/", path);
+  char *folder = formatted("%s", path);
   bool ok = true;
-  for (char *slash = prefix; ok && (slash = strchr(slash + 1, '/'));) {
-    *slash = '\0';
-    struct stat status;
-    int cause = mkdir(prefix, 0777) == 0 ? 0 : errno;
-    if (cause && (stat(prefix, &status) != 0 || !S_ISDIR(status.st_mode))) {
-      ok = fail(error, "Cannot make the folder \"%s\": %s.", prefix, strerror(cause));
+  for (size_t end = 1; ok && end <= strlen(path); end++) {
+    /* Up to each name's end, but not within a root such as "C:" or a server's share. */
+    folder[end] = '\0';
+    bool is_whole = !path[end] || strchr(slashes, path[end]);
+    if (is_whole && *tn__path_name(folder) && !make_folder(folder)) {
+      set_message(error, "Cannot make the folder \"%s\": %s.", folder, tn__os_failure());
+      ok = tn__file_kind(folder) == TN_FILE_FOLDER;
     }
-    *slash = '/';
+    folder[end] = path[end];
   }
-  free(prefix);
+  free(folder);
   return ok;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-  (void)status, (void)kind, (void)place;
-  remove(path);
-  return 0;
+char *path_in(const char *folder, const char *name) {
+  return formatted("%s%c%s", folder, slashes[0], name);
 }
 
-void remove_tree(const char *path) { nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS); }
-
 FILE *create_file(const char *path, tn_error *error) {
-  unlink(path);
-  FILE *file = fopen(path, "wbxe");
+  FILE *file = open_new(path);
   if (!file) {
-    set_message(error, "Cannot create \"%s\": %s.", path, strerror(errno));
+    set_message(error, "Cannot create \"%s\": %s.", path, tn__os_failure());
   }
   return file;
 }
@@ -74,17 +68,13 @@ bool close_file(FILE *file, const char *path, tn_error *error) {
          fail(error, "Cannot write \"%s\": %s.", path, strerror(errno));
 }
 
+static bool take_first(void *found, const char *path) {
+  *(char **)found = formatted("%s", path);
+  return false;
+}
+
 char *find_file(const char *folder, const char *pattern) {
-  DIR *listing = opendir(folder);
-  if (!listing) {
-    return NULL;
-  }
   char *path = NULL;
-  for (const struct dirent *entry; !path && (entry = readdir(listing));) {
-    if (fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0) {
-      path = formatted("%s/%s", folder, entry->d_name);
-    }
-  }
-  closedir(listing);
+  tn__glob(folder, pattern, take_first, &path);
   return path;
 }

@@ -1,14 +1,13 @@
 #include "inputs.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "files.h"
 #include "list.h"
 #include "npy.h"
+#include "os/file.h"
 #include "print.h"
 #include "values.h"
 
@@ -127,9 +126,9 @@ static bool reshape(tn_value *tensor, const shape *to, tn_error *error) {
 
 static bool read_file(const char *path, const tn_spec *spec, tn_value *tensor, tn_error *error) {
   size_t length = 0;
-  char *bytes = read_whole(path, NPY_MAGIC, &length);
+  char *bytes = read_whole(path, NPY_MAGIC, &length, error);
   if (!bytes) {
-    return fail(error, "Cannot read \"%s\": %s.", path, strerror(errno));
+    return false;
   }
   bool ok = npy_parse(bytes, length, spec->dtype, tensor, error);
   free(bytes);
@@ -158,7 +157,7 @@ static bool read_tensor(const char *text, const tn_spec *spec, shape wanted, tn_
   size_t length = strlen(text);
   bool is_file = length > 4 && !strcasecmp(text + length - 4, ".npy");
   if (!is_file && !list_parse(text, length, spec->dtype, tensor, error)) {
-    is_file = spec->dtype != TN_STRING && access(text, F_OK) == 0;
+    is_file = spec->dtype != TN_STRING && tn__file_kind(text) != TN_FILE_MISSING;
     if (!is_file) {
       return explain_quantized(spec, error);
     }

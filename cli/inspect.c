@@ -1,10 +1,10 @@
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "commands.h"
 #include "print.h"
 #include "session.h"
+#include "system.h"
 
 enum { LONGEST_METADATA = 200 };
 
@@ -126,7 +126,7 @@ static bool print_packed_file(const options *given, tn_error *error) {
   size_t bytes = 0;
   bool ok = session_load(&loaded, given, error) &&
             tn_model_read_packed(loaded.model, given->packed, &data, &bytes, error) == TN_OK;
-  if (ok && isatty(STDOUT_FILENO)) {
+  if (ok && output_is_terminal()) {
     print_lines(data, bytes);
   } else if (ok) {
     fwrite(data, 1, bytes, stdout);

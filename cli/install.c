@@ -1,59 +1,34 @@
 /* `tenure engines install`: the engine is unpacked and started in a hidden folder, and only then
  * renamed into place. */
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "archive.h"
 #include "commands.h"
 #include "files.h"
+#include "os/env.h"
+#include "os/folder.h"
 #include "packages.h"
 #include "print.h"
+#include "probe.h"
+#include "system.h"
 
 /* Says where the files came from, and marks the folder as one that may be replaced. */
 #define RECEIPT "tenure-source.txt"
 
 typedef struct {
+  const options *given;
   package package;
-  char *root;   /* holds a folder for each engine */
-  char *target; /* this engine's */
+  char root[TN_PATH_MAX]; /* holds a folder for each engine */
+  char *target;           /* this engine's */
   char *work;
   char *source; /* the receipt's line, once the engine is in place */
 } installation;
 
-/* The holder removes the file, so a waiter checks that it locked the one that is still there. */
-static int lock(const char *path, tn_error *error) {
-  for (;;) {
-    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
-    bool locked = file >= 0 && flock(file, LOCK_EX | LOCK_NB) == 0;
-    if (file >= 0 && !locked && errno == EWOULDBLOCK) {
-      note("Waiting for another install of this engine");
-      locked = flock(file, LOCK_EX) == 0;
-    }
-    struct stat held, named;
-    if (!locked) {
-      set_message(error, "Cannot write \"%s\": %s. Choose another folder with --dir.", path,
-                  strerror(errno));
-    } else if (fstat(file, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino) {
-      return file;
-    }
-    if (file >= 0) {
-      close(file);
-    }
-    if (!locked) {
-      return -1;
-    }
-  }
-}
-
 static char *read_receipt(const char *folder) {
-  char *path = formatted("%s/" RECEIPT, folder);
+  char *path = path_in(folder, RECEIPT);
   size_t length = 0;
-  char *line = read_whole(path, "", &length);
+  char *line = read_whole(path, "", &length, &(tn_error){0});
   free(path);
   if (line) {
     line[strcspn(line, "\n")] = '\0';
@@ -62,7 +37,7 @@ static char *read_receipt(const char *folder) {
 }
 
 static bool write_receipt(const char *folder, const char *source, tn_error *error) {
-  char *path = formatted("%s/" RECEIPT, folder);
+  char *path = path_in(folder, RECEIPT);
   FILE *file = create_file(path, error);
   if (file) {
     fprintf(file, "%s\n", source);
@@ -77,11 +52,14 @@ static bool is_current(const installation *job) {
   return job->source &&
          (!strcmp(job->source, wanted->pip) ||
           (wanted->npm && !strcmp(job->source, wanted->npm))) &&
-         tn_engine_start(wanted->engine, job->target, NULL, NULL) == TN_OK;
+         probe_engine(job->given, job->target, &(tn_error){0});
 }
 
-static bool starts(const package *wanted, const char *source, const char *folder, tn_error *error) {
-  if (tn_engine_start(wanted->engine, folder, NULL, error) == TN_OK) {
+/* Not in this process, since Windows may refuse to move a library that is loaded. */
+static bool starts(const installation *job, const char *source, const char *folder,
+                   tn_error *error) {
+  const package *wanted = &job->package;
+  if (probe_engine(job->given, folder, error)) {
     return true;
   }
   /* The first line's advice is to install it; the places that were tried say what is wrong. */
@@ -93,39 +71,55 @@ static bool starts(const package *wanted, const char *source, const char *folder
               tried ? tried : error->message);
 }
 
+/* The old one gets a new name each time, since on Windows it stays for as long as it is in use. */
 static bool put_in_place(const installation *job, const char *staged, tn_error *error) {
-  char *old = formatted("%s/old", job->work);
-  bool moved = job->source && rename(job->target, old) == 0;
-  bool ok = rename(staged, job->target) == 0 ||
-            fail(error, "Cannot create \"%s\": %s.", job->target, strerror(errno));
-  if (!ok && moved) {
-    rename(old, job->target);
+  char aside[TN_PATH_MAX], old[TN_PATH_MAX];
+  if (job->source && !(tn__folder_make_temporary(job->work, aside) &&
+                       tn__path_join(old, aside, "old") && tn__folder_rename(job->target, old))) {
+    return fail(error,
+                "Cannot replace \"%s\": %s. It is as it was. End the programs that use it and try "
+                "again, or use another --dir.",
+                job->target, tn__os_failure());
   }
-  free(old);
+  bool ok = tn__folder_rename(staged, job->target) ||
+            fail(error, "Cannot create \"%s\": %s.", job->target, tn__os_failure());
+  if (!ok && job->source) {
+    tn__folder_rename(old, job->target);
+  }
   return ok;
 }
 
-static bool fetch_and_replace(installation *job, const char *from, tn_error *error) {
-  char *staged = formatted("%s/new", job->work);
-  char *unpacked = formatted("%s/package", job->work);
-  const char *source = from && strrchr(from, '/') ? strrchr(from, '/') + 1 : from;
-  setenv("TMPDIR", job->work, 1); /* pip unpacks there, and TensorFlow would fill a small /tmp */
-  bool ok = make_folders(staged, error) && make_folders(unpacked, error) &&
-            (from ? archive_unpack(from, unpacked, error)
-                  : package_download(&job->package, unpacked, &source, error)) &&
-            package_keep(&job->package, unpacked, staged, error) &&
-            starts(&job->package, source, staged, error) && write_receipt(staged, source, error) &&
+static bool fetch(const installation *job, const char *staged, const char **source,
+                  tn_error *error) {
+  char unpacked[TN_PATH_MAX];
+  if (!make_scratch(job->work, unpacked)) {
+    return fail(error, "Cannot make a folder to unpack in: %s.", tn__os_failure());
+  }
+  const char *from = job->given->from;
+  *source = from ? tn__path_name(from) : NULL;
+  bool ok = (from ? archive_unpack(from, unpacked, error)
+                  : package_download(&job->package, unpacked, source, error)) &&
+            package_keep(&job->package, unpacked, staged, error);
+  tn__folder_remove(unpacked);
+  return ok;
+}
+
+static bool fetch_and_replace(installation *job, tn_error *error) {
+  char *staged = path_in(job->work, "new");
+  const char *source = NULL;
+  bool ok = make_folders(staged, error) && fetch(job, staged, &source, error) &&
+            starts(job, source, staged, error) && write_receipt(staged, source, error) &&
             put_in_place(job, staged, error);
   if (ok) {
     free(job->source);
     job->source = formatted("%s", source);
   }
-  free(unpacked);
   free(staged);
   return ok;
 }
 
-static void report(const installation *job, const options *given, bool changed) {
+static void report(const installation *job, bool changed) {
+  const options *given = job->given;
   if (given->json) {
     printf("{\"engine\": \"%s\", \"folder\": ", job->package.engine);
     print_json_string(job->target);
@@ -141,64 +135,70 @@ static void report(const installation *job, const options *given, bool changed) 
   putchar('\n');
   fflush(stdout);
   const char *variable = tn_engine_variable(job->package.engine);
-  const char *override = getenv(variable);
   if (given->folder) {
     note("To use it, set %s to \"%s\".", variable, job->root);
-  } else if (override && *override) {
+  } else if (tn__env(variable)) {
     note("%s is set, and comes before this engine.", variable);
   }
 }
 
-static bool install_locked(installation *job, const options *given, tn_error *error) {
+static bool install_locked(installation *job, tn_error *error) {
   job->source = read_receipt(job->target);
-  if (!job->source && rmdir(job->target) != 0 && errno != ENOENT) {
+  if (!job->source && !remove_empty_folder(job->target)) {
     return fail(error,
                 "\"%s\" exists, and tenure did not install it. Move it, or use another --dir.",
                 job->target);
   }
-  remove_tree(job->work); /* of an install that was killed */
-  bool needed = given->from || !is_current(job);
-  bool ok = !needed || fetch_and_replace(job, given->from, error);
-  remove_tree(job->work);
+  tn__folder_remove(job->work); /* of an install that was killed */
+  bool needed = job->given->from || !is_current(job);
+  bool ok = !needed || fetch_and_replace(job, error);
+  tn__folder_remove(job->work);
   if (ok) {
-    report(job, given, needed);
+    report(job, needed);
   }
   return ok;
 }
 
-static char *make_root(const char *folder, tn_error *error) {
-  char *cache = NULL, *root = NULL;
+static bool make_root(const char *folder, char root[TN_PATH_MAX], tn_error *error) {
+  char *cache = NULL;
   if (!folder && tn_engine_cache(&cache, error) != TN_OK) {
-    return NULL;
-  }
-  folder = folder ? folder : cache;
-  if (make_folders(folder, error) && !(root = realpath(folder, NULL))) {
-    set_message(error, "Cannot open \"%s\": %s.", folder, strerror(errno));
-  }
-  tn_free(cache);
-  return root;
-}
-
-bool command_install(const options *given, tn_error *error) {
-  umask(022); /* an image is often built by one user and run by another */
-  installation job = {0};
-  if (!package_for(given->install, &job.package, error) ||
-      !(job.root = make_root(given->folder, error))) {
     return false;
   }
-  job.target = formatted("%s/%s", job.root, given->install);
-  job.work = formatted("%s/.%s.partial", job.root, given->install);
-  char *lock_path = formatted("%s/.%s.lock", job.root, given->install);
-  int held = lock(lock_path, error);
-  bool ok = held >= 0 && install_locked(&job, given, error);
-  if (held >= 0) {
-    unlink(lock_path);
-    close(held);
+  folder = folder ? folder : cache;
+  bool ok = make_folders(folder, error) &&
+            (tn__path_resolve(folder, root) ||
+             fail(error, "Cannot open \"%s\": %s.", folder, tn__os_failure()));
+  tn_free(cache);
+  return ok;
+}
+
+static char *hidden_path(const installation *job, const char *extension) {
+  return formatted("%s%c.%s.%s", job->root, slashes[0], job->package.engine, extension);
+}
+
+static void say_waiting(void) { note("Waiting for another install of this engine"); }
+
+bool command_install(const options *given, tn_error *error) {
+  share_new_files(); /* an image is often built by one user and run by another */
+  installation job = {.given = given};
+  if (!package_for(given->install, &job.package, error) ||
+      !make_root(given->folder, job.root, error)) {
+    return false;
+  }
+  job.target = path_in(job.root, given->install);
+  job.work = hidden_path(&job, "partial");
+  char *lock_path = hidden_path(&job, "lock");
+  intptr_t lock = 0;
+  bool ok = install_lock(lock_path, say_waiting, &lock) ||
+            fail(error, "Cannot write \"%s\": %s. Choose another folder with --dir.", lock_path,
+                 tn__os_failure());
+  if (ok) {
+    ok = install_locked(&job, error);
+    install_unlock(lock_path, lock);
   }
   free(lock_path);
   free(job.source);
   free(job.work);
   free(job.target);
-  free(job.root);
   return ok;
 }

@@ -4,33 +4,22 @@
 
 #include "commands.h"
 #include "print.h"
+#include "probe.h"
+#include "system.h"
 #include "text.h"
-
-#ifdef __APPLE__
-#include <mach-o/dyld.h>
-#endif
 
 enum { EXIT_USAGE = 2 };
 
-static char *own_path(void) {
-#ifdef __APPLE__
-  char path[4096];
-  return _NSGetExecutablePath(path, &(uint32_t){sizeof path}) == 0 ? realpath(path, NULL) : NULL;
-#else
-  return realpath("/proc/self/exe", NULL);
-#endif
-}
-
 /* Shipped inside a Python or npm package, the command uses the engines installed beside it. */
 static void add_packages_above(void) {
-  char *path = own_path();
-  for (char *slash; path && (slash = strrchr(path, '/')); *slash = '\0') {
-    if (!strcmp(slash, "/site-packages") || !strcmp(slash, "/dist-packages") ||
-        !strcmp(slash, "/node_modules")) {
+  char path[TN_PATH_MAX];
+  for (bool known = own_path(path); known && *tn__path_name(path); tn__path_to_folder(path)) {
+    const char *name = tn__path_name(path);
+    if (!strcmp(name, "site-packages") || !strcmp(name, "dist-packages") ||
+        !strcmp(name, "node_modules")) {
       tn_engine_add_folder(path, NULL);
     }
   }
-  free(path);
 }
 
 /* An engine's errors come back in the failure's message, so only warnings show by default. */
@@ -75,12 +64,13 @@ static bool execute(options *given, tn_error *error) {
     return false;
   }
   add_packages_above();
+  probe_if_asked(given);
   bool ok = dispatch(given, error);
   tn_listener_remove(listener);
   return ok;
 }
 
-int main(int argc, char **argv) {
+int command_main(int argc, char **argv) {
   if (argc < 2) {
     options_help(stderr, 0);
     return EXIT_USAGE;

@@ -1,48 +1,17 @@
 #include "measure.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <stdio.h>
 
 #include "print.h"
-#include "session.h"
+#include "probe.h"
 
-/* Only a load tells which engine takes a model. A child does it, since one here would hide
- * whatever a first load leaves behind. It also prepares the model, or that would happen in the
- * middle of the measuring. */
-static bool probe_engine(const options *given, const char **engine, tn_error *error) {
-  int ends[2];
-  pid_t child = pipe(ends) == 0 ? fork() : -1;
-  if (child < 0) {
-    return fail(error, "Cannot start a process: %s.", strerror(errno));
-  }
-  if (child == 0) {
-    session loaded = {0};
-    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO); /* the real load repeats any warning */
-    bool ok = session_load(&loaded, given, error);
-    tn_model_prepare(loaded.model, NULL);
-    const char *answer = ok ? loaded.info->engine : error->message;
-    _exit(write(ends[1], answer, strlen(answer)) < 0);
-  }
-  close(ends[1]);
-  char answer[sizeof error->message] = ""; /* short enough for a pipe to deliver whole */
-  ssize_t length = read(ends[0], answer, sizeof answer - 1);
-  close(ends[0]);
-  waitpid(child, NULL, 0);
-  for (size_t i = 0; (*engine = tn_engine_name(i)); i++) {
-    if (!strcmp(answer, *engine)) {
-      return true;
-    }
-  }
-  return fail(error, "%s", length > 0 ? answer : "The engine crashed while loading the model.");
-}
-
+/* Only a load tells which engine takes a model, and one here would hide whatever a first load
+ * leaves behind. The probe also prepares it, or that would happen in the middle of the measuring.
+ */
 bool start_engine(const options *given, tn_error *error) {
   const char *engine = NULL;
   /* An isolated one starts in the worker, and ends with it. */
-  return probe_engine(given, &engine, error) &&
+  return probe_model(given, &engine, error) &&
          ((given->load.flags & TN_LOAD_ISOLATE) ||
           tn_engine_start(engine, given->load.engine_library, NULL, error) == TN_OK);
 }

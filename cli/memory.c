@@ -127,8 +127,11 @@ static void print_chart(const readings *seen) {
               seen->shared[step], tallest);
   }
   double start = (double)seen->resident[STARTED];
-  printf("\nThe model added up to %.1f MiB; %.1f MiB was left after dispose.\n",
-         ((double)highest - start) / MIB,
+  printf("\nThe model added up to %.1f MiB", ((double)highest - start) / MIB);
+  if (seen->shared[RAN]) {
+    printf(", and mapped %.1f MiB", (double)seen->shared[RAN] / MIB);
+  }
+  printf("; %.1f MiB was left after dispose.\n",
          ((double)larger(seen->resident[DISPOSED], seen->resident[STARTED]) - start) / MIB);
   if (seen->cycle_count > 1) {
     print_cycles(seen, tallest);

@@ -107,8 +107,8 @@ static const char inputs_help[] =
     "\nInputs:\n"
     "  NAME=FILE.npy                 an array saved by NumPy, in any order or numeric type\n"
     "  NAME=1,2,3                    a flat list, shaped to fit the input\n"
-    "  NAME='[[1, 2], [3, 4e-1]]'    a list with its shape in brackets\n"
-    "  NAME='[\"some\", \"strings\"]'\n";
+    "  NAME=\"[[1, 2], [3, 4e-1]]\"    a list with its shape in brackets\n"
+    "  NAME=\"['some', 'strings']\"\n";
 
 const char *command_name(command_id command) {
   for (size_t i = 0; i < COUNT(commands); i++) {
@@ -366,7 +366,7 @@ static bool check(options *given, uint32_t flags_seen, tn_error *error) {
     if (!strchr(word, '=')) {
       return fail(error,
                   "\"%s\" is not NAME=VALUE, such as x=input.npy. A list with spaces needs quotes: "
-                  "x='1, 2, 3'.",
+                  "x=\"1, 2, 3\".",
                   word);
     }
   }

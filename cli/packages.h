@@ -9,7 +9,8 @@ typedef struct {
   /* Pinned, as each client spells it. `npm` is NULL where the makers have no build there. */
   const char *pip, *npm;
   const char *wheel, *wheel_platform; /* the two halves of the name of pip's file */
-  const char *files[7]; /* patterns for what to keep, from either package; ended by NULL */
+  const char *files[8]; /* patterns for what to keep, from either package; ended by NULL */
+  const struct platform *platform;
 } package;
 
 /* Fails where the makers publish no build for this machine. */

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "system.h"
+
 static bool is_control(uint32_t character) {
   return character < 0x20 || (character >= 0x7F && character < 0xA0);
 }
@@ -39,11 +41,12 @@ void note(const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(line, sizeof line, format, arguments);
   va_end(arguments);
-  flockfile(stderr);
+  lock_stream(stderr, true);
   fputs("tenure: ", stderr);
   write_text(stderr, line, strlen(line), true);
   fputc('\n', stderr);
-  funlockfile(stderr);
+  fflush(stderr);
+  lock_stream(stderr, false);
 }
 
 void print_json_bytes(const char *text, size_t length) {

@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "files.h"
 #include "npy.h"
+#include "system.h"
 #include "text.h"
 #include "values.h"
 
@@ -14,7 +14,7 @@ enum { LONGEST_STEM = 160 };
 
 /* Never holds '~' or '@', so the suffixes that start with those cannot make two names equal. */
 static char *safe_stem(const char *name) {
-  char *stem = allocate(LONGEST_STEM + 4, 1);
+  char *stem = allocate(LONGEST_STEM + 5, 1);
   stem[0] = '_';
   for (size_t at = 0, length = strlen(name); at < length && at < LONGEST_STEM;) {
     uint32_t character;
@@ -27,6 +27,10 @@ static char *safe_stem(const char *name) {
     } else {
       stem[at++] = '_';
     }
+  }
+  if (is_device_name(stem)) {
+    memmove(stem + 1, stem, strlen(stem));
+    stem[0] = '_';
   }
   return stem;
 }
@@ -70,10 +74,11 @@ bool save_outputs(const char *folder, const tn_io *outputs, size_t count, words 
     stems[i] = safe_stem(outputs[i].name);
     size_t nth = 1;
     for (size_t earlier = 0; earlier < i; earlier++) {
-      nth += !strcasecmp(stems[earlier], stems[i]); /* some file systems ignore case */
+      nth += differ_only_by_case(stems[earlier], stems[i]); /* some file systems ignore case */
     }
-    char *path = nth > 1 ? formatted("%s/%s~%zu", folder, stems[i], nth)
-                         : formatted("%s/%s", folder, stems[i]);
+    char *name = nth > 1 ? formatted("%s~%zu", stems[i], nth) : formatted("%s", stems[i]);
+    char *path = path_in(folder, name);
+    free(name);
     ok = save_value(path, outputs[i].value, &files[i], error);
     free(path);
   }

@@ -29,12 +29,15 @@ void *reallocate(void *block, size_t count, size_t each) {
 }
 
 char *formatted(const char *format, ...) {
-  char *text = NULL;
-  va_list arguments;
+  va_list arguments, again;
   va_start(arguments, format);
-  int length = vasprintf(&text, format, arguments);
+  va_copy(again, arguments);
+  size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+  char *text = allocate(bytes, 1);
+  vsnprintf(text, bytes, format, again);
+  va_end(again);
   va_end(arguments);
-  return checked(length < 0 ? NULL : text);
+  return text;
 }
 
 static size_t encoded_length(uint32_t character) {

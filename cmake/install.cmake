@@ -6,6 +6,9 @@ set(TENURE_FLAT_DIR "" CACHE STRING
 if(TENURE_FLAT_DIR)
   set(library_dir ${TENURE_FLAT_DIR})
   set(command_dir ${TENURE_FLAT_DIR})
+elseif(WIN32) # where a program finds a library only beside itself
+  set(library_dir ${CMAKE_INSTALL_BINDIR})
+  set(command_dir ${CMAKE_INSTALL_BINDIR})
 else()
   set(library_dir ${CMAKE_INSTALL_LIBDIR})
   set(command_dir ${CMAKE_INSTALL_BINDIR})
@@ -22,6 +25,7 @@ endfunction()
 
 install(TARGETS tenure tenure_static EXPORT tenure
         LIBRARY DESTINATION ${library_dir} COMPONENT runtime
+        RUNTIME DESTINATION ${library_dir} COMPONENT runtime
         ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT development)
 if(TARGET tenure_cli)
   tenure_path_between(to_library ${command_dir} ${library_dir})
@@ -46,6 +50,9 @@ install(FILES cmake/tenure-config.cmake ${PROJECT_BINARY_DIR}/package/tenure-con
         DESTINATION ${package_dir} COMPONENT development)
 
 set(pkgconfig_dir ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+if(WIN32)
+  set(library_dir ${CMAKE_INSTALL_LIBDIR}) # of the one to link with
+endif()
 tenure_path_between(pkgconfig_to_library ${pkgconfig_dir} ${library_dir})
 tenure_path_between(pkgconfig_to_header ${pkgconfig_dir} ${CMAKE_INSTALL_INCLUDEDIR})
 configure_file(cmake/tenure.pc.in package/tenure.pc @ONLY)

@@ -1,8 +1,12 @@
 # Picks the folders of src/os. A port, or a release call for another allocator, adds a folder there
-# and its name here. Sets TENURE_SOURCES, TENURE_DEFINITIONS and TENURE_ORIGIN.
+# and its name here. Sets TENURE_SOURCES, TENURE_DEFINITIONS, TENURE_LIBRARIES and TENURE_ORIGIN.
 set(TENURE_SYSTEM ${CMAKE_SYSTEM_NAME} CACHE STRING
     "On Linux, Android or Darwin builds that system's code instead, so that it can be run")
 set(TENURE_DEFINITIONS _GNU_SOURCE)
+if(NOT WIN32)
+  find_package(Threads REQUIRED)
+  set(TENURE_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
+endif()
 if(TENURE_SYSTEM STREQUAL "Linux")
   set(systems posix linux glibc)
   set(allocators jemalloc tcmalloc mimalloc scudo glibc_malloc) # the host's is found among these when it runs
@@ -13,13 +17,23 @@ elseif(TENURE_SYSTEM STREQUAL "Android")
   set(TENURE_ISOLATION OFF)
   list(APPEND TENURE_DEFINITIONS TN_ANDROID _FILE_OFFSET_BITS=64)
 elseif(TENURE_SYSTEM MATCHES "^(Darwin|iOS)$")
-  set(systems posix portable no_hooks apple) # React Native's podspec names these too
+  set(systems posix portable small_pages no_hooks apple) # React Native's podspec names these too
   set(allocators apple)
   set(isolation posix/isolation portable/isolation apple/isolation)
   list(APPEND TENURE_DEFINITIONS TN_PORTABLE)
   if(TENURE_SYSTEM STREQUAL "iOS")
     set(TENURE_ISOLATION OFF)
   endif()
+elseif(TENURE_SYSTEM STREQUAL "Windows")
+  if(NOT MINGW)
+    message(FATAL_ERROR "On Windows, build tenure with MinGW-w64 for UCRT, or with zig. "
+                        "Programs from any compiler can use the result.")
+  endif()
+  set(systems windows small_pages)
+  set(allocators windows)
+  set(isolation windows/isolation)
+  set(TENURE_DEFINITIONS _WIN32_WINNT=0x0a00)
+  set(TENURE_LIBRARIES advapi32 api-ms-win-core-synch-l1-2-0)
 else()
   message(FATAL_ERROR "tenure has no port to ${TENURE_SYSTEM}.")
 endif()
@@ -32,7 +46,9 @@ else()
 endif()
 
 set(stand_ins)
-if(NOT TENURE_SYSTEM STREQUAL CMAKE_SYSTEM_NAME)
+if(WIN32)
+  set(stand_ins src/os/no_hooks/sleeper.c)
+elseif(NOT TENURE_SYSTEM STREQUAL CMAKE_SYSTEM_NAME)
   list(PREPEND allocators glibc_malloc)
   if(apple IN_LIST systems)
     list(REMOVE_ITEM systems apple)

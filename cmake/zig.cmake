@@ -1,7 +1,7 @@
 # A toolchain file that builds for another system with zig, which scripts/setup installs:
 #   . scripts/env; cmake -S . -B build/macos --toolchain cmake/zig.cmake -DZIG_TARGET=aarch64-macos.11.0
-# Other targets are x86_64-linux-gnu.2.28 and aarch64-linux-gnu.2.28.
-if(NOT ZIG_TARGET MATCHES "^([^-]+)-(linux|macos)")
+# Other targets are x86_64-linux-gnu.2.28, aarch64-linux-gnu.2.28 and x86_64-windows-gnu.
+if(NOT ZIG_TARGET MATCHES "^([^-]+)-(linux|macos|windows)")
   message(FATAL_ERROR "Set ZIG_TARGET, such as to aarch64-macos.11.0 or x86_64-linux-gnu.2.28.")
 endif()
 set(CMAKE_SYSTEM_PROCESSOR ${CMAKE_MATCH_1})
@@ -14,6 +14,9 @@ if(CMAKE_MATCH_2 STREQUAL "macos")
   # There is no such tool here, so a program has to be linked with the paths that it will keep.
   set(CMAKE_INSTALL_NAME_TOOL false CACHE FILEPATH "")
   set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+elseif(CMAKE_MATCH_2 STREQUAL "windows")
+  set(CMAKE_SYSTEM_NAME Windows)
+  set(CMAKE_CROSSCOMPILING_EMULATOR ${CMAKE_CURRENT_LIST_DIR}/../scripts/windows/run)
 else()
   set(CMAKE_SYSTEM_NAME Linux)
 endif()
@@ -35,3 +38,5 @@ endfunction()
 zig_tool(CMAKE_C_COMPILER cc -target ${ZIG_TARGET} -g0 -fno-sanitize=undefined)
 zig_tool(CMAKE_AR ar)
 zig_tool(CMAKE_RANLIB ranlib)
+zig_tool(CMAKE_DLLTOOL dlltool)
+zig_tool(CMAKE_RC_COMPILER rc)

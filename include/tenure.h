@@ -22,7 +22,9 @@
 extern "C" {
 #endif
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(TN_EXPORTING)
+#define TN_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define TN_API __attribute__((visibility("default")))
 #else
 #define TN_API
@@ -320,7 +322,8 @@ typedef struct tn_token {
 
 /* Part of an open file, such as a model that is stored in an APK. */
 typedef struct tn_range {
-  intptr_t descriptor; /* tenure keeps a duplicate, so close yours once the call has returned */
+  /* On Windows, a HANDLE. tenure keeps a duplicate, so close yours once the call has returned. */
+  intptr_t descriptor;
   uint64_t offset;
   uint64_t bytes; /* or TN_TO_END */
 } tn_range;

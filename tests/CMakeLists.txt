@@ -2,20 +2,28 @@
 # <area>_<topic>. The other C files in its folder are linked in, and an area.cmake there may add
 # more. Those named *_memory read the operating system's figures, which mean nothing under a
 # sanitizer.
-find_library(CMOCKA cmocka REQUIRED)
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} * engines/*)
+list(REMOVE_ITEM folders windows)
 
 set(time_limit 300)
 if("$ENV{TENURE_LONG}")
   set(time_limit 7200)
+elseif(NOT TENURE_SANITIZE AND NOT CMAKE_C_FLAGS MATCHES coverage)
+  set(left_to_asan api_faults tensorflow_faults) # slow, and what they look for shows there
 endif()
 
 # The library with faults on cue and its internals in reach.
 add_library(tenure_testing STATIC ${TENURE_SOURCES})
 tenure_internal(tenure_testing PUBLIC)
 target_compile_definitions(tenure_testing PUBLIC TN_TESTING)
-target_link_libraries(tenure_testing PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(tenure_testing PUBLIC ${TENURE_LIBRARIES})
 
-file(GLOB support CONFIGURE_DEPENDS support/*.c)
+if(WIN32)
+  include(windows/support.cmake)
+else()
+  find_library(CMOCKA cmocka REQUIRED)
+endif()
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
@@ -23,7 +31,7 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
 target_link_libraries(test_support PUBLIC tenure_testing ${CMOCKA})
 
 # An engine that stalls and fails on cue, for the tests of the core's own layers.
-add_library(fake_engine STATIC fake/fake.c fake/child.c)
+add_library(fake_engine STATIC fake/fake.c $<$<NOT:$<PLATFORM_ID:Windows>>:fake/child.c>)
 target_link_libraries(fake_engine PUBLIC test_support)
 set(core_layers base sched value source describe model api)
 
@@ -38,7 +46,6 @@ function(include_example target page)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/manual)
 endfunction()
 
-file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} * engines/*)
 foreach(folder ${folders})
   get_filename_component(area ${folder} NAME)
   file(GLOB programs CONFIGURE_DEPENDS ${folder}/test_*.c)
@@ -62,14 +69,18 @@ foreach(folder ${folders})
     endif()
     add_executable(${name} ${program})
     target_link_libraries(${name} PRIVATE ${helpers})
-    add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES LABELS ${area} TIMEOUT ${time_limit})
+    if(NOT WIN32 AND NOT name IN_LIST left_to_asan)
+      add_test(NAME ${name} COMMAND ${name})
+      set_tests_properties(${name} PROPERTIES LABELS ${area} TIMEOUT ${time_limit})
+    endif()
   endforeach()
 endforeach()
 if(NOT TARGET tenure_worker)
   add_custom_target(tenure_worker)
 endif()
-if(NOT APPLE) # where scripts/setup has not installed the engines' headers
+if(WIN32)
+  include(windows/tests.cmake)
+elseif(NOT APPLE) # where scripts/setup has not installed the engines' headers
   foreach(folder ${folders})
     include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/area.cmake OPTIONAL)
   endforeach()

@@ -37,8 +37,9 @@ void tn__host_may_cancel(uint64_t run, tn_token token) {
   cancel_and_unlock();
 }
 
-static void *watch(void *host) {
-  for (ptrdiff_t bytes = 0; bytes >= 0 && tn__child_await_side(*(int *)host);) {
+static void *watch(void *unused) {
+  (void)unused;
+  for (ptrdiff_t bytes = 0; bytes >= 0 && tn__child_await_side();) {
     tn__lock(&cancelling);
     bytes = tn__socket_receive(tn__child_side, &cancelled_run, sizeof cancelled_run, NULL, false);
     cancel_and_unlock();
@@ -58,10 +59,8 @@ static void pass_on(void *context, const tn_event *event) {
   tn__free(out.data);
 }
 
-bool tn__host_attach(int host) {
-  static int watched;
+bool tn__host_attach(void) {
   tn_listener listener;
-  watched = host;
-  return tn__thread_start(NULL, watch, &watched) &&
+  return tn__thread_start(NULL, watch, NULL) &&
          tn_listener_add(TN_EVENT_LOG, pass_on, NULL, &listener, NULL) == TN_OK;
 }

@@ -136,16 +136,18 @@ static void serve_until_dismissed(tn_service *service) {
 int main(int count, char **arguments) {
   static tn_service service;
   tn__preparing_leave_to_host();
-  if (count == 3 && strcmp(arguments[1], TN_PREPARER_GREETING) == 0) {
-    tn__serve_preparing();
-  }
-  if (count != 3 || strcmp(arguments[1], TN_WORKER_GREETING) != 0) {
+  tn__originals_leave_to_host();
+  bool prepares = count == 3 && strcmp(arguments[1], TN_PREPARER_GREETING) == 0;
+  if (!prepares && (count != 3 || strcmp(arguments[1], TN_WORKER_GREETING) != 0)) {
     fputs("This tenure-worker is started by tenure " TN_VERSION " alone, for an isolated model.\n",
           stderr);
     return 2;
   }
-  tn__child_settle();
-  if (!tn__host_attach((int)strtol(arguments[2], NULL, 10))) {
+  tn__child_settle((int)strtol(arguments[2], NULL, 10));
+  if (prepares) {
+    tn__serve_preparing();
+  }
+  if (!tn__host_attach()) {
     fputs("The system refused the worker a thread.\n", stderr);
     return 1;
   }

@@ -87,7 +87,6 @@ static order *take_orders(void) {
 }
 
 void tn__serve_preparing(void) {
-  tn__child_settle();
   for (order *next = tn__child_detach() ? take_orders() : NULL; next; next = next->next) {
     fulfil(next);
   }

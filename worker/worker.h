@@ -20,7 +20,7 @@ tn_status tn__serve_run(tn_service *service, tn_reader *request, tn_error *error
 _Noreturn void tn__serve_preparing(void);
 
 /* From here on the process ends when its host does, and its log goes there. */
-bool tn__host_attach(int host);
+bool tn__host_attach(void);
 /* Any thread. `descriptor` may be TN_NO_SHARED. */
 void tn__host_send(const void *message, size_t bytes, tn_shared descriptor);
 /* Names the token that the host's request to stop this run cancels; or none. */

@@ -31,11 +31,8 @@ tn_status tn_process_memory(tn_memory *memory, tn_error *error) {
   tn__ledger_report(NULL, &ours);
   uint64_t resident = tn__resident_bytes() + tn__ledger_elsewhere();
   uint64_t high = tn__resident_peak();
-  high = high > resident ? high : resident;
-  uint64_t peak = most_seen;
-  while (peak < high && !atomic_compare_exchange_weak(&most_seen, &peak, high)) {
-  }
-  ours.resident = (tn_figure){resident, peak > high ? peak : high, TN_BASIS_MEASURED};
+  high = tn__raise_to(&most_seen, high > resident ? high : resident);
+  ours.resident = (tn_figure){resident, high, TN_BASIS_MEASURED};
   return tn__write_sized(memory, &ours, sizeof ours, "tn_memory", error);
 }
 

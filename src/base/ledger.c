@@ -25,11 +25,16 @@ static const tn_ledger *or_process(const tn_ledger *ledger) { return ledger ? le
 
 static uint64_t at_least_zero(int64_t bytes) { return bytes > 0 ? (uint64_t)bytes : 0; }
 
+static _Atomic size_t count;
+
+size_t tn__ledger_count(void) { return count; }
+
 tn_ledger *tn__ledger_new(uint64_t cap) {
   tn_ledger *ledger = tn__alloc(1, sizeof *ledger);
   if (ledger) {
     ledger->references = 1;
     ledger->cap = cap;
+    count++;
   }
   return ledger;
 }
@@ -41,6 +46,7 @@ tn_ledger *tn__ledger_retain(tn_ledger *ledger) {
 
 void tn__ledger_release(tn_ledger *ledger) {
   if (ledger && --ledger->references == 0) {
+    count--;
     tn__free(ledger);
   }
 }

@@ -41,6 +41,7 @@ uint64_t tn__ledger_now(const tn_ledger *ledger, tn_part part);
 /* ---- For the core. Here too, a NULL ledger reads as the process's. --------------------------- */
 
 tn_ledger *tn__ledger_new(uint64_t cap);
+size_t tn__ledger_count(void);
 /* The part of a figure that is in the C heap, where not every byte that is taken is resident. */
 void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes);
 uint64_t tn__ledger_believed(const tn_ledger *ledger, tn_part part);

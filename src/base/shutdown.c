@@ -1,7 +1,5 @@
 #include "base/shutdown.h"
 
-#include <stdlib.h>
-
 #include "os/exit.h"
 
 static _Atomic bool shut_down;
@@ -26,4 +24,4 @@ void tn__set_exit_hook(bool (*hook)(void)) {
 
 static void at_exit(void) { statics_may_go(); }
 
-void tn__shut_down_at_exit(void) { atexit(at_exit); }
+void tn__shut_down_at_exit(void) { tn__on_exit(at_exit); }

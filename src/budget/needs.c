@@ -53,5 +53,6 @@ tn_need tn__need_to_run(const tn_needs *needs, uint64_t input_bytes, bool loads_
 
 uint64_t tn__need_to_prepare(const tn_needs *needs) {
   enum { ENGINE_TABLES = 8 << 20 };
-  return 2 * needs->loading + ENGINE_TABLES; /* the weights, and a form of them to write */
+  /* A load, and a form of its weights to write. On a .tflite that comes to two more copies. */
+  return needs->loading + 2 * needs->weights + ENGINE_TABLES;
 }

@@ -28,12 +28,22 @@ static uint64_t still_to_take(const tn_ledger *ledger, tn_need need) {
   return beyond(total_of(need), tn__ledger_footprint(ledger) + tn__ledger_loose(ledger));
 }
 
+/* Even a suspended model has half a dozen small blocks, which end up keeping a page each. Those of
+ * a few models share pages that the process has anyway. */
+static uint64_t room_for_records(void) {
+  enum { FEW_MODELS = 32, BYTES_EACH = 24 << 10 };
+  uint64_t bytes = beyond(tn__ledger_count(), FEW_MODELS) * BYTES_EACH;
+  uint64_t most = tn__ledger_budget() / 4; /* past that, shedding others would not make up for it */
+  return bytes < most ? bytes : most;
+}
+
 /* By how much the budget would be passed, were this model to take `bytes` and the others all that
  * is set aside for them. */
 static uint64_t shortfall(const tn_ledger *ledger, uint64_t bytes) {
   tn__assert_locked(&lock);
   uint64_t budget = tn__ledger_budget();
-  uint64_t all = bytes + tn__ledger_total(NULL) + tn__ledger_loose(NULL) + tn__tally_slack();
+  uint64_t all = bytes + tn__ledger_total(NULL) + tn__ledger_loose(NULL) + tn__tally_slack() +
+                 room_for_records();
   for (tn_link *link = shares.first; link; link = link->next) {
     const tn_share *other = share_at(link);
     all += other->ledger == ledger ? 0 : still_to_take(other->ledger, other->need);

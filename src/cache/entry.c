@@ -183,7 +183,7 @@ tn_status tn__entry_open(tn_source *source, const tn_digest *variant, char files
   if (tn__entry_probe(source, variant, probe, NULL) != TN_OK) {
     return TN_NOT_FOUND; /* the load will say why */
   }
-  snprintf(pattern, sizeof pattern, "%s-[0-9a-f]*", probe);
+  snprintf(pattern, sizeof pattern, "%s-*", probe);
   tn__glob(recipe->cache, pattern, try_candidate, &looking);
   if (looking.any_candidate && !looking.found) {
     looking.may_read = true;

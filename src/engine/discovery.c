@@ -26,9 +26,8 @@ static bool visit(void *context, const char *path) {
 static void look_under(search *state, const char *folder, const char *subfolder) {
   for (const char *const *file = state->engine->libraries; *file && !state->done; file++) {
     char pattern[TN_PATH_MAX];
-    if (tn__path_join(pattern, subfolder, *file)) {
-      tn__glob(folder, pattern, visit, state);
-    }
+    snprintf(pattern, sizeof pattern, "%s/%s", subfolder, *file); /* not the system's own slash */
+    tn__glob(folder, pattern, visit, state);
   }
 }
 
@@ -189,6 +188,10 @@ tn_status tn__discover(const tn_engine *engine, const char *chosen, tn_library *
   }
   if (state.tried.status == TN_NO_MEMORY) {
     return tn__no_memory(error);
+  }
+  if (engine->how_to_get) {
+    return tn__fail(error, TN_NO_ENGINE, "%s was not found. %s Tried:%s", engine->title,
+                    engine->how_to_get, state.tried.message);
   }
   char command[TN_PATH_MAX];
   tn__command_to_type(command);

@@ -100,6 +100,7 @@ typedef struct tn_engine {
   const char *const *libraries; /* NULL-terminated file patterns, the best first */
   const char *const *packages;  /* NULL-terminated patterns of folders in the makers' packages */
   const char *const *system_libraries; /* NULL-terminated names for the system's loader */
+  const char *how_to_get;              /* optional, where `tenure engines install` cannot */
   /* Optional, for a library that would mix with another copy of itself: a symbol by which one that
    * the host has linked is known, and the name of a second library that all copies would share. */
   const char *own_symbol;

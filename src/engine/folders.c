@@ -69,14 +69,25 @@ static bool find_command(char path[TN_PATH_MAX]) {
     return false;
   }
   tn__path_to_folder(folder);
-  return is_file_in(folder, "tenure", path) || is_file_in(folder, "../bin/tenure", path);
+  return is_file_in(folder, TN_PROGRAM("tenure"), path) ||
+         is_file_in(folder, TN_PROGRAM("../bin/tenure"), path);
 }
 
 void tn__command_to_type(char typed[TN_PATH_MAX]) {
-  char path[TN_PATH_MAX];
-  bool found = find_command(path) && !strchr(path, '\'');
-  const char *quote = found && strpbrk(path, " \t\n\"`\\$&|;<>()[]{}*?!") ? "'" : "";
-  if (!found || snprintf(typed, TN_PATH_MAX, "%s%s%s", quote, path, quote) >= TN_PATH_MAX) {
+  char path[TN_PATH_MAX] = "";
+  bool found = find_command(path);
+#ifdef _WIN32
+  /* PowerShell takes a line that starts with a quote for text, so that opens after the root. */
+  const char *quote = strpbrk(path, " &^;,=()'{}") ? "\"" : "";
+  int bare = path[0] == '\\' ? 2 : 3;
+  found = found && !strpbrk(path, "$`%"); /* which one shell or the other expands within quotes */
+#else
+  const char *quote = strpbrk(path, " \t\n\"`\\$&|;<>()[]{}*?!") ? "'" : "";
+  int bare = 0;
+  found = found && !strchr(path, '\'');
+#endif
+  if (!found || snprintf(typed, TN_PATH_MAX, "%.*s%s%s%s", bare, path, quote, path + bare, quote) >=
+                    TN_PATH_MAX) {
     snprintf(typed, TN_PATH_MAX, "tenure");
   }
 }

@@ -5,9 +5,9 @@
 
 #include "cache/draft.h"
 #include "engine/startup.h"
-#include "os/folder.h"
 #include "os/processor.h"
 #include "source/hash.h"
+#include "source/original.h"
 
 enum { WORTH_AN_ENTRY = 1 << 20 };
 
@@ -104,8 +104,7 @@ static tn_status check_worth(const tn_recipe *recipe, bool asked, tn_error *why)
   if (by_default && size_of(recipe) < WORTH_AN_ENTRY) {
     return tn__fail(why, TN_UNSUPPORTED, "A model under 1 MiB gains too little from the cache.");
   }
-  tn_disk disk; /* as with bytes, it may have been decrypted there to keep it off the disk */
-  if (by_default && options->path && tn__folder_disk(options->path, &disk) && disk.in_memory) {
+  if (by_default && options->path && tn__original_is_in_memory(options->path)) {
     return tn__fail(why, TN_UNSUPPORTED,
                     "A model whose file is in memory is written to disk only if the option `cache` "
                     "is on.");
@@ -149,6 +148,7 @@ static tn_status fill(const tn_engine *engine, tn_build *build, tn_draft *draft,
   status = status == TN_OK ? try_out(engine, build, error) : status;
   build->prepared = NULL;
   tn__callers_leave(callers);
+  tn__source_close(build->source); /* Windows renames no folder with a mapped file in it */
   return status == TN_OK ? tn__draft_publish(draft, error) : status;
 }
 

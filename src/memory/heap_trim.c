@@ -12,6 +12,7 @@ enum {
   LEAST_GAIN_SHARE = 256, /* of the process */
   SMALL_HOST = 256 << 20, /* whose heap is quick to walk, however it is broken up */
   WALK_SHARE = 4,
+  UNWALKED_SHARE = 32, /* of a budget */
   LARGE_MODEL = 16 << 20
 };
 
@@ -40,13 +41,14 @@ static uint64_t hosts_part(uint64_t resident, uint64_t freed) {
 }
 
 /* A walk of every free block can stall a large host's allocations for a tenth of a second, and
- * gains only the crumbs of what was freed. Under a budget, those must not pile up. */
+ * mostly gains only the crumbs of what was freed. But in a heap of many holes the quick way can
+ * miss all of it, and that is on no ledger, so under a budget little may wait for a walk. */
 static bool is_worth_a_walk(uint64_t resident, uint64_t freed) {
   uint64_t hosts = hosts_part(resident, freed);
   uint64_t budget = tn__ledger_budget();
   uint64_t in_all = atomic_fetch_add(&freed_since_walk, freed) + freed;
   return hosts <= SMALL_HOST || freed >= hosts / WALK_SHARE ||
-         (budget && in_all >= budget / WALK_SHARE);
+         (budget && in_all >= budget / UNWALKED_SHARE);
 }
 
 static void release_if_worth_it(void) {

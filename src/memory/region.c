@@ -344,7 +344,7 @@ static void split_after(tn_region *region, tn_span *span) {
                    .first = lead,
                    .last = lower->last};
   *link_to(region, lower) = upper;
-  tn__count_block(1); /* the mapping is now unmapped as two */
+  tn__pages_split(upper->base);
   *lead = (tn_span){upper, .bytes = span->after->start - cut, .after = span->after};
   lead->after->before = lead;
   for (tn_span *moved = lead->after; moved; moved = moved->after) {
@@ -581,6 +581,9 @@ size_t tn__region_spare(tn_region *region) {
 }
 
 size_t tn__region_take_excess(tn_region *region) {
+  if (!region->resident) {
+    return 0;
+  }
   tn__lock(&region->lock);
   size_t excess = resident_beyond(region, region->most_used);
   region->most_used = region->used;

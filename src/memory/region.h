@@ -29,7 +29,7 @@ typedef struct {
   struct tn_span *bins[TN_REGION_BINS]; /* free spans, by the highest bit of their size */
   uint64_t filled_bins;
   struct tn_span *records; /* to use again */
-  size_t resident;
+  _Atomic size_t resident; /* changed under the lock */
   size_t used;
   size_t most_used; /* since the last trim or tn__region_take_excess */
 } tn_region;

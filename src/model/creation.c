@@ -9,6 +9,7 @@
 #include "model/admission.h"
 #include "model/info.h"
 #include "model/inheritance.h"
+#include "source/original.h"
 
 typedef struct {
   tn_stop *stop;
@@ -198,6 +199,9 @@ static tn_status create(tn_tenant *tenant, tn_stop *stop, tn_error *error) {
   if (status != TN_OK) {
     tn__return_pages(making.freed + tn__instance_destroy(tenant));
     return tn__stop_reason(stop) ? tn__stop_error(stop, error) : status;
+  }
+  if (!tenant->info.prepared) {
+    tn__originals_pin(&tenant->recipe);
   }
   tn__instance_publish(tenant, making.description);
   tenant->usage.last_used = tn__now();

@@ -15,7 +15,7 @@ typedef struct {
   uint64_t room; /* that it needs in the budget */
   void *recipe;  /* NULL if the instance is only to be made afresh */
   size_t bytes;
-  tn_file range;
+  tn_file range; /* the model's own, or a copy that stands for its file */
 } tn_entry_job;
 
 typedef struct {

@@ -25,7 +25,7 @@ void tn__instance_after_fork(tn_tenant *tenant) {
       tn__engine_is_lost(instance->engine)) {
     instance->object = NULL;
   }
-  instance->loaded = instance->has_run = false;
+  instance->loaded = instance->leaving = instance->has_run = false;
   instance->thread = NULL;
 }
 

@@ -170,12 +170,14 @@ tn_status tn__instance_end_profiling(tn_tenant *tenant, char **path, tn_error *e
 uint64_t tn__instance_destroy(tn_tenant *tenant) {
   tn_instance *instance = &tenant->instance;
   bool in_process = instance->object && instance->basis != TN_BASIS_MEASURED;
+  instance->leaving = true;
   instance->loaded = false;
   tenant->gate.shared = false;
   instance->has_run = false;
   uint64_t freed = tn__instance_unbuild(tenant);
   tn__source_close(&instance->source);
   tn__ledger_write_off(tenant->ledger, tn__recipe_bytes(&tenant->recipe));
+  instance->leaving = false;
   return in_process ? freed : 0;
 }
 

@@ -19,6 +19,7 @@ typedef struct {
   tn_account account;
   _Atomic tn_basis basis; /* of the latest */
   _Atomic bool loaded;    /* from the end of its making to the start of its destruction */
+  _Atomic bool leaving;   /* during its destruction, whose end gives its room back */
   _Atomic bool inherited; /* from before a fork: it only takes room, unless it is adopted */
   bool adoptable;         /* while it is inherited */
   _Atomic bool has_run;

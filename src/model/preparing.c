@@ -1,7 +1,9 @@
 #include "model/preparing.h"
 
+#include <inttypes.h>
 #include <string.h>
 
+#include "base/events.h"
 #include "base/shutdown.h"
 #include "budget/booking.h"
 #include "engine/startup.h"
@@ -11,6 +13,8 @@
 #include "model/entry_job.h"
 #include "model/info.h"
 #include "model/shedding.h"
+#include "os/exit.h"
+#include "source/original.h"
 #include "source/range.h"
 
 enum {
@@ -82,8 +86,14 @@ static tn_status conclude(tn_tenant *tenant, const outcome *result, tn_error *er
     return move(tenant, result->entry, error);
   }
   tenant->preparing.not_before = tn__after_ms(AFTER_FAILURE_MS);
-  tn__info_explain_unprepared(tenant, result->error.message);
-  return tn__fail(error, result->status, "%s", result->error.message);
+  const char *why = result->status == TN_MODEL_CHANGED
+                        ? "Its file changed before it was prepared. Reload it to take the new one."
+                        : result->error.message;
+  tn__info_explain_unprepared(tenant, why);
+  if (result->status == TN_OVER_BUDGET) {
+    tn__log(TN_LOG_WARNING, "\"%s\" stays unprepared. %s", tenant->recipe.options.name, why);
+  }
+  return tn__fail(error, result->status, "%s", why);
 }
 
 /* ---- The queue ------------------------------------------------------------------------------- */
@@ -153,10 +163,11 @@ static job *take_next(uint64_t *due) {
 
 static void enqueue(job *added, uint64_t after_ms);
 
-/* Unasked, it leaves to the runs at least half of the room that can be made. */
+/* Unasked, it takes only room that is free, or at most half of the room that can be made. */
 static bool is_affordable(const job *next) {
   uint64_t budget = tn__ledger_budget();
-  return !budget || 2 * next->room + tn__unsheddable_bytes(NULL) <= budget;
+  return !budget || next->room + tn__ledger_total(NULL) <= budget ||
+         2 * next->room + tn__unsheddable_bytes(NULL) <= budget;
 }
 
 static void perform_unasked_and_unlock(const job *next, outcome *result) {
@@ -166,8 +177,10 @@ static void perform_unasked_and_unlock(const job *next, outcome *result) {
   }
   tn__unlock(&starting);
   result->status = tn__fail(&result->error, TN_OVER_BUDGET,
-                            "Preparing it would take over half of the room in the budget. Run "
-                            "`tenure prepare` on it beforehand, or raise the budget.");
+                            "Preparing it takes %" PRIu64
+                            " MiB, which the budget cannot spare. Run "
+                            "`tenure prepare` on it beforehand, or raise the budget.",
+                            next ? next->room >> 20 : 0);
 }
 
 static void *work(void *unused) {
@@ -239,6 +252,9 @@ static job *new_job(tn_tenant *tenant, bool prepares) {
 
 static void ask(tn_tenant *tenant, bool prepares, uint64_t after_ms) {
   job *made = in_worker || tn__is_shut_down() ? NULL : new_job(tenant, prepares);
+  if (made && prepares) {
+    tn__original_copy_on_disk(&tenant->recipe, &made->range);
+  }
   if (made) {
     enqueue(made, after_ms);
   }
@@ -349,7 +365,9 @@ bool tn__preparing_stop(uint64_t deadline) {
 }
 
 /* For a host that exits with no engine of its own, and so with no shutdown. */
-__attribute__((destructor)) static void stop_at_exit(void) { tn__preparing_stop(0); }
+static void stop_at_exit(void) { tn__preparing_stop(0); }
+
+__attribute__((constructor)) static void watch_for_exit(void) { tn__on_exit(stop_at_exit); }
 
 void tn__preparing_after_fork(void) {
   if (tn__try_lock(&lock)) {

@@ -6,6 +6,14 @@
 #include "model/preparing.h"
 #include "model/shedding.h"
 
+/* Two exact readings of the clock cost a tiny model 7% of its time. Its runs fall between a rough
+ * clock's ticks at random, so the sum of many comes out the same by that. */
+enum { QUICK_NANOSECONDS = 20000, MANY_RUNS = 1000 };
+
+static bool may_time_roughly(const tn_tenant *tenant) {
+  return tenant->usage.quick && tenant->identity->counters.counts[TN_RUNS] >= MANY_RUNS;
+}
+
 static void time_out(tn_alarm *alarm) {
   tn__stop_request(&TN_CONTAINER(alarm, tn_run_state, alarm)->turn.stop, TN_TIMED_OUT);
 }
@@ -15,7 +23,8 @@ tn_status tn__run_begin(tn_run_state *state, tn_tenant *tenant, const tn_run *ru
   state->turn = (tn_turn){0};
   state->watch.token = NULL;
   state->alarm.ring = NULL;
-  state->began = tn__now();
+  state->now = may_time_roughly(tenant) ? tn__now_roughly : tn__now;
+  state->began = state->now();
   state->entered = state->ended = 0;
   tn_status status =
       tn__request_begin(&state->request, &tenant->info, &tenant->description, run, error);
@@ -39,7 +48,7 @@ tn_status tn__run_begin(tn_run_state *state, tn_tenant *tenant, const tn_run *ru
 }
 
 static void count(const tn_run_state *state, tn_counters *counters, bool failed) {
-  uint64_t ended = state->ended ? state->ended : tn__now();
+  uint64_t ended = state->ended ? state->ended : state->now();
   uint64_t entered = state->entered ? state->entered : ended;
   tn__count(counters, TN_RUNS, 1);
   tn__count(counters, TN_FAILURES, failed);
@@ -139,9 +148,11 @@ static tn_status run_admitted(const tn_work *work, tn_error *error) {
   if (!tenant->instance.has_run) {
     tenant->instance.has_run = true;
   }
-  state->entered = state->turn.stop.waited ? tn__now() : state->began;
+  state->entered = state->turn.stop.waited ? state->now() : state->began;
   tn_status status = run_and_settle(tenant, &state->request, error);
-  state->ended = tn__now();
+  state->ended = state->now();
+  atomic_store_explicit(&tenant->usage.quick, state->ended - state->entered < QUICK_NANOSECONDS,
+                        memory_order_relaxed);
   atomic_store_explicit(&tenant->usage.last_used, state->ended, memory_order_relaxed);
   tn__idle_restart(tenant);
   tn__preparing_after_run(tenant);

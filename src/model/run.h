@@ -12,6 +12,7 @@ typedef struct {
   tn_turn turn;
   tn_watch watch;
   tn_alarm alarm;
+  uint64_t (*now)(void); /* the clock of these three */
   uint64_t began;
   uint64_t entered; /* the engine; zero until then */
   uint64_t ended;

@@ -68,6 +68,15 @@ static bool is_short(uint64_t (*shortfall)(void *context), void *context) {
   return bytes && (!tn__page_pool_give_back(bytes) || shortfall(context));
 }
 
+static bool another_is_leaving(const tn_ledger *spared) {
+  bool found = false;
+  uint32_t cursor = 0;
+  for (tn_tenant *tenant; !found && (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
+    found = tenant->instance.leaving && tenant->ledger != spared;
+  }
+  return found;
+}
+
 static bool shed_idle_models(const tn_ledger *spared, uint64_t (*shortfall)(void *context),
                              void *context) {
   uint64_t started = tn__now();
@@ -85,7 +94,7 @@ static bool shed_idle_models(const tn_ledger *spared, uint64_t (*shortfall)(void
       tn__tenant_unpin(victim);
     }
   }
-  return passed_over;
+  return passed_over || another_is_leaving(spared);
 }
 
 uint64_t tn__unsheddable_bytes(const tn_ledger *spared) {
@@ -93,7 +102,8 @@ uint64_t tn__unsheddable_bytes(const tn_ledger *spared) {
   uint32_t cursor = 0;
   for (tn_tenant *tenant; (tenant = tn__tenant_next(&cursor)); tn__tenant_unpin(tenant)) {
     if (tn__tenant_is_live(tenant) && tenant->ledger != spared &&
-        !(tenant->instance.loaded && tn__may_suspend_unasked(tenant))) {
+        !(tenant->instance.loaded && tn__may_suspend_unasked(tenant)) &&
+        !tenant->instance.leaving) {
       bytes += tn__ledger_footprint(tenant->ledger);
     }
   }

@@ -60,6 +60,7 @@ typedef struct tn_tenant {
   struct {
     _Atomic uint64_t last_used;
     _Atomic uint64_t last_input; /* bytes, plus one; zero after a load or a trim */
+    _Atomic bool quick;          /* its last run was, by the clock that timed it */
     _Atomic bool trimmed;
     _Atomic bool too_large; /* its last run was refused once it had ended */
   } usage;

@@ -16,7 +16,7 @@ typedef struct tn_child {
 
 typedef enum { TN_CHILD_STARTED, TN_CHILD_NO_ROOM, TN_CHILD_NO_PROGRAM } tn_child_outcome;
 
-/* Starts `path argument PARENT_ID`, with this process's environment. Fails with a tn__os_failure.
+/* Starts `path argument NUMBER`, with this process's environment. Fails with a tn__os_failure.
  * `detaches` is for one that calls tn__child_detach, and waits for that. This process then gets no
  * signal about it, and its own waiting never meets it. */
 tn_child_outcome tn__child_start(tn_child *child, const char *path, const char *argument,
@@ -51,14 +51,16 @@ uint64_t tn__child_take_peak(const tn_child *child);
 /* Its own ends. */
 extern const tn_socket tn__child_control, tn__child_side;
 
-/* Closes every other file that it inherited. */
-void tn__child_settle(void);
+/* First of all, with the number that it was started with. Closes every other file that it
+ * inherited. */
+void tn__child_settle(int number);
 /* Until tn__child_side can be read. False once the parent has gone. */
-bool tn__child_await_side(int parent);
+bool tn__child_await_side(void);
 /* Goes on in a process that is not the parent's child, so that the parent's own waiting never meets
  * it. It leaves no core file, and is the first that the system ends for lack of memory. */
 bool tn__child_detach(void);
-/* Does the work in a copy of this process, which has one thread. Unless `urgent`, it gives way to
+/* Does the work in a copy of this process, which has one thread, or on a thread where there is no
+ * fork. Unless `urgent`, it gives way to
  * other work, and is refused the last quarter of the free memory. It is killed after an hour. */
 tn_ending tn__child_work_apart(void (*work)(void *), void *context, bool urgent);
 _Noreturn void tn__child_exit(int status); /* at once, whatever other threads are doing */

@@ -4,6 +4,9 @@
 
 #include "os/common.h"
 
+/* As atexit, while the process's other threads still live. */
+void tn__on_exit(void (*call)(void));
+
 /* exit() destroys a library's static objects, last made first, while other threads may be using
  * them. Those of a library from tn__library_open, and of all that it needs, ask `may_destroy`
  * first, and are left alone if it says no. Set once, before any is opened. Only with glibc. */

@@ -22,6 +22,13 @@ bool tn__file_duplicate(intptr_t descriptor, tn_file *file);
 bool tn__file_read(tn_file *file, void *into, size_t bytes); /* all of them, or false */
 /* The same from an offset, without moving the file's position. */
 bool tn__file_read_at(const tn_file *file, uint64_t offset, void *into, size_t bytes);
+/* On Windows a file cannot be replaced while it is mapped or open, and padding that would pass the
+ * file's last page makes the mapping a copy. */
+#ifdef _WIN32
+#define TN_MAPPING_IS_FREE false
+#else
+#define TN_MAPPING_IS_FREE true
+#endif
 /* Read-only, and followed by so many zeros, or by readable bytes if it is only a part. Its start
  * must be a page's. Freed, with the padding, by tn__pages_unmap. */
 void *tn__file_map(const tn_file *file, size_t padding);

@@ -30,6 +30,6 @@ typedef struct {
   bool remote;    /* so that another machine can remove a file from under its mapping */
 } tn_disk;
 
-bool tn__folder_disk(const char *path, tn_disk *disk);
+bool tn__folder_disk(const char *path, tn_disk *disk); /* of a file too */
 
 #endif

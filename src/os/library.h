@@ -9,6 +9,10 @@
 #define TN_LIBRARY(name) "lib" name ".dylib"
 #define TN_LIBRARY_OF(name, version) "lib" name "." version ".dylib"
 #define TN_NODE_PLATFORM "darwin"
+#elif defined(_WIN32)
+#define TN_LIBRARY(name) name ".dll"
+#define TN_LIBRARY_OF(name, version) name "." version ".dll"
+#define TN_NODE_PLATFORM "win32"
 #else
 #define TN_LIBRARY(name) "lib" name ".so"
 #define TN_LIBRARY_OF(name, version) "lib" name ".so." version

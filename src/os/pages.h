@@ -12,7 +12,7 @@ void *tn__pages_map(size_t bytes);
 void tn__pages_unmap(void *pages, size_t bytes);
 /* The same, never to be unmapped. Each page becomes resident by itself. */
 void *tn__pages_map_for_good(size_t bytes);
-/* Gives whole pages back while keeping their addresses; they read as zeros afterwards. */
+/* Gives whole pages back while keeping their addresses. Each then reads as zeros, or as it did. */
 void tn__pages_discard(void *pages, size_t bytes);
 /* The same for pages within a block of the C heap, whose contents are then unknown. */
 void tn__pages_forget(void *pages, size_t bytes);
@@ -27,6 +27,8 @@ void tn__pages_populate(void *pages, size_t bytes);
 void *tn__pages_reserve(size_t bytes);
 /* Moves a reservation's end. False, with nothing changed, if it cannot. */
 bool tn__pages_resize(void *pages, size_t bytes, size_t wanted);
+/* Makes a reservation two, of which the second starts at this committed page. */
+void tn__pages_split(void *pages);
 /* Makes reserved pages usable. Each becomes resident by itself, once touched. */
 bool tn__pages_commit(void *pages, size_t bytes);
 /* As tn__pages_populate, with huge pages wherever they lie wholly inside. Only a hint. */

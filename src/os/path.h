@@ -7,8 +7,22 @@
 
 #define TN_PATH_MAX 4096
 
-/* These three fail with a tn__os_failure. */
+#ifdef _WIN32
+typedef wchar_t tn_path_unit;
+#define TN_PLAIN_PATH_MAX 260 /* for a library that is given it as text */
+#define TN_PROGRAM(name) name ".exe"
+#define TN_PATH_SLASH '\\'
+#else
+typedef char tn_path_unit;
+#define TN_PLAIN_PATH_MAX TN_PATH_MAX
+#define TN_PROGRAM(name) name
+#define TN_PATH_SLASH '/'
+#endif
 
+/* These four fail with a tn__os_failure. */
+
+/* In the form that the system takes, for a library that hands it on as it is. */
+bool tn__path_for_library(const char *path, tn_path_unit native[TN_PATH_MAX]);
 /* Absolute, with links followed. The file must exist. */
 bool tn__path_resolve(const char *path, char resolved[TN_PATH_MAX]);
 /* Absolute, with links left alone. The file need not exist. */

@@ -28,7 +28,8 @@ static inline bool tn__same_file(tn_file_stamp one, tn_file_stamp other) {
 bool tn__file_alias(const tn_file *file, char alias[TN_ALIAS_MAX]);
 
 /* A new file with no name, in memory where the system has such files. */
-bool tn__file_from_bytes(const void *data, size_t bytes, tn_file *file);
+bool tn__file_create_nameless(tn_file *file);
+bool tn__file_from_bytes(const void *data, size_t bytes, tn_file *file); /* the same, filled */
 /* The same from what tn__file_map gave. False, and no signal, if that file has been cut short. */
 bool tn__file_from_mapping(const void *mapping, size_t bytes, tn_file *file);
 

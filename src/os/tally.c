@@ -153,7 +153,7 @@ static _Atomic uint32_t page_bits;
 static const void *_Atomic discarding; /* a page of cells that is about to be wiped, if empty */
 
 /* Its entry, or else the empty one that it would take. A full neighbourhood gives another's. */
-__attribute__((noinline)) static size_t entry_for(uintptr_t key) {
+static size_t entry_for(uintptr_t key) {
   size_t at = key % MOST_ZONES;
   for (int tries = 0; tries < MOST_TRIES && zones[at].key != key && zones[at].key; tries++) {
     at = (at + 1) % MOST_ZONES;
@@ -163,16 +163,10 @@ __attribute__((noinline)) static size_t entry_for(uintptr_t key) {
 
 static uintptr_t key_of(const void *block) { return ((uintptr_t)block >> ZONE_BITS) + 1; }
 
-/* Every free comes here, and nearly always finds its answer in the first entry. */
-static inline zone *zone_of(const void *block) {
+static zone *zone_of(const void *block) {
   uintptr_t key = key_of(block);
-  size_t at = key % MOST_ZONES;
-  uintptr_t found = zones[at].key;
-  if (__builtin_expect(found && found != key, false)) {
-    at = entry_for(key);
-    found = zones[at].key;
-  }
-  return found == key ? zones[at].zone : NULL;
+  size_t at = entry_for(key);
+  return zones[at].key == key ? zones[at].zone : NULL;
 }
 
 static zone *make_zone(const void *block) {
@@ -231,6 +225,12 @@ void *tn__tally_add(void *block, size_t bytes) {
     put_mark(block, mark_for(block, (uint16_t)tally, bytes));
   }
   return block;
+}
+
+bool tn__tally_may_have(const void *block) {
+  uintptr_t key = key_of(block);
+  uintptr_t found = zones[key % MOST_ZONES].key;
+  return found == key ? *cell_for(zones[key % MOST_ZONES].zone, block) != 0 : found != 0;
 }
 
 uint32_t tn__tally_remove(const void *block) {

@@ -47,6 +47,8 @@ static inline bool tn__tally_may_want(size_t bytes) {
 
 /* Returns `block`, which may be NULL. */
 void *tn__tally_add(void *block, size_t bytes);
+/* False for nearly all blocks, which then need no removing. */
+bool tn__tally_may_have(const void *block);
 /* Before any block is freed, or becomes someone else's. Returns its mark, or zero. */
 uint32_t tn__tally_remove(const void *block);
 /* Puts a mark on a block that has moved, or with `bytes` zero, back on one that has not. */

@@ -47,6 +47,14 @@ tn_status tn__each_chunk(const tn_file *file, bool (*take)(void *, const uint8_t
   return whole ? TN_OK : chunk ? TN_NOT_FOUND : TN_NO_MEMORY;
 }
 
+static bool write_chunk(void *to, const uint8_t *data, size_t bytes) {
+  return tn__file_write(to, data, bytes);
+}
+
+bool tn__copy_file(const tn_file *from, tn_file *to) {
+  return tn__each_chunk(from, write_chunk, to) == TN_OK;
+}
+
 static bool add_to_hash(void *hash, const uint8_t *data, size_t bytes) {
   *(uint64_t *)hash = tn__hash_chunk(*(uint64_t *)hash, data, bytes);
   return true;

@@ -20,6 +20,7 @@ uint64_t tn__hash_bytes(const uint8_t *data, size_t bytes);
  * TN_NO_MEMORY. */
 tn_status tn__each_chunk(const tn_file *file, bool (*take)(void *, const uint8_t *, size_t),
                          void *context);
+bool tn__copy_file(const tn_file *from, tn_file *to);
 tn_status tn__hash_file(const tn_file *file, uint64_t *hash);
 
 /* How many nanoseconds from now until any write would change the stamp, as clocks tick coarsely. A

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "os/folder.h"
 #include "source/hash.h"
 #include "source/range.h"
 
@@ -125,12 +126,22 @@ tn_status tn__original_locate(const tn_recipe *recipe, const char *name, char pa
   return TN_OK;
 }
 
+const tn_file *tn__original_handed(const tn_recipe *recipe, const char *name) {
+  const tn_handed *handed = recipe->handed;
+  while (handed && (handed->taken || strcmp(handed->name, name) != 0)) {
+    handed = handed->next;
+  }
+  return handed ? &handed->file : NULL;
+}
+
 tn_status tn__original_open(const tn_recipe *recipe, const char *name, const char *path,
                             tn_file *file, tn_error *error) {
   if (tn__recipe_is_range(recipe, name)) {
     return tn__range_duplicate(&recipe->range, file, error);
   }
-  return tn__file_open(path, file) ? TN_OK : tn__original_unreadable(path, error);
+  const tn_file *handed = tn__original_handed(recipe, name);
+  bool opened = handed ? tn__file_duplicate(handed->native, file) : tn__file_open(path, file);
+  return opened ? TN_OK : tn__original_unreadable(path, error);
 }
 
 tn_status tn__original_keep(tn_recipe *recipe, tn_fingerprint *print, const char *path,
@@ -141,7 +152,7 @@ tn_status tn__original_keep(tn_recipe *recipe, tn_fingerprint *print, const char
   }
   print->path = kept;
   print->stamp = stamp;
-  if (!tn__recipe_is_range(recipe, print->name)) {
+  if (TN_MAPPING_IS_FREE && !tn__recipe_is_range(recipe, print->name)) {
     tn__pin_set(&print->pin, file);
   }
   return TN_OK;
@@ -177,4 +188,34 @@ tn_status tn__original_reopen(const tn_recipe *recipe, tn_fingerprint *print, tn
          : status == TN_MODEL_CHANGED ? tn__original_changed(print->path, error)
          : status == TN_NOT_FOUND     ? tn__fail(error, status, "%s", missing.message)
                                       : TN_OK;
+}
+
+static bool in_worker;
+
+void tn__originals_leave_to_host(void) { in_worker = true; }
+
+/* It may have been decrypted there to keep it off the disk. */
+bool tn__original_is_in_memory(const char *path) {
+  tn_disk disk;
+  return tn__folder_disk(path, &disk) && disk.in_memory;
+}
+
+void tn__originals_pin(tn_recipe *recipe) {
+  for (tn_fingerprint *print = recipe->fingerprints; print; print = print->next) {
+    tn_file file;
+    if (!TN_MAPPING_IS_FREE && !in_worker && print->path && !print->pin &&
+        !tn__recipe_is_range(recipe, print->name) && !tn__original_is_in_memory(print->path) &&
+        tn__original_reopen(recipe, print, &file, NULL) == TN_OK) {
+      tn__pin_set(&print->pin, &file);
+      tn__file_close(&file);
+    }
+  }
+}
+
+void tn__original_copy_on_disk(const tn_recipe *recipe, tn_file *copy) {
+  tn_fingerprint *print = TN_MAPPING_IS_FREE ? NULL : tn__fingerprint_of(recipe, "");
+  tn_file file;
+  if (print && tn__pin_copy(&print->pin, &file)) {
+    *copy = file;
+  }
 }

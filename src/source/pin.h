@@ -1,5 +1,6 @@
 /* A pin keeps a file's contents within reach once its name is gone. It is a mapping that is never
- * touched, so it takes neither memory nor a descriptor. Safe from any thread. */
+ * touched, so it takes neither memory nor a descriptor. Where that would keep the file from being
+ * replaced, it is a temporary copy. Safe from any thread. */
 #ifndef TN_PIN_H
 #define TN_PIN_H
 

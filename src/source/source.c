@@ -53,6 +53,11 @@ static tn_status read_in(tn_source *source, tn_source_file *file, tn_error *erro
   return TN_OK;
 }
 
+/* Only the model itself is run in place with no padding of its own. */
+static size_t padding_of(const tn_source_file *file) {
+  return TN_MAPPING_IS_FREE || (file->print && !*file->print->name) ? TN_PADDING : 0;
+}
+
 static tn_status map_in(tn_source_file *file, const tn_file *open, tn_error *error) {
   if (file->print && (file->opened.path || file->is_range) && !file->guard &&
       !(file->guard = tn__cut_guard_start(file->stamp))) {
@@ -61,7 +66,7 @@ static tn_status map_in(tn_source_file *file, const tn_file *open, tn_error *err
   size_t lead = open->start % tn__page_size();
   tn_file wider = {
       .native = open->native, .start = open->start - lead, .bytes = open->bytes + lead};
-  const uint8_t *pages = tn__file_map(&wider, TN_PADDING);
+  const uint8_t *pages = tn__file_map(&wider, padding_of(file));
   if (!pages) {
     return tn__no_memory(error);
   }
@@ -70,10 +75,11 @@ static tn_status map_in(tn_source_file *file, const tn_file *open, tn_error *err
   return TN_OK;
 }
 
-static void unmap(tn_bytes mapping) {
+static void unmap(const tn_source_file *file) {
+  tn_bytes mapping = file->mapping;
   size_t lead = (uintptr_t)mapping.data % tn__page_size();
   if (mapping.data) {
-    tn__pages_unmap((void *)(mapping.data - lead), lead + mapping.bytes + TN_PADDING);
+    tn__pages_unmap((void *)(mapping.data - lead), lead + mapping.bytes + padding_of(file));
   }
 }
 
@@ -229,7 +235,8 @@ bool tn__source_has_moved(const tn_source *source) {
 }
 
 /* A file that its path no longer leads to is not written through it. */
-static bool is_as_mapped(const tn_recipe *recipe, tn_source_file *file, bool may_read) {
+__attribute__((noinline)) static bool is_as_mapped(const tn_recipe *recipe, tn_source_file *file,
+                                                   bool may_read) {
   if (tn__cut_guard_tripped(file->guard)) {
     return false;
   }
@@ -298,7 +305,7 @@ void tn__source_close(tn_source *source) {
     }
     tn__ledger_add(source->ledger, TN_WEIGHTS, -(int64_t)file->copy.bytes);
     tn__pages_unmap((void *)file->copy.data, file->copy.bytes + TN_PADDING);
-    unmap(file->mapping);
+    unmap(file);
     tn__cut_guard_end(file->guard);
     tn__free(file->path);
     tn__free(file);

@@ -6,7 +6,8 @@
 #include "base/ledger.h"
 #include "source/recipe.h"
 
-/* Those of a file are followed by TN_PADDING readable bytes, which are zeros if it is whole. */
+/* Those of a file are followed by TN_PADDING readable bytes, which are zeros if it is whole.
+ * Unless TN_MAPPING_IS_FREE, a mapping of another file than the model's own may have none. */
 typedef struct {
   const uint8_t *data; /* aligned to 16, but a mapped range that is a .tflite perhaps to only 4 */
   size_t bytes;

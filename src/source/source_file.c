@@ -36,27 +36,15 @@ static tn_status check_size(const tn_recipe *recipe, const char *name, const tn_
              : tn__source_file_failure(file, TN_NOT_FOUND, error);
 }
 
-static bool take_handed(const tn_recipe *recipe, const char *name, tn_file *file) {
-  for (tn_handed *handed = recipe->handed; handed; handed = handed->next) {
-    if (!handed->taken && strcmp(handed->name, name) == 0) {
-      *file = handed->file;
-      return handed->taken = true;
-    }
-  }
-  return false;
-}
-
 static tn_status open_first(tn_recipe *recipe, const char *name, const char *given,
                             tn_source_file *file, tn_error *error) {
   char path[TN_PATH_MAX] = "";
-  file->is_open = take_handed(recipe, name, &file->opened.file);
   tn_status status = given ? TN_OK : tn__original_locate(recipe, name, path, error);
-  TN_TRY(file->is_open ? TN_OK : status);
+  TN_TRY(tn__original_handed(recipe, name) ? TN_OK : status);
   if (!(file->path = tn__strdup(given ? given : status == TN_OK ? path : name))) {
     return tn__no_memory(error);
   }
-  TN_TRY(file->is_open ? TN_OK
-                       : tn__original_open(recipe, name, file->path, &file->opened.file, error));
+  TN_TRY(tn__original_open(recipe, name, file->path, &file->opened.file, error));
   file->is_open = true;
   TN_TRY(check_size(recipe, name, file, error));
   if (!file->print && !tn__recipe_add_fingerprint(recipe, name, 0, 0)) {

@@ -1,4 +1,5 @@
 /* A model's folder, for an engine that opens the files in it by their names. */
+#include <stdio.h>
 #include <string.h>
 
 #include "os/folder.h"
@@ -26,7 +27,12 @@ static tn_status note(search *found, const char *name, const char *path) {
 static bool note_new(void *context, const char *path) {
   search *found = context;
   const tn_recipe *recipe = found->source->recipe;
-  const char *name = tn__path_within(recipe->folder, path);
+  /* It goes into the recipe, which another system may read. */
+  char name[TN_PATH_MAX];
+  snprintf(name, sizeof name, "%s", tn__path_within(recipe->folder, path));
+  for (char *at = name; (at = strchr(at, TN_PATH_SLASH)); at++) {
+    *at = '/';
+  }
   if (tn__file_kind(path) != TN_FILE_FOLDER && !tn__fingerprint_of(recipe, name)) {
     found->in_place &= !recipe->sealed;
     found->status = recipe->sealed ? TN_OK : note(found, name, path);
@@ -34,16 +40,12 @@ static bool note_new(void *context, const char *path) {
   return found->status == TN_OK;
 }
 
-static bool write_chunk(void *copy, const uint8_t *data, size_t bytes) {
-  return tn__file_write(copy, data, bytes);
-}
-
 static bool copy_to(const char *path, tn_file *file) {
   tn_file copy;
   if (!tn__file_create(path, &copy)) {
     return false;
   }
-  bool whole = tn__each_chunk(file, write_chunk, &copy) == TN_OK;
+  bool whole = tn__copy_file(file, &copy);
   tn__file_close(&copy);
   return whole;
 }

@@ -117,11 +117,17 @@ tn_status tn_tensor_create(const tn_tensor_options *options, tn_value *tensor, t
   return TN_OK;
 }
 
+__attribute__((noinline)) static bool holds_a_copy(const tn_datum *value) {
+  bool found = false;
+  for (size_t i = 0; !found && i < value->count; i++) {
+    found = tn__datum_is_copy(value->items[i]);
+  }
+  return found;
+}
+
 bool tn__datum_is_copy(const tn_datum *value) {
-  for (size_t i = 0; value && value->items && i < value->count; i++) {
-    if (tn__datum_is_copy(value->items[i])) {
-      return true;
-    }
+  if (value && value->items) {
+    return holds_a_copy(value);
   }
   return value && (value->flags & TN_TENSOR_STAND_IN) && value->owner == TN_OWNER_TENURE;
 }

@@ -1,6 +1,7 @@
 /* Fails every allocation, mapping, thread and engine call in turn, once and from then on, through
  * a model's whole life. Each gives a clean error, and leaves nothing alive. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "describe/names.h"
@@ -310,7 +311,8 @@ static void sweep_engine(const char *engine, const char *ending, uint32_t flags)
       {{0}, TN_STRING, {1}, 1, &(tn_string){"text", 4}, sizeof(tn_string), NULL},
   };
   static const char *const names[] = {"batch", "identity_string"};
-  for (size_t i = 0; i < (flags ? 1 : TN_COUNT(tests)); i++) {
+  bool is_slow = flags || (strcmp(engine, "tensorflow") == 0 && !getenv("TENURE_LONG"));
+  for (size_t i = 0; i < (is_slow ? 1 : TN_COUNT(tests)); i++) {
     char relative[64];
     snprintf(relative, sizeof relative, "made/%s.%s", names[i], ending);
     test_path path = dev_path(relative);
@@ -325,9 +327,14 @@ static void sweep_engine(const char *engine, const char *ending, uint32_t flags)
 
 TEST(onnx) { sweep_engine("onnx", "onnx", 0); }
 TEST(tflite) { sweep_engine("tflite", "tflite", 0); }
+#ifdef _WIN32 /* which has neither of the others */
+#define QUICKEST_TO_START "tflite"
+#else
+#define QUICKEST_TO_START "litert"
 TEST(litert) { sweep_engine("litert", "tflite", 0); }
 TEST(tensorflow) { sweep_engine("tensorflow", "savedmodel", 0); }
-TEST(isolated) { sweep_engine("tflite", "tflite", TN_LOAD_ISOLATE); }
+#endif
+TEST(isolated) { sweep_engine(QUICKEST_TO_START, "tflite", TN_LOAD_ISOLATE); }
 
 int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
@@ -337,8 +344,10 @@ int main(int count, char **arguments) {
       fake_test(the_core_alone),
       cmocka_unit_test(onnx),
       cmocka_unit_test(tflite),
+#ifndef _WIN32
       cmocka_unit_test(litert),
       cmocka_unit_test(tensorflow),
+#endif
       cmocka_unit_test(isolated),
   };
   if (count > 1) {

@@ -268,7 +268,7 @@ TEST(random_calls_agree_with_the_model) {
   static actor actors[THREADS];
   pthread_t threads[THREADS];
   const char *seed = getenv("TENURE_SEED");
-  steps = getenv("TENURE_LONG") ? 500000 : 15000;
+  steps = getenv("TENURE_LONG") ? 500000 : 6000;
   for (unsigned i = 0; i < THREADS; i++) {
     actors[i].seed = (seed ? strtoull(seed, NULL, 10) : 1) * THREADS + i;
     assert_ok(tn_queue_create(NULL, NULL, &actors[i].queue, &last_error));

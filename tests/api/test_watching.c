@@ -111,6 +111,25 @@ TEST(time_inside_is_running_and_time_behind_another_run_is_waiting) {
   tn_model_dispose(model, 0);
 }
 
+TEST(a_long_run_after_many_quick_ones_is_counted) {
+  tn_model model = load_fake("");
+  for (int i = 0; i < 2000; i++) {
+    assert_ok(run_once(model));
+  }
+  uint64_t before = stats_of(model).running_ns;
+  side_call slow;
+  fake.stall = true;
+  uint64_t started = tn__now();
+  start_call(&slow, run_once, model);
+  wait_until(fake.inside == 1);
+  sleep_ms(200);
+  fake.stall = false;
+  assert_ok(finish_call(&slow));
+  assert_in_range(stats_of(model).running_ns - before, 100 * TN_MS,
+                  tn__now() - started + 100 * TN_MS);
+  tn_model_dispose(model, 0);
+}
+
 /* Python's tests give the same text to Prometheus's own parser. */
 TEST(a_name_stays_one_label) {
   tn_load_options options = fake_options("heavy");
@@ -135,6 +154,7 @@ int main(void) {
       fake_test(amounts_are_read_as_people_write_them),
       fake_test(runs_failures_resumes_and_sheds_are_counted),
       fake_test(time_inside_is_running_and_time_behind_another_run_is_waiting),
+      fake_test(a_long_run_after_many_quick_ones_is_counted),
       fake_test(a_name_stays_one_label),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -48,7 +48,8 @@ TEST(many_models_on_sixteen_threads_beside_a_greedy_host) {
 
 TEST(a_model_is_prepared_unasked_only_where_the_budget_has_room_for_that) {
   test_path cache = scratch_path("cache");
-  enum { SMALL, MOSTLY_PINNED, ROOMY };
+  enum { SMALL, MOSTLY_PINNED, FREE_FOR_NOW, ROOMY };
+  uint64_t spare_mib[] = {[SMALL] = 20, [MOSTLY_PINNED] = 20, [ROOMY] = 200};
   for (int budget = SMALL; budget <= ROOMY; budget++) {
     session one;
     session pinned;
@@ -57,7 +58,7 @@ TEST(a_model_is_prepared_unasked_only_where_the_budget_has_room_for_that) {
     session_load(&pinned, 1, TN_LOAD_PINNED);
     tn_memory held = {.size = sizeof held};
     assert_ok(tn_model_memory(pinned.model, &held, &last_error));
-    assert_ok(tn_set_budget(held.total.now + ((budget == ROOMY ? 200 : 20) << 20), 0, &last_error));
+    assert_ok(tn_set_budget(held.total.now + (spare_mib[budget] << 20), 0, &last_error));
     tn_load_options options = {
         .size = sizeof options, .path = workload_path(one.work), .cache_folder = cache.text};
     assert_ok(tn_model_load(&options, &one.model, &last_error));
@@ -68,10 +69,14 @@ TEST(a_model_is_prepared_unasked_only_where_the_budget_has_room_for_that) {
       assert_ok(tn_model_info(one.model, &info, &last_error));
       prepared = info->prepared || strstr(info->unprepared, "next resume");
       declined = !prepared && strstr(info->unprepared, "budget");
+      if (declined) { /* with a little more than the figure that it names, which is over half */
+        spare_mib[FREE_FOR_NOW] = strtoull(strpbrk(info->unprepared, "123456789"), NULL, 10) + 16;
+      }
       tn_free(info);
     }
     assert_ok(tn_set_budget(0, 0, &last_error));
-    assert_int_equal(prepared, budget == ROOMY);
+    assert_int_equal(prepared, budget >= FREE_FOR_NOW);
+    assert_ok(tn_cache_clear(cache.text, &last_error));
     session_end(&one);
     session_end(&pinned);
   }

@@ -56,6 +56,15 @@ TEST(a_refusal_is_remembered_and_told) {
   assert_contains(why_unprepared(load_with(&options)).text, "in the background");
 }
 
+TEST(a_model_whose_file_is_replaced_before_it_is_prepared_says_so) {
+  test_path path = copy_to_scratch(made("batch").text, "replaced");
+  tn_model model = load_cached(path.text);
+  rename_over(copy_to_scratch(made("positives").text, "next").text, path.text);
+  assert_ok(try_batch(model, 1));
+  eventually(strstr(why_unprepared(model).text, "changed before it was prepared"));
+  assert_ok(try_batch(model, 2));
+}
+
 TEST(a_model_that_never_runs_is_prepared_too_and_so_are_its_twins) {
   tn_model models[] = {load_cached(made("batch").text), load_cached(made("batch").text)};
   eventually(is_prepared(models[0]) && is_prepared(models[1]));
@@ -271,6 +280,7 @@ int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {
       cache_test(by_default_a_model_moves_to_its_entry_and_later_loads_read_little),
       cache_test(a_refusal_is_remembered_and_told),
+      cache_test(a_model_whose_file_is_replaced_before_it_is_prepared_says_so),
       cache_test(a_model_that_never_runs_is_prepared_too_and_so_are_its_twins),
       cache_test(an_isolated_model_moves_too_and_shares_the_entry),
       cache_test(a_child_that_was_forked_before_the_entry_existed_moves_to_it),

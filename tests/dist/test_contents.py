@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import tarfile
 import zipfile
@@ -29,12 +30,13 @@ def files_of(path):
 @pytest.mark.parametrize("platform", BUILT, ids=lambda platform: platform.name)
 def test_every_package_has_the_same_core_and_no_engine(platform):
     places = {
-        f"*{platform.name}.tar.gz": "",
+        f"*{platform.name}.{platform.archive}": "/",
         f"*{platform.wheel}.whl": "tenure/",
-        f"*{platform.gem}.gem": "/native/" if platform.rubies else "/prebuilt/",
         "*.tgz": f"/prebuilt/{platform.node}/",
         "*.nupkg": f"runtimes/{platform.dotnet}/native/",
     }
+    if platform.gem:
+        places[f"*{platform.gem}.gem"] = "/native/" if platform.rubies else "/prebuilt/"
     for pattern, folder in places.items():
         files = files_of(package(pattern))
         for built in platform.core:
@@ -43,6 +45,29 @@ def test_every_package_has_the_same_core_and_no_engine(platform):
         for name, data in files.items():
             assert len(data) < 4 << 20, name  # the smallest engine has 6 MiB
             assert bytes(ROOT) + b"/" not in data and bytes(DEV) not in data, name
+            assert not name.endswith(".pdb"), name
+
+
+def test_windows_binaries_export_the_header_and_need_only_what_windows_10_has():
+    windows = PLATFORMS["win-x64"]
+    stock = r"(kernel32|advapi32|api-ms-win-core-synch-l1-2-0|api-ms-win-crt-[a-z]+-l1-1-0)\.dll"
+    others = {
+        windows.core[0]: set(),
+        windows.core[1]: {windows.library},
+        windows.core[2]: set(),
+        windows.folder / "python/_native.pyd": {windows.library, "python3.dll"},
+        windows.folder / "node/tenure.node": {windows.library},
+    }
+    for file, allowed in others.items():
+        headers = subprocess.check_output(["llvm-objdump-14", "-p", file], text=True)
+        imports = {name.lower() for name in re.findall("DLL Name: (.*)", headers)}
+        assert {name for name in imports if not re.fullmatch(stock, name)} == allowed, file
+        assert "api-ms-win-crt-runtime-l1-1-0.dll" in imports, file  # UCRT, as the engines have
+        assert b".pdb" not in file.read_bytes(), file
+        if file.name == windows.library:
+            exports = re.findall(r"0x\w+ +(\w+)$", headers.split("Export Table:")[1], re.M)
+            public = (ROOT / "tests/abi/public.txt").read_text()
+            assert sorted(exports) == sorted(re.findall(r"^function (\w+)", public, re.M))
 
 
 @pytest.mark.parametrize("tag", [each.wheel for each in BUILT if "linux" in each.wheel])

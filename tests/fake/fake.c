@@ -46,6 +46,14 @@ static void describe(const instance *self, tn_description *description) {
   description->basis = TN_BASIS_COUNTED;
 }
 
+static bool mentions(tn_bytes text, const char *word) {
+  bool found = false;
+  for (size_t at = 0; at + strlen(word) <= text.bytes; at++) {
+    found |= text.data[at] == (uint8_t)*word && memcmp(text.data + at, word, strlen(word)) == 0;
+  }
+  return found;
+}
+
 static tn_status create(const tn_build *build, void **made, tn_error *error) {
   tn_bytes traits;
   TN_TRY(tn__source_model(build->source, &traits, error));
@@ -56,10 +64,10 @@ static tn_status create(const tn_build *build, void **made, tn_error *error) {
   fake.instances++;
   fake.created++;
   self->ledger = build->ledger;
-  self->parallel = memmem(traits.data, traits.bytes, "parallel", 8);
-  self->stateful = memmem(traits.data, traits.bytes, "stateful", 8);
-  self->deaf = memmem(traits.data, traits.bytes, "deaf", 4);
-  self->heavy = memmem(traits.data, traits.bytes, "heavy", 5);
+  self->parallel = mentions(traits, "parallel");
+  self->stateful = mentions(traits, "stateful");
+  self->deaf = mentions(traits, "deaf");
+  self->heavy = mentions(traits, "heavy");
   self->bound = needs_own_thread(build->options);
   self->creator = pthread_self();
   while (fake.stall_create && !tn__stop_reason(build->stop)) {
@@ -247,6 +255,8 @@ tn_status run_once(tn_model model) {
   float y = 0;
   return run_fake(model, 1, &y);
 }
+
+tn_status suspend_it(tn_model model) { return tn_model_suspend(model, 0, NULL); }
 
 tn_status dispose_it(tn_model model) {
   tn_model_dispose(model, 0);

@@ -73,6 +73,7 @@ void start_call(side_call *side, tn_status (*call)(tn_model), tn_model model);
 tn_status finish_call(side_call *side);
 /* Calls to start. */
 tn_status run_once(tn_model model);
+tn_status suspend_it(tn_model model);
 tn_status dispose_it(tn_model model);
 /* How many turns are inside the model or waiting for it. */
 int turn_count(tn_model model);

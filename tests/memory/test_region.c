@@ -1,8 +1,6 @@
 /* The region against a simple model of it: a list of live blocks, each filled with its own byte. */
-#include <errno.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "engines/onnx/helpers.h"
 #include "memory/region.h"
@@ -92,23 +90,9 @@ static void drop_all(user *u) {
 }
 
 static size_t resident_by_the_system(const user *u) {
-  static unsigned char flags[1 << 14];
-  size_t page = tn__page_size(), total = 0;
+  size_t page = tn__page_size();
   uintptr_t start = u->lowest / page * page;
-  size_t count = (u->highest - start + page - 1) / page;
-  assert_true(count <= sizeof flags);
-  memset(flags, 0, count);
-  /* A trim may have left gaps, and the system then tells only of what lies before the first. */
-  for (size_t at = 0, step = (256 << 10) / page, part; at < count; at += part) {
-    part = step - (start / page + at) % step;
-    part = part < count - at ? part : count - at;
-    assert_true(mincore((void *)(start + at * page), part * page, flags + at) == 0 ||
-                errno == ENOMEM);
-  }
-  for (size_t i = 0; i < count; i++) {
-    total += flags[i] & 1 ? page : 0;
-  }
-  return total;
+  return page * resident_pages((char *)start, (u->highest - start + page - 1) / page);
 }
 
 /* The bytes of the pages that live blocks touch, with their headers. */
@@ -150,22 +134,6 @@ static void counts_exactly_what_is_resident(void **state) {
     assert_null(region.segments);
     close_region();
   }
-}
-
-/* Blocks of up to 8 MiB, which get huge pages where the system has them. */
-static void counts_exactly_with_huge_pages(void **state) {
-  (void)state;
-  open_region(0);
-  user u = {.region = &region, .random = 7, .widen = 4};
-  for (int i = 1; i <= STEPS / 2; i++) {
-    step(&u);
-    if (i > 100 && tn__ledger_now(ledger, TN_SCRATCH) != resident_by_the_system(&u)) {
-      fail_msg("step %d: the count is wrong", i);
-    }
-  }
-  drop_all(&u);
-  assert_int_equal(u.faults, 0);
-  close_region();
 }
 
 static void *churn(void *context) {
@@ -225,6 +193,26 @@ static void can_be_read_past_its_last_block(void **state) {
   close_region();
 }
 
+/* Windows has no huge pages for us, and frees addresses only a whole reservation at a time. */
+#ifndef _WIN32
+#include <sys/mman.h>
+
+/* Blocks of up to 8 MiB, which get huge pages where the system has them. */
+static void counts_exactly_with_huge_pages(void **state) {
+  (void)state;
+  open_region(0);
+  user u = {.region = &region, .random = 7, .widen = 4};
+  for (int i = 1; i <= STEPS / 2; i++) {
+    step(&u);
+    if (i > 100 && tn__ledger_now(ledger, TN_SCRATCH) != resident_by_the_system(&u)) {
+      fail_msg("step %d: the count is wrong", i);
+    }
+  }
+  drop_all(&u);
+  assert_int_equal(u.faults, 0);
+  close_region();
+}
+
 static bool is_mapped(const char *address) {
   unsigned char flag;
   return mincore((void *)(address - (uintptr_t)address % tn__page_size()), 1, &flag) == 0;
@@ -272,6 +260,7 @@ static void a_kept_block_keeps_no_addresses_below_it(void **state) {
   close_region();
   assert_int_equal(tn__live_blocks(), blocks);
 }
+#endif
 
 static void refuses_cleanly(void **state) {
   (void)state;
@@ -303,12 +292,14 @@ int main(void) {
 #endif
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(counts_exactly_what_is_resident),
-      cmocka_unit_test(counts_exactly_with_huge_pages),
       cmocka_unit_test(serves_threads_at_once),
       cmocka_unit_test(merges_neighbours_and_takes_the_lowest_fit),
       cmocka_unit_test(can_be_read_past_its_last_block),
+#ifndef _WIN32
+      cmocka_unit_test(counts_exactly_with_huge_pages),
       cmocka_unit_test(grows_in_place_and_gives_addresses_back),
       cmocka_unit_test(a_kept_block_keeps_no_addresses_below_it),
+#endif
       cmocka_unit_test(refuses_cleanly),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -89,8 +89,6 @@ TEST(state_is_lost_only_on_request) {
   tn_model_dispose(model, 0);
 }
 
-static tn_status suspend_it(tn_model model) { return tn_model_suspend(model, 0, NULL); }
-
 TEST(suspend_waits_its_turn_and_a_failed_resume_can_be_retried) {
   tn_model model = load_fake("parallel");
   side_call before, suspension, after[2];

@@ -55,6 +55,29 @@ static void note_resume(void *context, const tn_event *event) {
   resumed[resume_count++] = event->model;
 }
 
+static void assert_run_outwaits(tn_status (*ending)(tn_model)) {
+  tn_model next = load_known("heavy", run_six);
+  tn_model leaving = load_known("heavy", run_six);
+  set_budget(12);
+  assert_ok(run_six(leaving));
+  side_call ends;
+  side_call runs;
+  fake.stall_destroy = true;
+  start_call(&ends, ending, leaving);
+  wait_until(fake.destroying == 1);
+  start_call(&runs, run_six, next);
+  wait_until(runs.done || tn__room_waiting() == 1);
+  sleep_ms(50);
+  bool waited = !runs.done;
+  fake.stall_destroy = false;
+  assert_int_equal(finish_call(&ends), TN_OK);
+  assert_int_equal(finish_call(&runs), TN_OK);
+  assert_true(waited);
+}
+
+TEST(a_run_waits_for_a_model_that_is_being_suspended) { assert_run_outwaits(suspend_it); }
+TEST(a_run_waits_for_a_model_that_is_being_disposed) { assert_run_outwaits(dispose_it); }
+
 TEST(runs_are_let_in_first_come_first_served) {
   tn_model models[] = {load_known("heavy", run_six), load_known("heavy", run_six),
                        load_known("heavy", run_six)};
@@ -205,6 +228,20 @@ TEST(a_stateful_models_runs_keep_their_order_through_a_wait) {
   }
 }
 
+TEST(the_records_of_many_models_take_room_but_refuse_nothing) {
+  tn_model first = load_known("heavy", run_two);
+  tn_model second = load_known("heavy", run_two);
+  set_budget(12);
+  assert_ok(run_two(first));
+  assert_ok(run_two(second));
+  assert_true(memory_of(first).total.now >= 6 * MEBI);
+  for (int i = 0; i < 1000; i++) {
+    load_fake("");
+  }
+  assert_true(memory_of(first).total.now < 6 * MEBI);
+  assert_ok(run_sized(first, 8));
+}
+
 TEST(lifting_the_budget_ends_every_wait) {
   tn_model model = load_known("heavy", run_six);
   side_call waiting;
@@ -304,11 +341,14 @@ int main(void) {
       room_test(runs_are_let_in_first_come_first_served),
       room_test(a_wait_ends_with_its_timeout_its_token_or_its_model),
       room_test(loads_and_resumes_wait_too),
+      room_test(a_run_waits_for_a_model_that_is_being_suspended),
+      room_test(a_run_waits_for_a_model_that_is_being_disposed),
       room_test(a_run_that_began_before_the_budget_is_waited_for),
       room_test(a_model_whose_run_waits_is_shed_for_one_ahead_of_it),
       room_test(runs_that_outgrow_their_room_together_start_again_alone),
       room_test(only_what_could_not_fit_alone_is_refused),
       room_test(a_stateful_models_runs_keep_their_order_through_a_wait),
+      room_test(the_records_of_many_models_take_room_but_refuse_nothing),
       room_test(lifting_the_budget_ends_every_wait),
       room_test(a_callback_takes_room_that_is_there_and_never_waits_for_its_own_thread),
 #ifndef __SANITIZE_THREAD__

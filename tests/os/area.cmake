@@ -25,7 +25,7 @@ add_dependencies(os_exit os_statics)
 target_compile_definitions(os_exit PRIVATE STATICS="$<TARGET_FILE:os_statics>")
 target_link_libraries(os_exit PRIVATE fake_engine)
 
-if(NOT TENURE_SANITIZE)
+if(NOT TENURE_SANITIZE AND "$ENV{TENURE_LONG}") # otherwise Android's build, in os/ports, stands for it
   add_test(NAME os_no_isolation
            COMMAND ${CMAKE_CURRENT_LIST_DIR}/no_isolation ${PROJECT_BINARY_DIR}/no_isolation)
   set_tests_properties(os_no_isolation PROPERTIES LABELS os TIMEOUT 300)
@@ -37,6 +37,6 @@ target_link_libraries(os_android_app PRIVATE test_support)
 
 # Never built. It tells clang-tidy how to read the other systems' files.
 file(GLOB_RECURSE others CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/os/*.c)
-list(FILTER others INCLUDE REGEX "/src/os/(bionic|no_[a-z]+|portable)/")
+list(FILTER others INCLUDE REGEX "/src/os/(bionic|no_[a-z]+|portable|small_pages)/")
 add_library(os_others OBJECT EXCLUDE_FROM_ALL ${others} os/library/not_apple.c)
 tenure_internal(os_others PRIVATE)

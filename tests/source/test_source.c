@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "fake/fake.h"
+#include "source/original.h"
 #include "source/source.h"
 
 static tn_recipe recipe;
@@ -190,6 +191,7 @@ TEST(a_folder_that_the_engine_reads_itself_always_has_the_first_files) {
   open_source("s");
   assert_ok(folder_of(&folder));
   assert_string_equal(folder, recipe.folder);
+  assert_non_null(tn__fingerprint_of(&recipe, "assets/words")); /* so spelled on every system */
   recipe.sealed = true;
   put("s/assets/words", "date");
   assert_fails(folder_of(&folder), TN_MODEL_CHANGED, "words");

@@ -3,7 +3,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <time.h>
+
+#include "os/wait.h"
 
 static pthread_t members[8];
 static int member_count;
@@ -13,6 +14,7 @@ static _Atomic int seeds;
 static _Atomic long right;
 static _Atomic long disposed;
 static _Atomic long wrong;
+static _Atomic uint32_t unchanging;
 
 static void *keep_running(void *unused) {
   while (!stopping) {
@@ -24,7 +26,7 @@ static void *keep_running(void *unused) {
       disposed++;
       /* On few cores, spinning would starve the thread that is loading the next one. */
       while (current == model.id && !stopping) {
-        nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+        tn__wait(&unchanging, 0, tn__now() + TN_MS / 5);
       }
     } else if (wrong++ == 0) {
       print_error("%s: %s\n", tn_status_name(status), last_error.message);
@@ -51,8 +53,14 @@ void crowd_await_answer(void) {
 
 void crowd_replace(const tn_load_options *options, uint32_t dispose_flags) {
   crowd_await_answer();
+  long before = disposed;
   tn_model_dispose((tn_model){current}, dispose_flags);
-  current = load_with(options).id;
+  tn_model next = load_with(options);
+  /* On a busy machine, all of that may have fitted in one turn on a core. */
+  while (disposed == before && !wrong) {
+    sched_yield();
+  }
+  current = next.id;
 }
 
 long crowd_stop(void) {

@@ -12,6 +12,7 @@ const suite_engine suite_engines[4] = {
      .single_file = "batch.onnx",
      .real_models = {"ocr_det", "ocr_rec", "minilm"},
      .memory_model = "models/ocr_det.onnx",
+     .greetings = {"Failed to create DXGI factory." /* on Windows with no graphics at all */},
      .returned_share = 0.99,
      .residue_mib = 1,
      .load_cost = 2},

@@ -1,9 +1,9 @@
 /* Finding, loading and running the models of tests/models/README.md. */
-#include <dirent.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
+#include "os/file.h"
+#include "os/folder.h"
 #include "suite/suite.h"
 
 test_path made(const char *name) {
@@ -75,22 +75,23 @@ static test_path joined(const char *first, const char *between, const char *seco
   return path;
 }
 
+static void copy_tree(const char *source, const char *target);
+
+static bool copy_into(void *folder, const char *path) {
+  copy_tree(path, joined(folder, "/", tn__path_name(path)).text);
+  return true;
+}
+
 static void copy_tree(const char *source, const char *target) {
-  DIR *folder = opendir(source);
-  if (!folder) {
-    size_t bytes = 0;
-    void *data = read_file(source, &bytes);
-    write_file(target, data, bytes);
-    free(data);
+  if (tn__file_kind(source) == TN_FILE_FOLDER) {
+    assert_true(tn__folder_make_one(target));
+    tn__glob(source, "*", copy_into, (void *)target);
     return;
   }
-  mkdir(target, 0700);
-  for (struct dirent *entry; (entry = readdir(folder));) {
-    if (entry->d_name[0] != '.') {
-      copy_tree(joined(source, "/", entry->d_name).text, joined(target, "/", entry->d_name).text);
-    }
-  }
-  closedir(folder);
+  size_t bytes = 0;
+  void *data = read_file(source, &bytes);
+  write_file(target, data, bytes);
+  free(data);
 }
 
 test_path copy_to_scratch(const char *source, const char *name) {

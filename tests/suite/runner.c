@@ -20,7 +20,7 @@ int rounds(int usual, int full) {
   if (is_set("TENURE_LONG")) {
     return full;
   }
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(_WIN32) /* where Wine makes each call dear */
   usual /= 10;
 #endif
   return 3 + (isolated() || emulator() ? usual / 20 : usual);
@@ -68,8 +68,8 @@ static int run_cases(const suite_case *cases, size_t count) {
 }
 
 int run_suite(int argc, char **argv, const suite_case *cases, size_t count) {
-  unsetenv("TF_CPP_MIN_LOG_LEVEL"); /* which scripts/env sets for Python; tenure has its own */
-  setvbuf(stdout, NULL, _IOLBF, 0);
+  set_variable("TF_CPP_MIN_LOG_LEVEL", NULL); /* which scripts/env sets for Python alone */
+  setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
   if (argc > 2) {
     cmocka_set_test_filter(argv[2]);
   }

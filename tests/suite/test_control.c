@@ -72,11 +72,12 @@ static tn_model load_capped(const char *name, uint64_t cap) {
 }
 
 TEST(a_run_past_an_exact_cap_fails_and_the_model_goes_on) {
-  tn_model model = load_capped("scratch", 32 << 20);
+  enum { CAP = 64 << 20 }; /* Wine counts the engine's library as a worker's own memory */
+  tn_model model = load_capped("scratch", CAP);
   assert_gives(model, FLOATS(1), 1024);
   assert_fails(try_one(model, NULL, ramp(SHAPE(25600)), NULL), TN_OVER_BUDGET, "cap");
   assert_gives(model, FLOATS(2), 1025);
-  assert_at_most(memory_of(model).scratch.peak, 32 << 20);
+  assert_at_most(memory_of(model).scratch.peak, CAP);
 }
 
 /* Time for a submitted run to get inside the engine. The cases hold if it has not. */

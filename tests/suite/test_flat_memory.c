@@ -1,6 +1,4 @@
 /* Paths that are taken again and again leave nothing behind. */
-#include <malloc.h>
-
 #include "suite/crowd.h"
 
 typedef struct {
@@ -11,10 +9,8 @@ typedef struct {
 } footprint;
 
 static footprint measure(void) {
-  malloc_trim(0);
-  struct mallinfo2 heap = mallinfo2();
-  return (footprint){resident_bytes(), (int64_t)(heap.uordblks + heap.hblkhd), thread_count(),
-                     open_file_count()};
+  int64_t heap = trim_heap();
+  return (footprint){resident_bytes(), heap, thread_count(), open_file_count()};
 }
 
 /* The smallest block that the C library gives takes 32 bytes, so one lost in each round shows. */

@@ -1,8 +1,7 @@
 /* Who owns each buffer, and for how long. */
 #include <stdatomic.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
+#include "os/pages.h"
 #include "suite/suite.h"
 
 /* Enough elements for an engine to share a buffer rather than copy it. */
@@ -89,8 +88,8 @@ TEST(a_dead_model_is_an_error_everywhere) {
 TEST(an_adopted_input_is_fed_again_and_released_once_at_any_alignment) {
   tn_model model = load("batch");
   for (size_t offset = 0; offset <= 4; offset++) {
-    adoption adopted = {.block = aligned_alloc(64, MANY * 3 * sizeof(float) + 192)};
-    float *data = (float *)adopted.block + offset;
+    adoption adopted = {.block = malloc(MANY * 3 * sizeof(float) + 192)};
+    float *data = (float *)((char *)adopted.block + -(uintptr_t)adopted.block % 64) + offset;
     fill_ramp(data, MANY * 3);
     tn_io x = {.value = wrap(data, SHAPE(MANY, 3), &adopted)};
     tn_io y[2] = {0};
@@ -135,24 +134,24 @@ TEST(a_submitted_run_holds_its_input) {
 
 /* The input cannot be written, the page after it cannot be read, and both go after the run. */
 TEST(a_borrowed_input_is_only_read_and_only_during_the_run) {
-  size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  size_t page = tn__page_size();
   const char *const names[] = {"identity_float32", "scratch"};
   const size_t counts[] = {2 * page / sizeof(float), 3};
   for (size_t i = 0; i < 4; i++) {
     tn_model model = load(names[i / 2]);
     size_t count = counts[i % 2];
-    char *pages = mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages = tn__pages_map(3 * page);
     float *data = (float *)(pages + 2 * page) - count;
     fill_ramp(data, count);
-    assert_int_equal(mprotect(pages, 2 * page, PROT_READ), 0);
-    assert_int_equal(mprotect(pages + 2 * page, page, PROT_NONE), 0);
+    protect_pages(pages, 2 * page, READ_ONLY);
+    protect_pages(pages + 2 * page, page, NO_ACCESS);
     tn_value y = run_one(model, wrap(data, SHAPE((int64_t)count), NULL));
-    assert_int_equal(mprotect(pages, 2 * page, PROT_NONE), 0);
+    protect_pages(pages, 2 * page, NO_ACCESS);
     assert_line(look_at(y).data, count, 1, i / 2 * 1023);
     tn_value_release(y);
     tn_value_release(run_one(model, ramp(SHAPE((int64_t)count))));
     tn_model_dispose(model, 0);
-    munmap(pages, 3 * page);
+    tn__pages_unmap(pages, 3 * page);
   }
 }
 

@@ -70,8 +70,14 @@ TEST(a_missing_operator_is_named) {
   assert_fails(try_load(made("missing_op").text), TN_UNSUPPORTED, "NoSuchOp");
 }
 
+#ifdef _WIN32
+#define WILDCARDS "" /* which no name may have */
+#else
+#define WILDCARDS "*?"
+#endif
+
 TEST(the_format_is_known_by_content_under_any_name) {
-  test_path path = copy_to_scratch(made("batch").text, "mödel [1] *?.txt");
+  test_path path = copy_to_scratch(made("batch").text, "mödel [1] " WILDCARDS ".txt");
   assert_ok(try_batch(load_path(path.text), 1));
   tn_load_options options = options_for(path.text);
   options.engine = NULL;

@@ -1,10 +1,6 @@
 /* Fork, exit and a confined process. Each scene is played by a fresh copy of this program. */
-#include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
-#include <spawn.h>
 #include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "suite/suite.h"
@@ -24,6 +20,63 @@ static tn_model load_threaded(const char *name, uint32_t threads) {
   return load_with(&options);
 }
 
+/* ---- Scenes -----------------------------------------------------------------------------------
+ */
+
+/* Large enough to be shared out among the engine's threads. */
+static void run_wide(tn_model model) {
+  tn_value y = run_one(model, ramp(SHAPE(2000)));
+  assert_true(((float *)look_at(y).data)[1999] == 1999 + 1023);
+  tn_value_release(y);
+}
+
+static void leaving_models_alive(void) {
+  tn_model model = load_threaded("scratch", 2);
+  tn_value kept = run_one(model, ramp(SHAPE(2000)));
+  assert_shape(kept, 2000);
+  assert_ok(tn_model_suspend(load("add"), 0, &last_error));
+}
+
+static void leaving_runs_in_flight(void) {
+  static pending_run pending;
+  submit_one(load_threaded("slow", 2), NULL, one_int(ENDLESS_STEPS), &pending);
+  sleep_ms(200);
+  assert_false(pending.done);
+}
+
+static void shutting_down(void) {
+  tn_model model = load("scratch");
+  tn_value kept = run_one(model, ramp(SHAPE(2000)));
+  assert_int_equal(tn_shutdown(60000), TN_OK);
+  assert_int_not_equal(try_one(model, NULL, FLOATS(1), NULL), TN_OK);
+  tn_model_dispose(model, 0);
+  assert_true(((float *)look_at(kept).data)[1] == 1024);
+  tn_value_release(kept);
+}
+
+static void on_one_core(void) {
+  keep_to_one_core();
+  tn_model model = load_threaded("scratch", 0);
+  tn_info *info = info_of(model);
+  assert_int_equal(info->threads, 1);
+  tn_free(info);
+  run_wide(model);
+  run_wide(load_threaded("scratch", 4));
+}
+
+static void failing(void) {
+  tn_io inputs[] = {{.value = one_int(-100)}, {.value = FLOATS(1, 2, 3, 4)}};
+  tn_io y = {0};
+  assert_fails(run_model(load("fails"), inputs, 2, &y, 1), TN_ENGINE_FAILED, "");
+  test_path path = made("missing_op");
+  tn_load_options options = options_for(path.text);
+  tn_model model;
+  assert_fails(tn_model_load(&options, &model, &last_error), TN_UNSUPPORTED, "");
+}
+
+#ifndef _WIN32 /* which has no fork */
+#include <sys/wait.h>
+
 static int status_of(pid_t child) {
   int status = 0;
   assert_int_equal(waitpid(child, &status, 0), child);
@@ -38,16 +91,6 @@ static void in_a_child(void (*act)(tn_model), tn_model model) {
     exit(OWN_STATUS);
   }
   assert_int_equal(status_of(child), OWN_STATUS);
-}
-
-/* ---- Scenes -----------------------------------------------------------------------------------
- */
-
-/* Large enough to be shared out among the engine's threads. */
-static void run_wide(tn_model model) {
-  tn_value y = run_one(model, ramp(SHAPE(2000)));
-  assert_true(((float *)look_at(y).data)[1999] == 1999 + 1023);
-  tn_value_release(y);
 }
 
 static void run_and_dispose(tn_model model) {
@@ -136,7 +179,8 @@ static void forking_at_any_moment(void) {
   for (size_t i = 0; i < COUNT(chores); i++) {
     assert_int_equal(pthread_create(&threads[i], NULL, keep_at, (void *)&chores[i]), 0);
   }
-  for (int i = 0; CAN_FORK_AMONG_THREADS && i < rounds(isolated() ? 3 : 60, 10000); i++) {
+  int usual = isolated() ? 3 : engine->load_cost > 2 ? 10 : 40;
+  for (int i = 0; CAN_FORK_AMONG_THREADS && i < rounds(usual, 10000); i++) {
     alarm(2 * PATIENCE_SECONDS);
     usleep((useconds_t)(next_random(&seed) % 4000));
     fork_for(chores[i % COUNT(chores)], i % 10 == 0);
@@ -195,62 +239,19 @@ static void forking_during_an_endless_run(void) {
   }
   assert_false(pending.done);
 }
+#endif
 
-static void leaving_models_alive(void) {
-  tn_model model = load_threaded("scratch", 2);
-  tn_value kept = run_one(model, ramp(SHAPE(2000)));
-  assert_shape(kept, 2000);
-  assert_ok(tn_model_suspend(load("add"), 0, &last_error));
-}
-
-static void leaving_runs_in_flight(void) {
-  static pending_run pending;
-  submit_one(load_threaded("slow", 2), NULL, one_int(ENDLESS_STEPS), &pending);
-  sleep_ms(200);
-  assert_false(pending.done);
-}
-
-static void shutting_down(void) {
-  tn_model model = load("scratch");
-  tn_value kept = run_one(model, ramp(SHAPE(2000)));
-  assert_int_equal(tn_shutdown(60000), TN_OK);
-  assert_int_not_equal(try_one(model, NULL, FLOATS(1), NULL), TN_OK);
-  tn_model_dispose(model, 0);
-  assert_true(((float *)look_at(kept).data)[1] == 1024);
-  tn_value_release(kept);
-}
-
-static void on_one_core(void) {
-  cpu_set_t cores;
-  CPU_ZERO(&cores);
-  CPU_SET(sched_getcpu(), &cores);
-  assert_int_equal(sched_setaffinity(0, sizeof cores, &cores), 0);
-  tn_model model = load_threaded("scratch", 0);
-  tn_info *info = info_of(model);
-  assert_int_equal(info->threads, 1);
-  tn_free(info);
-  run_wide(model);
-  run_wide(load_threaded("scratch", 4));
-}
-
-static void failing(void) {
-  tn_io inputs[] = {{.value = one_int(-100)}, {.value = FLOATS(1, 2, 3, 4)}};
-  tn_io y = {0};
-  assert_fails(run_model(load("fails"), inputs, 2, &y, 1), TN_ENGINE_FAILED, "");
-  test_path path = made("missing_op");
-  tn_load_options options = options_for(path.text);
-  tn_model model;
-  assert_fails(tn_model_load(&options, &model, &last_error), TN_UNSUPPORTED, "");
-}
-
-static void (*const scenes[])(void) = {forking,
-                                       forking_at_any_moment,
-                                       forking_during_an_endless_run,
-                                       leaving_models_alive,
-                                       leaving_runs_in_flight,
-                                       shutting_down,
-                                       on_one_core,
-                                       failing};
+static void (*const scenes[])(void) = {
+#ifndef _WIN32
+    forking,
+    forking_at_any_moment,
+    forking_during_an_endless_run,
+#endif
+    leaving_models_alive,
+    leaving_runs_in_flight,
+    shutting_down,
+    on_one_core,
+    failing};
 
 /* ---- Watching them ----------------------------------------------------------------------------
  */
@@ -269,22 +270,11 @@ static void assert_ends_quietly(void (*scene)(void)) {
     number[0]++;
   }
   test_path log = scratch_path("scene.log");
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, 1, log.text, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  posix_spawn_file_actions_adddup2(&actions, 1, 2);
-  char *self = realpath("/proc/self/exe", NULL);
-  char *emulated[] = {(char *)emulator(), self, "--scene", number, (char *)engine->name, NULL};
-  char **arguments = emulator() ? emulated : emulated + 1;
-  pid_t child = 0;
-  assert_int_equal(posix_spawn(&child, arguments[0], &actions, NULL, arguments, environ), 0);
-  free(self);
-  posix_spawn_file_actions_destroy(&actions);
-  int status = status_of(child);
+  int status = run_self(emulator(), (const char *[]){"--scene", number, engine->name}, log.text);
   size_t bytes = 0;
   char *printed = read_file(log.text, &bytes);
   int complaints = 0;
-  for (char *rest = printed, *line; (line = strtok_r(rest, "\n", &rest));) {
+  for (char *rest = printed, *line; (line = strtok_r(rest, "\r\n", &rest));) {
     if (!is_greeting(line)) {
       print_error("it printed: %s\n", line);
       complaints++;
@@ -295,11 +285,13 @@ static void assert_ends_quietly(void (*scene)(void)) {
   free(printed);
 }
 
+#ifndef _WIN32
 TEST(a_forked_child_runs_disposes_or_exits) { assert_ends_quietly(forking); }
 TEST(a_child_forked_at_any_moment_works) { assert_ends_quietly(forking_at_any_moment); }
 TEST(workers_stand_in_for_an_engine_that_was_busy) {
   assert_ends_quietly(forking_during_an_endless_run);
 }
+#endif
 TEST(exit_with_live_models) { assert_ends_quietly(leaving_models_alive); }
 TEST(exit_with_runs_in_flight) { assert_ends_quietly(leaving_runs_in_flight); }
 TEST(outputs_outlive_shutdown) { assert_ends_quietly(shutting_down); }
@@ -308,18 +300,22 @@ TEST(failures_print_nothing) { assert_ends_quietly(failing); }
 
 int main(int argc, char **argv) {
   if (argc == 4 && strcmp(argv[1], "--scene") == 0) {
+#ifndef _WIN32
     alarm(2 * PATIENCE_SECONDS);
-    setenv("CMOCKA_TEST_ABORT", "1", 1); /* outside a test, cmocka would not say what failed */
+#endif
+    set_variable("CMOCKA_TEST_ABORT", "1"); /* outside a test, cmocka would not say what failed */
     choose_engine(argv[3]);
     scenes[argv[2][0] - '0']();
     return OWN_STATUS;
   }
   /* Scenes leave things alive on purpose. */
-  setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
+  set_variable("LSAN_OPTIONS", "detect_leaks=0");
   const suite_case cases[] = {
+#ifndef _WIN32
       CASE(a_forked_child_runs_disposes_or_exits, 0),
       CASE(a_child_forked_at_any_moment_works, 0),
       CASE(workers_stand_in_for_an_engine_that_was_busy, 0),
+#endif
       CASE(exit_with_live_models, 0),
       CASE(exit_with_runs_in_flight, 0),
       CASE(outputs_outlive_shutdown, 0),

@@ -109,12 +109,14 @@ TEST(a_model_in_an_archive_is_mapped_and_agrees_with_python) {
   if (strcmp(engine->extension, "tflite") == 0 && !prepared()) {
     assert_int_equal(memory_of(model).shared.now, range.bytes);
     assert_true(isolated() || mapped_bytes("archive") > 0);
+#ifndef _WIN32 /* which refuses to cut a mapped file */
     assert_int_equal(ftruncate((int)range.descriptor, 0), 0);
     tn_io output = {0};
     assert_fails(run_model(model, inputs.values, inputs.count, &output, 1), TN_MODEL_CHANGED,
                  "bytes>");
+#endif
   }
-  close((int)range.descriptor);
+  close_descriptor(range.descriptor);
   release_all(inputs.values, inputs.count);
   release_all(wanted.values, wanted.count);
 }

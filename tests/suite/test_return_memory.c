@@ -235,11 +235,18 @@ TEST(models_take_turns_under_a_budget) {
   }
 }
 
+/* Wine makes a megabyte of each new thread resident, so tests/windows/test_memory.c stands in. */
+#ifdef _WIN32
+#define LIGHT_THREADS (~0U)
+#else
+#define LIGHT_THREADS 0
+#endif
+
 int main(int argc, char **argv) {
   const suite_case cases[] = {
-      CASE(dispose_returns_the_memory_on_the_main_thread, 0),
-      CASE(dispose_returns_the_memory_across_three_other_threads, 0),
-      CASE(a_suspended_model_holds_next_to_nothing, 0),
+      CASE(dispose_returns_the_memory_on_the_main_thread, LIGHT_THREADS),
+      CASE(dispose_returns_the_memory_across_three_other_threads, LIGHT_THREADS),
+      CASE(a_suspended_model_holds_next_to_nothing, LIGHT_THREADS),
       CASE(trim_returns_the_scratch_of_a_huge_input, 0),
       CASE(the_scratch_of_a_huge_input_goes_back_unasked, 0),
       CASE(idle_scratch_goes_back_with_no_call, 0),

@@ -1,7 +1,5 @@
 #include "support/support.h"
 
-#include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,33 +80,14 @@ test_path dev_path(const char *relative) {
   return path;
 }
 
-static char scratch_folder[] = "/tmp/tenure-test-XXXXXX";
-static pid_t scratch_owner;
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-  (void)status, (void)kind, (void)walk;
-  return remove(path);
-}
-
-static void remove_scratch(void) {
-  if (getpid() == scratch_owner) {
-    nftw(scratch_folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-  }
-}
-
 test_path scratch_path(const char *name) {
-  if (!scratch_owner) {
-    assert_non_null(mkdtemp(scratch_folder));
-    scratch_owner = getpid();
-    atexit(remove_scratch);
-  }
   test_path path;
-  snprintf(path.text, sizeof path.text, "%s/%s", scratch_folder, name);
+  snprintf(path.text, sizeof path.text, "%s/%s", scratch_folder(), name);
   return path;
 }
 
 void *read_file(const char *path, size_t *bytes) {
-  FILE *file = fopen(path, "rb");
+  FILE *file = open_file(path, "rb");
   assert_non_null(file);
   fseek(file, 0, SEEK_END);
   *bytes = (size_t)ftell(file);
@@ -121,7 +100,7 @@ void *read_file(const char *path, size_t *bytes) {
 }
 
 void write_file(const char *path, const void *data, size_t bytes) {
-  FILE *file = fopen(path, "wb");
+  FILE *file = open_file(path, "wb");
   assert_non_null(file);
   assert_int_equal(fwrite(data, 1, bytes, file), bytes);
   assert_int_equal(fclose(file), 0);
@@ -131,12 +110,16 @@ tn_range range_in(const char *archive, const char *model_path, uint64_t offset) 
   static const char other[] = "other bytes";
   size_t bytes;
   void *model = read_file(model_path, &bytes);
-  int file = open(scratch_path(archive).text, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-  assert_int_equal(pwrite(file, other, sizeof other, 0), sizeof other);
-  assert_int_equal(pwrite(file, model, bytes, (off_t)offset), bytes);
-  assert_int_equal(pwrite(file, other, sizeof other, (off_t)(offset + bytes)), sizeof other);
+  test_path path = scratch_path(archive);
+  FILE *file = open_file(path.text, "wb");
+  assert_non_null(file);
+  assert_int_equal(fwrite(other, sizeof other, 1, file), 1);
+  assert_int_equal(fseek(file, (long)offset, SEEK_SET), 0);
+  assert_int_equal(fwrite(model, 1, bytes, file), bytes);
+  assert_int_equal(fwrite(other, sizeof other, 1, file), 1);
+  assert_int_equal(fclose(file), 0);
   free(model);
-  return (tn_range){file, offset, bytes};
+  return (tn_range){open_descriptor(path.text), offset, bytes};
 }
 
 uint64_t next_random(uint64_t *state) {

@@ -10,6 +10,7 @@
 #include <cmocka.h>
 
 #include "support/process.h"
+#include "support/system.h"
 #include "tenure.h"
 
 /* Pass &last_error to the call that these two check. */

@@ -148,6 +148,7 @@ void cycle(const workload *work, uint32_t threads) {
   session_end(&once);
 }
 
+#ifndef _WIN32 /* whose peak cannot be reset */
 static int descending(const void *first, const void *second) {
   return (*(const double *)first < *(const double *)second) -
          (*(const double *)first > *(const double *)second);
@@ -199,3 +200,4 @@ rotation rotate_under_budget(int runs, bool small) {
   }
   return result;
 }
+#endif

@@ -69,7 +69,7 @@ TOO_NEW_FOR_ANDROID = {
     "attention-16x8": "refuses it: .* cannot compute FULLY_CONNECTED",
     "transposed-dynamic_range": "refuses it: .* cannot compute TRANSPOSE_CONV",
     "dense-16x8": "^$|differs by [2-8],",  # of int16's steps
-    "gru-16x8": "differs by",
+    "gru-16x8": "refuses it: .* cannot compute FULLY_CONNECTED with weights whose scale is inf",
 }
 
 

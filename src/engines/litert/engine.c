@@ -322,6 +322,9 @@ const tn_engine tn__engine_litert = {
     .formats = TN_FORMAT_TFLITE,
     .variable = "TENURE_LITERT",
     .libraries = libraries,
+#if defined(_WIN32) || defined(__APPLE__)
+    .how_to_get = "tenure knows only its builds for Linux. Use the engine \"tflite\".",
+#endif
     .packages = (const char *const[]){"ai_edge_litert", NULL},
     .system_libraries = libraries,
     .own_symbol = "LiteRtCreateEnvironment",

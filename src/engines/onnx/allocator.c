@@ -1,10 +1,10 @@
 #include "engines/onnx/allocator.h"
 
 #include "engines/onnx/loops.h"
+#include "os/unwinder.h"
 
 static _Thread_local tn_ort_scope *current;
 static OrtMemoryInfo *memory_info;
-static void (*throw_bad_alloc)(void);
 
 static tn_mutex offer_lock = TN_MUTEX_INIT;
 static size_t offers;
@@ -22,9 +22,7 @@ static void *heap_alloc(size_t bytes) {
 /* ONNX Runtime does not check for NULL: like its own allocators, ours must throw. The exception
  * passes only through the engine's frames and those below, which hold nothing. */
 static void *refuse(void) {
-  if (throw_bad_alloc) {
-    throw_bad_alloc();
-  }
+  tn__throw_bad_alloc();
   return heap_alloc(SIZE_MAX / 2);
 }
 
@@ -132,8 +130,7 @@ void tn__ort_allocator_withdraw(void) {
   tn__unlock(&offer_lock);
 }
 
-tn_status tn__ort_allocator_start(const tn_symbols *symbols, tn_error *error) {
-  throw_bad_alloc = symbols->find(symbols->context, "_ZSt17__throw_bad_allocv");
+tn_status tn__ort_allocator_start(tn_error *error) {
   /* From 1.23, registering replaces an allocator of the same name, so ours has a name of its own.
    * Before that, it fails if the host has registered one. */
   if (tn__ort.CreateMemoryInfo_V2) {

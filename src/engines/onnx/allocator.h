@@ -34,7 +34,7 @@ tn_ort_scope *tn__ort_enter(tn_ort_scope *scope);
 bool tn__ort_allocator_offer(void);
 void tn__ort_allocator_withdraw(void);
 
-tn_status tn__ort_allocator_start(const tn_symbols *symbols, tn_error *error);
+tn_status tn__ort_allocator_start(tn_error *error);
 void tn__ort_allocator_stop(void);
 
 #endif

@@ -2,9 +2,7 @@
 #ifndef TN_ONNX_API_H
 #define TN_ONNX_API_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "os/path.h"
 
 #define TN_ORT_OLDEST 18 /* 1.18 is the first that takes external data from memory */
 #define TN_ORT_NEWEST 24 /* the newest of which we use a slot */
@@ -112,13 +110,13 @@ typedef struct {
   X(2, 18, const char *, GetErrorMessage, (const OrtStatus *)) \
   X(4, 18, OrtStatus *, CreateEnvWithCustomLogger, (tn_ort_logger, void *, unsigned, const char *, OrtEnv **)) \
   X(6, 18, OrtStatus *, DisableTelemetryEvents, (const OrtEnv *)) \
-  X(7, 18, OrtStatus *, CreateSession, (const OrtEnv *, const char *, const OrtSessionOptions *, OrtSession **)) \
+  X(7, 18, OrtStatus *, CreateSession, (const OrtEnv *, const tn_path_unit *, const OrtSessionOptions *, OrtSession **)) \
   X(8, 18, OrtStatus *, CreateSessionFromArray, (const OrtEnv *, const void *, size_t, const OrtSessionOptions *, OrtSession **)) \
   X(9, 18, OrtStatus *, Run, (OrtSession *, const OrtRunOptions *, tn_ort_names, const OrtValue *const *, size_t, tn_ort_names, size_t, OrtValue **)) \
   X(10, 18, OrtStatus *, CreateSessionOptions, (OrtSessionOptions **)) \
-  X(11, 18, OrtStatus *, SetOptimizedModelFilePath, (OrtSessionOptions *, const char *)) \
+  X(11, 18, OrtStatus *, SetOptimizedModelFilePath, (OrtSessionOptions *, const tn_path_unit *)) \
   X(13, 18, OrtStatus *, SetSessionExecutionMode, (OrtSessionOptions *, unsigned)) \
-  X(14, 18, OrtStatus *, EnableProfiling, (OrtSessionOptions *, const char *)) \
+  X(14, 18, OrtStatus *, EnableProfiling, (OrtSessionOptions *, const tn_path_unit *)) \
   X(17, 18, OrtStatus *, DisableMemPattern, (OrtSessionOptions *)) \
   X(19, 18, OrtStatus *, DisableCpuMemArena, (OrtSessionOptions *)) \
   X(20, 18, OrtStatus *, SetSessionLogId, (OrtSessionOptions *, const char *)) \
@@ -211,14 +209,14 @@ typedef struct {
   X(206, 18, OrtStatus *, UpdateCUDAProviderOptions, (OrtCUDAProviderOptionsV2 *, tn_ort_names, tn_ort_names, size_t)) \
   X(208, 18, void, ReleaseCUDAProviderOptions, (OrtCUDAProviderOptionsV2 *)) \
   X(216, 18, OrtStatus *, SessionOptionsAppendExecutionProvider, (OrtSessionOptions *, const char *, tn_ort_names, tn_ort_names, size_t)) \
-  X(228, 18, OrtStatus *, RegisterCustomOpsLibrary_V2, (OrtSessionOptions *, const char *)) \
+  X(228, 18, OrtStatus *, RegisterCustomOpsLibrary_V2, (OrtSessionOptions *, const tn_path_unit *)) \
   X(250, 18, OrtStatus *, CastTypeInfoToOptionalTypeInfo, (const OrtTypeInfo *, const OrtOptionalTypeInfo **)) \
   X(251, 18, OrtStatus *, GetOptionalContainedTypeInfo, (const OrtOptionalTypeInfo *, OrtTypeInfo **)) \
   X(252, 18, OrtStatus *, GetResizedStringTensorElementBuffer, (OrtValue *, size_t, size_t, char **)) \
   X(266, 18, OrtStatus *, SetUserLoggingFunction, (OrtSessionOptions *, tn_ort_logger, void *)) \
   X(273, 18, OrtStatus *, SetDeterministicCompute, (OrtSessionOptions *, bool)) \
   X(274, 18, OrtStatus *, KernelContext_ParallelFor, (const OrtKernelContext *, void (*)(void *, size_t), size_t, size_t, void *)) \
-  X(279, 18, OrtStatus *, AddExternalInitializersFromFilesInMemory, (OrtSessionOptions *, tn_ort_names, char *const *, const size_t *, size_t)) \
+  X(279, 18, OrtStatus *, AddExternalInitializersFromFilesInMemory, (OrtSessionOptions *, const tn_path_unit *const *, char *const *, const size_t *, size_t)) \
   X(293, 22, OrtStatus *, SessionOptionsSetLoadCancellationFlag, (OrtSessionOptions *, bool)) \
   X(320, 23, OrtStatus *, CreateMemoryInfo_V2, (const char *, unsigned, uint32_t, int32_t, unsigned, size_t, int, OrtMemoryInfo **)) \
   X(390, 24, bool, TensorTypeAndShape_HasShape, (const OrtTensorTypeAndShapeInfo *)) \

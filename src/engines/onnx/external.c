@@ -151,7 +151,7 @@ static tn_status find_folder(tn_ort_external *external, tn_source *source, tn_er
   }
   for (tn_ort_file *file = external->files; file; file = file->next) {
     file->path = tn__source_path_of(source, file->name);
-    if (!file->path) {
+    if (!file->path || strlen(file->path) >= TN_PLAIN_PATH_MAX) {
       return TN_OK;
     }
     if (file == external->files) {
@@ -209,8 +209,10 @@ tn_status tn__ort_external_add(tn_ort_external *external, OrtSessionOptions *opt
   for (tn_ort_file *file = external->files; file; file = file->next) {
     char *data = (char *)file->bytes.data;
     if (file->handed_over) {
-      ORT_TRY(error, AddExternalInitializersFromFilesInMemory, options, &file->name, &data,
-              &file->bytes.bytes, 1);
+      tn_path_unit name[TN_PATH_MAX];
+      TN_TRY(tn__ort_path(file->name, name, error));
+      ORT_TRY(error, AddExternalInitializersFromFilesInMemory, options,
+              (const tn_path_unit *[]){name}, &data, &file->bytes.bytes, 1);
     }
   }
   return TN_OK;

@@ -55,6 +55,12 @@ bool tn__ort_says(const OrtStatus *failure, const char *const *phrases) {
   return *phrases != NULL;
 }
 
+tn_status tn__ort_path(const char *path, tn_path_unit native[TN_PATH_MAX], tn_error *error) {
+  return tn__path_for_library(path, native)
+             ? TN_OK
+             : tn__fail(error, TN_NOT_FOUND, "Cannot use \"%.1800s\": %s.", path, tn__os_failure());
+}
+
 void tn__ort_free(void *block) {
   if (block) {
     ((tn_ort_allocator *)tn__ort_process.heap)->Free(tn__ort_process.heap, block);
@@ -117,7 +123,7 @@ static tn_status open_environment(const tn_symbols *symbols, tn_library *library
           &process->cpu);
   tn__ort_loops_start(symbols);
   tn__ort_threads_watch(symbols);
-  TN_TRY(tn__ort_allocator_start(symbols, error));
+  TN_TRY(tn__ort_allocator_start(error));
   return tn__ort_providers_start(library, error);
 }
 

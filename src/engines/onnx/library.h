@@ -46,6 +46,8 @@ static inline tn_status tn__ort_check(OrtStatus *failure, tn_status status, cons
 bool tn__ort_says(const OrtStatus *failure, const char *const *phrases);
 /* Frees a block from `heap`, such as a name. */
 void tn__ort_free(void *block);
+/* As the engine takes it. */
+tn_status tn__ort_path(const char *path, tn_path_unit native[TN_PATH_MAX], tn_error *error);
 void tn__ort_log(void *context, unsigned severity, const char *category, const char *id,
                  const char *place, const char *message);
 

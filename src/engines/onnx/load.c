@@ -61,6 +61,8 @@ static bool packs_in_heap(const making *load) {
 static tn_status create_session(making *load, OrtSessionOptions *options, tn_error *error) {
   tn_ort_instance *instance = load->instance;
   const tn_ort_choices *choices = &instance->choices;
+  tn_path_unit path[TN_PATH_MAX];
+  TN_TRY(load->path ? tn__ort_path(load->path, path, error) : TN_OK);
   if (choices->region) {
     ORT_TRY(error, AddSessionConfigEntry, options, "session.use_env_allocators", "1");
     instance->threads.scope = (tn_ort_scope){.region = &instance->scratch,
@@ -90,7 +92,7 @@ static tn_status create_session(making *load, OrtSessionOptions *options, tn_err
       .region = &instance->weights, .has_pool = instance->has_pool, .error = error};
   tn_ort_scope *outer = tn__ort_enter(packs_in_heap(load) ? NULL : &scope);
   OrtStatus *failure =
-      load->path ? ORT(CreateSession, tn__ort_process.env, load->path, options, &instance->session)
+      load->path ? ORT(CreateSession, tn__ort_process.env, path, options, &instance->session)
                  : ORT(CreateSessionFromArray, tn__ort_process.env, load->external.model.data,
                        load->external.model.bytes, options, &instance->session);
   tn__ort_enter(outer);
@@ -201,8 +203,9 @@ static tn_status create_from_bytes(making *load, tn_error *error) {
   load->external.model = model;
   traits->draws = true; /* for all that we know of an .ort file */
   if (build->format == TN_FORMAT_ONNX) {
-    TN_TRY(tn__ort_external_read(&load->external, build->source, model,
-                                 may_open_files(build->options), error));
+    bool may_map = may_open_files(build->options) &&
+                   (TN_MAPPING_IS_FREE || (build->options->flags & TN_LOAD_MAP));
+    TN_TRY(tn__ort_external_read(&load->external, build->source, model, may_map, error));
     TN_TRY(tn__ort_is_steady(model, &traits->steady, error));
     traits->draws = load->external.draws;
   }
@@ -222,7 +225,7 @@ static tn_status look_into(making *load, const tn_opened *opened, tn_error *erro
   tn_status status = TN_OK;
   if (tn__ort_read_outline(&opened->file, pages) &&
       tn__ort_rewrite(&found, (tn_bytes){pages, bytes}) == TN_OK && !found.any_external) {
-    load->path = opened->alias;
+    load->path = opened->alias[0] ? opened->alias : tn__source_path_of(load->build->source, NULL);
     load->instance->traits.draws = found.draws;
     status = tn__ort_is_steady((tn_bytes){pages, bytes}, &load->instance->traits.steady, error);
   }
@@ -231,14 +234,16 @@ static tn_status look_into(making *load, const tn_opened *opened, tn_error *erro
 }
 
 /* The engine copies a model that it is given in memory, so a large one is better read by the engine
- * itself. Not with providers, which name files after the model's path. */
+ * itself. Not with providers, which name files after the model's path; nor for the seconds that
+ * preparing takes, where an open file cannot be replaced. */
 static tn_status create_from_source(making *load, tn_error *error) {
   const tn_build *build = load->build;
   if (build->format == TN_FORMAT_ONNX && build->source->recipe->file &&
-      build->options->delegate_count == 0 && may_open_files(build->options)) {
+      build->options->delegate_count == 0 && may_open_files(build->options) &&
+      (TN_MAPPING_IS_FREE || !load->save_in)) {
     const tn_opened *opened = NULL;
     TN_TRY(tn__source_open(build->source, NULL, &opened, error));
-    if (opened->alias[0] && opened->file.bytes >= HEAVY_BYTES) {
+    if (opened->file.bytes >= HEAVY_BYTES) {
       TN_TRY(look_into(load, opened, error));
     }
   }

@@ -1,17 +1,14 @@
 #include "engines/onnx/loops.h"
 
 #include "engines/onnx/threads.h"
+#include "os/unwinder.h"
 
-/* ---- Walking a stack, with the unwinder that the engine's exceptions use --------------------- */
-
-enum { GO_ON = 0, STOP = 4, END_OF_STACK = 5 }; /* of the C++ ABI's _Unwind_Reason_Code */
-static int (*walk_stack)(int (*visit)(void *frame, void *context), void *context);
-static uintptr_t (*function_of)(void *frame);
+/* ---- Knowing a loop by the functions on the stack ------------------------------------------ */
 
 typedef struct {
   uintptr_t functions[16];
   size_t count;
-  bool complete;
+  bool begun, complete;
 } function_list;
 
 static tn_mutex learn_lock = TN_MUTEX_INIT;
@@ -19,24 +16,22 @@ static bool learned;
 static function_list of_loops; /* only read once `learned` */
 
 void tn__ort_loops_start(const tn_symbols *symbols) {
-  walk_stack = symbols->find(symbols->context, "_Unwind_Backtrace");
-  function_of = symbols->find(symbols->context, "_Unwind_GetRegionStart");
-  learned = !walk_stack || !function_of;
+  learned = !tn__unwinder_find(symbols->find, symbols->context);
   of_loops = (function_list){0};
 }
 
-static int stop_at_loop(void *frame, void *context) {
-  (void)context;
+static bool is_no_loops(void *unused, uintptr_t function) {
+  (void)unused;
   for (size_t i = 0; i < of_loops.count; i++) {
-    if (of_loops.functions[i] == function_of(frame)) {
-      return STOP;
+    if (of_loops.functions[i] == function) {
+      return false;
     }
   }
-  return GO_ON;
+  return true;
 }
 
 bool tn__ort_may_be_in_loop(void) {
-  return !of_loops.complete || walk_stack(stop_at_loop, NULL) != END_OF_STACK;
+  return !of_loops.complete || !tn__walk_stack(is_no_loops, NULL);
 }
 
 /* ---- An operator that is only a parallel loop ------------------------------------------------ */
@@ -44,14 +39,18 @@ bool tn__ort_may_be_in_loop(void) {
 static _Thread_local bool leads;
 static void compute(void *kernel, OrtKernelContext *context);
 
-static int note_until_operator(void *frame, void *context) {
+/* Each walk starts with the walker's own frame, which is therefore no sign of a loop. */
+static bool note_until_operator(void *context, uintptr_t function) {
   function_list *list = context;
-  list->complete = function_of(frame) == (uintptr_t)compute;
+  list->complete = function == (uintptr_t)compute;
   if (list->complete || list->count == TN_COUNT(list->functions)) {
-    return STOP;
+    return false;
   }
-  list->functions[list->count++] = function_of(frame);
-  return GO_ON;
+  if (list->begun) {
+    list->functions[list->count++] = function;
+  }
+  list->begun = true;
+  return true;
 }
 
 /* The pool's thread waits in one of the two turns, which leaves the other to the leader. */
@@ -60,7 +59,7 @@ static void take_turn(void *context, size_t turn) {
   _Atomic uint32_t *seen = context;
   if (leads && !*seen) {
     of_loops = (function_list){0};
-    walk_stack(note_until_operator, &of_loops);
+    tn__walk_stack(note_until_operator, &of_loops);
     *seen = 1;
     tn__wake_all(seen);
   }

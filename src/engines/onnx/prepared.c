@@ -93,7 +93,9 @@ tn_status tn__ort_prepared_save(const char *folder, OrtSessionOptions *options, 
   for (size_t i = 0; i < TN_COUNT(entries); i++) {
     ORT_TRY(error, AddSessionConfigEntry, options, entries[i][0], entries[i][1]);
   }
-  return ORT_CHECK(error, SetOptimizedModelFilePath, options, path);
+  tn_path_unit native[TN_PATH_MAX];
+  TN_TRY(tn__ort_path(path, native, error));
+  return ORT_CHECK(error, SetOptimizedModelFilePath, options, native);
 }
 
 /* The engine writes its weights end to end. An operator's speed goes by their alignment, and so

@@ -31,6 +31,14 @@ static tn_status accepted(OrtStatus *failure, const tn_setting *setting, tn_erro
   (tn__setting_int(setting, least, most, &number, error) == TN_OK ? APPLY(function, (int)number) \
                                                                   : TN_INVALID_ARGUMENT)
 
+static tn_status apply_path(OrtStatus *(*function)(OrtSessionOptions *, const tn_path_unit *),
+                            const tn_setting *setting, OrtSessionOptions *options,
+                            tn_error *error) {
+  tn_path_unit path[TN_PATH_MAX];
+  TN_TRY(tn__ort_path(setting->value, path, error));
+  return tn__fault() ? tn__no_memory(error) : accepted(function(options, path), setting, error);
+}
+
 static tn_status load_custom_ops(const tn_setting *setting, OrtSessionOptions *options,
                                  tn_error *error) {
   if (!tn__path_is_bare(setting->value) && tn__file_kind(setting->value) == TN_FILE_MISSING) {
@@ -39,7 +47,7 @@ static tn_status load_custom_ops(const tn_setting *setting, OrtSessionOptions *o
   }
   /* Opened here first, so that exit() cannot destroy its statics under a run. */
   tn__library_open(setting->value, NULL, 0);
-  return APPLY(RegisterCustomOpsLibrary_V2, setting->value);
+  return apply_path(tn__ort.RegisterCustomOpsLibrary_V2, setting, options, error);
 }
 
 static tn_status session_setting(const tn_build *build, const char *key, const tn_setting *setting,
@@ -73,7 +81,9 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
     return APPLY(AddFreeDimensionOverride, after(key, "denotation."), number);
   }
   if (is(key, "save_optimized")) {
-    return build->source->recipe->sealed ? TN_OK : APPLY(SetOptimizedModelFilePath, setting->value);
+    return build->source->recipe->sealed
+               ? TN_OK
+               : apply_path(tn__ort.SetOptimizedModelFilePath, setting, options, error);
   }
   if (is(key, "arena")) {
     return tn__setting_bool(setting, &choices->arena, error);
@@ -110,7 +120,7 @@ static tn_status session_setting(const tn_build *build, const char *key, const t
   }
   if (is(key, "profile")) {
     choices->profiling = true;
-    return APPLY(EnableProfiling, setting->value);
+    return apply_path(tn__ort.EnableProfiling, setting, options, error);
   }
   return tn__setting_unknown(
       setting,

@@ -20,7 +20,7 @@ enum {
 /* ---- Starting -------------------------------------------------------------------------------- */
 
 static bool find_program(char path[TN_PATH_MAX]) {
-  static const char name[] = "tenure-worker";
+  static const char name[] = TN_PROGRAM("tenure-worker");
   const char *chosen = tn__env("TENURE_WORKER");
   char folder[TN_PATH_MAX];
   if (chosen) {
@@ -63,7 +63,7 @@ static bool hear(tn_worker *worker) {
   ptrdiff_t bytes = tn__socket_receive(worker->child.side, text, sizeof text - 1, NULL, false);
   text[bytes > 0 ? bytes : 0] = '\0';
   char *rest = NULL;
-  for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+  for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
     snprintf(worker->last_words, sizeof worker->last_words, "%s", line);
     tn__log(TN_LOG_INFO, "%s", line);
   }

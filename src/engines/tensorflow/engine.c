@@ -94,11 +94,22 @@ const tn_engine tn__engine_tensorflow = {
     .title = "TensorFlow",
     .formats = TN_FORMAT_SAVED_MODEL | TN_FORMAT_FROZEN_GRAPH,
     .variable = "TENURE_TENSORFLOW",
+#ifdef _WIN32
+    .libraries = (const char *const[]){"tensorflow.dll", "_pywrap_tensorflow_common.dll", NULL},
+    .packages = (const char *const[]){"tensorflow/python", NULL},
+    .system_libraries = (const char *const[]){"tensorflow.dll", NULL},
+    .how_to_get =
+        "Its makers build it for Windows only as a part of Python. There, run `pip install "
+        "tensorflow`. That build needs Python's own library, and so cannot load in an isolated "
+        "model's worker, in the command or in another language: for those, convert the model to "
+        "ONNX or .tflite.",
+#else
     .libraries = (const char *const[]){TN_LIBRARY_OF("tensorflow_cc", "2"),
                                        TN_LIBRARY_OF("tensorflow", "2"), NULL},
     .packages = (const char *const[]){"tensorflow", NULL},
     .system_libraries = (const char *const[]){TN_LIBRARY_OF("tensorflow", "2"),
                                               TN_LIBRARY_OF("tensorflow_cc", "2"), NULL},
+#endif
     .own_symbol = "TF_NewSession",
     .companion = TN_TF_FRAMEWORK,
     .thread_prefix = THREAD_PREFIX,

@@ -35,7 +35,6 @@ typedef union {
     (tfl_interpreter *, int32_t, const int *, int32_t))                                           \
   X(tfl_status, TfLiteInterpreterAllocateTensors, (tfl_interpreter *))                            \
   X(tfl_status, TfLiteInterpreterInvoke, (tfl_interpreter *))                                     \
-  X(tfl_status, TfLiteTensorRealloc, (size_t, tfl_tensor *))                                      \
   X(tfl_status, TfLiteInterpreterModifyGraphWithDelegate,                                         \
     (const tfl_interpreter *, tfl_delegate *))                                                    \
   X(tfl_runner *, TfLiteInterpreterGetSignatureRunner, (const tfl_interpreter *, const char *))   \
@@ -51,8 +50,9 @@ typedef union {
 
 typedef struct {
   TN_TFLITE_NEEDED(TFL_MEMBER)
-  int minor_version; /* of 2.x */
-  char title[80];    /* "TFLite 2.16.1" */
+  int minor_version;           /* of 2.x */
+  bool xnnpack_misaligns_data; /* see old_versions.c */
+  char title[80];              /* "TFLite 2.16.1" */
 } tn_tflite_api;
 
 /* Written once, by the engine's `start`. */

@@ -35,6 +35,7 @@ static tn_status start(const tn_symbols *symbols, tn_library *library, tn_error 
   library->address = (const void *)tn__tfl.TfLiteVersion;
   snprintf(library->version, sizeof library->version, "%s", version);
   snprintf(tn__tfl.title, sizeof tn__tfl.title, "TFLite %s", library->version);
+  tn__tflite_old_version_start(symbols);
   tn__tflite_delegates_start(symbols, library);
   return TN_OK;
 }
@@ -124,15 +125,18 @@ static bool is_ready(const tn_tflite *t, const tn_call *call) {
   return true;
 }
 
+static tn_status no_room(const tn_tflite_port *port, size_t bytes, tn_error *error) {
+  return tn__fail(error, TN_ENGINE_FAILED,
+                  "The engine made no room for the %zu bytes of input '%s'.", bytes, port->name);
+}
+
 static tn_status feed_numbers(tfl_tensor *tensor, const tn_tflite_port *port, const tn_datum *value,
                               tn_error *error) {
   if (value->bytes == 0) {
     return TN_OK;
   }
   if (!tensor->data || tensor->bytes != value->bytes) {
-    return tn__fail(error, TN_ENGINE_FAILED,
-                    "The engine made no room for the %zu bytes of input '%s'.", value->bytes,
-                    port->name);
+    return no_room(port, value->bytes, error);
   }
   memcpy(tensor->data, value->data, value->bytes);
   return TN_OK;
@@ -146,15 +150,29 @@ static tn_status feed(tfl_tensor *tensor, const tn_tflite_port *port, tn_feed *i
   }
   size_t bytes = 0;
   TN_TRY(tn__tflite_packed_size(input->value, port->name, &bytes, error));
-  if (tn__fault()) {
+  if (tensor->allocation_type != TFL_ALLOCATION_DYNAMIC) {
+    return no_room(port, bytes, error);
+  }
+  tn__free(tensor->data); /* if two inputs are one tensor */
+  if (!(tensor->data = tn__alloc_dirty(bytes + TN_PADDING))) {
     return tn__no_memory(error);
   }
-  tn__tfl.TfLiteTensorRealloc(bytes, tensor);
-  if (!tensor->data || tensor->bytes != bytes) {
-    return tn__no_memory(error);
-  }
+  tensor->bytes = bytes;
   tn__tflite_pack(input->value, tensor->data);
   return TN_OK;
+}
+
+/* The engine makes no room for an input's strings, and may not share our heap. So they are lent. */
+static void take_back_strings(const tn_tflite *t, const tn_call *call) {
+  for (size_t i = 0; i < call->input_count; i++) {
+    bool of_strings = t->base.file.entries[call->signature].inputs[i].dtype == TN_STRING;
+    tfl_tensor *tensor = of_strings ? tn__tflite_input(t, call->signature, i) : NULL;
+    if (tensor && tensor->allocation_type == TFL_ALLOCATION_DYNAMIC) {
+      tn__free(tensor->data);
+      tensor->data = NULL;
+      tensor->bytes = 0;
+    }
+  }
 }
 
 static tn_status invoke(tn_tflite *t, tfl_runner *runner, const tn_call *call, tn_error *error) {
@@ -170,15 +188,8 @@ static tn_status invoke(tn_tflite *t, tfl_runner *runner, const tn_call *call, t
   return ran ? TN_OK : tn__tflite_failure(t, TN_ENGINE_FAILED, "run the model", error);
 }
 
-static tn_status run(void *instance, tn_call *call, tn_error *error) {
-  tn_tflite *t = instance;
+static tn_status feed_and_fetch(tn_tflite *t, tn_call *call, tn_error *error) {
   const tn_tflite_entry *entry = &t->base.file.entries[call->signature];
-  if (call->setting_count > 0) {
-    TN_TRY(tn__tflite_no_settings("tflite", call->settings, call->setting_count, error));
-  }
-  if (!is_ready(t, call)) {
-    TN_TRY(tn__tflite_get_ready(&t->base, call, &t->entries[call->signature].admitted, error));
-  }
   for (size_t i = 0; i < call->input_count; i++) {
     TN_TRY(
         feed(tn__tflite_input(t, call->signature, i), &entry->inputs[i], &call->inputs[i], error));
@@ -193,6 +204,19 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
     TN_TRY(tn__tflite_fetch(tensor, port, &call->outputs[i], error));
   }
   return TN_OK;
+}
+
+static tn_status run(void *instance, tn_call *call, tn_error *error) {
+  tn_tflite *t = instance;
+  if (call->setting_count > 0) {
+    TN_TRY(tn__tflite_no_settings("tflite", call->settings, call->setting_count, error));
+  }
+  if (!is_ready(t, call)) {
+    TN_TRY(tn__tflite_get_ready(&t->base, call, &t->entries[call->signature].admitted, error));
+  }
+  tn_status status = feed_and_fetch(t, call, error);
+  take_back_strings(t, call);
+  return status;
 }
 
 static void destroy(void *instance) {

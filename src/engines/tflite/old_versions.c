@@ -3,7 +3,15 @@
  * the releases were found. */
 #include "engines/tflite/old_versions.h"
 
+#if defined __x86_64__ || defined __i386__
+#include "os/x86.h"
+#define HAS_AVX512 tn__x86_has_avx512()
+#else
+#define HAS_AVX512 false
+#endif
+
 #define FIRST_SAFE_WITH_FLOAT16 23
+#define FIRST_SAFE_WITH_AVX512 18
 
 typedef enum { ANY_SCALES, PER_CHANNEL, BLOCKWISE } scaling;
 
@@ -16,6 +24,7 @@ typedef struct {
   tn_dtype weights; /* the second input */
   scaling scales;   /* of the weights */
   size_t least_output_rank;
+  bool infinite_scale; /* of a weight */
   bool symmetric_inputs;
 } gap;
 
@@ -25,6 +34,8 @@ static const gap gaps[] = {
      .output = TN_INT16, .scales = PER_CHANNEL, .least_output_rank = 3},
     {OP_FULLY_CONNECTED, 18, "4-bit weights on int16 values", .output = TN_INT16,
      .weights = TN_INT4},
+    {OP_FULLY_CONNECTED, 20, "weights whose scale is infinite", .output = TN_INT16,
+     .infinite_scale = true},
 #if defined __arm__ || defined __aarch64__ /* the NEON kernel drops the channels' scales */
     {OP_FULLY_CONNECTED, 20, "per-channel weights on symmetrically quantized floats",
      .output = TN_FLOAT32, .weights = TN_INT8, .scales = PER_CHANNEL, .symmetric_inputs = true},
@@ -56,12 +67,24 @@ static scaling scaling_of(tn_table tensor) {
   return tn__flat_vector(quantization, QUANTIZATION_SCALES, 4).count > 1 ? PER_CHANNEL : ANY_SCALES;
 }
 
+static bool has_infinite_scale(tn_table tensor) {
+  enum { INFINITY_BITS = 0x7F800000, ENOUGH = 256 /* every channel with a bias has it */ };
+  tn_vector scales =
+      tn__flat_vector(tn__flat_table(tensor, TENSOR_QUANTIZATION), QUANTIZATION_SCALES, 4);
+  bool found = false;
+  for (size_t i = 0; i < scales.count && i < ENOUGH; i++) {
+    found |= tn__flat_int_at(scales, i) == INFINITY_BITS;
+  }
+  return found;
+}
+
 static bool falls_into(const gap *known, tn_table op, tn_vector tensors) {
   tn_table weights = operand(op, OPERATOR_INPUTS, 1, tensors);
   tn_table output = operand(op, OPERATOR_OUTPUTS, 0, tensors);
   return (!known->output || known->output == tn__tflite_dtype(output)) &&
          (!known->weights || known->weights == tn__tflite_dtype(weights)) &&
          (!known->scales || known->scales == scaling_of(weights)) &&
+         (!known->infinite_scale || has_infinite_scale(weights)) &&
          tn__flat_vector(output, TENSOR_SHAPE, 4).count >= known->least_output_rank &&
          !(known->symmetric_inputs &&
            tn__flat_u8(tn__flat_table(op, OPERATOR_OPTIONS), FULLY_CONNECTED_ASYMMETRIC_INPUTS));
@@ -81,9 +104,31 @@ static bool breaks_at_resize(int32_t builtin, tn_table op, tn_vector tensors) {
   return false;
 }
 
+/* Android's build aligns an operator's data to 32 bytes, and its AVX-512 kernels between floats and
+ * bytes read that as if it were aligned to 64. */
+void tn__tflite_old_version_start(const tn_symbols *symbols) {
+  tn__tfl.xnnpack_misaligns_data = tn__tfl.minor_version < FIRST_SAFE_WITH_AVX512 &&
+                                   symbols->find(symbols->context, "TfLiteNnapiDelegateCreate") &&
+                                   HAS_AVX512;
+}
+
+static bool converts_bytes(int32_t builtin, tn_table op, tn_vector tensors) {
+  bool quantizes = builtin == OP_QUANTIZE;
+  if (!quantizes && builtin != OP_DEQUANTIZE) {
+    return false;
+  }
+  tn_dtype from = tn__tflite_dtype(operand(op, OPERATOR_INPUTS, 0, tensors));
+  tn_dtype to = tn__tflite_dtype(operand(op, OPERATOR_OUTPUTS, 0, tensors));
+  tn_dtype narrow = quantizes ? to : from;
+  return (quantizes ? from : to) == TN_FLOAT32 && (narrow == TN_INT8 || narrow == TN_UINT8);
+}
+
 static tn_status check_operator(tn_tflite_file *file, int32_t builtin, tn_table op,
                                 tn_vector tensors, tn_error *error) {
   file->breaks_at_resize |= breaks_at_resize(builtin, op, tensors);
+  if (tn__tfl.xnnpack_misaligns_data && converts_bytes(builtin, op, tensors)) {
+    file->against_xnnpack = "this build crashes on 8-bit conversions on a processor with AVX-512";
+  }
   for (const gap *known = gaps; known < gaps + TN_COUNT(gaps); known++) {
     if (known->builtin == builtin && tn__tfl.minor_version < known->closed_in &&
         falls_into(known, op, tensors)) {

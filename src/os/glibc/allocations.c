@@ -36,13 +36,18 @@ const bool tn__tally_sees_libraries = true;
     }                                                                            \
     return tn__tally_add(real_##name(bytes, second, third), bytes);              \
   }
-#define WATCH_FREEING(name)                                                    \
-  static void (*real_##name)(void *, uintptr_t, uintptr_t);                    \
-  static void watched_##name(void *block, uintptr_t second, uintptr_t third) { \
-    if (tn__tally_remove(block)) {                                             \
-      tn__heap_note_freeing(block);                                            \
-    }                                                                          \
-    real_##name(block, second, third);                                         \
+/* In two parts, so that the usual way saves no registers. */
+#define WATCH_FREEING(name)                                                             \
+  static void (*real_##name)(void *, uintptr_t, uintptr_t);                             \
+  __attribute__((noinline)) static void unmarking_##name(void *block, uintptr_t second, \
+                                                         uintptr_t third) {             \
+    if (tn__tally_remove(block)) {                                                      \
+      tn__heap_note_freeing(block);                                                     \
+    }                                                                                   \
+    real_##name(block, second, third);                                                  \
+  }                                                                                     \
+  static void watched_##name(void *block, uintptr_t second, uintptr_t third) {          \
+    (tn__tally_may_have(block) ? unmarking_##name : real_##name)(block, second, third); \
   }
 
 NEWS(WATCH_TAKING)

@@ -41,10 +41,7 @@ static uint64_t without_files(const char *field) {
 /* Files that are mapped later are taken off the system's mark too, so no sight is forgotten. */
 static uint64_t most_seen(uint64_t bytes) {
   static _Atomic uint64_t most;
-  uint64_t before = most;
-  while (before < bytes && !atomic_compare_exchange_weak(&most, &before, bytes)) {
-  }
-  return before > bytes ? before : bytes;
+  return tn__raise_to(&most, bytes);
 }
 
 uint64_t tn__resident_bytes(void) {

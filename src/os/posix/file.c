@@ -62,11 +62,6 @@ bool tn__file_read_at(const tn_file *file, uint64_t offset, void *into, size_t b
   return true;
 }
 
-bool tn__file_read(tn_file *file, void *into, size_t bytes) {
-  file->position += bytes;
-  return tn__file_read_at(file, file->position - bytes, into, bytes);
-}
-
 void *tn__file_map(const tn_file *file, size_t padding) {
   size_t bytes = file->bytes + padding;
   void *pages =

@@ -1,7 +1,9 @@
 #include "os/folder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +13,7 @@
 
 #include "os/env.h"
 #include "os/file.h"
+#include "os/glob.h"
 
 bool tn__folder_make_one(const char *path) {
   return mkdir(path, 0700) == 0 || (errno == EEXIST && tn__file_kind(path) == TN_FILE_FOLDER);
@@ -34,6 +37,19 @@ bool tn__folder_make(const char *path) {
 bool tn__folder_make_temporary(const char *parent, char path[TN_PATH_MAX]) {
   const char *chosen = parent ? parent : tn__env("TMPDIR");
   return tn__path_join(path, chosen ? chosen : "/tmp", "tenure-XXXXXX") && mkdtemp(path);
+}
+
+void tn__folder_match(const char *folder, const char *pattern, void (*found)(void *, const char *),
+                      void *context) {
+  DIR *names = opendir(*folder ? folder : ".");
+  for (const struct dirent *each; names && (each = readdir(names));) {
+    if (fnmatch(pattern, each->d_name, FNM_PERIOD) == 0) {
+      found(context, each->d_name);
+    }
+  }
+  if (names) {
+    closedir(names);
+  }
 }
 
 static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place) {

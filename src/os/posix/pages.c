@@ -81,6 +81,11 @@ bool tn__pages_resize(void *pages, size_t bytes, size_t wanted) {
                         : !tn__fault() && reserve_at((char *)pages + bytes, wanted - bytes);
 }
 
+void tn__pages_split(void *pages) {
+  (void)pages;
+  tn__count_block(1);
+}
+
 bool tn__pages_commit(void *pages, size_t bytes) {
   return !tn__fault() && mprotect(pages, bytes, PROT_READ | PROT_WRITE) == 0;
 }

@@ -23,6 +23,10 @@ bool tn__path_join(char joined[TN_PATH_MAX], const char *folder, const char *nam
   return true;
 }
 
+bool tn__path_for_library(const char *path, tn_path_unit native[TN_PATH_MAX]) {
+  return tn__path_join(native, "", path);
+}
+
 bool tn__path_absolute(const char *path, char absolute[TN_PATH_MAX]) {
   char folder[TN_PATH_MAX] = "";
   return (tn__path_is_absolute(path) || getcwd(folder, sizeof folder)) &&

@@ -1,11 +1,9 @@
 #include "os/reopen.h"
 
-#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
 #include "os/fault.h"
-#include "os/pages.h"
 #include "os/posix/dialect.h"
 #include "os/posix/system.h"
 
@@ -35,24 +33,7 @@ tn_file_stamp tn__file_stamp(const tn_file *file) {
   return fstat((int)file->native, &status) == 0 ? stamp_of(&status) : (tn_file_stamp){0};
 }
 
-bool tn__file_has_stamp(const tn_file *file, tn_file_stamp stamp) {
-  tn_file_stamp now = tn__file_stamp(file);
-  return now.inode != 0 && memcmp(&now, &stamp, sizeof now) == 0;
-}
-
-bool tn__file_from_bytes(const void *data, size_t bytes, tn_file *file) {
+bool tn__file_create_nameless(tn_file *file) {
   *file = (tn_file){.native = tn__fault() ? -1 : tn__nameless_file()};
-  if (file->native >= 0 && !tn__file_write(file, data, bytes)) {
-    tn__file_close(file);
-    return false;
-  }
-  file->position = 0;
   return file->native >= 0;
-}
-
-/* The system reads the mapping, and so gives an error where a read of ours would raise SIGBUS. */
-bool tn__file_from_mapping(const void *mapping, size_t bytes, tn_file *file) {
-  bool copied = tn__file_from_bytes(mapping, bytes, file);
-  tn__pages_unload(mapping, bytes);
-  return copied;
 }

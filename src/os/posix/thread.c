@@ -1,5 +1,6 @@
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #include "os/exit.h"
 #include "os/fault.h"
@@ -46,6 +47,8 @@ bool tn__thread_start(tn_thread *thread, void *(*entry)(void *), void *context) 
 void tn__thread_join(tn_thread thread) { pthread_join((pthread_t)thread.native, NULL); }
 
 void tn__thread_detach(tn_thread thread) { pthread_detach((pthread_t)thread.native); }
+
+void tn__on_exit(void (*call)(void)) { atexit(call); }
 
 /* As the compiler does for the destructor of a thread_local in C++. */
 #ifdef __APPLE__

@@ -8,14 +8,9 @@ foreach(target onnx_abi onnx_custom_ops)
   target_include_directories(${target} SYSTEM PRIVATE ${ONNXRUNTIME_HEADERS})
 endforeach()
 
-set(onnx_models ${CMAKE_CURRENT_BINARY_DIR}/onnx_models)
-add_custom_command(OUTPUT ${onnx_models}/stamp DEPENDS engines/onnx/models.py
-                   COMMAND $ENV{TENURE_DEV}/venv/bin/python
-                           ${CMAKE_CURRENT_LIST_DIR}/models.py ${onnx_models})
-add_custom_target(onnx_model_files DEPENDS ${onnx_models}/stamp)
-add_dependencies(onnx_helpers onnx_model_files onnx_custom_ops)
-target_compile_definitions(onnx_helpers PUBLIC ONNX_MODELS="${onnx_models}"
-                           CUSTOM_OPS="$<TARGET_FILE:onnx_custom_ops>")
+include(${CMAKE_CURRENT_LIST_DIR}/models.cmake)
+add_dependencies(onnx_helpers onnx_custom_ops)
+target_compile_definitions(onnx_helpers PUBLIC CUSTOM_OPS="$<TARGET_FILE:onnx_custom_ops>")
 
 if(NOT TENURE_SANITIZE)
   target_sources(onnx_real_memory PRIVATE ${PROJECT_SOURCE_DIR}/bench/raw/onnx.c)

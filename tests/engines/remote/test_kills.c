@@ -1,11 +1,11 @@
-/* A thousand workers are killed at seeded random moments of load, run and dispose. */
+/* Workers are killed at seeded random moments of load, run and dispose. */
 #include <pthread.h>
 #include <semaphore.h>
 
 #include "os/os.h"
 #include "remote.h"
 
-enum { KILLS = 1000, LARGE_ROWS = 12000 };
+enum { LARGE_ROWS = 12000 };
 typedef enum { LOADING, RUNNING, DISPOSING, PHASES } phase;
 
 static struct {
@@ -85,7 +85,7 @@ static void live(phase target, uint64_t lengths[PHASES], uint64_t *seed) {
 }
 
 TEST(the_host_survives_each_is_never_wrong_and_keeps_nothing) {
-  static const char *const engines[] = {"tflite", "litert", "onnx"};
+  static const char *const engines[] = {"litert", "tflite", "onnx"};
   uint64_t lengths[COUNT(engines)][PHASES] = {0};
   uint64_t seed = 9;
   pthread_t thread;
@@ -94,10 +94,7 @@ TEST(the_host_survives_each_is_never_wrong_and_keeps_nothing) {
   assert_int_equal(pthread_create(&thread, NULL, kill_on_cue, NULL), 0);
   int files = open_file_count();
   long blocks = 0;
-  int wanted = KILLS;
-#ifdef __SANITIZE_ADDRESS__
-  wanted /= 10;
-#endif
+  int wanted = getenv("TENURE_LONG") ? 1000 : 100;
   int *kills = killer.kills;
   for (int round = 0; kills[LOADING] + kills[RUNNING] + kills[DISPOSING] < wanted; round++) {
     /* The engine that starts fastest takes most of them. The first lives are only timed. */

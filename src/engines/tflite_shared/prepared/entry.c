@@ -30,7 +30,9 @@ static bool write_piece(void *file, const void *data, size_t bytes) {
 }
 
 static bool write_model(const tn_tflite_base *base, tn_file *file) {
-  return tn__file_write(file, base->file.bytes.data, base->file.bytes.bytes);
+  static const char padding[TN_PADDING];
+  return tn__file_write(file, base->file.bytes.data, base->file.bytes.bytes) &&
+         tn__file_write(file, padding, sizeof padding);
 }
 
 static bool write_weights(const tn_tflite_base *base, tn_file *file) {

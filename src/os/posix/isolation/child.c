@@ -234,7 +234,10 @@ tn_ending tn__child_end(tn_child *child) {
   return reaped ? ending_of(&ended) : (tn_ending){0};
 }
 
-void tn__child_settle(void) {
+static pid_t host;
+
+void tn__child_settle(int number) {
+  host = number;
   tn__process_close_from(SIDE + 1);
   fcntl(CONTROL, F_SETFD, FD_CLOEXEC);
   fcntl(SIDE, F_SETFD, FD_CLOEXEC);
@@ -242,9 +245,9 @@ void tn__child_settle(void) {
 
 /* The socket alone would not do, as a copy of the parent may hold it open. Nor would the system's
  * signal for a parent's death, which comes when the starting thread ends. */
-bool tn__child_await_side(int parent) {
-  struct pollfd ends[] = {{SIDE, POLLIN, 0}, {tn__process_handle(parent), POLLIN, 0}};
-  while (getppid() == parent && !ends[0].revents && !ends[1].revents) {
+bool tn__child_await_side(void) {
+  struct pollfd ends[] = {{SIDE, POLLIN, 0}, {tn__process_handle(host), POLLIN, 0}};
+  while (getppid() == host && !ends[0].revents && !ends[1].revents) {
     poll(ends, 2, ends[1].fd < 0 ? 100 : -1);
   }
   close_all(&ends[1].fd, 1);

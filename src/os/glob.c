@@ -1,16 +1,16 @@
 /* Not the C library's glob, which Android lacks before API 28. */
-#include <dirent.h>
-#include <fnmatch.h>
+#include "os/glob.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "os/file.h"
 
 typedef struct {
   char **paths;
   size_t count;
+  const char *folder; /* that is being looked into */
 } matches;
 
 static void add(matches *found, const char *path) {
@@ -23,24 +23,21 @@ static void add(matches *found, const char *path) {
   }
 }
 
+static void add_name(void *context, const char *name) {
+  matches *found = context;
+  char path[TN_PATH_MAX];
+  if (tn__path_join(path, found->folder, name)) {
+    add(found, path);
+  }
+}
+
 static void add_within(matches *found, const char *folder, const char *pattern) {
   char path[TN_PATH_MAX];
-  struct stat status;
-  if (!strpbrk(pattern, "*?")) {
-    if (tn__path_join(path, folder, pattern) && lstat(path, &status) == 0) {
-      add(found, path);
-    }
-    return;
-  }
-  DIR *names = opendir(*folder ? folder : ".");
-  for (const struct dirent *each; names && (each = readdir(names));) {
-    if (fnmatch(pattern, each->d_name, FNM_PERIOD) == 0 &&
-        tn__path_join(path, folder, each->d_name)) {
-      add(found, path);
-    }
-  }
-  if (names) {
-    closedir(names);
+  found->folder = folder;
+  if (strpbrk(pattern, "*?")) {
+    tn__folder_match(folder, pattern, add_name, found);
+  } else if (tn__path_join(path, folder, pattern) && tn__file_kind(path) != TN_FILE_MISSING) {
+    add(found, path);
   }
 }
 

@@ -9,6 +9,14 @@ typedef os_unfair_lock native_mutex;
 #define LOCK os_unfair_lock_lock
 #define TRY_LOCK os_unfair_lock_trylock
 #define UNLOCK os_unfair_lock_unlock
+#elif defined(_WIN32)
+#include "os/windows/system.h"
+
+typedef SRWLOCK native_mutex;
+#define INIT InitializeSRWLock
+#define LOCK AcquireSRWLockExclusive
+#define TRY_LOCK TryAcquireSRWLockExclusive
+#define UNLOCK ReleaseSRWLockExclusive
 #else
 #include <pthread.h>
 
