@@ -14,6 +14,9 @@ if(NOT TARGET tenure) # scripts/dist brings its own
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.c)
+if(NOT WIN32)
+  list(FILTER sources EXCLUDE REGEX "/windows_[^/]*$")
+endif()
 add_library(tenure_node MODULE ${sources})
 set_target_properties(tenure_node PROPERTIES
                       OUTPUT_NAME tenure PREFIX "" SUFFIX .node
@@ -21,12 +24,12 @@ set_target_properties(tenure_node PROPERTIES
                       BUILD_WITH_INSTALL_RPATH ON
                       INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
 target_include_directories(tenure_node SYSTEM PRIVATE ${NODE_API_INCLUDE})
-target_compile_definitions(tenure_node PRIVATE NAPI_VERSION=8)
+target_compile_definitions(tenure_node PRIVATE NAPI_VERSION=8 BUILDING_NODE_EXTENSION)
 target_compile_options(tenure_node PRIVATE -Wall -Wextra -Wshadow)
 target_link_libraries(tenure_node PRIVATE tenure)
 if(APPLE)
   target_link_options(tenure_node PRIVATE LINKER:-undefined,dynamic_lookup)
-else()
+elseif(NOT WIN32)
   # Node unloads an addon with the last worker that used it, while a job may still have to complete.
   target_link_options(tenure_node PRIVATE LINKER:-z,nodelete)
 endif()

@@ -18,7 +18,8 @@ const command = spawn(path.join(binaryFolder(), 'tenure'), process.argv.slice(2)
   stdio: 'inherit',
 })
 for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP'])) {
-  process.on(signal, () => command.kill(signal))
+  // On Windows the console tells the command too, and `kill` would end it with no chance to tidy up.
+  process.on(signal, () => process.platform === 'win32' || command.kill(signal))
 }
 command.on('exit', (status, signal) => {
   process.exitCode = status ?? 1

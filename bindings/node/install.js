@@ -8,10 +8,19 @@ const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
 
+const WINDOWS = process.platform === 'win32'
 const LIBRARY = process.platform === 'darwin' ? 'libtenure.dylib' : 'libtenure.so'
-const PRODUCTS = [`core/${LIBRARY}`, 'core/tenure', 'core/tenure-worker', 'tenure.node']
-const TOOLS =
-  'a C compiler, make and CMake 3.18 or later (on Debian: apt install build-essential cmake)'
+const CORE = WINDOWS
+  ? ['libtenure.dll', 'tenure.exe', 'tenure-worker.exe']
+  : [LIBRARY, 'tenure', 'tenure-worker']
+const PRODUCTS = [...CORE.map((name) => `core/${name}`), 'tenure.node']
+const TOOLS = WINDOWS
+  ? 'a C compiler, mingw32-make and CMake 3.18 or later on the PATH. The compiler must be ' +
+    'MinGW-w64 for UCRT, not Visual Studio. The prebuilt tarball needs none of these'
+  : 'a C compiler, make and CMake 3.18 or later (on Debian: apt install build-essential cmake)'
+
+// CMake's own choice would be Visual Studio.
+if (WINDOWS) process.env.CMAKE_GENERATOR ??= 'MinGW Makefiles'
 
 function nodeApiHeaders() {
   const own = path.resolve(process.execPath, '../../include/node')

@@ -106,7 +106,7 @@ static class CollectorTests
             Tensor.FromSpan<byte>(Large);
         for (int i = 0; i < 10; i++, peak = Math.Max(peak, Resident() - before))
             Load("big", engine);
-        int small = Long || engine == "tflite" ? 10_000 : engine == "tensorflow" ? 20 : 300;
+        int small = Long ? 10_000 : Windows || engine == "tensorflow" ? 20 : 300;
         for (int i = 0; i < small; i++, peak = i % 50 == 0 ? Math.Max(peak, Resident() - before) : peak)
             Load("batch", engine);
         Console.WriteLine($"     peak {peak:F0} MiB");

@@ -6,19 +6,21 @@ static class ExitTests
 {
     const int OwnStatus = 42;
 
+    static readonly string[] Ways = ["return", "exit", .. Windows ? ["ucrt", "ExitProcess"] : new[] { "libc" }];
+
     [Test(Every)]
     public static void TheProcessEndsItsOwnWayWithWorkInFlight(string engine)
     {
-        foreach (string how in new[] { "return", "exit", "native" })
+        foreach (string how in Ways)
         {
             (int status, string output, string errors) = Shell.Run(Shell.Self("--exit", how, engine));
             string complaints = string.Join('\n', errors.Split('\n').Where(IsComplaint));
-            Equal((OwnStatus, how == "native" ? "" : "refused\n", ""), (status, output, complaints));
+            Equal((OwnStatus, how is "return" or "exit" ? "refused\n" : "", ""), (status, output, complaints));
         }
     }
 
     // Engines' greetings, which have no off switch.
-    static bool IsComplaint(string line) => !line.StartsWith("INFO: ")
+    static bool IsComplaint(string line) => !line.StartsWith("INFO: ") && !line.Contains("DXGI factory")
         && !line.Contains("before absl::InitializeLog()") && !line.Contains("oneDNN custom operations are on");
 
     public static int Child(string how, string engine)
@@ -53,11 +55,21 @@ static class ExitTests
         Thread.Sleep(30);
         if (how == "exit")
             OnNewThread(() => Environment.Exit(OwnStatus));
-        if (how == "native")
+        if (how == "libc")
             exit(OwnStatus);
+        if (how == "ucrt")
+            UcrtExit(OwnStatus);
+        if (how == "ExitProcess")
+            ExitProcess(OwnStatus);
         return OwnStatus;
     }
 
     [DllImport("libc")]
     static extern void exit(int status);
+
+    [DllImport("ucrtbase", EntryPoint = "exit")]
+    static extern void UcrtExit(int status);
+
+    [DllImport("kernel32")]
+    static extern void ExitProcess(int status);
 }

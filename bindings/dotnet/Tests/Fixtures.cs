@@ -4,13 +4,20 @@ using System.Runtime.InteropServices;
 namespace Tenure.Tests;
 
 /// <summary>
-/// The models of tests/models/README.md, and the operating system's figures. Shared with the benchmark.
+/// The models of tests/models/README.md, and measures of memory. Shared with the benchmark.
 /// </summary>
 static class Fixtures
 {
     public const string Every = "onnx tflite litert tensorflow";
 
+    public static readonly bool Windows = OperatingSystem.IsWindows();
+
+    /// <summary>The engines that this system has.</summary>
+    public static readonly string[] Present = Windows ? ["onnx", "tflite"] : Every.Split(' ');
+
     public static readonly bool Long = Environment.GetEnvironmentVariable("TENURE_LONG") == "1";
+
+    public static readonly string Dev = Path.GetFullPath(Variable("TENURE_DEV"));
 
     public static string Root => Variable("TENURE_ROOT");
 
@@ -18,12 +25,12 @@ static class Fixtures
         Environment.GetEnvironmentVariable(name) ?? throw new InvalidOperationException(
             $"{name} is not set: use `dev`.");
 
-    public static string Made(string file) => Path.Join(Variable("TENURE_DEV"), "made", file);
+    public static string Made(string file) => Path.GetFullPath(Path.Join(Dev, "made", file));
 
     public static string Made(string name, string engine) =>
         Made(name + engine switch { "onnx" => ".onnx", "tensorflow" => ".savedmodel", _ => ".tflite" });
 
-    public static string Real(string file) => Path.Join(Variable("TENURE_DEV"), "models", file);
+    public static string Real(string file) => Path.Join(Dev, "models", file);
 
     public static LoadOptions On(string engine) => new() { Engine = engine, Threads = 1 };
 
@@ -87,21 +94,10 @@ static class Fixtures
         return GC.GetGCMemoryInfo(GCKind.FullBlocking).PinnedObjectsCount;
     }
 
-    /// <summary>RssAnon plus RssShmem, in MiB.</summary>
-    public static double Resident() => Proc("RssAnon:"u8) + Proc("RssShmem:"u8);
-
-    // It stays off the heap, so as not to move what it measures.
-    static double Proc(ReadOnlySpan<byte> key)
-    {
-        Span<byte> status = stackalloc byte[4096];
-        using (var file = File.OpenHandle("/proc/self/status"))
-            RandomAccess.Read(file, status, 0);
-        status = status[(status.IndexOf(key) + key.Length)..];
-        return long.Parse(status[..status.IndexOf((byte)'k')]) / 1024.0;
-    }
+    public static double Resident() => ThisProcess.Resident();
 
     /// <summary>
-    /// The same once the collector has given back what it can, which leaves the native side to be seen.
+    /// What is resident once the collector has given back what it can, which leaves the native side to be seen.
     /// </summary>
     public static double Settled()
     {
@@ -109,10 +105,6 @@ static class Fixtures
         GC.Collect(2, GCCollectionMode.Aggressive, blocking: true, compacting: true);
         return Resident();
     }
-
-    public static int ThreadCount() => Directory.GetDirectories("/proc/self/task").Length;
-
-    public static int OpenFiles() => Directory.GetFileSystemEntries("/proc/self/fd").Length;
 
     public static void OnNewThread(Action action) =>
         Task.Factory.StartNew(action, TaskCreationOptions.LongRunning).GetAwaiter().GetResult();
@@ -130,7 +122,7 @@ static class Fixtures
             step(() => model = Model.Load(path, On(engine)));
             for (int i = 0; i < 2; i++)
                 step(() => model.Run(input).Dispose());
-            double held = Resident() - before, peak = held + Proc("VmHWM:"u8) - Proc("VmRSS:"u8);
+            double held = Resident() - before, peak = held + ThisProcess.BelowPeak();
             int collections = GC.CollectionCount(0);
             step(model.Dispose);
             return (held, peak, Resident() - before, GC.CollectionCount(0) - collections);

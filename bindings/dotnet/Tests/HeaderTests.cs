@@ -23,7 +23,7 @@ static class HeaderTests
         return (int)method.Invoke(null, null);
     }
 
-    [Test]
+    [Test(NotOnWindows = "it needs a compiler, and checks Windows' layout from Linux")]
     public static void StructsAndEnumsMatchTenureH()
     {
         var claims = new List<string>();
@@ -43,6 +43,8 @@ static class HeaderTests
         using var folder = new TemporaryFolder();
         File.WriteAllLines(
             folder["claims.c"], ["#include <tenure.h>", .. claims.Select(claim => $"_Static_assert({claim}, \"\");")]);
-        Shell.Succeed(new("cc", ["-fsyntax-only", "-I", Path.Join(Root, "include"), folder["claims.c"]]));
+        string[] check = ["-fsyntax-only", "-I", Path.Join(Root, "include"), folder["claims.c"]];
+        Shell.Succeed(new("cc", check));
+        Shell.Succeed(new("clang", ["--target=x86_64-windows-msvc", "-ffreestanding", .. check]));
     }
 }

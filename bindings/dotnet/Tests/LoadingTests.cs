@@ -5,7 +5,7 @@ namespace Tenure.Tests;
 
 static class LoadingTests
 {
-    static void Copy(string from, string to)
+    public static void Copy(string from, string to)
     {
         if (File.Exists(from))
         {
@@ -90,16 +90,19 @@ static class LoadingTests
     [Test(Alone = true)]
     public static void AnotherCopyOfAnEngineMayBeInTheProcess()
     {
-        using var folder = new TemporaryFolder();
-        (string, string)[] libraries =
-        [
-            ("onnx", Directory.GetFiles(Variable("TENURE_ONNXRUNTIME"), "libonnxruntime.so*").Single()),
-            ("litert", Variable("TENURE_LITERT") + "/libLiteRt.so"), ("tflite", Variable("TENURE_TFLITE")),
-        ];
-        foreach ((string engine, string library) in libraries)
+        var folder = new TemporaryFolder();
+        foreach (string engine in Present.Except(["tensorflow"]))
         {
-            File.Copy(library, folder[engine]);
-            NativeLibrary.Load(folder[engine]);
+            string library = engine switch
+            {
+                "onnx" => Directory.GetFiles(
+                    Variable("TENURE_ONNXRUNTIME"), Windows ? "onnxruntime.dll" : "libonnxruntime.so*").Single(),
+                "litert" => Variable("TENURE_LITERT") + "/libLiteRt.so",
+                _ => Variable("TENURE_TFLITE"),
+            };
+            string copy = folder[Path.GetFileName(library)];
+            File.Copy(library, copy);
+            NativeLibrary.Load(copy);
             using Model model = Load("batch", engine);
             Works(model);
         }
@@ -118,10 +121,7 @@ static class LoadingTests
     [Test]
     public static void ADelegateThatFailsIsDeletedOnceAndLeftOut()
     {
-        using var folder = new TemporaryFolder();
-        string plugin = folder["plugin.so"], headers = Variable("TENURE_DEV") + "/maven/tensorflow-lite/headers";
-        Shell.Succeed(
-            new("cc", ["-shared", "-fPIC", "-I", headers, Root + "/tests/engines/tflite/plugin/plugin.c", "-o", plugin]));
+        string plugin = Path.Join(AppContext.BaseDirectory, Windows ? "plugin.dll" : "plugin.so");
         nint journal = NativeLibrary.GetExport(NativeLibrary.Load(plugin), "journal");
         Model With(string name, string mode) => Model.Load(Made(name + ".tflite"), On("tflite") with
         {

@@ -5,19 +5,23 @@ namespace Tenure.Tests;
 /// <summary>Each of these is judged by the operating system's figures, in a process of its own.</summary>
 static class MemoryTests
 {
+    /// <summary>In MiB. A working set also has code, and pages of .NET's own that come and go.</summary>
+    static readonly double Noise = Windows ? 3 : 0;
+
     /// <summary>Runs the work once to warm up, and then again, after which nothing may have grown.</summary>
     static void StaysFlat(int rounds, Action<int> work, double slackMiB = 3)
     {
         work(Math.Max(rounds / 5, 1));
         // The pool, its timers and the files that they open come with their first use.
         Task.WaitAll(Task.Delay(1), Task.Run(Settled));
-        (double memory, int threads, int files) = (Settled(), ThreadCount(), OpenFiles());
+        (double memory, int threads, int files) = (Settled(), ThisProcess.Threads(), ThisProcess.Handles());
         work(rounds);
         double grown = Settled() - memory;
-        AtMost(files, OpenFiles());
-        Console.WriteLine($"     {rounds} rounds: {grown:F1} MiB, {ThreadCount() - threads} threads");
-        AtMost(slackMiB, grown);
-        AtMost(threads + Environment.ProcessorCount, ThreadCount()); // pools may start their last threads late
+        AtMost(files + (Windows ? 100 : 0), ThisProcess.Handles()); // .NET's locks and threads count there
+        Console.WriteLine($"     {rounds} rounds: {grown:F1} MiB, {ThisProcess.Threads() - threads} threads");
+        AtMost(slackMiB + Noise, grown);
+        // Pools may start their last threads late.
+        AtMost(threads + Environment.ProcessorCount + (Windows ? 4 : 0), ThisProcess.Threads());
     }
 
     static void GivesBack(string engine, bool threeThreads)
@@ -26,7 +30,7 @@ static class MemoryTests
         Console.WriteLine($"     held {held:F1} MiB, left {left:F2}: {1 - left / held:P2} back");
         True(held > 60);
         Equal(0, collections);
-        AtMost(held * (engine == "tensorflow" ? 0.05 : 0.01), left);
+        AtMost(held * (engine == "tensorflow" ? 0.05 : 0.01) + Noise, left);
     }
 
     [Test(Every, Alone = true)]

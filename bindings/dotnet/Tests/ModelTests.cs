@@ -41,7 +41,7 @@ static class ModelTests
         using Model batch = Load("batch", "onnx");
         Fails(
             Status.InvalidArgument, () => batch.Run([Floats(1, 2, 3)], new() { Settings = settings }), "onnx.nonsense");
-        foreach (string engine in Every.Split(' '))
+        foreach (string engine in Present)
             Throws<TenureException>(() => Load("missing_op", engine).Run(Floats(1, 2)), "NoSuchOp");
     }
 
@@ -54,13 +54,16 @@ static class ModelTests
             mapped = Model.Load(Made("batch.tflite"), new() { MapFiles = true });
         Works(model);
         Works(mapped);
-        True(File.ReadAllText("/proc/self/maps").Contains(Made("batch.tflite")));
+        True(ThisProcess.Maps(Made("batch.tflite")));
         Equal((folder.Path, "modèle 1"), (model.Folder, model.Files.Single()));
         using var moved = Model.FromRecipe(model.GetRecipe(), Made("batch.tflite"));
         Equal(Made("batch.tflite"), moved.Path);
         model.Suspend();
         File.Copy(Made("add.tflite"), folder["modèle 1"], overwrite: true);
-        Fails(Status.ModelChanged, () => model.Resume());
+        if (Windows)
+            Works(model); // from the copy that it keeps there
+        else
+            Fails(Status.ModelChanged, () => model.Resume());
     }
 
     [Test]
@@ -204,12 +207,13 @@ static class ModelTests
     [Test(Alone = true)]
     public static void TheCopyOfTheLibraryThatIsAlreadyLoadedIsUsed()
     {
-        using var folder = new TemporaryFolder();
-        File.Copy(Path.Join(AppContext.BaseDirectory, "libtenure.so"), folder["libtenure.so"]);
-        NativeLibrary.Load(folder["libtenure.so"]);
+        string name = Windows ? "libtenure.dll" : "libtenure.so", copy = new TemporaryFolder()[name];
+        File.Copy(Directory.GetFiles(AppContext.BaseDirectory, name, SearchOption.AllDirectories).Single(), copy);
+        NativeLibrary.Load(copy);
         Tensor.Scalar(1).Dispose();
-        True(File.ReadLines("/proc/self/maps").Where(line => line.EndsWith("libtenure.so")).All(
-            line => line.Contains(folder.Path)));
+        using var self = Process.GetCurrentProcess();
+        Same([copy], self.Modules.Cast<ProcessModule>().Where(each => each.ModuleName == name)
+            .Select(each => each.FileName).Distinct());
     }
 
     [Test(Every)]
@@ -228,19 +232,15 @@ static class ModelTests
     [Test(Alone = true)]
     public static void AWorkersDeathIsAnExceptionAndTheModelGoesOn()
     {
-        static IEnumerable<int> Children() => Directory.GetDirectories("/proc/self/task")
-            .SelectMany(task => File.ReadAllText(task + "/children").Split(' ', StringSplitOptions.RemoveEmptyEntries))
-            .Select(int.Parse);
-
         var model = Model.Load(Made("slow.onnx"), On("onnx") with { Isolate = true });
-        using var worker = Process.GetProcessById(Children().Single());
+        using var worker = Process.GetProcessById(ThisProcess.Children().Single());
         TimeSpan idle = worker.TotalProcessorTime;
         Task<Outputs> endless = model.RunAsync(Steps(int.MaxValue));
         Eventually(() => worker.TotalProcessorTime > idle + TimeSpan.FromMilliseconds(50));
         worker.Kill();
-        Fails(Status.Crashed, () => endless, "SIGKILL");
+        Fails(Status.Crashed, () => endless, Windows ? "worker" : "SIGKILL");
         Same([2f], model.First<float>(Steps(2)));
         model.Dispose();
-        Same([], Children());
+        Same([], ThisProcess.Children());
     }
 }

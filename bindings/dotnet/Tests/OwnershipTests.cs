@@ -132,10 +132,10 @@ static class OwnershipTests
         AtMost(-30, Resident() - before);
     }
 
-    [Test]
-    public static void TensorFlowsCopyOfAMisalignedBufferIsReported()
+    [Test("tensorflow")]
+    public static void TensorFlowsCopyOfAMisalignedBufferIsReported(string engine)
     {
-        using Model model = Load("batch", "tensorflow");
+        using Model model = Load("batch", engine);
         float[] array = GC.AllocateArray<float>(64, pinned: true);
         int aligned = (int)(-Marshal.UnsafeAddrOfPinnedArrayElement(array, 0) & 63) / sizeof(float);
         foreach ((int offset, string[] copied) in new (int, string[])[] { (0, []), (1, ["x"]) })

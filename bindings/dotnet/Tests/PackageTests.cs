@@ -6,6 +6,8 @@ namespace Tenure.Tests;
 /// <summary>New programs outside the checkout, made from docs/dotnet.md and examples/dotnet.</summary>
 static class PackageTests
 {
+    const string NeedsSdk = "it needs the SDK, and WindowsTests runs what that published";
+
     static string Project => Path.Join(Root, "bindings/dotnet/Tenure");
 
     static string[] Blocks(string language) =>
@@ -39,7 +41,7 @@ static class PackageTests
         File.WriteAllText(file, File.ReadAllText(file).Replace("</Project>", xml + "</Project>"));
     }
 
-    [Test]
+    [Test(NotOnWindows = NeedsSdk)]
     public static void TheManualsExamplesRunThroughAProjectReference()
     {
         using var app = new TemporaryFolder();
@@ -60,7 +62,7 @@ static class PackageTests
         Same(promised, output.TrimEnd().Split('\n'));
     }
 
-    [Test]
+    [Test(NotOnWindows = NeedsSdk)]
     public static void APackageFromALocalFeedRunsWithItsVendoredEngine()
     {
         using var folder = new TemporaryFolder();

@@ -62,7 +62,8 @@ static class SharedRuleTests
             seen.Enqueue(happened.ModelId);
         };
         Runtime.SetHeapTrim(false);
-        using Model model = Model.Load(Made("batch.tflite"), On("tflite") with { Delegates = ["cpu"] });
+        byte[] bytes = File.ReadAllBytes(Made("batch.tflite"));
+        using Model model = Model.Load(bytes, On("tflite") with { Delegates = ["cpu"] });
         using Model last = Load("batch", "tflite");
         model.Suspend();
         entered.Wait();

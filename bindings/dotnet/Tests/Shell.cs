@@ -4,7 +4,12 @@ namespace Tenure.Tests;
 
 static class Shell
 {
-    public static ProcessStartInfo Self(params string[] arguments) => new(Environment.ProcessPath, arguments);
+    public static ProcessStartInfo Self(params string[] arguments) =>
+        Fixtures.Windows ? App(typeof(Shell).Assembly.Location, arguments) : new(Environment.ProcessPath, arguments);
+
+    /// <summary>On Windows the programs have no launcher of their own, which Linux's SDK cannot make.</summary>
+    public static ProcessStartInfo App(string assembly, params string[] arguments) =>
+        new(Environment.ProcessPath, [assembly, .. arguments]);
 
     public static (int Status, string Output, string Errors) Run(ProcessStartInfo start)
     {
@@ -14,7 +19,7 @@ static class Shell
         if (!process.WaitForExit(TimeSpan.FromMinutes(Fixtures.Long ? 25 : 4)))
             process.Kill(entireProcessTree: true);
         process.WaitForExit();
-        return (process.ExitCode, output.Result, errors.Result);
+        return (process.ExitCode, output.Result.Replace("\r\n", "\n"), errors.Result.Replace("\r\n", "\n"));
     }
 
     public static string Succeed(ProcessStartInfo start)
@@ -27,7 +32,7 @@ static class Shell
 
 sealed class TemporaryFolder : IDisposable
 {
-    public string Path { get; } = Directory.CreateTempSubdirectory("tenure dotnet é ").FullName;
+    public string Path { get; } = Directory.CreateTempSubdirectory("tenure é 模 ").FullName;
 
     public string this[string name] => System.IO.Path.Join(Path, name);
 

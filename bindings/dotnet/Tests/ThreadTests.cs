@@ -1,7 +1,6 @@
 using System.Collections.Concurrent;
 using System.Diagnostics;
 using System.Runtime.CompilerServices;
-using System.Runtime.InteropServices;
 using System.Runtime.Loader;
 
 namespace Tenure.Tests;
@@ -28,21 +27,14 @@ static class ThreadTests
     [Test(Every)]
     public static void AnAsyncLoadOrDisposeLeavesTheWorkToOtherThreads(string engine)
     {
-        const int ProcessClock = 2, ThreadClock = 3;
-        static double Spent(int clock)
-        {
-            long[] time = new long[2];
-            Equal(0, clock_gettime(clock, time));
-            return time[0] + time[1] / 1e9;
-        }
         // Of the processor time that the work took, the share that the caller spent before it had its task.
         static double CallersShare(Func<Task> start)
         {
-            double all = Spent(ProcessClock), own = Spent(ThreadClock);
+            double all = ThisProcess.Spent(), own = ThisProcess.SpentByThisThread();
             Task work = start();
-            own = Spent(ThreadClock) - own;
+            own = ThisProcess.SpentByThisThread() - own;
             work.Wait();
-            return own / (Spent(ProcessClock) - all);
+            return own / (ThisProcess.Spent() - all);
         }
         (double Load, double Dispose) Cycle(string name)
         {
@@ -54,7 +46,8 @@ static class ThreadTests
         (double load, double dispose) = Cycle("big");
         Console.WriteLine($"     load {load:P1}, dispose {dispose:P1}");
         AtMost(0.5, load);
-        AtMost(0.5, dispose);
+        if (!Windows) // whose clocks step by more than a dispose takes
+            AtMost(0.5, dispose);
     }
 
     // .NET cannot end a thread, or fork. A plug-in that is unloaded and a child process come nearest.
@@ -76,7 +69,7 @@ static class ThreadTests
         {
             (ulong theirs, Task<float> run) = Start();
             Model listed = Runtime.Models.Single(model => model.Id == theirs);
-            Equal("child\n", Shell.Succeed(new("echo", "child")));
+            Equal("child\n", Shell.Succeed(Windows ? new("cmd", "/c echo child") : new("echo", "child")));
             Works(own);
             Equal(100, run.Result);
             // The plug-in has its own copy of the package, so only the list's hold keeps the model now.
@@ -100,11 +93,11 @@ static class ThreadTests
     public static void OnOneCoreTheDefaultIsOneThreadWithNoWarning()
     {
         using var self = Process.GetCurrentProcess();
-        if (OperatingSystem.IsLinux())
+        if (OperatingSystem.IsLinux() || OperatingSystem.IsWindows())
             self.ProcessorAffinity &= -self.ProcessorAffinity;
         var logs = new ConcurrentQueue<LogEvent>();
         Runtime.Logged += logs.Enqueue;
-        foreach (string engine in Every.Split(' '))
+        foreach (string engine in Present)
         {
             using var model = Model.Load(Made("batch", engine), new() { Engine = engine });
             Equal(1, model.Threads);
@@ -115,7 +108,4 @@ static class ThreadTests
         Eventually(() => logs.Any(log => log.Message.Contains("\"last\"")));
         Same([], logs.Where(log => log.Severity >= LogSeverity.Warning).SkipLast(1));
     }
-
-    [DllImport("libc")]
-    static extern int clock_gettime(int clock, [Out] long[] time);
 }

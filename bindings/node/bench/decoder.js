@@ -7,6 +7,7 @@ const assert = require('node:assert/strict')
 const { execFileSync } = require('node:child_process')
 const fs = require('node:fs')
 const path = require('node:path')
+const { real } = require('../test/support')
 const { PEER, quantile, row, summary } = require('./common')
 
 const MODEL = path.join(__dirname, '../../../build/bench/decoder.onnx')
@@ -17,23 +18,27 @@ const TARGETS = { runSync: '<= 1.0', run: '<= 1.25', control: '' }
 const named = (names, state) => Object.fromEntries(names.map((name, i) => [name, state[i]]))
 
 /** Gives a step from one state to the next, and the way to make a tensor for the first. */
-async function open(side) {
+async function open(side, file = MODEL) {
   if (side === 'peer' || side === 'control') {
     const { InferenceSession, Tensor } = require(PEER)
-    const session = await InferenceSession.create(MODEL, { intraOpNumThreads: 1 })
+    const session = await InferenceSession.create(file, { intraOpNumThreads: 1 })
     const step = async (state) => {
       const outputs = await session.run(named(session.inputNames, state))
       return session.outputNames.map((name) => outputs[name])
     }
-    return { step, tensor: (data, shape) => new Tensor(data, shape) }
+    return {
+      step,
+      tensor: (data, shape) => new Tensor(data, shape),
+      close: () => session.release(),
+    }
   }
-  const model = await require('tenure').load(MODEL, { threads: 1 })
+  const model = await require('tenure').load(file, { threads: 1 })
   const names = model.inputs.map(({ name }) => name)
   const step =
     side === 'runSync'
       ? (state) => Object.values(model.runSync(named(names, state)))
       : async (state) => Object.values(await model.run(named(names, state)))
-  return { step, tensor: (data, shape) => ({ data, shape }) }
+  return { step, tensor: (data, shape) => ({ data, shape }), close: () => model.dispose() }
 }
 
 function firstState({ tensor }, past) {
@@ -53,11 +58,13 @@ async function decode(side, first, tokens) {
 async function peak(name, past) {
   const field = (key) =>
     parseInt(fs.readFileSync('/proc/self/status', 'utf8').split(`${key}:`)[1]) / 1024
-  const side = await open(name)
-  const state = firstState(side, past)
+  const tiny = await open(name, real('tiny.onnx'))
+  await tiny.step(Array(2).fill(tiny.tensor(new Float32Array(60), [3, 4, 5])))
+  await tiny.close()
+  const state = firstState(tiny, past)
   fs.writeFileSync('/proc/self/clear_refs', '5')
   const before = field('VmRSS')
-  await decode(side, state, 64)
+  await decode(await open(name), state, 64)
   console.log((field('VmHWM') - before).toFixed(0))
 }
 

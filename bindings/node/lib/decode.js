@@ -10,16 +10,21 @@ const { TenureError } = require('./errors')
 const SEQUENCE = 1
 const MAP = 2
 const NONE = 3
+const LARGEST_BUFFER = 2 ** 31 - 1 // in every host
 
 /** @param {string | ArrayBuffer} string */
 function textOrBytes(string) {
   return typeof string === 'string' ? string : new Uint8Array(string)
 }
 
-/** @param {number} bytes */
+/**
+ * The addon fills it before any caller sees it, so it is not cleared first where a Buffer can do that.
+ * @param {number} bytes
+ */
 function allocate(bytes) {
   try {
-    return new ArrayBuffer(bytes)
+    const unfilled = bytes <= LARGEST_BUFFER && globalThis.Buffer?.allocUnsafeSlow(bytes)
+    return unfilled ? unfilled.buffer : new ArrayBuffer(bytes)
   } catch (cause) {
     const message = `JavaScript has no memory for a tensor of ${bytes} bytes`
     throw new TenureError('TN_NO_MEMORY', message, { cause })

@@ -42,7 +42,8 @@ function requireAddon() {
     return require('../build/tenure.node')
   } catch (cause) {
     if (!nodeLike) throw cause
-    const script = process.getBuiltinModule('path').join(__dirname, '..', 'install.js')
+    const { join, sep } = process.getBuiltinModule('path')
+    const script = join(__dirname, '..', 'install.js').replaceAll(sep, '/') // as every shell takes it
     const { code, message } = /** @type {NodeJS.ErrnoException} */ (cause)
     const problem =
       code === 'MODULE_NOT_FOUND'

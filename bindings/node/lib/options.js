@@ -84,12 +84,16 @@ function toPath(path, name) {
   if (typeof url !== 'string')
     throw invalid(`${name} must be a path or a file URL, not ${show(path)}`)
   const local = /^file:(?:\/\/(?:localhost)?|(?!\/\/))(\/[^?#]*)/i.exec(url)
-  if (!local) throw invalid(`${name} must be a local file, not ${url}. Fetch it first.`)
   try {
-    return decodeURIComponent(local[1])
+    // There it may have a drive, or a server's share.
+    if (globalThis.process?.platform === 'win32' && /^file:/i.test(url)) {
+      return process.getBuiltinModule('url').fileURLToPath(url)
+    }
+    if (local) return decodeURIComponent(local[1])
   } catch {
     throw invalid(`${name} is not a valid URL: ${url}`)
   }
+  throw invalid(`${name} must be a local file, not ${url}. Fetch it first.`)
 }
 
 /**

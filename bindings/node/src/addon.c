@@ -1,17 +1,25 @@
 /* The addon's entry, and the calls that concern the whole process. */
+#include <stdatomic.h>
+#include <time.h>
+
 #include "describe.h"
 #include "model.h"
 #include "run.h"
 #include "runtime.h"
 #include "values.h"
+#include "windows_host.h"
 
 static napi_value version(call *c) { return make_text(c, tn_version()); }
 
-/* The same on every thread, and unlikely to be in another process, since libraries are loaded at
- * random addresses. */
+/* The same on every thread, and unlikely to be in another process: the time of the first call. */
 static napi_value process_mark(call *c) {
-  uint64_t mixed = (uint64_t)(uintptr_t)tn_version() * UINT64_C(0x9E3779B97F4A7C15);
-  return make_number(c, (double)(mixed >> 40));
+  static _Atomic uint64_t first;
+  struct timespec now = {0};
+  timespec_get(&now, TIME_UTC);
+  uint64_t none = 0;
+  atomic_compare_exchange_strong(&first, &none,
+                                 ((uint64_t)now.tv_sec << 30) + (uint64_t)now.tv_nsec);
+  return make_number(c, (double)((first * UINT64_C(0x9E3779B97F4A7C15)) >> 40));
 }
 
 static napi_value dtype_code(call *c) {
@@ -140,6 +148,11 @@ __attribute__((constructor)) static void stay_loaded(void) {
 #endif
 
 NAPI_MODULE_INIT() {
+#ifdef _WIN32
+  if (!host_join(__builtin_return_address(0))) {
+    return exports;
+  }
+#endif
   napi_value function = NULL;
   napi_create_function(env, "connect", NAPI_AUTO_LENGTH, connect_runtime, NULL, &function);
   napi_set_named_property(env, exports, "connect", function);

@@ -8,6 +8,8 @@
 
 /* Takes about a millisecond to copy into pages that are not yet resident. */
 enum { SLICE_BYTES = 1 << 20 };
+/* Clearing more than this costs more than having JavaScript allocate it. */
+enum { SMALL_BYTES = 32 << 10 };
 enum { LAYOUT_INFER = -1, LAYOUT_STRIDED = -2 };
 
 static tn_buffer take_strings(call *c) {
@@ -140,11 +142,12 @@ static bool describe(call *c, tn_value value, tn_value_info *info) {
   return call_ok(c) && tn_value_get(value, info, &c->error) == TN_OK;
 }
 
-static bool is_large(const tn_value_info *value) {
-  return value->kind == TN_KIND_TENSOR && value->dtype != TN_STRING && value->bytes > SLICE_BYTES;
+static bool is_over(size_t limit, const tn_value_info *value) {
+  return value->kind == TN_KIND_TENSOR && value->dtype != TN_STRING && value->bytes > limit;
 }
 
-/* A large one is left blank, and allocated by JavaScript, which throws where Node-API aborts. */
+/* All but a small one is left blank, and allocated by JavaScript, which need not clear it, and
+ * throws where Node-API aborts. */
 static napi_value make_tensor(call *c, const tn_value_info *tensor, bool with_data) {
   napi_value args[2 + TN_MAX_RANK];
   args[0] = make_number(c, tensor->dtype);
@@ -155,7 +158,7 @@ static napi_value make_tensor(call *c, const tn_value_info *tensor, bool with_da
     for (size_t i = 0; i < tensor->count && call_ok(c); i++) {
       array_set(c, args[1], i, make_string(c, ((const tn_string *)tensor->data)[i]));
     }
-  } else if (is_large(tensor)) {
+  } else if (is_over(SMALL_BYTES, tensor)) {
     args[1] = make_number(c, (double)tensor->bytes);
   } else {
     args[1] = make_buffer(c, tensor->data, tensor->bytes);
@@ -174,7 +177,7 @@ napi_value make_value(call *c, tn_value value) {
   if (info.kind == TN_KIND_TENSOR) {
     napi_value tensor = make_tensor(c, &info, true);
     napi_value data = NULL;
-    if (is_large(&info) && call_ok(c) &&
+    if (is_over(SMALL_BYTES, &info) && call_ok(c) &&
         call_check(c, napi_get_named_property(c->env, tensor, "data", &data))) {
       fill_array(c, data, value);
     }
@@ -201,7 +204,7 @@ static void free_parcel(napi_env env, void *data, void *hint) {
 
 napi_value make_value_in_slices(call *c, tn_value value, napi_value *rest) {
   tn_value_info info;
-  if (!describe(c, value, &info) || !is_large(&info)) {
+  if (!describe(c, value, &info) || !is_over(SLICE_BYTES, &info)) {
     return make_value(c, value);
   }
   napi_value tensor = make_tensor(c, &info, true);

@@ -5,7 +5,7 @@ const { test } = require('node:test')
 const { followAppState, on } = require('tenure')
 const { AppState } = require('./app-state')
 const { STEADY, flip } = require('./flips')
-const { ENGINES, LONG, floats, inProcess, open, until } = require('./support')
+const { ENGINES, LONG, SLACK, floats, inProcess, open, until } = require('./support')
 
 const x = floats(1, 2, 3)
 const SUSPENDED = { code: 'TN_SUSPENDED' }
@@ -101,10 +101,10 @@ test('flips against a racing worker neither crash nor drift', async () => {
     STEADY,
   )
   assert.equal(status, 0, stderr)
-  assert.ok(parseFloat(stdout) < 1, `drifted ${stdout} MiB`)
+  assert.ok(parseFloat(stdout) < 1 + SLACK, `drifted ${stdout} MiB`)
 })
 
 test('memory stays down in the background while frames keep arriving', async () => {
   const { held, highest } = await flip('pose_landmark_heavy', 2)
-  assert.ok(held > 100 && highest < 10, `${held} MiB held, ${highest} left`)
+  assert.ok(held > 100 - SLACK && highest < 10 + SLACK, `${held} MiB held, ${highest} left`)
 })

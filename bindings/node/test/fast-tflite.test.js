@@ -15,7 +15,17 @@ const {
   setSourceResolver,
   useTensorflowModel,
 } = require('tenure/fast-tflite')
-const { assertClose, floats, made, real, reference, sleep, until } = require('./support')
+const {
+  assertClose,
+  floats,
+  made,
+  needs,
+  real,
+  reference,
+  sleep,
+  those,
+  until,
+} = require('./support')
 
 globalThis.IS_REACT_ACT_ENVIRONMENT = true
 globalThis.IS_REACT_NATIVE_TEST_ENVIRONMENT = true
@@ -29,7 +39,7 @@ afterEach(() => {
   assert.deepEqual(liveModels(), [])
 })
 
-for (const engine of ['tflite', 'litert']) {
+for (const engine of those('tflite', 'litert')) {
   test(`${engine}: runs a real model on ArrayBuffers, and dispose is final`, async () => {
     const { inputs, outputs } = reference('face_detection_short_range')
     const model = await loadTensorflowModel(
@@ -153,28 +163,32 @@ test('delegates lists only those registered, also through a token', async () => 
   assert.throws(() => model.inputs, DISPOSED)
 })
 
-test('sources come through the resolver, or over HTTP', async (t) => {
-  const bytes = fs.readFileSync(made('batch.tflite'))
-  const server = http.createServer(({ url }, response) =>
-    response.writeHead(url === '/1' ? 200 : 404).end(bytes),
-  )
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  t.after(() => server.close().closeAllConnections())
-  const origin = `http://127.0.0.1:${server.address().port}`
+test(
+  'sources come through the resolver, or over HTTP',
+  needs('fetch, which cannot connect under Wine'),
+  async (t) => {
+    const bytes = fs.readFileSync(made('batch.tflite'))
+    const server = http.createServer(({ url }, response) =>
+      response.writeHead(url === '/1' ? 200 : 404).end(bytes),
+    )
+    await once(server.listen(0, '127.0.0.1'), 'listening')
+    t.after(() => server.close().closeAllConnections())
+    const origin = `http://127.0.0.1:${server.address().port}`
 
-  await assert.rejects(loadTensorflowModel(1, []), /setSourceResolver/)
-  await assert.rejects(loadTensorflowModel('a.tflite', []), /^TenureError: TFLite: A source/)
-  await assert.rejects(loadTensorflowModel({ url: `${origin}/2` }, []), {
-    code: 'TN_NOT_FOUND',
-    message: /404/,
-  })
-  setSourceResolver(async (asset) => ({ 1: `${origin}/1`, 2: bytes })[asset])
-  for (const each of [1, 2, { url: `${origin}/1` }]) {
-    const model = await loadTensorflowModel(each, [])
-    assert.deepEqual(read(model.runSync([floats(0, 1, 2)])), [[1, 3, 5]])
-    model.dispose()
-  }
-})
+    await assert.rejects(loadTensorflowModel(1, []), /setSourceResolver/)
+    await assert.rejects(loadTensorflowModel('a.tflite', []), /^TenureError: TFLite: A source/)
+    await assert.rejects(loadTensorflowModel({ url: `${origin}/2` }, []), {
+      code: 'TN_NOT_FOUND',
+      message: /404/,
+    })
+    setSourceResolver(async (asset) => ({ 1: `${origin}/1`, 2: bytes })[asset])
+    for (const each of [1, 2, { url: `${origin}/1` }]) {
+      const model = await loadTensorflowModel(each, [])
+      assert.deepEqual(read(model.runSync([floats(0, 1, 2)])), [[1, 3, 5]])
+      model.dispose()
+    }
+  },
+)
 
 for (const strict of [false, true]) {
   /** Renders the hook, and fails if any render is handed a dead model or another source's. */

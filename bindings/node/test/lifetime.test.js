@@ -5,9 +5,12 @@ const { once } = require('node:events')
 const { test } = require('node:test')
 const tenure = require('tenure')
 const {
+  BRIEF,
   ENGINES,
   LONG,
   ROOT,
+  SLACK,
+  SLOW,
   collect,
   execute,
   floats,
@@ -167,14 +170,15 @@ for (const engine of ENGINES) {
         await (i % 2 ? model.dispose() : model.disposeAsync())
       }
     }
-    await replace('batch', LONG ? 1000 : 30)
+    await replace('batch', LONG ? 1000 : BRIEF ? 10 : 30)
+    if (BRIEF) return
     // One of these stands out from the five heaps of JavaScript.
     const before = resident()
     await replace('big', LONG ? 30 : 2)
-    assert.ok(resident() - before < 32, `gained ${resident() - before} MiB`)
+    assert.ok(resident() - before < 32 + SLACK, `gained ${resident() - before} MiB`)
   })
 
-  test(`${engine}: the event loop turns while a large model loads`, async () => {
+  test(`${engine}: the event loop turns while a large model loads`, SLOW, async () => {
     const before = resident()
     let model
     let turnsInMidLoad = 0
@@ -200,10 +204,10 @@ test('a child process starts and ends while every engine is running', async (t) 
 test('a job completes after the only runtime that loaded the addon has gone', async () => {
   const script = `
     const worker = new (require('node:worker_threads').Worker)(\`
-      require('tenure').load(${JSON.stringify(madeFor('onnx', 'slow'))}).then((model) => {
+      require('tenure').load(require('node:worker_threads').workerData).then((model) => {
         model.run({ steps: 100 })
         process.exit()
-      })\`, { eval: true })
+      })\`, { eval: true, workerData: ${JSON.stringify(madeFor('onnx', 'slow'))} })
     worker.on('exit', () => setTimeout(() => {}, 1000))`
   assert.deepEqual(await execute(process.execPath, ['-e', script], { cwd: ROOT }), {
     status: 0,
@@ -211,6 +215,22 @@ test('a job completes after the only runtime that loaded the addon has gone', as
     stderr: '',
   })
 })
+
+for (const engine of ENGINES) {
+  test(`${engine}: the process exits in mid-run, though only a worker has loaded the addon`, async () => {
+    const script = `
+      new (require('node:worker_threads').Worker)(\`
+        const { parentPort, workerData } = require('node:worker_threads')
+        require('tenure').load(workerData, { engine: '${engine}', threads: 2 }).then(async (model) => {
+          await model.run({ steps: 1 })
+          for (let i = 0; i < 20; i++) model.run({ steps: 100 })
+          parentPort.postMessage('running')
+        })\`, { eval: true, workerData: ${JSON.stringify(madeFor(engine, 'slow'))} })
+        .on('message', () => process.exit(3))`
+    const { status, stderr } = await execute(process.execPath, ['-e', script], { cwd: ROOT })
+    assert.equal(status, 3, stderr)
+  })
+}
 
 test('a model lives while any runtime or run holds it', async () => {
   const holders = [await open(null, 'onnx', 'slow')]
@@ -261,7 +281,7 @@ test("jobs leave the event loop and Node's pool free", async () => {
   assert.deepEqual(result, { status: 0, stdout: '', stderr: '' })
 })
 
-test('the answers hold while the collector runs and compacts all the time', async () => {
+test('the answers hold while the collector runs and compacts all the time', SLOW, async () => {
   const result = await inProcess(
     async ({ assert, open, floats, ENGINES }) => {
       const openAll = (name) => Promise.all(ENGINES.map((engine) => open(null, engine, name)))
@@ -288,7 +308,7 @@ test('the answers hold while the collector runs and compacts all the time', asyn
 test('a second copy of the JavaScript, as test runners make, works beside the first', async (t) => {
   const first = await open(t, 'onnx', 'batch')
   for (const file of Object.keys(require.cache))
-    if (file.includes('/node/lib/')) delete require.cache[file]
+    if (/node[\\/]lib[\\/]/.test(file)) delete require.cache[file]
   const second = require('tenure').attach(first.token)
   for (const outputs of await Promise.all([first.run(x), second.run(x)]))
     assert.deepEqual(outputs.y.data, y)

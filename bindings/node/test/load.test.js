@@ -11,6 +11,7 @@ const {
   DEV,
   ENGINES,
   ROOT,
+  WINDOWS,
   compile,
   execute,
   firstCore,
@@ -18,8 +19,10 @@ const {
   inProcess,
   made,
   madeFor,
+  needs,
   open,
   temporary,
+  those,
 } = require('./support')
 
 const { liveModels, load } = tenure
@@ -37,7 +40,7 @@ async function assertLoads(source, options) {
 
 for (const engine of ENGINES) {
   test(`${engine}: loads from a path, a file URL and a recipe`, async (t) => {
-    const file = path.join(temporary(t), 'größe 100% #1?')
+    const file = path.join(temporary(t), `größe 模型 100% #1${WINDOWS ? '' : '?'}`)
     fs.cpSync(madeFor(engine, 'batch'), file, { recursive: true })
     for (const source of [file, pathToFileURL(file), pathToFileURL(file).href]) {
       await assertLoads(source, { engine })
@@ -161,7 +164,7 @@ test('a relative path means the working directory of the call', async (t) => {
   assert.equal(model.runSync(new Float32Array(256)).y.data[200], 200)
 })
 
-test('an engine that is too old is refused, with both versions', async (t) => {
+test('an engine that is too old is refused, with both versions', needs('cc'), async (t) => {
   const library = await compile(
     t,
     'libonnxruntime.so',
@@ -177,29 +180,34 @@ test('an engine that is too old is refused, with both versions', async (t) => {
   assert.match(stderr, /1\.17\.3, and tenure needs 1\.18.*TN_NO_ENGINE/s)
 })
 
-test("the app's own copy of an engine is left alone, and a second one for tenure is refused", async () => {
-  const other = path.join(
-    DEV,
-    'older/onnxruntime-1.18.0/npm/onnxruntime-node/bin/napi-v3/linux/x64/libonnxruntime.so.1.18.0',
-  )
-  const result = await inProcess(
-    async ({ assert, open, data }) => {
-      const model = await open(null, 'onnx', 'batch')
-      assert.notEqual(model.engineVersion, '1.18.0')
-      assert.equal(model.runSync({ x: [0, 1, 2] }).y.data.join(), '1,3,5')
-      await assert.rejects(open(null, 'onnx', 'batch', { engineLibrary: data }), {
-        code: 'TN_NO_ENGINE',
-        message: RegExp(`1.18.0.*already uses.*${model.engineVersion}`),
-      })
-    },
-    other,
-    [],
-    { LD_PRELOAD: other },
-  )
-  assert.deepEqual(result, { status: 0, stdout: '', stderr: '' })
-})
+test(
+  "the app's own copy of an engine is left alone, and a second one for tenure is refused",
+  needs('LD_PRELOAD'),
+  async () => {
+    const other = path.join(
+      DEV,
+      'older/onnxruntime-1.18.0/npm/onnxruntime-node/bin/napi-v3/linux/x64/libonnxruntime.so.1.18.0',
+    )
+    const result = await inProcess(
+      async ({ assert, open, data }) => {
+        const model = await open(null, 'onnx', 'batch')
+        assert.notEqual(model.engineVersion, '1.18.0')
+        assert.equal(model.runSync({ x: [0, 1, 2] }).y.data.join(), '1,3,5')
+        await assert.rejects(open(null, 'onnx', 'batch', { engineLibrary: data }), {
+          code: 'TN_NO_ENGINE',
+          message: RegExp(`1.18.0.*already uses.*${model.engineVersion}`),
+        })
+      },
+      other,
+      [],
+      { LD_PRELOAD: other },
+    )
+    assert.deepEqual(result, { status: 0, stdout: '', stderr: '' })
+  },
+)
 
-for (const [engine, name] of Object.entries({ onnx: 'cuda', tflite: 'gpu', litert: 'gpu' })) {
+for (const engine of those('onnx', 'tflite', 'litert')) {
+  const name = engine === 'onnx' ? 'cuda' : 'gpu'
   test(`${engine}: a delegate that is absent is left out, unless it is required`, async (t) => {
     const model = await open(t, engine, 'batch', { delegates: [name] })
     assertAnswers(model)
@@ -209,28 +217,32 @@ for (const [engine, name] of Object.entries({ onnx: 'cuda', tflite: 'gpu', liter
   })
 }
 
-test('a plug-in delegate that fails is left out, and deleted once, after its kernels', async (t) => {
-  const plugin = await compile(
-    t,
-    'plugin.so',
-    `#include <stdio.h>
+test(
+  'a plug-in delegate that fails is left out, and deleted once, after its kernels',
+  needs('cc'),
+  async (t) => {
+    const plugin = await compile(
+      t,
+      'plugin.so',
+      `#include <stdio.h>
     #include "${ROOT}/tests/engines/tflite/plugin/plugin.c"
     __attribute__((destructor)) static void tell(void) { puts(journal.events); }`,
-    `-I${DEV}/maven/tensorflow-lite/headers`,
-  )
-  const { status, stdout, stderr } = await inProcess(async ({ assert, open, data: name }) => {
-    const using = (mode) => ({ delegates: [{ name, settings: { mode } }] })
-    for (const mode of ['absent', 'refuse', 'bad_kernel']) {
-      const model = await open(null, 'tflite', 'metadata', using(mode))
-      assert.deepEqual(model.delegates, [])
-      assert.equal(model.runSync({ x: [1, 2] }).y.data.join(), '2,3')
-    }
-    await assert.rejects(open(null, 'tflite', 'missing_op', using('')), /NoSuchOp/)
-  }, plugin)
-  assert.equal(status, 0, stderr)
-  // The letters are explained in journal.h.
-  assert.equal(stdout, 'CD' + 'CkfD' + 'CD' + '\n')
-})
+      `-I${DEV}/maven/tensorflow-lite/headers`,
+    )
+    const { status, stdout, stderr } = await inProcess(async ({ assert, open, data: name }) => {
+      const using = (mode) => ({ delegates: [{ name, settings: { mode } }] })
+      for (const mode of ['absent', 'refuse', 'bad_kernel']) {
+        const model = await open(null, 'tflite', 'metadata', using(mode))
+        assert.deepEqual(model.delegates, [])
+        assert.equal(model.runSync({ x: [1, 2] }).y.data.join(), '2,3')
+      }
+      await assert.rejects(open(null, 'tflite', 'missing_op', using('')), /NoSuchOp/)
+    }, plugin)
+    assert.equal(status, 0, stderr)
+    // The letters are explained in journal.h.
+    assert.equal(stdout, 'CD' + 'CkfD' + 'CD' + '\n')
+  },
+)
 
 test('delegates lists only those in use', async (t) => {
   const model = await open(t, 'tflite', 'add', { delegates: ['gpu', { name: 'xnnpack' }] })
@@ -273,8 +285,11 @@ test('profiles a model', async (t) => {
   assert.match(fs.readFileSync(model.endProfiling(), 'utf8'), /model_run/)
 })
 
-test('the default thread count follows the cores allowed, with no warning', async () => {
-  const script = `(async () => {
+test(
+  'the default thread count follows the cores allowed, with no warning',
+  needs('taskset'),
+  async () => {
+    const script = `(async () => {
     const { ENGINES, open } = require(${JSON.stringify(require.resolve('./support'))})
     require('tenure').on('log', ({ level, message }) => /warning|error/.test(level) && console.log(message))
     for (const engine of ENGINES) {
@@ -283,13 +298,14 @@ test('the default thread count follows the cores allowed, with no warning', asyn
       console.log(model.threads)
     }
   })()`
-  const args = ['-c', firstCore(), process.execPath, '-e', script]
-  assert.deepEqual(await execute('taskset', args, { cwd: ROOT }), {
-    status: 0,
-    stdout: '1\n'.repeat(ENGINES.length),
-    stderr: '',
-  })
-})
+    const args = ['-c', firstCore(), process.execPath, '-e', script]
+    assert.deepEqual(await execute('taskset', args, { cwd: ROOT }), {
+      status: 0,
+      stdout: '1\n'.repeat(ENGINES.length),
+      stderr: '',
+    })
+  },
+)
 
 test('import and require give the same things, at the version of the package', async () => {
   for (const name of ['tenure', 'tenure/fast-tflite']) {

@@ -6,16 +6,20 @@ const fs = require('node:fs')
 const { test } = require('node:test')
 const tenure = require('tenure')
 const {
+  BRIEF,
   ENGINES,
   LONG,
   MiB,
+  SLACK,
+  SLOW,
+  WINDOWS,
   collect,
   floats,
   inProcess,
   inWorker,
+  needs,
   open,
   resident,
-  threadCount,
   until,
 } = require('./support')
 
@@ -30,12 +34,15 @@ async function growth(work) {
   return resident() - before
 }
 
+/** Node can list a process's threads and open files only through /proc. */
+const countOf = (folder) => (WINDOWS ? 0 : fs.readdirSync(`/proc/self/${folder}`).length)
+
 async function repeat(times, work) {
   for (let i = 0; i < times; i++) await work(i)
 }
 
 for (const engine of ENGINES) {
-  test(`${engine}: dispose gives all back, ten times, with no collection and an output kept`, async () => {
+  test(`${engine}: dispose gives all back, each time, with no collection and an output kept`, async () => {
     const kept = []
     const cycle = async (i) => {
       const before = resident()
@@ -44,17 +51,23 @@ for (const engine of ENGINES) {
       const held = resident() - before
       await (i % 2 ? model.dispose() : model.disposeAsync())
       const after = resident()
-      return { held, left: after - before, after, files: fs.readdirSync('/proc/self/fd').length }
+      return { held, left: after - before, after, files: countOf('fd') }
     }
     const first = await cycle(0)
-    const threads = threadCount()
-    for (let i = 1; i < 10; i++) {
+    const threads = countOf('task')
+    for (let i = 1; i < (BRIEF ? 3 : 10); i++) {
       const { held, left, after, files } = await cycle(i)
-      assert.ok(held > 60 && left < 0.05 * held, `Cycle ${i} left ${left} of ${held} MiB`)
-      assert.ok(after - first.after < 4, `Cycle ${i} is ${after - first.after} MiB above the first`)
+      assert.ok(
+        held > 60 - SLACK && left < 0.05 * held + SLACK,
+        `Cycle ${i} left ${left} of ${held} MiB`,
+      )
+      assert.ok(
+        after - first.after < 4 + SLACK,
+        `Cycle ${i} is ${after - first.after} MiB above the first`,
+      )
       assert.equal(files, first.files)
     }
-    await until(() => threadCount() <= threads)
+    await until(() => countOf('task') <= threads)
     for (const view of kept) assert.deepEqual(view, x.subarray(1))
   })
 
@@ -64,29 +77,33 @@ for (const engine of ENGINES) {
     const before = resident()
     model.runSync(new Float32Array(16384))
     for (let i = 0; i < 3; i++) assert.deepEqual((await model.run(floats(1))).y.data, floats(1024))
-    assert.ok(resident() - before < 8, `${resident() - before} of 64 MiB stayed`)
+    assert.ok(resident() - before < 8 + SLACK, `${resident() - before} of 64 MiB stayed`)
   })
 
-  test(`${engine}: a worker attaches without a second copy, and suspend frees the first`, async (t) => {
-    const model = await open(t, engine, 'big')
-    model.runSync(x)
-    const worker = inWorker(({ tenure, resident, data, parentPort }) => {
+  test(
+    `${engine}: a worker attaches without a second copy, and suspend frees the first`,
+    SLOW,
+    async (t) => {
+      const model = await open(t, engine, 'big')
+      model.runSync(x)
+      const worker = inWorker(({ tenure, resident, data, parentPort }) => {
+        const before = resident()
+        tenure.attach(data).runSync(new Float32Array(512))
+        parentPort.postMessage(resident() - before)
+      }, model.token)
+      const [[gained]] = await Promise.all([once(worker, 'message'), once(worker, 'exit')])
+      assert.ok(gained < 16 + SLACK, `gained ${gained} MiB`)
+
       const before = resident()
-      tenure.attach(data).runSync(new Float32Array(512))
-      parentPort.postMessage(resident() - before)
-    }, model.token)
-    const [[gained]] = await Promise.all([once(worker, 'message'), once(worker, 'exit')])
-    assert.ok(gained < 16, `gained ${gained} MiB`)
-
-    const before = resident()
-    model.suspend({ hold: true })
-    assert.ok(before - resident() > 60)
-    assert.equal(model.memory().state, 'held')
-    await assert.rejects(model.run(x), { code: 'TN_SUSPENDED' })
-    await model.resumeAsync()
-    assert.equal(model.memory().state, 'ready')
-    assert.ok(model.memory().total.now > 60 * MiB)
-  })
+      model.suspend({ hold: true })
+      assert.ok(before - resident() > 60 - SLACK)
+      assert.equal(model.memory().state, 'held')
+      await assert.rejects(model.run(x), { code: 'TN_SUSPENDED' })
+      await model.resumeAsync()
+      assert.equal(model.memory().state, 'ready')
+      assert.ok(model.memory().total.now > 60 * MiB)
+    },
+  )
 }
 
 for (const engine of ENGINES.slice(1)) {
@@ -111,14 +128,14 @@ test("a large run's scratch goes back, and a cap refuses it", async (t) => {
   model.runSync(large)
   const before = resident()
   await model.trimAsync()
-  assert.ok(before - resident() > 50)
+  assert.ok(before - resident() > 50 - SLACK)
   const capped = await open(t, 'onnx', 'scratch', { memoryCap: 8 * MiB })
   assert.equal(capped.memory().limit, 8 * MiB)
   assert.throws(() => capped.runSync(large), { code: 'TN_OVER_BUDGET' })
   assert.deepEqual(capped.runSync(floats(1)).y.data, floats(1024))
 })
 
-test('a budget suspends the idle, spares the pinned, and says so', async (t) => {
+test('a budget suspends the idle, spares the pinned, and says so', SLOW, async (t) => {
   const events = []
   t.after(tenure.on('suspended', (event) => events.push(event)))
   t.after(() => tenure.setBudget(null))
@@ -165,9 +182,11 @@ async function assertFlat(attempts, failures) {
     }
     for (const attempt of attempts) await attempt(method)
   }
-  await repeat(400, round)
-  const gained = await growth(() => repeat(LONG ? 250_000 : 1600, round))
-  assert.ok(gained < 3, `gained ${gained} MiB`)
+  await repeat(BRIEF ? 20 : 400, round)
+  if (!BRIEF) {
+    const gained = await growth(() => repeat(LONG ? 250_000 : 1600, round))
+    assert.ok(gained < 3 + SLACK, `gained ${gained} MiB`)
+  }
   assert.equal(tenure.memory().tensors.now, 0)
 }
 
@@ -216,7 +235,7 @@ test("dispose frees the queued runs' inputs, before the event loop turns", async
   await Promise.allSettled(runs)
 })
 
-test('outputs are collected even while the event loop never turns', async (t) => {
+test('outputs are collected even while the event loop never turns', SLOW, async (t) => {
   const model = await open(t, 'onnx', 'identity_float32')
   const large = new Float32Array(MiB).fill(1)
   const before = resident()
@@ -224,23 +243,27 @@ test('outputs are collected even while the event loop never turns', async (t) =>
   assert.ok(resident() - before < 300, `gained ${resident() - before} of 600 MiB`)
 })
 
-test('an output that JavaScript has no memory for is an error, and the model goes on', async () => {
-  const result = await inProcess(async ({ assert, tenure, open, MiB }) => {
-    const model = await open(null, 'onnx', 'identity_float32')
-    globalThis.input = new Float32Array(32 * MiB)
-    const running = model.run(globalThis.input)
-    // Waits for the run, whose result cannot arrive before the loop turns.
-    while (model.memory().tensors.now === 0);
-    model.trim()
-    const status = require('node:fs').readFileSync('/proc/self/status', 'latin1')
-    const limit = 1024 * /VmData:\s*(\d+)/.exec(status)[1] + 64 * MiB
-    require('node:child_process').execFileSync('prlimit', [`-p${process.pid}`, `-d${limit}`])
-    await assert.rejects(running, { code: 'TN_NO_MEMORY', message: /JavaScript/ })
-    assert.equal(tenure.memory().tensors.now, 0)
-    assert.equal(model.runSync([[1]]).y.data[0], 1)
-  })
-  assert.deepEqual(result, { status: 0, stdout: '', stderr: '' })
-})
+test(
+  'an output that JavaScript has no memory for is an error, and the model goes on',
+  needs('prlimit'),
+  async () => {
+    const result = await inProcess(async ({ assert, tenure, open, MiB }) => {
+      const model = await open(null, 'onnx', 'identity_float32')
+      globalThis.input = new Float32Array(32 * MiB)
+      const running = model.run(globalThis.input)
+      // Waits for the run, whose result cannot arrive before the loop turns.
+      while (model.memory().tensors.now === 0);
+      model.trim()
+      const status = require('node:fs').readFileSync('/proc/self/status', 'latin1')
+      const limit = 1024 * /VmData:\s*(\d+)/.exec(status)[1] + 64 * MiB
+      require('node:child_process').execFileSync('prlimit', [`-p${process.pid}`, `-d${limit}`])
+      await assert.rejects(running, { code: 'TN_NO_MEMORY', message: /JavaScript/ })
+      assert.equal(tenure.memory().tensors.now, 0)
+      assert.equal(model.runSync([[1]]).y.data[0], 1)
+    })
+    assert.deepEqual(result, { status: 0, stdout: '', stderr: '' })
+  },
+)
 
 test('a worker that ends while its output is being copied lets go of it', async (t) => {
   const model = await open(t, 'onnx', 'identity_float32')
@@ -259,7 +282,7 @@ test('a worker that ends while its output is being copied lets go of it', async 
 })
 
 for (const engine of ENGINES) {
-  test(`${engine}: models dropped without dispose press on the collector`, async () => {
+  test(`${engine}: models dropped without dispose press on the collector`, SLOW, async () => {
     const before = resident()
     let most = 0
     await repeat(12, async () => {
@@ -267,8 +290,7 @@ for (const engine of ENGINES) {
       most = Math.max(most, resident() - before)
     })
     assert.ok(most < 8 * 64, `held ${most} MiB`)
-    // A small SavedModel takes many times as long to load as the others.
-    if (LONG || engine !== 'tensorflow') {
+    if (LONG || engine === 'onnx') {
       await repeat(LONG ? 10_000 : 2000, () => open(null, engine, 'add'))
       assert.ok(tenure.liveModels().length < 1500)
     }

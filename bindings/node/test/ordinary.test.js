@@ -6,7 +6,7 @@ const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { pathToFileURL } = require('node:url')
 const { loadTensorflowModel } = require('tenure/fast-tflite')
-const { floats, made, open } = require('./support')
+const { floats, made, open, those } = require('./support')
 
 const first = (outputs) => [...Object.values(outputs)[0].data]
 
@@ -32,7 +32,7 @@ test('a weight is fed by name alone', async (t) => {
   assert.throws(() => model.runSync([[1, 2], [10]]), /takes 1: "x"$/)
 })
 
-for (const engine of ['tflite', 'litert']) {
+for (const engine of those('tflite', 'litert')) {
   test(`packed files on ${engine}`, async (t) => {
     const model = await open(t, engine, 'packed/deflated')
     assert.deepEqual(model.packedFiles[0], { name: 'labels.txt', bytes: 8 })

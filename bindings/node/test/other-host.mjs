@@ -21,6 +21,10 @@ async function main() {
     assert.throws(() => model.runSync(y), { code: 'TN_DISPOSED' })
   }
 
+  const echo = await load(made('identity_int32.onnx'))
+  const wide = new Int32Array(2 ** 14 + 1).map((_, i) => i)
+  assert.deepEqual(echo.runSync(wide).y.data, wide)
+
   const strings = await load(made('identity_string.onnx'))
   const x = ['', 'größe\0', Uint8Array.of(255)]
   assert.deepEqual((await strings.run({ x })).y.data, x)

@@ -5,7 +5,7 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { load, on } = require('tenure')
-const { floats, made, open, sleep, until } = require('./support')
+const { floats, made, needs, open, sleep, those, until } = require('./support')
 
 test('a time of zero is the shortest, and infinity is never', async (t) => {
   const model = await open(t, 'onnx', 'slow')
@@ -27,15 +27,19 @@ test("a switch reaches the engine's own configuration", async (t) => {
   for (const value of [true, 'true']) await assert.rejects(loadWith(value), /fallback/)
 })
 
-test('a repeated key adds to a list, and otherwise the last counts', async (t) => {
-  const settings = { 'tensorflow.feed': 'x:0', 'tensorflow.fetch': ['hidden:0', 'y:0'] }
-  const graph = await load(made('frozen.pb'), { settings })
-  t.after(() => graph.dispose())
-  assert.equal(graph.outputs.length, 2)
-  await open(t, 'onnx', 'scalar', {
-    settings: { 'onnx.config.session.disable_cpu_ep_fallback': [1, 0] },
-  })
-})
+test(
+  'a repeated key adds to a list, and otherwise the last counts',
+  needs('TensorFlow'),
+  async (t) => {
+    const settings = { 'tensorflow.feed': 'x:0', 'tensorflow.fetch': ['hidden:0', 'y:0'] }
+    const graph = await load(made('frozen.pb'), { settings })
+    t.after(() => graph.dispose())
+    assert.equal(graph.outputs.length, 2)
+    await open(t, 'onnx', 'scalar', {
+      settings: { 'onnx.config.session.disable_cpu_ep_fallback': [1, 0] },
+    })
+  },
+)
 
 test('copies of our own are reported', async (t) => {
   const model = await open(t, 'onnx', 'batch')
@@ -59,7 +63,7 @@ test('only so many events wait', async (t) => {
   assert.equal(heard, 10_000)
 })
 
-for (const engine of ['onnx', 'tensorflow']) {
+for (const engine of those('onnx', 'tensorflow')) {
   test(`${engine}: nothing is written once an aborted run has settled`, async (t) => {
     const model = await open(t, engine, 'slow')
     const y = floats(0)

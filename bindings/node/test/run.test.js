@@ -15,6 +15,7 @@ const {
   real,
   reference,
   sleep,
+  those,
   turn,
 } = require('./support')
 
@@ -229,7 +230,7 @@ for (const engine of ENGINES) {
   })
 }
 
-for (const engine of ['onnx', 'tflite', 'litert']) {
+for (const engine of those('onnx', 'tflite', 'litert')) {
   test(`${engine}: a signal or a time-out stops a run that is inside the engine`, async (t) => {
     const model = await open(t, engine, 'slow')
     const controller = new AbortController()
@@ -265,6 +266,18 @@ test('the event loop turns while a large output is copied, which dispose does no
   assert.equal(memory().tensors.now, 0)
 })
 
+test('an output of any size has a buffer to itself, which can be transferred', async (t) => {
+  const model = await open(t, 'onnx', 'identity_int32')
+  for (const length of [1, 2 ** 13, 2 ** 13 + 1, 2 ** 18, 2 ** 18 + 1]) {
+    const x = new Int32Array(length).map((_, i) => i + 1)
+    for (const { y } of [model.runSync(x), await model.run(x)]) {
+      const { buffer } = y.data
+      assert.deepEqual(new Int32Array(structuredClone(buffer, { transfer: [buffer] })), x)
+      assert.equal(buffer.byteLength, 0)
+    }
+  }
+})
+
 test('the event loop turns between short runs, and sleeps during a long one', async (t) => {
   const model = await open(t, 'onnx', 'slow')
   let fired = false
@@ -293,7 +306,7 @@ test('copies are reported', async (t) => {
   ])
 })
 
-for (const engine of ['tflite', 'litert', 'tensorflow']) {
+for (const engine of those('tflite', 'litert', 'tensorflow')) {
   test(`${engine}: signatures`, async (t) => {
     const model = await open(t, engine, 'no_default')
     assert.deepEqual(model.signatures.map(({ key }) => key).sort(), ['double', 'square'])
@@ -316,7 +329,7 @@ const REAL = [
   ['tflite', 'pose_landmark_heavy.tflite'],
   ['litert', 'face_detection_short_range.tflite'],
 ]
-for (const [engine, file] of REAL) {
+for (const [engine, file] of REAL.filter(([engine]) => ENGINES.includes(engine))) {
   test(`${file} on ${engine} gives what Python gives`, async (t) => {
     const { inputs, outputs } = reference(file.split('.')[0])
     const model = await load(real(file), { engine, threads: 1 })

@@ -102,6 +102,7 @@ test('a model is prepared in the folder that it was given', async (t) => {
   assert.deepEqual([model.prepared, model.unprepared], [true, null])
   assert.notDeepEqual(fs.readdirSync(cache), [])
   assert.ok(Math.min(model.memory().shared.now, memory().shared.now) > 60 * MiB)
+  model.dispose() // since Windows removes no file that is mapped
 
   const off = await open(t, 'onnx', 'scalar', { cache: false })
   assert.throws(() => off.prepare(), { code: 'TN_UNSUPPORTED', message: off.unprepared })

@@ -10,10 +10,20 @@ const { Worker } = require('node:worker_threads')
 
 const MiB = 2 ** 20
 const ROOT = path.resolve(__dirname, '../../..')
-const DEV = process.env.TENURE_DEV
+const DEV = (process.env.TENURE_DEV = path.resolve(process.env.TENURE_DEV)) // with its drive
 const LONG = process.env.TENURE_LONG === '1'
 const EXTENSIONS = { onnx: 'onnx', tflite: 'tflite', litert: 'tflite', tensorflow: 'savedmodel' }
-const ENGINES = Object.keys(EXTENSIONS)
+const WINDOWS = process.platform === 'win32'
+// Windows has no LiteRT, and has TensorFlow only inside Python.
+const ENGINES = WINDOWS ? ['onnx', 'tflite'] : Object.keys(EXTENSIONS)
+/** Fewer repeats, where each takes many times as long. */
+const BRIEF = WINDOWS && !LONG
+const SLOW = { skip: BRIEF && 'under Wine, only with TENURE_LONG=1' }
+/** MiB that Wine's heap may keep or let go of at any time. */
+const SLACK = WINDOWS ? 16 : 0
+const those = (...engines) => engines.filter((engine) => ENGINES.includes(engine))
+/** The options of a test that cannot run on Windows. */
+const needs = (what) => ({ skip: WINDOWS && `needs ${what}` })
 
 const HOSTS = {
   bun: [path.join(DEV, 'npm/@oven/bun-linux-x64/bin/bun'), '--no-install'],
@@ -38,8 +48,9 @@ async function open(t, engine, name, options) {
   return model
 }
 
-/** The operating system's figure, in MiB. */
+/** The operating system's figure, in MiB. On Windows it is the working set. */
 function resident() {
+  if (WINDOWS) return process.memoryUsage.rss() / MiB
   const status = fs.readFileSync('/proc/self/status', 'latin1')
   const field = (name) => Number(new RegExp(`${name}:\\s*(\\d+)`).exec(status)[1])
   return (field('RssAnon') + field('RssShmem')) / 1024
@@ -47,7 +58,6 @@ function resident() {
 
 const firstCore = () =>
   /Cpus_allowed_list:\s*(\d+)/.exec(fs.readFileSync('/proc/self/status', 'latin1'))[1]
-const threadCount = () => fs.readdirSync('/proc/self/task').length
 
 /** Finalizers run on a later turn of the loop than the collection. */
 async function collect() {
@@ -91,9 +101,19 @@ function temporary(t) {
   return folder
 }
 
-/** XNNPACK's, and TensorFlow's on some processors. Neither can be turned off. */
+const UNUSED =
+  /^(node_modules|test|src|cli|react-native|linux|darwin|arm64|d.*\.dll|.*\.(map|ts))$/i
+
+/** A symbolic link. On Windows, where that takes a privilege, a copy of as much as is used. */
+function link(target, file) {
+  if (!WINDOWS) return fs.symlinkSync(target, file)
+  fs.cpSync(target, file, { recursive: true, filter: (it) => !UNUSED.test(path.basename(it)) })
+}
+
+/** XNNPACK's, and TensorFlow's on some processors. Neither can be turned off. Nor can ONNX
+ * Runtime's complaint that Wine has no screen. */
 const GREETINGS =
-  /^.*(Created TensorFlow Lite XNNPACK|absl::InitializeLog|oneDNN custom operations).*\n/gm
+  /^.*(Created TensorFlow Lite XNNPACK|absl::InitializeLog|oneDNN custom operations|create DXGI factory).*\r?\n/gm
 
 function execute(command, args, options) {
   return new Promise((resolve) => {
@@ -137,12 +157,16 @@ const inProcess = (body, data, flags = [], env = {}) =>
   })
 
 module.exports = {
+  BRIEF,
   DEV,
   ENGINES,
   HOSTS,
   LONG,
   MiB,
   ROOT,
+  SLACK,
+  SLOW,
+  WINDOWS,
   assertClose,
   collect,
   compile,
@@ -151,16 +175,18 @@ module.exports = {
   floats,
   inProcess,
   inWorker,
+  link,
   made,
   madeFor,
   modules,
+  needs,
   open,
   real,
   reference,
   resident,
   sleep,
   temporary,
-  threadCount,
+  those,
   turn,
   until,
 }

@@ -4,7 +4,7 @@ const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const vm = require('node:vm')
 const { convert } = require('tenure')
-const { ENGINES, floats, open } = require('./support')
+const { ENGINES, floats, open, those } = require('./support')
 
 const SAMPLES = {
   float32: floats(-0, NaN, Infinity, 1.5),
@@ -104,7 +104,7 @@ test('arrays from another realm are arrays too', async (t) => {
   }
 })
 
-for (const engine of ['onnx', 'tflite', 'litert']) {
+for (const engine of those('onnx', 'tflite', 'litert')) {
   test(`${engine}: quantized tensors carry their scale and zero point`, async (t) => {
     const model = await open(t, engine, 'quantized')
     // In ONNX they are operands within the graph, and no part of a tensor's type.

@@ -1,5 +1,6 @@
 """A decoder's loop, which feeds 60 growing outputs back: time for a token, and memory."""
 
+import os
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ import numpy as np
 from table import interleave, row
 
 MODEL = Path(__file__).parents[3] / "build/bench/decoder.onnx"
+TINY = Path(os.environ["TENURE_DEV"], "models/tiny.onnx")
 PASTS = (128, 512, 1024, 2048)
 TOKENS = 8  # in one timing, after one that is not timed
 PEER = "onnxruntime"
@@ -18,19 +20,19 @@ PEER = "onnxruntime"
 Step = Callable[[list[Any]], list[Any]]
 
 
-def open_side(side: str) -> Step:
+def open_side(side: str, path: Path = MODEL) -> Step:
     if side == PEER:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        session = onnxruntime.InferenceSession(MODEL, options)
+        session = onnxruntime.InferenceSession(path, options)
         names = [each.name for each in session.get_inputs()]
         return lambda state: list(session.run(None, dict(zip(names, state, strict=True))))
 
     import tenure
 
-    model = tenure.load(MODEL, threads=1)
+    model = tenure.load(path, threads=1)
     names = [each.name for each in model.inputs]
     return lambda state: list(model.run(dict(zip(names, state, strict=True))).values())
 
@@ -52,14 +54,16 @@ def token_timer(step: Step, past: int) -> Callable[[], float]:
 
 
 def peak_mib(side: str, past: int) -> float:
-    """Of a new process, above what it had with the model loaded."""
+    """Of a new process, with the load, as for every other peak."""
 
     def field(name: str) -> float:
         return int(Path("/proc/self/status").read_text().split(f"{name}:")[1].split()[0]) / 1024
 
-    step, state = open_side(side), first_state(past)
+    open_side(side, TINY)([np.ones((3, 4, 5), np.float32)] * 2)
+    state = first_state(past)
     Path("/proc/self/clear_refs").write_text("5")
     before = field("VmRSS")
+    step = open_side(side)
     for _ in range(64):
         state = step(state)
     return field("VmHWM") - before

@@ -3,10 +3,8 @@
  * Python's own SIGINT handler only sets a flag, which nobody reads while the main thread is inside
  * an engine. So ours stands in front of it, and also cancels the token that the main thread's runs
  * carry. It stays there between runs, which saves each of them a system call. */
-#include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <time.h>
 
 #include "native.h"
 
@@ -17,45 +15,14 @@ static _Atomic uint64_t main_token;
 static _Atomic uint64_t spent_token;
 static token *callers_token; /* given to the run that the main thread is in */
 
-static struct sigaction displaced;
 static PyObject *getsignal;
 static PyObject *sigint;
 static PyObject *default_handler;
 
-static void cancel_main_run(void) {
+void cancel_main_run(void) {
   uint64_t id = main_token;
   spent_token = id;
   tn_token_cancel((tn_token){id});
-}
-
-static void on_interrupt(int number, siginfo_t *info, void *context) {
-  /* Another library that chains handlers may lead back here. */
-  static atomic_flag inside = ATOMIC_FLAG_INIT;
-  int saved = errno;
-  if (atomic_flag_test_and_set(&inside)) {
-    PyErr_SetInterruptEx(number);
-  } else {
-    if (displaced.sa_flags & SA_SIGINFO) {
-      displaced.sa_sigaction(number, info, context);
-    } else {
-      displaced.sa_handler(number);
-    }
-    cancel_main_run();
-    atomic_flag_clear(&inside);
-  }
-  errno = saved;
-}
-
-/* Before every run, since signal.signal() removes our handler without telling us. */
-static void watch_for_interrupts(void) {
-  struct sigaction action;
-  if (sigaction(SIGINT, NULL, &action) == 0 && action.sa_sigaction != on_interrupt &&
-      action.sa_handler != SIG_IGN && action.sa_handler != SIG_DFL) {
-    displaced = action;
-    action.sa_sigaction = on_interrupt;
-    action.sa_flags |= SA_SIGINFO;
-    sigaction(SIGINT, &action, NULL);
-  }
 }
 
 static bool interrupt_is_sure_to_raise(void) {
@@ -64,12 +31,6 @@ static bool interrupt_is_sure_to_raise(void) {
   Py_XDECREF(handler);
   PyErr_Clear();
   return is_default;
-}
-
-static uint64_t now_ms(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
 /* Replaces a token that has been cancelled, and runs the Python handlers that are due. */

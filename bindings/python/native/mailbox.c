@@ -1,28 +1,30 @@
 /* Carries completions and events from tenure's threads, which must never wait for the GIL, to
- * Python threads that each sleep on a pipe. */
+ * Python threads that each sleep on a bell. */
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "native.h"
 
 static _Atomic uint64_t jobs_queue;
 static PyObject *on_event;
 
-static void wake(void *pipe) {
-  /* If the pipe is full, the reader has been woken already. */
-  ssize_t written = write((int)(intptr_t)pipe, "", 1);
-  (void)written;
+static tn_bell *bell_of(bool for_jobs) {
+  static tn_bell bells[2];
+  return &bells[for_jobs];
 }
 
-static PyObject *open_queue(PyObject *Py_UNUSED(module), PyObject *args) {
-  int pipe;
-  int for_jobs;
-  if (!PyArg_ParseTuple(args, "ip", &pipe, &for_jobs)) {
-    return NULL;
-  }
+static void wake(void *bell) { tn_bell_ring(bell); }
+
+static PyObject *wait_for_mail(PyObject *Py_UNUSED(module), PyObject *for_jobs) {
+  tn_bell *bell = bell_of(for_jobs == Py_True);
+  WITHOUT_GIL(tn_bell_wait(bell));
+  Py_RETURN_NONE;
+}
+
+static PyObject *open_queue(PyObject *Py_UNUSED(module), PyObject *which) {
+  bool for_jobs = which == Py_True;
   tn_queue queue;
   tn_error error;
-  if (tn_queue_create(wake, (void *)(intptr_t)pipe, &queue, &error) != TN_OK) {
+  if (tn_queue_create(wake, bell_of(for_jobs), &queue, &error) != TN_OK) {
     return raise_error(&error);
   }
   if (for_jobs) {
@@ -98,7 +100,7 @@ void job_done(void *context, const tn_result *result) {
   }
   /* Giving up would leave the caller waiting for ever. */
   while (tn_queue_post((tn_queue){jobs_queue}, deliver_job, self) == TN_NO_MEMORY) {
-    usleep(10000);
+    sleep_ms(10);
   }
 }
 
@@ -145,7 +147,8 @@ static PyObject *remove_listener(PyObject *Py_UNUSED(module), PyObject *id) {
 
 int mailbox_init(PyObject *module) {
   static PyMethodDef functions[] = {
-      {"open_queue", open_queue, METH_VARARGS, NULL},
+      {"open_queue", open_queue, METH_O, NULL},
+      {"wait_for_mail", wait_for_mail, METH_O, NULL},
       {"drain", drain, METH_O, NULL},
       {"add_listener", add_listener, METH_VARARGS, NULL},
       {"remove_listener", remove_listener, METH_O, NULL},

@@ -28,6 +28,18 @@
 
 #define METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
+/* The headers of 3.12 take None to be immortal even when asked for the ABI of 3.11. */
+#undef Py_RETURN_NONE
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+
+/* ---- posix/system.c, windows/system.c ---- */
+
+/* Has SIGINT also call cancel_main_run. Before every run, since signal.signal() undoes it. */
+void watch_for_interrupts(void);
+/* These two need no GIL. */
+uint64_t now_ms(void);
+void sleep_ms(unsigned milliseconds);
+
 /* ---- support.c ---- */
 
 /* Each of these sets an exception and returns NULL. */
@@ -99,6 +111,8 @@ typedef struct token {
 
 extern PyTypeObject *token_type;
 int cancel_init(PyObject *module);
+/* From a signal handler, on any thread. */
+void cancel_main_run(void);
 /* tn_model_run without the GIL, ended early by `cancel` (may be NULL) or by Ctrl-C. */
 int run_interruptibly(handle *self, tn_run *run, token *cancel);
 /* The same for tn_model_load, and Ctrl-C alone. */

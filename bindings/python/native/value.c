@@ -343,6 +343,11 @@ int value_init(PyObject *module) {
       dtypes[numpy_types[dtype]] = dtype;
     }
   }
+  /* Of C's three widest integers, two have the same size, and which two depends on the system. */
+  dtypes[NPY_INT] = TN_INT32;
+  dtypes[NPY_UINT] = TN_UINT32;
+  dtypes[NPY_LONG] = sizeof(long) == 4 ? TN_INT32 : TN_INT64;
+  dtypes[NPY_ULONG] = sizeof(long) == 4 ? TN_UINT32 : TN_UINT64;
   dtypes[NPY_LONGLONG] = TN_INT64;
   dtypes[NPY_ULONGLONG] = TN_UINT64;
 

@@ -1,6 +1,5 @@
 """Run TFLite, LiteRT, ONNX Runtime and TensorFlow models, and give the memory back."""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -30,6 +29,7 @@ from ._errors import (
     UnsupportedError,
 )
 from ._events import Event, Listener, listen
+from ._forking import at_fork as _at_fork
 from ._loading import load, load_async
 from ._model import Model
 from ._native import Token
@@ -62,7 +62,7 @@ else:
 
 
 # A child would wait for ever for an import that another thread of its parent had begun.
-os.register_at_fork(before=lambda: import_module("tenure._records"))
+_at_fork(before=lambda: import_module("tenure._records"))
 
 __version__: str = _native.VERSION
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, Self, get_args
 
 from . import _mailbox, _native
 from ._errors import InvalidArgumentError
+from ._forking import at_fork
 from ._model import Model, by_id
 
 EventKind = Literal["trimmed", "suspended", "resumed", "log", "reloaded"]
@@ -70,7 +70,7 @@ def _after_fork() -> None:
         listener._connect()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+at_fork(after_in_child=_after_fork)
 
 
 def listen(

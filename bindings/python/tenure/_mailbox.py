@@ -1,11 +1,11 @@
 """The Python threads that receive completions and events. See native/mailbox.c."""
 
-import os
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from . import _native
+from ._forking import at_fork
 
 Done = Callable[[Any, BaseException | None], None]
 
@@ -15,26 +15,19 @@ class Mailbox:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._pipe: tuple[int, ...] = ()
         self._reset()
-        os.register_at_fork(after_in_child=self._reset)
+        at_fork(after_in_child=self._reset)
 
     def _reset(self) -> None:
         """After a fork the old queue is left as it is: its mail is the parent's."""
-        for end in self._pipe:
-            os.close(end)
-        self._pipe, self._queue = (), 0
+        self._queue = 0
         self._opening, self._draining = threading.Lock(), threading.RLock()
 
     def open(self) -> int:
         with self._opening:
             if not self._queue:
-                self._pipe = reading, writing = os.pipe()
-                os.set_blocking(writing, False)
-                queue = _native.open_queue(writing, self is _jobs)
-                thread = threading.Thread(target=self._serve, args=(reading,), daemon=True)
-                thread.name = self._name
-                thread.start()
+                queue = _native.open_queue(self is _jobs)
+                threading.Thread(target=self._serve, name=self._name, daemon=True).start()
                 self._queue = queue
             return self._queue
 
@@ -42,8 +35,9 @@ class Mailbox:
         with self._draining:
             _native.drain(self._queue)
 
-    def _serve(self, pipe: int) -> None:
-        while os.read(pipe, 4096):
+    def _serve(self) -> None:
+        while True:
+            _native.wait_for_mail(self is _jobs)
             self.drain()
 
 
@@ -90,4 +84,4 @@ async def completion(
 
 
 _native.set_main_thread(threading.main_thread().ident or 0)
-os.register_at_fork(after_in_child=lambda: _native.set_main_thread(threading.get_ident()))
+at_fork(after_in_child=lambda: _native.set_main_thread(threading.get_ident()))

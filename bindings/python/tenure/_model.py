@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 from . import _mailbox, _native, _options, _values
 from ._engines import offer_packages
 from ._errors import DisposedError, InvalidArgumentError
+from ._forking import at_fork
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -407,4 +408,4 @@ def _after_fork() -> None:
     _restoring, _loading = threading.RLock(), threading.RLock()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+at_fork(after_in_child=_after_fork)

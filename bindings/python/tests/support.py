@@ -12,15 +12,25 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[3]
-DEV = Path(os.environ["TENURE_DEV"])
+DEV = Path(os.environ["TENURE_DEV"]).absolute()
 MADE = DEV / "made"
 REAL = DEV / "models"
 LONG = os.environ.get("TENURE_LONG") == "1"
 MIB = 2**20
+WINDOWS = sys.platform == "win32"
+LACKS = {}  # what a test may need, and why it is not there
+if WINDOWS:
+    LACKS = {each: f"Windows has no {each}" for each in ("litert", "fork", "forkserver", "glibc")}
+    LACKS["removal"] = "Windows cannot remove the working directory"
+    LACKS["compiler"] = "No compiler is installed under Wine"
+    if not LONG:
+        LACKS["tensorflow"] = "TensorFlow for Windows is installed only with TENURE_LONG=1"
+        LACKS["time"] = "It is slow under Wine, and so is left to TENURE_LONG=1"
 
 SUFFIXES = {"onnx": "onnx", "tflite": "tflite", "litert": "tflite", "tensorflow": "savedmodel"}
-ENGINES = list(SUFFIXES)
-STATEFUL_ENGINES = ENGINES[1:]
+ENGINES = [name for name in SUFFIXES if name not in LACKS]
+STATEFUL_ENGINES = list(SUFFIXES)[1:]
+START = "spawn" if WINDOWS else "fork"  # the quickest way to a pool
 FOREVER = np.array([2**31 - 1], np.int32)  # steps of the `slow` model
 BATCH = np.arange(12, dtype=np.float32).reshape(4, 3)
 
@@ -54,13 +64,37 @@ def status(*fields):
     )
 
 
+def this_process():
+    import psutil
+
+    return psutil.Process()
+
+
 def resident():
-    return status("RssAnon", "RssShmem")
+    return this_process().memory_info().wset if WINDOWS else status("RssAnon", "RssShmem")
+
+
+def resident_peak():
+    return this_process().memory_info().peak_wset if WINDOWS else status("VmHWM")
+
+
+def threads_and_files():
+    process = this_process()
+    return process.num_threads(), process.num_handles() if WINDOWS else process.num_fds()
+
+
+def real_is_loaded():
+    """Whether the real onnxruntime package's native module is in this process."""
+    name = "onnxruntime_pybind11_state"
+    if WINDOWS:
+        return bool(ctypes.windll.kernel32.GetModuleHandleW(f"{name}.pyd"))
+    return name in Path("/proc/self/maps").read_text()
 
 
 def in_use():
     """Without the heap's free pages, among which small blocks wander after earlier tests."""
-    ctypes.CDLL(None).malloc_trim(0)
+    if not WINDOWS:
+        ctypes.CDLL(None).malloc_trim(0)
     return resident()
 
 
@@ -89,9 +123,19 @@ def recorded(name):
 
 def compiled(source, folder, *flags):
     """A shared library, from one of the C tests' sources."""
+    if WINDOWS:  # where `dev windows` has built it
+        return Path(os.environ["PYTHONUSERBASE"], f"{Path(source).stem}.dll")
     library = folder / f"{Path(source).stem}.so"
     command("cc", "-shared", "-fPIC", *flags, ROOT / "tests" / source, "-o", library)
     return library
+
+
+def link(path, target):
+    """Windows lets few users make a symbolic link."""
+    if not WINDOWS:
+        path.symlink_to(target)
+    else:
+        (shutil.copytree if target.is_dir() else shutil.copy)(target, path)
 
 
 def cluster(workers=2, **options):
@@ -122,8 +166,9 @@ def command(*arguments, status=0, timeout=280, **options):
 
 
 def complaints(done):
-    """A process's standard error, without the greeting that has no off switch."""
-    return [line for line in done.stderr.splitlines() if "XNNPACK delegate for CPU" not in line]
+    """A process's standard error, without the engines' lines that have no off switch."""
+    theirs = "XNNPACK delegate for CPU", "Failed to create DXGI factory"
+    return [line for line in done.stderr.splitlines() if not any(each in line for each in theirs)]
 
 
 def script(code, *flags, **options):

@@ -1,12 +1,12 @@
 import os
 import shutil
-import signal
 import sys
 import time
 
 import dask.array as da
 import dask.bag as db
 import numpy as np
+import psutil
 import pytest
 import tenure
 import tenure.dask
@@ -96,7 +96,7 @@ def test_a_model_in_ordinary_tasks_is_loaded_once_per_worker(client):
         assert set(on_workers(client, live_models)) <= {0, 1} and tenure.models() == [model]
 
 
-@pytest.mark.parametrize("kind", ["onnx", "litert", "bytes", "external", "external_bytes"])
+@pytest.mark.parametrize("kind", ["onnx", "tflite", "bytes", "external", "external_bytes"])
 def test_workers_need_no_shared_disk(client, tmp_path, kind):
     shutil.copytree(MADE / "external", tmp_path / "gone")
     file, x, wanted = tmp_path / "gone/model.onnx", ROWS, 2 * ROWS + 1
@@ -215,7 +215,7 @@ def test_a_worker_killed_mid_job_loses_no_rows(client, tmp_path):
                 os.close(os.open(tmp_path / "killed", os.O_CREAT | os.O_EXCL))
             except FileExistsError:
                 return block
-            os.kill(os.getpid(), signal.SIGKILL)
+            psutil.Process().kill()
         return block
 
     pids = on_workers(client, os.getpid)
@@ -268,6 +268,7 @@ def test_each_array_keeps_the_version_that_it_was_mapped_with(client, tmp_path):
 
 
 # Last, since the library stays in the worker and counts against its limit.
+@pytest.mark.needs("tensorflow")
 def test_a_saved_model_is_sent_with_its_assets(client, tmp_path):
     shutil.copytree(MADE / "lookup.savedmodel", tmp_path / "gone")
     with tenure.load(tmp_path / "gone") as model:

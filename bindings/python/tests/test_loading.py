@@ -3,13 +3,27 @@ import gzip
 import io
 import json
 import os
+import re
 import shutil
 import zipfile
 
 import numpy as np
 import pytest
 import tenure
-from support import BATCH, DEV, MADE, REAL, compiled, complaints, floats, made, path_of, script
+from support import (
+    BATCH,
+    DEV,
+    ENGINES,
+    MADE,
+    REAL,
+    WINDOWS,
+    compiled,
+    complaints,
+    floats,
+    made,
+    path_of,
+    script,
+)
 
 
 def test_a_model_describes_itself(engine):
@@ -84,10 +98,21 @@ def test_from_a_file_object():
 
 
 def test_paths_with_spaces_and_any_bytes(tmp_path, engine):
-    path = tmp_path / os.fsdecode("my modèle ".encode() + b"\xff")
+    path = tmp_path / ("my modèle 模型 🙂" + ("" if WINDOWS else os.fsdecode(b"\xff")))
     (shutil.copytree if engine == "tensorflow" else shutil.copy)(path_of("scalar", engine), path)
     with tenure.load(path, engine=engine) as model:
         assert model.path == str(path) and model.run(1)["y"] == 2
+
+
+def test_a_long_path(tmp_path):
+    folder = tmp_path.joinpath(*["папка " * 10 + "x"] * 6)
+    # Python itself needs the prefix, unless the machine is set up for long paths.
+    prefixed = f"\\\\?\\{folder}" if WINDOWS else folder
+    shutil.copytree(MADE / "external", prefixed)
+    for path in (folder / "model.onnx", os.path.join(prefixed, "model.onnx")):
+        with tenure.load(path) as model:
+            model.suspend()
+            assert model.run(np.zeros(256, np.float32))["y"].tolist() == list(range(256))
 
 
 def test_external_data(monkeypatch, tmp_path):
@@ -215,7 +240,7 @@ def test_a_delegate_that_cannot_be_used_is_left_out_and_deleted_once(tmp_path):
     headers = DEV / "maven/tensorflow-lite/headers"
     plugin = compiled("engines/tflite/plugin/plugin.c", tmp_path, f"-I{headers}")
     # A letter each: the delegate Created and Deleted; its kernel made, run and freed.
-    journal = (ctypes.c_char * 256).in_dll(ctypes.CDLL(plugin), "journal")
+    journal = (ctypes.c_char * 256).in_dll(ctypes.CDLL(str(plugin)), "journal")
     for mode, events in {"": "CkrfD", "absent": "", "refuse": "CD", "bad_kernel": "CkfD"}.items():
         journal.raw = bytes(256)
         delegate = tenure.Delegate(plugin, {"mode": mode})
@@ -229,6 +254,7 @@ def test_a_delegate_that_cannot_be_used_is_left_out_and_deleted_once(tmp_path):
     assert journal.value == b"CD"
 
 
+@pytest.mark.needs("time")
 def test_an_engine_that_is_too_old_or_a_second_one_names_both(tmp_path):
     old = compiled("engines/onnx/libraries/too_old.c", tmp_path)
     code = f"""
@@ -237,7 +263,7 @@ def test_an_engine_that_is_too_old_or_a_second_one_names_both(tmp_path):
                 made("add", engine_library=library).dispose()
                 print("loaded")
             except tenure.NoEngineError as error:
-                print(repr(error))
+                print(*str(error).splitlines())
     """
     too_old, usual, second = script(code).stdout.splitlines()
     assert "1.17.3" in too_old and "1.18" in too_old and usual == "loaded"
@@ -246,7 +272,7 @@ def test_an_engine_that_is_too_old_or_a_second_one_names_both(tmp_path):
 
 def test_engines():
     assert set(tenure.engine_names()) == {"onnx", "tflite", "litert", "tensorflow"}
-    assert "libonnxruntime" in tenure.start_engine("onnx").library
+    assert "onnxruntime." in os.path.basename(tenure.start_engine("onnx").library)
     assert os.path.isabs(tenure.engine_cache())
 
 
@@ -262,26 +288,29 @@ def test_a_missing_engine_names_the_fix_and_a_folder_cures_it(tmp_path):
         tenure.add_engine_folder({folder!r})
         made("add", "tflite").dispose()
     """
-    assert "tenure engines install" in script(code, env=environment).stdout
+    assert re.search(r"tenure(\.exe)? engines install", script(code, env=environment).stdout)
 
 
+@pytest.mark.needs("time")
 def test_tflite_is_found_with_no_other_engines_package(tmp_path):
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path), "TENURE_TFLITE": ""}
     code = """
         sys.modules.update(dict.fromkeys(["onnxruntime", "ai_edge_litert", "tensorflow"]))
         print(tenure.start_engine("tflite").library, "litert_lm" in sys.modules)
     """
-    assert script(code, env=environment).stdout.endswith("litert_lm/liblitert-lm.so False\n")
+    library = "litert_lm\\litert-lm.dll" if WINDOWS else "litert_lm/liblitert-lm.so"
+    assert script(code, env=environment).stdout.endswith(f"{library} False\n")
 
 
+@pytest.mark.needs("time")
 def test_the_default_thread_count_follows_the_cores_allowed():
     done = script("""
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        this_process().cpu_affinity(this_process().cpu_affinity()[:1])
         for engine in ENGINES:
             with made("scalar", engine, threads=None) as model:
                 print(model.threads, model.run(1)["y"])
     """)
-    assert (done.stdout, complaints(done)) == ("1 2.0\n" * 4, [])
+    assert (done.stdout, complaints(done)) == ("1 2.0\n" * len(ENGINES), [])
 
 
 def test_models_that_another_language_loaded_are_listed():
@@ -292,7 +321,7 @@ def test_models_that_another_language_loaded_are_listed():
             ("rest", ctypes.c_char * 256),
         ]
 
-    library, handle = ctypes.CDLL("libtenure.so"), ctypes.c_uint64()
+    library, handle = ctypes.CDLL("libtenure.dll" if WINDOWS else "libtenure.so"), ctypes.c_uint64()
     options = Options(ctypes.sizeof(Options), bytes(path_of("scalar")))
     assert library.tn_model_load(ctypes.byref(options), ctypes.byref(handle), None) == 0
     assert tenure.models()[0].run(1)["y"] == 2

@@ -1,6 +1,5 @@
 import gc
 import logging
-import os
 import pickle
 import shutil
 import sys
@@ -14,13 +13,15 @@ from support import (
     LONG,
     MIB,
     REAL,
+    WINDOWS,
     eventually,
     made,
     path_of,
     resident,
     script,
-    status,
     stays_flat,
+    this_process,
+    threads_and_files,
 )
 
 ROW = np.arange(512, dtype=np.float32)[None]
@@ -40,6 +41,7 @@ def test_every_call_after_dispose_is_the_same_error(engine):
             call()
 
 
+@pytest.mark.needs("time")
 def test_a_kept_output_holds_only_its_own_bytes():
     code = """
         x = np.random.default_rng(0).random((1, 3, 960, 960), np.float32)
@@ -53,7 +55,32 @@ def test_a_kept_output_holds_only_its_own_bytes():
         print(resident() - before - kept.nbytes, kept.nbytes)
     """
     excess, size = map(int, script(code).stdout.split())
-    assert size == 960 * 960 * 4 and excess < MIB
+    # Windows counts the engine's code too.
+    assert size == 960 * 960 * 4 and excess < (16 if WINDOWS else 1) * MIB
+
+
+@pytest.mark.parametrize(
+    ("file", "engine", "small", "shape", "least"),
+    [
+        ("ocr_det.onnx", "onnx", (1, 3, 64, 64), (1, 3, 1664, 1664), 0.99),
+        ("pose_landmark_heavy.tflite", "tflite", (1, 256, 256, 3), (1, 256, 256, 3), 0.9),
+    ],
+    ids=["onnx", "tflite"],
+)
+def test_the_share_of_a_real_model_that_dispose_gives_back(file, engine, small, shape, least):
+    code = f"""
+        def cycle(x):
+            with tenure.load(REAL / {file!r}, engine={engine!r}, threads=1) as model:
+                model.run(x)
+                return resident()
+        cycle(np.ones({small}, np.float32))  # an engine keeps its tables, and its pages of code
+        x = np.ones({shape}, np.float32)
+        before, held = resident(), cycle(x)
+        print(held - before, held - resident())
+    """
+    taken, back = map(int, script(code).stdout.split())
+    print(f"{file}: {back / taken:.2%} of {taken / MIB:.0f} MiB")
+    assert taken > 32 * MIB and back > least * taken
 
 
 def test_a_view_outlives_its_output_and_holds_nothing_of_the_model(engine):
@@ -76,11 +103,11 @@ def test_dispose_gives_everything_back_every_time(engine):
             held = resident()
             assert sys.getsizeof(model) > 32 * MIB
         assert held - resident() > 48 * MIB
-        return resident(), status("Threads"), len(os.listdir("/proc/self/fd"))
+        return resident(), threads_and_files()
 
-    (memory, threads, files), *_, last = (cycle() for _ in range(10 if LONG else 3))
+    (memory, counts), *_, last = (cycle() for _ in range(10 if LONG else 3))
     assert last[0] - memory < 4 * MIB
-    eventually(lambda: status("Threads") <= threads and len(os.listdir("/proc/self/fd")) <= files)
+    eventually(lambda: all(np.less_equal(threads_and_files(), counts)))
 
 
 def test_runs_from_lists_leave_memory_flat(engine):
@@ -89,6 +116,7 @@ def test_runs_from_lists_leave_memory_flat(engine):
         assert stays_flat(lambda: model.run({"x": rows}), 1_000_000 if LONG else 30_000)
 
 
+@pytest.mark.needs("time")
 def test_runs_of_strings_sequences_and_maps_leave_memory_flat():
     with made("exclaim") as exclaim, made("sequence") as sequence, made("classifier") as classifier:
 
@@ -100,6 +128,7 @@ def test_runs_of_strings_sequences_and_maps_leave_memory_flat():
         assert stays_flat(run, 100_000 if LONG else 4000)
 
 
+@pytest.mark.needs("time")
 def test_failures_at_each_stage_leave_memory_flat(engine):
     x, index = np.ones(8, np.float32)[::2], np.array([-100], np.int32)
     attempts = [
@@ -134,6 +163,7 @@ def test_a_forgotten_model_is_freed_with_a_warning():
     eventually(lambda: held - resident() > 48 * MIB)
 
 
+@pytest.mark.needs("time")
 def test_models_lost_in_cycles_stay_bounded():
     gc.collect()
     thresholds, before, most = gc.get_threshold(), resident(), 0
@@ -152,6 +182,7 @@ def test_models_lost_in_cycles_stay_bounded():
 
 
 @pytest.mark.parametrize("engine", ["onnx", "tflite", "litert"])  # the other takes minutes
+@pytest.mark.needs("time")
 def test_thousands_of_dropped_models_leave_memory_flat(engine):
     with warnings.catch_warnings(action="ignore"):
         assert stays_flat(lambda: made("add", engine), 10_000 if LONG else 1000, 8 * MIB)
@@ -222,8 +253,11 @@ def test_a_replaced_file_is_not_resumed(tmp_path):
     with tenure.load(tmp_path / "model") as model:
         model.suspend()
         shutil.copy(path_of("batch"), tmp_path / "model")
-        with pytest.raises(tenure.ModelChangedError):
-            model.run(1)
+        if WINDOWS:  # where the model has a copy of its own
+            assert model.run(1)["y"] == 2
+        else:
+            with pytest.raises(tenure.ModelChangedError):
+                model.run(1)
 
 
 def test_the_budget_sheds_and_then_refuses():
@@ -233,7 +267,8 @@ def test_the_budget_sheds_and_then_refuses():
     with made("big", pinned=True) as pinned, made("big") as first, made("big") as second:
         assert [model.state for model in (pinned, first, second)] == ["ready", "suspended", "ready"]
         assert resident() - before < 220 * MIB
-        assert tenure.memory().resident.now == pytest.approx(resident(), abs=8 * MIB)
+        private = min(resident(), this_process().memory_info().vms)  # on Windows, what is committed
+        assert tenure.memory().resident.now == pytest.approx(private, abs=8 * MIB)
         tenure.set_budget(100 * MIB)
         with pytest.raises(tenure.OverBudgetError):
             first.run(ROW)
@@ -257,6 +292,7 @@ def test_an_idle_model_suspends_itself():
         assert model.run(1)["y"] == 2
 
 
+@pytest.mark.needs("glibc")
 def test_heap_trim_can_be_turned_off():
     def left(enabled):
         tenure.set_heap_trim(enabled)

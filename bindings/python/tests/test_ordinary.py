@@ -1,11 +1,9 @@
 """Ordinary models and inputs, which the engines' own packages take."""
 
-import dask.array as da
 import numpy as np
 import pytest
 import tenure
 from support import floats, made
-from tenure.dask import map_array
 
 on_both = pytest.mark.parametrize("engine", ["tflite", "litert"])
 
@@ -36,7 +34,11 @@ def test_a_weight_is_fed_by_name_alone():
             model.run((floats(1, 2), floats(10)))
 
 
+@pytest.mark.needs("time")
 def test_dask_gives_every_run_the_whole_weight():
+    import dask.array as da
+    from tenure.dask import map_array
+
     with made("override") as model:
         x = da.from_array(floats(1, 2, 3, 4, 5), chunks=3)
         y = map_array(model, {"x": x, "gain": [10]})["y"]

@@ -1,16 +1,21 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
+import sysconfig
 import zipfile
 from pathlib import Path
 
 import pytest
 import tenure
-from support import DEV, ROOT, command, path_of
+from support import DEV, ROOT, WINDOWS, command, path_of
 
-(WHEEL,) = (ROOT / "build/python/dist").glob("*.whl")
+if WINDOWS:
+    (WHEEL,) = Path(os.environ["TENURE_PACKAGES"]).glob("*-win_amd64.whl")
+    BINARIES = "_native.pyd", "libtenure.dll", "tenure.exe", "tenure-worker.exe"
+else:
+    (WHEEL,) = (ROOT / "build/python/dist").glob("*.whl")
+    BINARIES = "_native.abi3.so", "libtenure.so", "tenure", "tenure-worker"
 
 
 @pytest.fixture
@@ -28,6 +33,7 @@ def working_tree(tmp_path):
     return repository
 
 
+@pytest.mark.needs("compiler")
 def test_installing_from_git(working_tree, tmp_path):
     """tests/dist installs the prebuilt wheel."""
     wanted = f"git+{working_tree.as_uri()}", "onnxruntime"
@@ -60,19 +66,16 @@ def test_the_wheel_is_on_the_stable_abi_and_holds_only_the_package():
     with zipfile.ZipFile(WHEEL) as wheel:
         names = {name for name in wheel.namelist() if ".dist-info" not in name}
     assert {name for name in names if not name.endswith((".py", "/"))} == {
-        f"tenure/{name}"
-        for name in (
-            "_native.abi3.so",
-            "_native.pyi",
-            "py.typed",
-            "libtenure.so",
-            "tenure",
-            "tenure-worker",
-        )
+        f"tenure/{name}" for name in (*BINARIES, "_native.pyi", "py.typed")
     }
 
 
-def test_the_command_finds_engines_anywhere_on_the_path():
+def test_the_command_finds_engines_anywhere_on_the_path(tmp_path):
     environment = {key: value for key, value in os.environ.items() if key != "TENURE_ONNXRUNTIME"}
-    arguments = sys.executable, "-m", "tenure", "run", path_of("scalar"), "x=1", "--json"
-    assert json.loads(subprocess.check_output(arguments, env=environment))["outputs"]
+    start = [sys.executable, "-m", "tenure"]
+    if WINDOWS:  # where the wheel was installed, and not only unpacked
+        start = [Path(sysconfig.get_path("scripts", "nt_user"), "tenure.exe")]
+    model = shutil.copy(path_of("scalar"), tmp_path / "my 模型.onnx")
+    done = command(*start, "run", model, "x=1", "--json", env=environment, encoding="utf-8")
+    assert json.loads(done.stdout)["outputs"][0]["data"] == [2]
+    command(*start, "nonsense", status=2)

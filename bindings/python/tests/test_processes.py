@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 import tenure
-from support import BATCH, complaints, made, path_of, script
+from support import BATCH, START, complaints, made, path_of, script
 
 
 def task(model, n):
@@ -28,10 +28,11 @@ def test_each_process_loads_a_model_once(method):
     assert len({each[:2] for each in ids}) == len({each[0] for each in ids})
 
 
+@pytest.mark.needs("time")
 def test_a_pool_reports_a_changed_file_instead_of_hanging(tmp_path):
     shutil.copy(path_of("batch"), tmp_path / "model")
     with (
-        multiprocessing.get_context("fork").Pool(1) as pool,
+        multiprocessing.get_context(START).Pool(1) as pool,
         tenure.load(tmp_path / "model") as model,
     ):
         shutil.copy(path_of("scalar"), tmp_path / "model")
@@ -55,6 +56,7 @@ def test_a_pickle_is_the_model_while_it_lives_and_a_recipe_after(engine):
         unused.run(BATCH)
 
 
+@pytest.mark.needs("fork")
 def test_a_forked_child_runs_disposes_or_just_exits():
     done = script("""
         import asyncio, pickle
@@ -114,6 +116,7 @@ WITHOUT_VARIABLES["TENURE_DEV"] = os.environ["TENURE_DEV"]
 
 
 @pytest.mark.parametrize("first", ["tenure", "makers"])
+@pytest.mark.needs("time")
 def test_beside_the_makers_packages(first):
     code = f"""
         def ours():
@@ -122,14 +125,17 @@ def test_beside_the_makers_packages(first):
                     assert (model.run(BATCH)["y"] == 2 * BATCH + 1).all()
 
         def theirs():
-            import onnxruntime, tensorflow as tf
-            from ai_edge_litert.interpreter import Interpreter
+            import onnxruntime
             session = onnxruntime.InferenceSession(path_of("batch"))
+            assert (session.run(None, dict(x=BATCH))[0] == 2 * BATCH + 1).all()
+            if "litert" in LACKS:
+                return
+            import tensorflow as tf
+            from ai_edge_litert.interpreter import Interpreter
             interpreter = Interpreter(str(path_of("batch", "litert")))
             saved = tf.saved_model.load(str(path_of("batch", "tensorflow")))
             x = tf.constant(BATCH)
             for y in (
-                session.run(None, dict(x=BATCH))[0],
                 interpreter.get_signature_runner()(x=BATCH)["y"],
                 saved.signatures["serving_default"](x=x)["y"].numpy(),
             ):
@@ -162,13 +168,15 @@ def test_ctrl_c_during_the_first_use_of_a_pickle_leaves_it_usable(monkeypatch):
         assert again.state == "ready" and tenure.models() == [again]
 
 
+@pytest.mark.needs("time")
 def test_a_first_answer_does_without_the_records_and_a_fork_brings_them():
     script("""
         with made("batch") as model:
             model.run(BATCH)
         assert "tenure._records" not in sys.modules
-        if os.fork() == 0:
-            os._exit("tenure._records" not in sys.modules)
-        assert os.wait()[1] == 0
+        if "fork" not in LACKS:
+            if os.fork() == 0:
+                os._exit("tenure._records" not in sys.modules)
+            assert os.wait()[1] == 0
         assert all(getattr(tenure, name) and name in dir(tenure) for name in tenure.__all__)
     """)

@@ -32,6 +32,7 @@ def test_a_switch_reaches_the_engines_own_configuration(on, off):
         made("scalar", settings={key: on})
 
 
+@pytest.mark.needs("tensorflow")
 def test_a_repeated_key_adds_to_a_list_and_otherwise_the_last_counts():
     settings = {"tensorflow.feed": "x:0", "tensorflow.fetch": ["hidden:0", "y:0"]}
     with tenure.load(MADE / "frozen.pb", settings=settings) as model:
@@ -68,6 +69,7 @@ def test_a_stuck_listener_holds_up_no_await_and_only_so_many_events_wait():
 
 
 @pytest.mark.parametrize("how", ["cancel", "twice", "timeout"])
+@pytest.mark.needs("tensorflow")
 def test_nothing_is_written_once_a_cancelled_await_has_ended(how):
     async def main():
         task = asyncio.ensure_future(model.run_async([300], into={"y": mine}))

@@ -273,6 +273,13 @@ def test_integers_never_change_their_value():
         model.run([255, 256])
 
 
+@pytest.mark.parametrize("code", "bhilqpBHILQP")
+def test_each_of_cs_integers_is_the_dtype_of_its_size(code):
+    x = np.array([np.iinfo(code).min, np.iinfo(code).max], code)
+    with made(f"identity_{x.dtype.name}") as model:
+        np.testing.assert_array_equal(model.run(x)["y"], x, strict=True)
+
+
 def test_strings(engine):
     texts = ["", "größe ✓", "a\0b", "end\0"]
     with made("identity_string", engine) as model:
@@ -299,6 +306,7 @@ def test_scalars(engine):
             assert (y.shape, y.item()) == ((), 3)
 
 
+@pytest.mark.needs("tensorflow")
 def test_types_narrower_than_a_byte():
     values = [-8, 7, -1, 0, 3]
     with tenure.load(MADE / "rare.pb") as model:

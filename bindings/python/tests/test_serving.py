@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tenure
 from prometheus_client.parser import text_string_to_metric_families
-from support import MIB, deploy, eventually, made, path_of, script
+from support import MIB, START, deploy, eventually, made, path_of, script
 
 
 @pytest.mark.parametrize("awaited", [False, True])
@@ -68,9 +68,10 @@ def answer(model):
     return model.run([1, 2])["y"].tolist(), len(tenure.models())
 
 
+@pytest.mark.needs("time")
 def test_a_pool_follows_a_reload_and_lets_the_old_version_go(tmp_path):
     with (
-        multiprocessing.get_context("fork").Pool(1) as pool,
+        multiprocessing.get_context(START).Pool(1) as pool,
         tenure.load(deploy("metadata.onnx", tmp_path)) as model,
     ):
         earlier = pickle.dumps(model)
@@ -141,6 +142,7 @@ def test_a_model_becomes_prepared_by_itself_or_when_asked(tmp_path, monkeypatch)
         made("big", cache=1)
 
 
+@pytest.mark.needs("time")
 def test_idle_memory_goes_back_after_the_time_that_was_set():
     script("""
         tenure.set_idle_trim(None)

@@ -16,6 +16,7 @@ from support import (
     FOREVER,
     LONG,
     MIB,
+    WINDOWS,
     eventually,
     in_use,
     made,
@@ -123,7 +124,10 @@ def soon(action):
 
 
 def interrupt():
-    os.kill(os.getpid(), signal.SIGINT)
+    if WINDOWS:  # where kill() would end the process
+        signal.raise_signal(signal.SIGINT)
+    else:
+        os.kill(os.getpid(), signal.SIGINT)
 
 
 @pytest.fixture
@@ -183,6 +187,7 @@ def test_a_load_that_is_given_up_leaves_the_queue_for_room(default_interrupts):
             slow.dispose(cancel=True)
 
 
+@pytest.mark.needs("tensorflow")
 def test_ctrl_c_is_not_lost_where_the_engine_cannot_stop(default_interrupts):
     with made("slow", "tensorflow") as model:
         with pytest.raises(KeyboardInterrupt):
@@ -312,6 +317,7 @@ def test_cancelling_a_task_cancels_its_run_or_drops_its_load():
     eventually(lambda: not tenure.models())
 
 
+@pytest.mark.needs("time")
 def test_awaited_runs_leave_memory_flat():
     async def runs():
         for _ in range(10):
@@ -333,6 +339,7 @@ def test_dispose_without_waiting():
         assert isinstance(running.exception(), tenure.CancelledError | tenure.DisposedError)
 
 
+@pytest.mark.needs("time")
 def test_dispose_without_waiting_frees_and_starts_no_python_thread():
     done = script("""
         import threading

@@ -26,7 +26,6 @@
   X(TfLiteSignatureRunnerGetInputTensor)        \
   X(TfLiteSignatureRunnerGetOutputTensor)       \
   X(TfLiteSignatureRunnerResizeInputTensor)     \
-  X(TfLiteTensorRealloc)                        \
   X(TfLiteXNNPackDelegateOptionsDefault)        \
   X(TfLiteXNNPackDelegateCreate)                \
   X(TfLiteXNNPackDelegateDelete)                \

@@ -36,6 +36,11 @@ internal static unsafe class Library
     private static nint FindLoadedCopy()
     {
         const int Now = 2;
+        if (OperatingSystem.IsWindows())
+        {
+            fixed (char* file = "libtenure.dll")
+                return GetModuleHandleW(file);
+        }
         if (!NativeLibrary.TryGetExport(NativeLibrary.GetMainProgramHandle(), "dlopen", out nint dlopen))
             return 0;
         bool mac = OperatingSystem.IsMacOS();
@@ -43,6 +48,9 @@ internal static unsafe class Library
         fixed (byte* name = mac ? "@rpath/libtenure.dylib\0"u8 : "libtenure.so\0"u8)
             return ((delegate* unmanaged<byte*, int, nint>)dlopen)(name, Now | noLoad);
     }
+
+    [DllImport("kernel32")]
+    private static extern nint GetModuleHandleW(char* name);
 
     // After this, no release and no event enters the runtime, whatever an engine still does.
     private static void Close()

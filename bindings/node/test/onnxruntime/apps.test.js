@@ -6,7 +6,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
-const { DEV, ROOT, execute, made } = require('../support')
+const { DEV, ROOT, SLOW, execute, link, made, needs } = require('../support')
 const { CLIENTS, OLDER, PACKAGES, REGISTER, makeApp, printed } = require('./support')
 
 /** Statements that print whether `ort` gives right answers in its own tensors, and on what. */
@@ -22,11 +22,11 @@ const right = (version = '1.31.1') => `true 1,3,5 ${version}`
 
 /** A copy of a package's JavaScript, with links to its binaries. */
 function copy(from, to) {
-  fs.cpSync(from, to, { recursive: true, filter: (file) => file !== `${from}/bin` })
-  if (fs.existsSync(`${from}/bin`)) fs.symlinkSync(`${from}/bin`, `${to}/bin`)
+  fs.cpSync(from, to, { recursive: true, filter: (file) => path.basename(file) !== 'bin' })
+  if (fs.existsSync(`${from}/bin`)) link(`${from}/bin`, `${to}/bin`)
 }
 
-test('register reaches import and require, however it is given', async (t) => {
+test('register reaches import and require, however it is given', SLOW, async (t) => {
   const app = makeApp(t, {
     ...PACKAGES,
     'app.mjs': esm('onnxruntime-node'),
@@ -61,58 +61,72 @@ test('register reaches workers', async (t) => {
   assert.equal(await printed(app, [...REGISTER, 'app.mjs']), Array(3).fill(right()).join('\n'))
 })
 
-test("each library keeps its own copy, in npm's layout or pnpm's, and the first gives the engine", async (t) => {
-  const app = makeApp(t, {
-    ...PACKAGES,
-    'node_modules/nested/index.js': "module.exports = require('onnxruntime-node')",
-    'node_modules/.pnpm/linked/node_modules/linked/index.js':
-      "module.exports = require('onnxruntime-node')",
-    'app.mjs': `import top from 'tenure/onnxruntime'
+test(
+  "each library keeps its own copy, in npm's layout or pnpm's, and the first gives the engine",
+  needs('symbolic links'),
+  async (t) => {
+    const app = makeApp(t, {
+      ...PACKAGES,
+      'node_modules/nested/index.js': "module.exports = require('onnxruntime-node')",
+      'node_modules/.pnpm/linked/node_modules/linked/index.js':
+        "module.exports = require('onnxruntime-node')",
+      'app.mjs': `import top from 'tenure/onnxruntime'
       import nested from 'nested'
       import linked from 'linked'
       ${['nested', 'linked', 'top'].map((it) => check(it)).join('\n')}
       console.log(new Set([top, nested, linked].map((it) => it.Tensor)).size)`,
-  })
-  const inApp = (...names) => path.join(app, 'node_modules', ...names)
-  const store = (name) => inApp('.pnpm', name, 'node_modules', name)
-  for (const name of ['onnxruntime-node', 'onnxruntime-common']) {
-    copy(`${OLDER}/${name}`, inApp('nested/node_modules', name))
-    copy(`${CLIENTS}/${name}`, store(name))
-  }
-  fs.symlinkSync(store('linked'), inApp('linked'))
-  fs.symlinkSync(store('onnxruntime-node'), `${store('linked')}/../onnxruntime-node`)
-  fs.symlinkSync(store('onnxruntime-common'), `${store('onnxruntime-node')}/../onnxruntime-common`)
-  const lines = (await printed(app, [...REGISTER, 'app.mjs'])).split('\n')
-  assert.deepEqual(lines, [...Array(3).fill(right('1.18.0')), '3'])
-})
+    })
+    const inApp = (...names) => path.join(app, 'node_modules', ...names)
+    const store = (name) => inApp('.pnpm', name, 'node_modules', name)
+    for (const name of ['onnxruntime-node', 'onnxruntime-common']) {
+      copy(`${OLDER}/${name}`, inApp('nested/node_modules', name))
+      copy(`${CLIENTS}/${name}`, store(name))
+    }
+    fs.symlinkSync(store('linked'), inApp('linked'))
+    fs.symlinkSync(store('onnxruntime-node'), `${store('linked')}/../onnxruntime-node`)
+    fs.symlinkSync(
+      store('onnxruntime-common'),
+      `${store('onnxruntime-node')}/../onnxruntime-common`,
+    )
+    const lines = (await printed(app, [...REGISTER, 'app.mjs'])).split('\n')
+    assert.deepEqual(lines, [...Array(3).fill(right('1.18.0')), '3'])
+  },
+)
 
-test('TENURE_ONNXRUNTIME chooses the engine, and a wrong one is an error', async (t) => {
+test('TENURE_ONNXRUNTIME chooses the engine, and a wrong one is an error', SLOW, async (t) => {
   const cwd = makeApp(t, { ...PACKAGES, 'app.mjs': esm('tenure/onnxruntime') })
   assert.equal(await printed(cwd, ['app.mjs']), right())
   assert.equal(await printed(cwd, ['app.mjs'], { TENURE_ONNXRUNTIME: OLDER }), right('1.18.0'))
   await assert.rejects(printed(cwd, ['app.mjs'], { TENURE_ONNXRUNTIME: cwd }), /TN_NO_ENGINE/)
 })
 
-test('a package whose engine tenure cannot use keeps its sessions, with one warning', async (t) => {
-  const cwd = makeApp(t, {
-    'lib/node_modules/onnxruntime-common': `${CLIENTS}/onnxruntime-common`,
-    // It passes for a copy that has no library.
-    'lib/node_modules/onnxruntime-node/index.js': "module.exports = require('./dist')",
-    'lib/node_modules/onnxruntime-node/dist/index.js': `
+test(
+  'a package whose engine tenure cannot use keeps its sessions, with one warning',
+  SLOW,
+  async (t) => {
+    const cwd = makeApp(t, {
+      'lib/node_modules/onnxruntime-common': `${CLIENTS}/onnxruntime-common`,
+      // It passes for a copy that has no library.
+      'lib/node_modules/onnxruntime-node/index.js': "module.exports = require('./dist')",
+      'lib/node_modules/onnxruntime-node/dist/index.js': `
       const ort = (module.exports = require('onnxruntime-common'))
       const createInferenceSessionHandler = async () => ({ inputNames: ['its own'] })
       ort.registerBackend('cpu', { init() {}, createInferenceSessionHandler }, 100)`,
-    'lib/index.mjs': `import ort from 'onnxruntime-node'
+      'lib/index.mjs': `import ort from 'onnxruntime-node'
       for (const _ of [1, 2]) console.log(...(await ort.InferenceSession.create('model.onnx')).inputNames)`,
-    'app.mjs': "import './lib/index.mjs'",
-  })
-  const env = { ...process.env, XDG_CACHE_HOME: cwd }
-  const { stdout, stderr } = await execute(process.execPath, [...REGISTER, 'app.mjs'], { cwd, env })
-  assert.equal(stdout, 'its own\nits own\n')
-  assert.equal(stderr.match(/leaves its sessions to that package/g).length, 1)
-  const found = await printed(cwd, [...REGISTER, 'app.mjs'], { NODE_PATH: CLIENTS })
-  assert.equal(found, 'x\nx')
-})
+      'app.mjs': "import './lib/index.mjs'",
+    })
+    const env = { ...process.env, XDG_CACHE_HOME: cwd }
+    const { stdout, stderr } = await execute(process.execPath, [...REGISTER, 'app.mjs'], {
+      cwd,
+      env,
+    })
+    assert.equal(stdout, 'its own\nits own\n')
+    assert.equal(stderr.match(/leaves its sessions to that package/g).length, 1)
+    const found = await printed(cwd, [...REGISTER, 'app.mjs'], { NODE_PATH: CLIENTS })
+    assert.equal(found, 'x\nx')
+  },
+)
 
 test('onnxruntime-common alone is enough, but not for a GPU', async (t) => {
   const env = { TENURE_ONNXRUNTIME: CLIENTS }
@@ -130,7 +144,7 @@ test('onnxruntime-common alone is enough, but not for a GPU', async (t) => {
   await assert.rejects(printed(app, ['gpu.cjs'], env), /Only onnxruntime-node can/)
 })
 
-test('the log is shown only where a level is asked for', async (t) => {
+test('the log is shown only where a level is asked for', SLOW, async (t) => {
   const cwd = makeApp(t, {
     ...PACKAGES,
     'app.mjs': `import { InferenceSession } from 'tenure/onnxruntime'
@@ -142,7 +156,7 @@ test('the log is shown only where a level is asked for', async (t) => {
   await assert.rejects(printed(cwd, ['app.mjs', '{ "logSeverityLevel": 2 }']), /Initializer gain/)
 })
 
-test('the environment steers the sessions', async (t) => {
+test('the environment steers the sessions', SLOW, async (t) => {
   const app = makeApp(t, {
     ...PACKAGES,
     'app.mjs': `import { InferenceSession, Tensor } from 'onnxruntime-node'
@@ -166,28 +180,35 @@ test('the environment steers the sessions', async (t) => {
   assert.match(await under({ TENURE_IDLE_TRIM: '0.05' }, 'trimmed'), /^1023 idle /)
 })
 
-test('a session moves to the cache that the environment names, and the next starts there', async (t) => {
-  const app = makeApp(t, {
-    ...PACKAGES,
-    'app.mjs': `import { InferenceSession, Tensor } from 'onnxruntime-node'
+test(
+  'a session moves to the cache that the environment names, and the next starts there',
+  SLOW,
+  async (t) => {
+    const app = makeApp(t, {
+      ...PACKAGES,
+      'app.mjs': `import { InferenceSession, Tensor } from 'onnxruntime-node'
       const { wait, ...options } = JSON.parse(process.argv[2])
       const session = await InferenceSession.create(${JSON.stringify(made('big.onnx'))}, options)
       const x = new Tensor(new Float32Array(512).fill(7, 0, 1), [1, 512])
       await session.run({ x })
       while (wait && !session.model.prepared) await new Promise((go) => setTimeout(go, 10))
       console.log(session.model.prepared, (await session.run({ x })).y.data[32])`,
-  })
-  const under = (TENURE_CACHE, options) =>
-    printed(app, [...REGISTER, 'app.mjs', JSON.stringify(options)], { TENURE_CACHE })
-  const cache = fs.mkdtempSync(path.join(DEV, 'cache-')) // the temporary folder may be in memory
-  t.after(() => fs.rmSync(cache, { recursive: true }))
-  assert.equal(await under(cache, { wait: true }), 'true 7')
-  // What transformers.js and fastembed ask for.
-  assert.equal(await under(cache, { logSeverityLevel: 3, graphOptimizationLevel: 'all' }), 'true 7')
-  assert.equal(await under('0', {}), 'false 7')
-})
+    })
+    const under = (TENURE_CACHE, options) =>
+      printed(app, [...REGISTER, 'app.mjs', JSON.stringify(options)], { TENURE_CACHE })
+    const cache = fs.mkdtempSync(path.join(DEV, 'cache-')) // the temporary folder may be in memory
+    t.after(() => fs.rmSync(cache, { recursive: true }))
+    assert.equal(await under(cache, { wait: true }), 'true 7')
+    // What transformers.js and fastembed ask for.
+    assert.equal(
+      await under(cache, { logSeverityLevel: 3, graphOptimizationLevel: 'all' }),
+      'true 7',
+    )
+    assert.equal(await under('0', {}), 'false 7')
+  },
+)
 
-test('a bundle, with register or with an alias', async (t) => {
+test('a bundle, with register or with an alias', needs('esbuild for Windows'), async (t) => {
   const app = makeApp(t, {
     ...PACKAGES,
     'node_modules/library/index.mjs': esm('onnxruntime-node'),
@@ -205,7 +226,7 @@ test('a bundle, with register or with an alias', async (t) => {
   assert.equal(await bundle('plain.mjs', { external: ['tenure'], alias }), right())
 })
 
-test('the types, from ESM and from CommonJS', async (t) => {
+test('the types, from ESM and from CommonJS', needs('tsc'), async (t) => {
   const code = `import { InferenceSession, Tensor, env, listSupportedBackends } from 'tenure/onnxruntime'
     import 'tenure/onnxruntime/register'
     export async function use(options: InferenceSession.SessionOptions): Promise<Tensor> {
@@ -225,7 +246,7 @@ test('the types, from ESM and from CommonJS', async (t) => {
   assert.equal(status, 0, stdout)
 })
 
-test("the manual's example", async (t) => {
+test("the manual's example", SLOW, async (t) => {
   const page = fs.readFileSync(path.join(ROOT, 'docs/onnxruntime-node.md'), 'utf8')
   const [, code] = /^```js\n(.*?)^```/ms.exec(page)
   const expected = [...code.matchAll(/\/\/ prints (.*)/g)].map(([, line]) => line)

@@ -4,6 +4,7 @@
 
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
+const { pathToFileURL } = require('node:url')
 const { REGISTER, USES, makeApp, printed } = require('./support')
 
 const CASES = [
@@ -15,7 +16,7 @@ const CASES = [
 for (const [use, options, length] of CASES) {
   test(`${use} gives the same answers, on a model that its release ends`, async (t) => {
     const app = makeApp(t, {
-      'app.mjs': `import { ${use} } from ${JSON.stringify(USES)}
+      'app.mjs': `import { ${use} } from ${JSON.stringify(pathToFileURL(USES))}
         const { run, release } = await (await ${use}(${JSON.stringify(options)}))()
         const answers = [await run(0), await run(1)].map((answer) => Array.from(answer, Number))
         const { liveModels } = await import('tenure')

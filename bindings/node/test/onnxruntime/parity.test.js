@@ -6,8 +6,20 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
+const { pathToFileURL } = require('node:url')
 const { liveModels } = require('tenure')
-const { collect, floats, made, resident, temporary, turn, until } = require('../support')
+const {
+  SLACK,
+  SLOW,
+  WINDOWS,
+  collect,
+  floats,
+  made,
+  resident,
+  temporary,
+  turn,
+  until,
+} = require('../support')
 const { CLIENTS } = require('./support')
 
 process.argv[1] = path.join(CLIENTS, '../app.js') // where the packages are looked for
@@ -161,7 +173,7 @@ test('feeds', async () => {
   await same(running('batch', { x: new Tensor(floats(9, 1, 2, 3, 9).subarray(1, 4), [1, 3]) }))
   const plain = { type: 'float32', location: 'cpu', dims: [1, 3] }
   await same(running('batch', { x: { ...plain, data: floats(1, 2, 3, 4) } }))
-  const common = await import(`${CLIENTS}/onnxruntime-common/dist/esm/index.js`)
+  const common = await import(pathToFileURL(`${CLIENTS}/onnxruntime-common/dist/esm/index.js`))
   await same(running('batch', { x: new common.Tensor(x.data, x.dims) }))
 
   for (const feeds of [undefined, x, [x], {}]) await bothFail(running('batch', feeds))
@@ -234,7 +246,7 @@ test('options that are refused', async () => {
   await bothFail(running('batch', { x }, { logSeverityLevel: 9 }), /logSeverityLevel/)
 })
 
-test('optimization and configuration reach the engine', async (t) => {
+test('optimization and configuration reach the engine', SLOW, async (t) => {
   const model = path.join(process.env.TENURE_DEV, 'models/ocr_cls.onnx')
   const levels = ['disabled', 'basic', 'extended', 'layout', 'all']
   const all = levels.map((graphOptimizationLevel) => ({ graphOptimizationLevel }))
@@ -289,9 +301,10 @@ test('external data, beside the file or for bytes', async (t) => {
 })
 
 test('a session for a GPU goes to the real package, wherever the GPU stands in the list', async () => {
-  // That package is installed without its CUDA libraries, so it says that they are missing.
-  for (const executionProviders of [['cuda'], [{ name: 'cuda' }, 'cpu'], ['cpu', 'tensorrt']]) {
-    await bothFail((create) => create(BATCH, { executionProviders }))
+  // That package says that its CUDA libraries are missing, or that Wine has no graphics adapter.
+  const [first, second] = WINDOWS ? ['dml', 'dml'] : ['cuda', 'tensorrt']
+  for (const executionProviders of [[first], [{ name: first }, 'cpu'], ['cpu', second]]) {
+    await bothFail((create) => create(BATCH, { executionProviders }), WINDOWS && /dml_provider/)
   }
   await bothFail((create) => create(BATCH, { executionProviders: ['unheard-of'] }))
 })
@@ -340,7 +353,7 @@ test('the memory is back when release resolves, and a dropped session is freed',
   const held = resident() - before
   await session.release()
   const left = resident() - before
-  assert.ok(held > 60 && left < 4, `${held} MiB were held, and ${left} are left`)
+  assert.ok(held > 60 - SLACK && left < 4 + SLACK, `${held} MiB were held, and ${left} are left`)
 
   await open()
   await until(async () => (await collect(), liveModels().length === 0))

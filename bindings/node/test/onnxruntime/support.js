@@ -3,7 +3,7 @@
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
-const { DEV, ROOT, execute, made, temporary } = require('../support')
+const { DEV, ROOT, execute, link, made, temporary } = require('../support')
 
 const CLIENTS = path.join(DEV, 'node-clients/node_modules')
 const OLDER = path.join(DEV, 'older/onnxruntime-1.18.0/npm')
@@ -24,7 +24,7 @@ function makeApp(t, files) {
   for (const [name, content] of Object.entries(all)) {
     const file = path.join(app, name)
     fs.mkdirSync(path.dirname(file), { recursive: true })
-    if (path.isAbsolute(content)) fs.symlinkSync(content, file)
+    if (path.isAbsolute(content)) link(content, file)
     else fs.writeFileSync(file, content)
   }
   return app

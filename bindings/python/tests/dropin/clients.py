@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-CLIENTS = Path(os.environ["TENURE_DEV"]) / "python-clients"
+CLIENTS = Path(os.environ["TENURE_DEV"]).absolute() / "python-clients"
 SENTENCES = [
     "The ferry leaves at seven, whatever the weather.",
     "Memory that nobody uses should go back to the system.",
@@ -20,7 +20,8 @@ SENTENCES = [
 
 
 def find_libraries():
-    sys.path[1:1] = [str(CLIENTS / "tests"), str(CLIENTS / "bench")]
+    folders = ["windows"] if sys.platform == "win32" else ["tests", "bench"]
+    sys.path[1:1] = [str(CLIENTS / folder) for folder in folders]
 
 
 def fastembed(**how):

@@ -11,15 +11,15 @@ from support import command
 
 PROGRAM = """
 import pickle, sys
-sys.path.append({here!r})
-import clients, tenure
+sys.path += [{here!r}, {here!r} + "/.."]
+import clients, support, tenure
 clients.find_libraries()
 
 if __name__ == "__main__":
     work = clients.{client}()
     answers, models = work(), len(tenure.models())
     del work
-    real = "pybind11_state" in open("/proc/self/maps").read()
+    real = support.real_is_loaded()
     with open("result", "wb") as result:
         pickle.dump((answers, models, len(tenure.models()), real), result)
 """
@@ -31,6 +31,7 @@ def outcome(folder, program, *launcher):
     return *pickle.loads((folder / "result").read_bytes()), done.stderr
 
 
+@pytest.mark.needs("time")
 @pytest.mark.parametrize("client", ["fastembed()", "piper()"])
 def test_a_library_gives_the_same_answers_and_frees_its_model(client, tmp_path):
     program = PROGRAM.format(here=str(Path(__file__).parent), client=client)

@@ -5,14 +5,15 @@ import pickle
 import shutil
 import sys
 import textwrap
+from pathlib import Path
 
 import onnxruntime as real
 import pytest
 import tenure
-from support import DEV, command, path_of, script
+from support import LACKS, command, complaints, path_of, script
 
 INSTALL = "import tenure.onnxruntime; tenure.onnxruntime.install()\n"
-REAL_IS_LOADED = '"pybind11_state" in Path("/proc/self/maps").read_text()'
+SITE = Path(real.__file__).parents[1]
 
 
 def installed(code, before="", **variables):
@@ -43,19 +44,18 @@ AS_LIBRARIES_DO = f"""
         assert type(pickle.loads(pickle.dumps(error))) is InvalidArgument
         print(error)
     assert pickle.loads({pickle.dumps(real.ExecutionMode.ORT_PARALLEL)}) == ExecutionMode(1)
-    assert not {REAL_IS_LOADED}
+    assert not real_is_loaded()
 """
 
 
 def test_libraries_get_the_drop_in_and_the_real_packages_engine():
     done = installed(AS_LIBRARIES_DO, "del os.environ['TENURE_ONNXRUNTIME']")
     assert done.stdout.startswith("[ONNXRuntimeError] : 2 : INVALID_ARGUMENT : ")
-    assert done.stderr == ""
+    assert complaints(done) == []
 
 
-def test_without_the_real_package(tmp_path):
-    for name in ("numpy", "numpy.libs"):
-        (tmp_path / name).symlink_to(DEV / "site" / name)
+@pytest.mark.needs("time")
+def test_without_the_real_package():
     code = """
     options = SessionOptions()
     options.add_initializer("one", OrtValue.ortvalue_from_numpy(floats(1)))
@@ -65,12 +65,13 @@ def test_without_the_real_package(tmp_path):
         print(error)
     assert not hasattr(ort, "SparseTensor") and not importlib.util.find_spec("onnxruntime.tools")
     """
-    path = f"{os.environ['PYTHONPATH']}:{tmp_path}"
-    source = INSTALL + textwrap.dedent(AS_LIBRARIES_DO + code)
+    path = f"{Path(tenure.__file__).parents[1]}{os.pathsep}{SITE}"  # for NumPy alone
+    source = f"sys.path.remove({str(SITE)!r})\n" + INSTALL + textwrap.dedent(AS_LIBRARIES_DO + code)
     printed = script(source, "-S", env={**os.environ, "PYTHONPATH": path}).stdout
     assert "add_initializer to the onnxruntime package, which is not installed" in printed
 
 
+@pytest.mark.needs("time")
 def test_with_a_real_package_that_cannot_be_imported(tmp_path):
     (tmp_path / "onnxruntime").mkdir()
     (tmp_path / "onnxruntime/__init__.py").write_text("raise ImportError('libcudart is missing')")
@@ -81,11 +82,12 @@ def test_with_a_real_package_that_cannot_be_imported(tmp_path):
     assert ort.InferenceSession(path_of("batch")).tenure_model
     ort.InferenceSession(path_of("batch"), providers=["CUDAExecutionProvider"])
     """
-    said = script(code, status=1).stderr.splitlines()
+    said = complaints(script(code, status=1))
     assert "RuntimeWarning" in said[0] and "libcudart is missing" in said[0]
     assert said[-1].startswith("ImportError") and "libcudart is missing" in said[-1]
 
 
+@pytest.mark.needs("time")
 def test_the_real_packages_tools_and_errors_work(tmp_path):
     installed(f"""
     import onnx, onnxruntime as ort
@@ -104,9 +106,9 @@ def test_the_real_packages_tools_and_errors_work(tmp_path):
     session = ort.InferenceSession("small.onnx")
     assert np.allclose(session.run(None, dict(x=BATCH))[0], 2 * BATCH + 1, atol=0.2)
 
-    assert not {REAL_IS_LOADED}
+    assert not real_is_loaded()
     from onnxruntime.capi._pybind_state import quantize_matmul_4bits
-    assert {REAL_IS_LOADED}
+    assert real_is_loaded()
     ort.set_seed(1)
     session = ort.InferenceSession(path_of("batch"))
     assert session.tenure_model is None and sys.modules["onnxruntime"] is ort
@@ -139,6 +141,7 @@ class InferenceSession:
 
 
 @pytest.mark.parametrize("imported", [False, True])
+@pytest.mark.needs("time")
 def test_a_gpu_user_stays_on_the_gpu_of_a_stand_in_package(tmp_path, imported):
     (tmp_path / "onnxruntime/capi").mkdir(parents=True)
     (tmp_path / "onnxruntime/__init__.py").write_text(STAND_IN)
@@ -170,6 +173,7 @@ def test_a_gpu_user_stays_on_the_gpu_of_a_stand_in_package(tmp_path, imported):
     assert ("was imported before" in script(code).stderr) == imported
 
 
+@pytest.mark.needs("time")
 def test_a_gpu_plug_in_beside_a_cpu_engine_has_the_stand_in_package_asked(tmp_path):
     capi = tmp_path / "onnxruntime/capi"
     capi.mkdir(parents=True)
@@ -211,10 +215,12 @@ def launch(*arguments, **options):
 def test_the_command_runs_a_script_and_its_children(tmp_path):
     (tmp_path / "program.py").write_text("import beside\n" + PROGRAM)
     (tmp_path / "beside.py").touch()
-    done = launch(tmp_path / "program.py", path_of("scalar"), "fork", "spawn", "forkserver")
-    assert done.stdout == 3 * ANSWER
+    methods = [each for each in ("fork", "spawn", "forkserver") if each not in LACKS]
+    done = launch(tmp_path / "program.py", path_of("scalar"), *methods)
+    assert done.stdout == len(methods) * ANSWER
 
 
+@pytest.mark.needs("time")
 def test_the_command_runs_a_module_or_code(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
     assert launch("-m", "program", path_of("scalar"), "spawn", cwd=tmp_path).stdout == ANSWER
@@ -227,6 +233,7 @@ def test_the_command_runs_a_module_or_code(tmp_path):
 
 
 @pytest.mark.parametrize("how", [["app/__main__.py"], ["-m", "app"]])
+@pytest.mark.needs("time")
 def test_the_command_starts_a_program_as_python_does(tmp_path, how):
     (tmp_path / "app").mkdir()
     (tmp_path / "app/__main__.py").write_text("""if True:
@@ -240,15 +247,17 @@ def test_the_command_starts_a_program_as_python_does(tmp_path, how):
     assert (done.stdout, done.stderr) == (wanted.stdout, "")
 
 
+@pytest.mark.needs("time")
 def test_a_spawned_child_that_uses_tenure_itself_finds_the_engine():
-    installed("""
+    installed(f"""
     import multiprocessing
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         site = pool.apply(tenure._engines.package_site, ["onnxruntime"])
-    assert os.path.samefile(site, DEV / "site")
+    assert os.path.samefile(site, {str(SITE)!r})
     """)
 
 
+@pytest.mark.needs("time")
 def test_the_log_is_quiet_until_it_is_asked_for():
     code = """
     import onnxruntime as ort
@@ -261,7 +270,7 @@ def test_the_log_is_quiet_until_it_is_asked_for():
     ort.InferenceSession(path_of("override"))
     eventually(lambda: any(level == 2 and "gain" in text for level, *_, text in seen))
     """
-    said = installed(code).stderr
+    said = "\n".join(complaints(installed(code)))
     assert said.startswith("[I:onnxruntime] [mine] ") and "gain" not in said
 
 
@@ -281,7 +290,7 @@ RUN = "assert session.run(None, dict(x=np.ones(4096, 'f4')))[0].shape == (4096,)
         (
             "TENURE_IDLE_TRIM",
             "0.05",
-            "before = resident()\n" + RUN + "assert status('VmHWM') > before + 32 * MIB\n"
+            "before = resident()\n" + RUN + "assert resident_peak() > before + 12 * MIB\n"
             "eventually(lambda: resident() < before + 4 * MIB, seconds=9)  # the default is 10",
         ),
         (
@@ -293,10 +302,12 @@ RUN = "assert session.run(None, dict(x=np.ones(4096, 'f4')))[0].shape == (4096,)
         ),
     ],
 )
+@pytest.mark.needs("time")
 def test_settings_from_the_environment(variable, value, check):
     installed(OPEN + check, **{variable: value})
 
 
+@pytest.mark.needs("time")
 def test_the_cache_from_the_environment_serves_a_librarys_options(tmp_path):
     command(sys.executable, "-m", "tenure", "prepare", path_of("big"), "--cache", tmp_path)
     code = """

@@ -144,7 +144,10 @@ ANSWERS = [
     "copy.copy(session('batch')).run(None, {'x': x})",
     "os.chdir(MADE / 'external'); s = ort.InferenceSession(Path('model.onnx').read_bytes())\n"
     "s.run(None, {'x': np.ones(256, 'f4')})",
-    "os.mkdir('gone'); os.chdir('gone'); os.rmdir('../gone'); run(FOLDABLE, x=[1])",
+    pytest.param(
+        "os.mkdir('gone'); os.chdir('gone'); os.rmdir('../gone'); run(FOLDABLE, x=[1])",
+        marks=pytest.mark.needs("removal"),
+    ),
     # Inputs and outputs
     """
     s = session("(float[n] x) => (float8e4m3fn[n] y) { y = Cast<to = 17>(x) }")
