@@ -9,6 +9,8 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 add_link_options(-s) # what zig links in would name the folder that zig is in
 if(APPLE)
   set(CMAKE_SHARED_MODULE_CREATE_C_FLAGS -dynamiclib) # zig makes no bundles, and dlopen takes either
+elseif(WIN32)
+  add_compile_options(-fomit-frame-pointer -s) # or each object would hold its own path
 else()
   # What Debian's GCC does unasked, and zig does not.
   add_compile_options(-fomit-frame-pointer -fno-plt)
@@ -17,15 +19,16 @@ endif()
 add_subdirectory(../.. core)
 add_subdirectory(../../bindings/python python)
 add_subdirectory(../../bindings/node node)
+
 if(APPLE)
   foreach(module _native tenure_node)
     target_link_options(${module} PRIVATE LINKER:-install_name,@rpath/$<TARGET_FILE_NAME:${module}>)
   endforeach()
 endif()
 
-# Inlining across files, as in a build by GCC. zig cannot do it for macOS, or from objects that also
-# hold the plain code that the static library needs, so the shared one compiles its own.
-if(NOT APPLE)
+# Inlining across files, as in a build by GCC. zig cannot do it for macOS or Windows, or from objects
+# that also hold the plain code that the static library needs, so the shared one compiles its own.
+if(NOT APPLE AND NOT WIN32)
   set_property(TARGET tenure PROPERTY SOURCES $<TARGET_PROPERTY:tenure_objects,SOURCES>)
   target_include_directories(tenure PRIVATE $<TARGET_PROPERTY:tenure_objects,INCLUDE_DIRECTORIES>)
   target_compile_definitions(tenure PRIVATE $<TARGET_PROPERTY:tenure_objects,COMPILE_DEFINITIONS>)

@@ -1,12 +1,12 @@
-"""packages.py FOLDER [PLATFORM...]: builds the packages of those platforms, or of all.
+"""Builds the packages of those platforms, or of all, into a folder.
 
 Each is what the language's own tool makes of the checkout, with the binaries added.
 """
 
+import argparse
 import json
 import re
 import shutil
-import sys
 import tarfile
 import tempfile
 from collections.abc import Iterable
@@ -25,15 +25,20 @@ def copy(files: Iterable[Path], folder: Path) -> None:
 
 def archives(platforms: list[Platform], work: Path, out: Path) -> None:
     for platform in platforms:
+        platform.build()
         name = f"tenure-{VERSION}-{platform.name}"
         run("cmake", "--install", platform.folder / "core", "--prefix", work / name)
-        run("tar", "-czf", out / f"{name}.tar.gz", "--owner=0", "--group=0", name, cwd=work)
+        if platform.archive == "zip":
+            shutil.make_archive(str(out / name), "zip", work, name)
+        else:
+            run("tar", "-czf", out / f"{name}.tar.gz", "--owner=0", "--group=0", name, cwd=work)
 
 
 def wheels(platforms: list[Platform], work: Path, out: Path) -> None:
     for platform in platforms:
+        platform.build("_native")
         added = work / platform.name
-        copy([*platform.core, platform.folder / "python/_native.abi3.so"], added)
+        copy([*platform.core, platform.folder / "python" / platform.python_module], added)
         settings = {
             "wheel.cmake": "false",
             "wheel.platlib": "true",
@@ -50,6 +55,7 @@ def npm(platforms: list[Platform], work: Path, out: Path) -> None:
         tar.extractall(work, filter="data")
     package = work / "package"
     for platform in platforms:
+        platform.build("tenure_node")
         folder = package / "bindings/node/prebuilt" / platform.node
         copy([*platform.core, platform.folder / "node/tenure.node"], folder)
     manifest = json.loads((package / "package.json").read_text())
@@ -61,6 +67,7 @@ def npm(platforms: list[Platform], work: Path, out: Path) -> None:
 
 def nuget(platforms: list[Platform], work: Path, out: Path) -> None:
     for platform in platforms:
+        platform.build()
         copy(platform.core, work / "runtimes" / platform.dotnet / "native")
     dotnet = ROOT / "bindings/dotnet/dev", "dotnet"
     options = "-m:1", "--artifacts-path", work / "artifacts", f"-p:TenureRuntimes={work}/runtimes"
@@ -71,6 +78,9 @@ def gems(platforms: list[Platform], work: Path, out: Path) -> None:
     # For other platforms, and for Rubies newer than those of the table.
     run("gem", "build", "--silent", "tenure.gemspec", "-o", out / f"tenure-{VERSION}.gem")
     for platform in platforms:
+        if not platform.gem:
+            continue
+        platform.build(*(f"ruby_{ruby}" for ruby in platform.rubies))
         folder = work / platform.name
         if platform.rubies:
             library = folder / "bindings/ruby/lib/tenure"
@@ -82,18 +92,27 @@ def gems(platforms: list[Platform], work: Path, out: Path) -> None:
         run("ruby", HERE / "gem.rb", out, platform.gem, *platform.rubies, cwd=folder)
 
 
-def main(out: Path, *names: str) -> None:
-    if unknown := set(names) - PLATFORMS.keys():
-        sys.exit(f"{', '.join(unknown)}: the platforms are {', '.join(PLATFORMS)}.")
-    platforms = [PLATFORMS[name] for name in names or PLATFORMS]
+KINDS = {pack.__name__: pack for pack in (archives, wheels, npm, nuget, gems)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("platforms", nargs="*")
+    parser.add_argument("--only", action="append", choices=KINDS, help="a kind of package")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.platforms) - PLATFORMS.keys():
+        parser.error(f"{', '.join(unknown)}: the platforms are {', '.join(PLATFORMS)}.")
+    platforms = [PLATFORMS[name] for name in arguments.platforms or PLATFORMS]
     for platform in platforms:
-        platform.build()
+        platform.configure()
+    out = arguments.folder.resolve()
     out.mkdir(parents=True, exist_ok=True)
-    for pack in (archives, wheels, npm, nuget, gems):
+    for kind in arguments.only or KINDS:
         with tempfile.TemporaryDirectory() as work:
-            pack(platforms, Path(work), out)
+            KINDS[kind](platforms, Path(work), out)
     print(*sorted(out.iterdir()), sep="\n")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), *sys.argv[2:])
+    main()
