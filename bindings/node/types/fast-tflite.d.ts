@@ -4,6 +4,7 @@ export {
   allModels,
   followAppState,
   memory,
+  metrics,
   setBudget,
   setIdleTrim,
   stats,

@@ -131,6 +131,7 @@ class Module final : public Steerable {
       prototype.registerRawHybridMethod("connect", 1, &Module::raw<connect>);
       prototype.registerRawHybridMethod("load", 1, &Module::raw<load>);
       prototype.registerRawHybridMethod("attach", 1, &Module::raw<attach>);
+      prototype.registerRawHybridMethod("metrics", 0, &Module::raw<metrics>);
       prototype.registerRawHybridMethod("setBudget", 2, &Module::raw<setBudget>);
       prototype.registerRawHybridMethod("setIdleTrim", 1, &Module::raw<setIdleTrim>);
       checkReceivers(prototype);
@@ -163,6 +164,13 @@ class Module final : public Steerable {
     Request request(call.runtime, call[0]);
     OwnedModel model = TfliteModel::attach(call.runtime, request.text("token"));
     return std::make_shared<TfliteModel>(std::move(model), request.asked())->toObject(call.runtime);
+  }
+
+  static jsi::Value metrics(const Call &call) {
+    char *text = nullptr;
+    check(call.runtime, tn_metrics, &text);
+    std::unique_ptr<char, decltype(&tn_free)> owned(text, tn_free);
+    return makeText(call.runtime, text);
   }
 
   static jsi::Value setBudget(const Call &call) {

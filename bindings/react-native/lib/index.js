@@ -30,6 +30,7 @@ module.exports = {
   followAppState: followerOf(native),
   loadTensorflowModel,
   memory: () => native.memory(),
+  metrics: () => native.metrics(),
   setBudget: (budget) => native.setBudget(...toBudget(budget)),
   setIdleTrim: (wait) => native.setIdleTrim(toTime(wait ?? Infinity, 'The idle time')),
   setSourceResolver,

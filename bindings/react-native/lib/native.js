@@ -22,6 +22,7 @@ const { TenureError } = require('../../node/lib/errors')
  * @property {(request: Place & Asked & Options) => Promise<TfliteModel>} load
  * @property {(request: Asked & { token: string }) => TfliteModel} attach
  * @property {() => ProcessMemory} memory
+ * @property {() => string} metrics
  * @property {() => Stats} stats
  * @property {(bytes: number, share: number) => void} setBudget
  * @property {(milliseconds: number) => void} setIdleTrim

@@ -6,6 +6,7 @@ const {
   allModels,
   followAppState,
   memory,
+  metrics,
   setBudget,
   setIdleTrim,
   stats,
@@ -158,6 +159,7 @@ test('the budget suspends an idle model, and the figures say so', async () => {
   second.runSync(BIG_INPUT)
   assert.ok(first.stats().sheds > 0 && memory().total.now <= memory().limit)
   assert.deepEqual([stats().runs, second.stats().runs], [2, 1])
+  assert.ok(metrics().includes('\ntenure_runs_total 2\n'))
   setBudget(MiB)
   await assert.rejects(open('big'), { code: 'TN_OVER_BUDGET' })
   setBudget(null)

@@ -1,7 +1,7 @@
 'use strict'
 
 const { TenureError } = require('../errors')
-const { memory, setBudget, setIdleTrim, stats } = require('../library')
+const { memory, metrics, setBudget, setIdleTrim, stats } = require('../library')
 const { allModels, followAppState } = require('../steering')
 const { hookOf } = require('./hook')
 const { attachTensorflowModel, loadTensorflowModel } = require('./model')
@@ -17,6 +17,7 @@ module.exports = {
   followAppState,
   loadTensorflowModel,
   memory,
+  metrics,
   setBudget,
   setIdleTrim,
   setSourceResolver,
