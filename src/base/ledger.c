@@ -75,10 +75,18 @@ void tn__ledger_claim(tn_ledger *ledger, tn_part part, int64_t bytes) {
   record(ledger, part, bytes);
 }
 
-void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes) {
+int64_t tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes) {
+  if (ledger->estimated[part] == (int64_t)bytes) {
+    return 0;
+  }
   int64_t change = (int64_t)bytes - atomic_exchange(&ledger->estimated[part], (int64_t)bytes);
   process.estimated[part] += change;
   tn__ledger_add(ledger, part, change);
+  return change;
+}
+
+uint64_t tn__ledger_in_heap(const tn_ledger *ledger) {
+  return at_least_zero(ledger->estimated[TN_WEIGHTS] + ledger->estimated[TN_SCRATCH]);
 }
 
 void tn__ledger_believe(tn_ledger *ledger, tn_part part, uint64_t bytes) {

@@ -42,8 +42,10 @@ uint64_t tn__ledger_now(const tn_ledger *ledger, tn_part part);
 
 tn_ledger *tn__ledger_new(uint64_t cap);
 size_t tn__ledger_count(void);
-/* The part of a figure that is in the C heap, where not every byte that is taken is resident. */
-void tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes);
+/* Sets the part of a figure that is in the C heap, where not every byte that is taken is resident.
+ * Returns the change. */
+int64_t tn__ledger_estimate(tn_ledger *ledger, tn_part part, uint64_t bytes);
+uint64_t tn__ledger_in_heap(const tn_ledger *ledger);
 uint64_t tn__ledger_believed(const tn_ledger *ledger, tn_part part);
 /* What runs took from the C heap and freed again, which may stay resident until the next trim. It
  * takes room in the budget, but is in no figure. */

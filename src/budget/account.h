@@ -12,7 +12,6 @@ typedef struct {
   tn_tally tally;   /* zero if the engine's allocations cannot be seen */
   uint64_t weights; /* what is in the heap beyond this is scratch */
   uint64_t assumed; /* the weights, if they are neither counted nor believed */
-  _Atomic uint64_t booked;
 } tn_account;
 
 typedef struct {
@@ -30,6 +29,6 @@ tn_heap_change tn__account_settle_load(tn_account *account, tn_ledger *ledger, u
 tn_heap_change tn__account_settle(tn_account *account, tn_ledger *ledger);
 /* After the engine's `destroy`. Returns the most that it had in the heap since the last settling.
  */
-uint64_t tn__account_close(tn_account *account);
+uint64_t tn__account_close(tn_account *account, const tn_ledger *ledger);
 
 #endif

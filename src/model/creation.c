@@ -171,11 +171,12 @@ static void settle(tn_tenant *tenant, const creation *making) {
                                                 copies ? tn__recipe_file_bytes(&tenant->recipe) : 0,
                                                 description->basis == TN_BASIS_COUNTED);
   tn__return_pages(making->freed + heap.passing);
-  uint64_t outside_heap = tn__ledger_footprint(tenant->ledger) - instance->account.booked;
+  uint64_t in_heap = tn__ledger_in_heap(tenant->ledger);
+  uint64_t outside_heap = tn__ledger_footprint(tenant->ledger) - in_heap;
   uint64_t asked = tn__ledger_take_most_asked(tenant->ledger);
   /* What came and went in the heap left holes meanwhile, of about half as much again. */
-  uint64_t peak = (asked > outside_heap ? asked : outside_heap) + instance->account.booked +
-                  heap.passing + heap.passing / 2 + dropped;
+  uint64_t peak = (asked > outside_heap ? asked : outside_heap) + in_heap + heap.passing +
+                  heap.passing / 2 + dropped;
   tn__needs_note_load(&tenant->needs, tn__ledger_now(tenant->ledger, TN_WEIGHTS), peak,
                       description->basis == TN_BASIS_COUNTED);
 }

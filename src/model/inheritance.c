@@ -17,7 +17,7 @@ void tn__instance_after_fork(tn_tenant *tenant) {
   instance->inherited =
       open && tn__instance_takes_room(instance) && instance->basis != TN_BASIS_MEASURED;
   if (!instance->inherited) {
-    tn__account_close(&instance->account);
+    tn__account_close(&instance->account, tenant->ledger);
     instance->source = (tn_source){.recipe = &tenant->recipe};
     tn__ledger_write_off(tenant->ledger, open ? tn__recipe_bytes(&tenant->recipe) : 0);
   }

@@ -107,7 +107,7 @@ uint64_t tn__instance_unbuild(tn_tenant *tenant) {
   instance->object = NULL;
   tn__own_thread_end(instance->thread);
   instance->thread = NULL;
-  uint64_t in_heap = tn__account_close(&instance->account);
+  uint64_t in_heap = tn__account_close(&instance->account, tenant->ledger);
   return freed > in_heap ? freed : in_heap;
 }
 
@@ -223,7 +223,7 @@ void tn__instance_trim(tn_tenant *tenant, const char *cause) {
 void tn__instance_suspend(tn_tenant *tenant, const char *cause) {
   if (tn__instance_takes_room(&tenant->instance)) {
     uint64_t before = tn__ledger_footprint(tenant->ledger);
-    uint64_t in_heap = tenant->instance.account.booked + tn__ledger_loose(tenant->ledger);
+    uint64_t in_heap = tn__ledger_in_heap(tenant->ledger) + tn__ledger_loose(tenant->ledger);
     return_pages(tenant, tn__instance_destroy(tenant), in_heap);
     tn__instance_announce(tenant, TN_EVENT_SUSPENDED, cause, before);
   }

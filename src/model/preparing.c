@@ -200,7 +200,7 @@ static void *work(void *unused) {
     outcome result;
     perform_unasked_and_unlock(next, &result);
     tn__booking_end(&booking);
-    tn__booking_make(&booking, lacked, NULL);
+    tn__booking_make(&booking, lacked, &(tn_stop){0}, NULL);
     for (job *twin; next && (twin = take_twin(next));) {
       finish(twin, &result);
     }
@@ -310,17 +310,24 @@ static void postpone_twins(const job *asked) {
   tn__unlock(&lock);
 }
 
+/* The turn is kept, so that a dispose ends the wait. */
+static tn_status book_room(tn_tenant *tenant, tn_turn *turn, tn_booking *booking, uint64_t bytes,
+                           tn_error *error) {
+  TN_TRY(tn__gate_step_aside(&tenant->gate, turn, error));
+  return tn__booking_make(booking, bytes, &turn->stop, error);
+}
+
 tn_status tn__prepare_now(tn_tenant *tenant, tn_error *error) {
   tn_turn turn = {0};
   TN_TRY(tn__gate_enter(&tenant->gate, &turn, true, error));
   bool could_be = tenant->preparing.could_be;
   job *asked = could_be ? new_job(tenant, true) : NULL;
+  tn_booking booking = {0};
+  tn_status status = asked ? book_room(tenant, &turn, &booking, asked->room, error) : TN_OK;
   tn__gate_leave(&tenant->gate, &turn);
   if (!asked) {
     return could_be ? tn__no_memory(error) : why_not(tenant, error);
   }
-  tn_booking booking = {0};
-  tn_status status = tn__booking_make(&booking, asked->room, error);
   if (status != TN_OK) {
     free_job(asked);
     return status;

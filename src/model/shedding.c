@@ -104,7 +104,8 @@ uint64_t tn__unsheddable_bytes(const tn_ledger *spared) {
     if (tn__tenant_is_live(tenant) && tenant->ledger != spared &&
         !(tenant->instance.loaded && tn__may_suspend_unasked(tenant)) &&
         !tenant->instance.leaving) {
-      bytes += tn__ledger_footprint(tenant->ledger);
+      bytes += has_to_give(tenant, false) ? tn__ledger_now(tenant->ledger, TN_WEIGHTS)
+                                          : tn__ledger_footprint(tenant->ledger);
     }
   }
   return bytes;

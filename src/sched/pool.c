@@ -2,12 +2,15 @@
 
 #include "sched/alarm.h"
 
-enum { MAX_THREADS = 256, SPIN_NANOSECONDS = 80000, MOST_MISSES = 8 };
+/* The express lane has threads of its own: were the others all waiting for room, no timeout would
+ * be delivered and nothing trimmed. */
+enum { LANE_THREADS = 256, EXPRESS_THREADS = 64, SPIN_NANOSECONDS = 80000, MOST_MISSES = 8 };
 
 static tn_mutex lock = TN_MUTEX_INIT;
-static tn_lane express = {.width = MAX_THREADS / 4};
+static tn_lane express = {.width = EXPRESS_THREADS};
 static tn_list ready_lanes;
 static uint32_t threads;
+static uint32_t running_in_lanes;
 static uint32_t free_threads; /* those that will look at the ready lanes before they sleep or end */
 static _Atomic uint32_t calls;
 static bool spinning;   /* a free thread is watching `calls`, and needs no waking */
@@ -42,12 +45,18 @@ static void take_out(tn_task *task) {
   task->lane = NULL;
 }
 
+/* The express lane is first whenever it is ready. */
+static bool has_work(void) {
+  tn__assert_locked(&lock);
+  return express.ready || (ready_lanes.first && running_in_lanes < LANE_THREADS);
+}
+
 static void *serve(void *unused);
 
 /* One thread is enough: as it takes a task, it calls the next. */
 static void call_thread(void) {
   tn__assert_locked(&lock);
-  if (!ready_lanes.first) {
+  if (!has_work()) {
     return;
   }
   if (free_threads > 0) {
@@ -55,7 +64,7 @@ static void call_thread(void) {
     if (!spinning) {
       tn__wake_one(&calls);
     }
-  } else if (threads < MAX_THREADS && tn__thread_start(NULL, serve, NULL)) {
+  } else if (tn__thread_start(NULL, serve, NULL)) {
     threads++;
     free_threads++;
   }
@@ -65,17 +74,19 @@ static void serve_one(void) {
   tn__assert_locked(&lock);
   tn_lane *lane = TN_CONTAINER(ready_lanes.first, tn_lane, link);
   tn_task *task = TN_CONTAINER(lane->waiting.first, tn_task, link);
+  in_lane = lane != &express;
+  running_in_lanes += in_lane;
   lane->running++;
   take_out(task);
   free_threads--;
   call_thread();
   tn__unlock(&lock);
 
-  in_lane = lane != &express;
   task->work(task);
-  in_lane = false;
 
   tn__lock(&lock);
+  running_in_lanes -= in_lane;
+  in_lane = false;
   lane->running--;
   update_readiness(lane);
   free_threads++;
@@ -89,7 +100,7 @@ static void serve_one(void) {
  * and wake. Where that fails, as on one core, it is tried ever more seldom. */
 static void spin(void) {
   tn__assert_locked(&lock);
-  if (spinning || ready_lanes.first) {
+  if (spinning || has_work()) {
     return;
   }
   if (rest > 0) {
@@ -113,8 +124,8 @@ static void spin(void) {
 static void *serve(void *unused) {
   on_pool_thread = true;
   tn__lock(&lock);
-  for (uint64_t until = tn__after_ms(TN_LINGER_MS); ready_lanes.first || tn__now() < until;) {
-    if (ready_lanes.first) {
+  for (uint64_t until = tn__after_ms(TN_LINGER_MS); has_work() || tn__now() < until;) {
+    if (has_work()) {
       serve_one();
       spin();
       until = tn__after_ms(TN_LINGER_MS);
@@ -187,7 +198,7 @@ void tn__pool_after_fork(void) {
   tn__mutex_init(&lock);
   express = (tn_lane){.width = express.width};
   ready_lanes = (tn_list){0};
-  threads = free_threads = 0;
+  threads = free_threads = running_in_lanes = 0;
   spinning = false;
   unfinished = 0;
 }

@@ -1,6 +1,7 @@
 /* When a model gets an entry, and how it comes to use it. */
 #include <sys/vfs.h>
 
+#include "budget/booking.h"
 #include "cache/helpers.h"
 #include "source/hash.h"
 #include "support/workload.h"
@@ -63,6 +64,24 @@ TEST(a_model_whose_file_is_replaced_before_it_is_prepared_says_so) {
   assert_ok(try_batch(model, 1));
   eventually(strstr(why_unprepared(model).text, "changed before it was prepared"));
   assert_ok(try_batch(model, 2));
+}
+
+static void note_status(void *status, const tn_result *result) {
+  *(_Atomic tn_status *)status = result->status;
+}
+
+TEST(a_dispose_ends_a_prepares_wait_for_room) {
+  static _Atomic tn_status status;
+  tn_model model = load_cached(made("batch").text);
+  tn_booking all_of_it = {0};
+  assert_ok(tn_set_budget(64 << 20, 0, &last_error));
+  assert_ok(tn__booking_make(&all_of_it, 64 << 20, &(tn_stop){0}, &last_error));
+  assert_ok(tn_model_submit_action(model, TN_ACTION_PREPARE, 0, note_status, &status, &last_error));
+  eventually(tn__room_waiting() > 0);
+  tn_model_dispose(model, 0);
+  eventually(status == TN_DISPOSED);
+  tn__booking_end(&all_of_it);
+  assert_ok(tn_set_budget(0, 0, &last_error));
 }
 
 TEST(a_model_that_never_runs_is_prepared_too_and_so_are_its_twins) {
@@ -281,6 +300,7 @@ int main(int argc, char **argv) {
       cache_test(by_default_a_model_moves_to_its_entry_and_later_loads_read_little),
       cache_test(a_refusal_is_remembered_and_told),
       cache_test(a_model_whose_file_is_replaced_before_it_is_prepared_says_so),
+      cache_test(a_dispose_ends_a_prepares_wait_for_room),
       cache_test(a_model_that_never_runs_is_prepared_too_and_so_are_its_twins),
       cache_test(an_isolated_model_moves_too_and_shares_the_entry),
       cache_test(a_child_that_was_forked_before_the_entry_existed_moves_to_it),

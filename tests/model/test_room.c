@@ -2,6 +2,7 @@
 #include "budget/room.h"
 #include "fake/child.h"
 #include "fake/fake.h"
+#include "model/shedding.h"
 
 enum { MEBI = 1 << 20, THREADS = 8 };
 
@@ -129,6 +130,29 @@ TEST(a_wait_ends_with_its_timeout_its_token_or_its_model) {
   tn_token_release(token);
 }
 
+TEST(a_timeout_is_delivered_while_more_runs_wait_than_there_are_threads) {
+  enum { WAITING = 260 };
+  static outcome outcomes[WAITING];
+  tn_model models[WAITING + 1];
+  outcome late = {0};
+  for (int i = 0; i <= WAITING; i++) {
+    models[i] = load_known("heavy", run_once);
+  }
+  hold_the_room();
+  for (int i = 0; i < WAITING; i++) {
+    assert_ok(submit_fake(models[i], (tn_token){0}, 0, &outcomes[i]));
+  }
+  wait_until(tn__room_waiting() == 256);
+  assert_ok(submit_fake(models[WAITING], (tn_token){0}, 30, &late));
+  wait_until(late.calls);
+  assert_int_equal(late.status, TN_TIMED_OUT);
+  let_go();
+  for (int i = 0; i < WAITING; i++) {
+    wait_until(outcomes[i].calls);
+    assert_int_equal(outcomes[i].status, TN_OK);
+  }
+}
+
 static tn_status resume_it(tn_model model) { return tn_model_resume(model, 0, E); }
 
 static tn_status load_another(tn_model unused) {
@@ -211,6 +235,17 @@ TEST(only_what_could_not_fit_alone_is_refused) {
   assert_fails(run_sized(model, 9), TN_OVER_BUDGET, "13.0 MiB, of a budget of 12.5 MiB");
   assert_ok(run_sized(model, 8));
   tn_value_release(ballast);
+}
+
+/* As when a pinned model's own run is about to step aside. */
+TEST(scratch_that_a_trim_would_free_is_no_reason_to_refuse) {
+  tn_model model = load_fake("heavy");
+  tn_model pinned = load_fake("heavy stateful");
+  assert_ok(run_six(pinned));
+  assert_at_most(tn__unsheddable_bytes(NULL), 4.1 * MEBI);
+  set_budget(12);
+  assert_ok(run_sized(model, 4));
+  assert_fails(run_sized(model, 5), TN_OVER_BUDGET, "hold 4.0 MiB");
 }
 
 TEST(a_stateful_models_runs_keep_their_order_through_a_wait) {
@@ -340,6 +375,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       room_test(runs_are_let_in_first_come_first_served),
       room_test(a_wait_ends_with_its_timeout_its_token_or_its_model),
+      room_test(a_timeout_is_delivered_while_more_runs_wait_than_there_are_threads),
       room_test(loads_and_resumes_wait_too),
       room_test(a_run_waits_for_a_model_that_is_being_suspended),
       room_test(a_run_waits_for_a_model_that_is_being_disposed),
@@ -347,6 +383,7 @@ int main(void) {
       room_test(a_model_whose_run_waits_is_shed_for_one_ahead_of_it),
       room_test(runs_that_outgrow_their_room_together_start_again_alone),
       room_test(only_what_could_not_fit_alone_is_refused),
+      room_test(scratch_that_a_trim_would_free_is_no_reason_to_refuse),
       room_test(a_stateful_models_runs_keep_their_order_through_a_wait),
       room_test(the_records_of_many_models_take_room_but_refuse_nothing),
       room_test(lifting_the_budget_ends_every_wait),

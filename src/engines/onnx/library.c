@@ -73,6 +73,8 @@ void tn__ort_log(void *context, unsigned severity, const char *category, const c
   tn_log_level level = severity < TN_LOG_ERROR ? (tn_log_level)severity : TN_LOG_ERROR;
   /* What a listener allocates is not the model's. */
   tn_ort_scope *outer = tn__ort_enter(NULL);
+  /* The engine takes our refusal for its own failure. The run says why, unless it starts again. */
+  level = outer && outer->refusal == TN_OVER_BUDGET ? TN_LOG_VERBOSE : level;
   if (id && *id) {
     tn__log(level, "[%s] %s", id, message);
   } else {

@@ -30,7 +30,9 @@ static void a_run_over_the_cap_leaves_the_model_usable(void **state) {
     tn_value y;
     assert_ok(try_load(options, &model));
     for (int round = 0; round < 3; round++) {
+      take_logs();
       assert_fails(try_run(model, int64_of(CAP / 4 + 1), &y), TN_OVER_BUDGET, "cap");
+      assert_true(*take_logs() < '2'); /* no warning or error of the engine's about our refusal */
       assert_at_most(memory_of(model).scratch.now, 1 << 20);
       check_floats(run_one(model, int64_of(CAP / 16)), 1);
     }
