@@ -4,11 +4,12 @@
 // tensors and `env` are that copy's own, and whatever is not sent here still reaches the real package.
 
 const { TenureError, hasCode } = require('../errors')
+const { nextTurn } = require('../host')
 const { startEngine } = require('../library')
 const { load } = require('../model')
 const { Handler } = require('./handler')
 const { showLogs } = require('./logs')
-const { beyondTenure, toLoadOptions } = require('./settings')
+const { LEVELS, beyondTenure, toLoadOptions } = require('./settings')
 
 /** @import { Model } from '../../types' */
 /** @typedef {typeof import('onnxruntime-common')} Package */
@@ -87,7 +88,12 @@ function createThrough(ort, file) {
       throw new TenureError('TN_UNSUPPORTED', message)
     }
     if (!option && engineLibrary === undefined) engineLibrary = chooseEngine(file)
-    if (option || engineLibrary === null) return create(...args)
+    if (option || engineLibrary === null) {
+      // The two packages share one engine, whose log is tenure's if tenure started it.
+      const { logSeverityLevel: level } = options
+      showLogs(Number.isInteger(level) ? level : LEVELS.indexOf(ort.env.logLevel ?? 'warning'))
+      return create(...args).finally(nextTurn) // in which its log arrives, before any exit
+    }
 
     /** @type {Model | undefined} */
     let model

@@ -156,6 +156,23 @@ test('the log is shown only where a level is asked for', SLOW, async (t) => {
   await assert.rejects(printed(cwd, ['app.mjs', '{ "logSeverityLevel": 2 }']), /Initializer gain/)
 })
 
+test('a session that is left to the real package keeps its log', SLOW, async (t) => {
+  const cwd = makeApp(t, {
+    ...PACKAGES,
+    // The first session makes the engine's log tenure's, for both packages.
+    'app.mjs': `import { InferenceSession } from 'onnxruntime-node'
+      await InferenceSession.create('model.onnx')
+      const options = { externalData: [{ path: 'unused', data: new Uint8Array(1) }] }
+      const { model } = await InferenceSession.create(${JSON.stringify(made('override.onnx'))}, options)
+      console.log(model)`,
+  })
+  for (const flags of [[], REGISTER]) {
+    const { stdout, stderr } = await execute(process.execPath, [...flags, 'app.mjs'], { cwd })
+    assert.equal(stdout, 'undefined\n')
+    assert.equal(stderr.match(/Initializer gain/g)?.length, 1)
+  }
+})
+
 test('the environment steers the sessions', SLOW, async (t) => {
   const app = makeApp(t, {
     ...PACKAGES,
