@@ -1,7 +1,9 @@
 """python -m tenure.onnxruntime (SCRIPT | -m MODULE | -c CODE) [ARGUMENT...]"""
 
+import builtins
 import os
 import sys
+from importlib.machinery import BuiltinImporter, SourceFileLoader
 from importlib.util import find_spec
 from types import CodeType, ModuleType
 from typing import Any
@@ -19,7 +21,7 @@ def _run(code: CodeType, arguments: list[str], **names: object) -> None:
     # Not by runpy, which takes `__main__` back while the program's threads may still pickle by it.
     sys.argv[:] = arguments
     program = sys.modules["__main__"] = ModuleType("__main__")
-    vars(program).update(names)
+    vars(program).update(names, __builtins__=builtins, __annotations__={})
     exec(code, vars(program))
 
 
@@ -30,6 +32,7 @@ def _run_module(name: str, arguments: list[str]) -> None:
     if not spec:
         sys.exit(f"tenure.onnxruntime: there is no module {name!r} that can be run")
     names = {"__spec__": spec, "__package__": spec.parent, "__file__": spec.origin}
+    names |= {"__loader__": spec.loader, "__cached__": spec.cached}
     _run(spec.loader.get_code(spec.name), [spec.origin, *arguments], **names)
 
 
@@ -41,7 +44,7 @@ def main() -> None:
         case ["-c", code, *arguments]:
             _search_first("")
             install()
-            _run(compile(code, "<string>", "exec"), ["-c", *arguments])
+            _run(compile(code, "<string>", "exec"), ["-c", *arguments], __loader__=BuiltinImporter)
         case [script, *arguments] if not script.startswith("-"):
             if not os.path.isfile(script):
                 sys.exit(f"tenure.onnxruntime: there is no script {script!r}")
@@ -50,7 +53,9 @@ def main() -> None:
             path = os.path.abspath(script)
             with open(path, "rb") as file:
                 source = file.read()
-            _run(compile(source, path, "exec"), [script, *arguments], __file__=path)
+            names = {"__file__": path, "__cached__": None}
+            loader = SourceFileLoader("__main__", path)
+            _run(compile(source, path, "exec"), [script, *arguments], __loader__=loader, **names)
         case _:
             sys.exit(f"usage: {__doc__}")
 

@@ -52,12 +52,12 @@ class IOBinding(metaclass=_EitherPackages):
     def __new__(cls, session: Any) -> Any:
         if _real.is_instance(session, "InferenceSession"):
             return ForwardedBinding(session.io_binding())
-        if not isinstance(session._runner, LocalSession):
-            return ForwardedBinding(session._runner.io_binding())
+        if not isinstance(session._tenure_runner, LocalSession):
+            return ForwardedBinding(session._tenure_runner.io_binding())
         return super().__new__(cls)
 
     def __init__(self, session: Any) -> None:
-        self._session: LocalSession = session._runner
+        self._session: LocalSession = session._tenure_runner
         self._inputs: dict[str, Any] = {}
         self._outputs: dict[str, Any] = {}  # None until a run makes it; later runs then fill it
 
@@ -107,7 +107,16 @@ class IOBinding(metaclass=_EitherPackages):
     def get_outputs(self) -> list[OrtValue]:
         return [self._session.wrap(name, value) for name, value in self._outputs.items()]
 
-    get_outputs_as_ortvaluevector = get_outputs
+    def get_outputs_as_ortvaluevector(self) -> Any:
+        vector = _real.attribute("onnxruntime.capi._pybind_state", "OrtValueVector")()
+        for value in self.get_outputs():
+            vector.push_back(value._ortvalue)
+        return vector
+
+    @property
+    def _iobinding(self) -> IOBinding:
+        """The package's lower binding, from which optimum takes the outputs."""
+        return self
 
     def copy_outputs_to_cpu(self) -> list[Any]:
         return [as_output(copy.deepcopy(value)) for value in self._outputs.values()]

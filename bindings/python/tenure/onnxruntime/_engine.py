@@ -17,6 +17,11 @@ CPU = "CPUExecutionProvider"
 ON_THE_CPU = ("AzureExecutionProvider", CPU)
 # The providers whose names are not just capitalised.
 _SPELLINGS = "ACL CANN CoreML CUDA MIGraphX NvTensorRTRTX OpenVINO QNN ROCM VitisAI VSINPU WebGpu"
+# A model in opset 13: (float x) => (float y) { y = Identity(x) }
+_IDENTITY = bytes.fromhex(
+    "08073a2f0a100a017812017922084964656e746974791201675a0b0a01781206"
+    "0a0408011200620b0a017912060a040801120042040a00100d"
+)
 
 seeded = False  # only the real package's sessions can take the seed
 
@@ -61,6 +66,19 @@ def real_providers() -> list[str]:
 
 def real_is_accelerated() -> bool:
     return not set(real_providers()) <= set(ON_THE_CPU)
+
+
+def real_chooses_the_cpu() -> bool:
+    """For a session that names no provider. Its manual says that it then uses all that it has, and
+    builds do otherwise, so a session of one operator is made to see."""
+    if not real_is_accelerated():
+        return True
+    real = _real.package("this")
+    try:
+        chosen = real.InferenceSession(_IDENTITY, real.SessionOptions(), None, None).get_providers()
+    except Exception:  # it says so again, for the caller's own session
+        return False
+    return set(chosen) <= set(ON_THE_CPU)
 
 
 def own_providers() -> list[str]:

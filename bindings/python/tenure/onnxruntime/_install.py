@@ -27,6 +27,15 @@ _NATIVE = ("onnxruntime.capi._pybind_state", "onnxruntime.capi.onnxruntime_pybin
 _WRAPPERS = {"InferenceSession", "IOBinding", "OrtValue"}
 
 
+def _missing_attribute(module: ModuleType, name: str) -> Any:
+    if name == "__all__":  # not made beforehand, since it takes the real package
+        own = (key for key in vars(module) if key[0] != "_")
+        return sorted({*own, *_real.public_names(module.__name__)})
+    if name == "__version__" and module.__name__ == _TOP:
+        return get_version_string()
+    return _real.attribute(module.__name__, name)
+
+
 class _Finder(MetaPathFinder, Loader):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -47,15 +56,15 @@ class _Finder(MetaPathFinder, Loader):
         names = vars(module)
         names.setdefault("__file__", ours.__file__)
         if name == _TOP:
-            names.update(public, __getattr__=ours.__getattr__)
+            names.update(public)
             for inner in (_SESSIONS, *_NATIVE):
                 import_module(inner)
         elif name == _SESSIONS:
             names.update({key: public[key] for key in _WRAPPERS}, Session=ours.InferenceSession)
         elif name in _NATIVE:
             names.update({key: public[key] for key in public.keys() - _WRAPPERS}, **_errors.CLASSES)
-        if name in (_SESSIONS, *_NATIVE):
-            names["__getattr__"] = partial(_real.attribute, name)
+        if name != _CAPI:
+            names["__getattr__"] = partial(_missing_attribute, module)
 
     def find_distributions(self, context: Any) -> Iterator[Any]:
         """Libraries check the package's version in its metadata, which needs something there."""

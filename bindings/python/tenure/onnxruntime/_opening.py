@@ -13,8 +13,9 @@ from typing import Any
 import tenure
 
 from .. import _native
+from .._options import native_options
 from . import _engine, _real
-from ._errors import is_the_engines, translate
+from ._errors import failure, is_the_engines, translate
 from ._forwarding import Forwarded, forwarding
 from ._local import LocalSession
 from ._options import SessionOptions
@@ -78,8 +79,7 @@ def _named_providers(request: Request) -> dict[str, Any]:
 def _usable_providers(request: Request) -> dict[str, Any]:
     named = _named_providers(request)
     if named.keys() <= set(_engine.ON_THE_CPU):
-        # With none named, the choice is the real package's, and it may be a GPU.
-        if not named and _engine.real_is_accelerated():
+        if not named and not _engine.real_chooses_the_cpu():
             raise NotImplementedError("the default providers of a build that has accelerators")
         return {name: {} for name in named}
     if _engine.real_is_accelerated() or _engine.real_is_broken():
@@ -123,6 +123,22 @@ def _open_on_tenure(source: str | bytes, request: Request) -> LocalSession:
         ],
     )
     return LocalSession(model, providers, options.enable_profiling)
+
+
+def check_unchanged(model: tenure.Model) -> None:
+    """Raises unless its files are still those that it loaded. Only a load of its recipe tells."""
+    again = tenure.Model._blank()
+    try:
+        again._load(native_options(None, {}, _native.recipe(model._id)))
+    except (tenure.ModelChangedError, tenure.NotFoundError) as error:
+        message = (
+            f"This needs the real onnxruntime to load {model.path} again, but the model has been "
+            "replaced or removed. The session goes on as it was. Make a new one for this."
+        )
+        raise failure("FAIL", message) from error
+    except tenure.Error as error:
+        raise translate(error) from error
+    again.dispose()
 
 
 def _varint(stream: io.BytesIO) -> int:

@@ -173,6 +173,11 @@ class SessionOptions(_Options):
     clear_ep_context_data_read_func = _for_the_real_package("clear_ep_context_data_read_func")
     set_load_cancellation_flag = _for_the_real_package("set_load_cancellation_flag")
 
+    def _snapshot(self) -> SessionOptions:
+        new = SessionOptions()
+        new._given, new._config, new._calls = {**self._given}, {**self._config}, [*self._calls]
+        return new
+
     def _to_real(self) -> Any:
         return self._replay(_real.package("these options").SessionOptions())
 

@@ -83,12 +83,16 @@ def is_imported() -> bool:
 
 @cache
 def _package() -> Any:
+    import_module(_import_as)  # in a child this may find the file in CHILDREN, which steps in
     package = import_module(_import_as)
     # Libraries catch the drop-in's classes, whichever package runs their session.
     native = getattr(getattr(package, "capi", None), "onnxruntime_pybind11_state", None)
     for name, ours in _errors.CLASSES.items():
         if theirs := getattr(native, name, None):
             theirs.__bases__ = (ours,)
+    # Its values on a device are filled from ours.
+    if update := getattr(getattr(package, "OrtValue", None), "update_inplace", None):
+        package.OrtValue.update_inplace = forwarding(update)
     for name in list(_waiting):
         _call_if_known(package, name)
     return package
@@ -122,6 +126,19 @@ def tell(function: str, *arguments: object) -> None:
         _call_if_known(_package(), function)
 
 
+def _module(name: str) -> Any:
+    return reduce(getattr, name.split(".")[1:], package("it"))
+
+
+def public_names(module: str) -> list[str]:
+    """Those of the real module, but for the modules among them; or none if it cannot be had."""
+    try:
+        names = vars(_module(module))
+    except ImportError:
+        return []
+    return [key for key in names if key[0] != "_" and not isinstance(names[key], ModuleType)]
+
+
 def attribute(module: str, name: str) -> Any:
     """What the real module has by a name that the drop-in lacks."""
     missing = f"module {module!r} has no attribute {name!r}"
@@ -130,7 +147,7 @@ def attribute(module: str, name: str) -> Any:
     if name.startswith("_") or (where and os.path.isdir(os.path.join(where, name))):
         raise AttributeError(missing)
     try:
-        found = reduce(getattr, [*module.split(".")[1:], name], package("it"))
+        found = getattr(_module(module), name)
     except ImportError as error:
         raise AttributeError(f"{missing}: {error}") from error
     except AttributeError:

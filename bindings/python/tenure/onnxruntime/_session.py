@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, cast
 
 import tenure
@@ -13,7 +12,7 @@ from . import _real
 from ._binding import IOBinding
 from ._forwarding import ForwardedBinding
 from ._local import Callback, Feed, LocalSession, Names
-from ._opening import Request, bytes_of, open_on_real, open_session
+from ._opening import Request, bytes_of, check_unchanged, open_on_real, open_session
 from ._options import RunOptions, SessionOptions
 from ._types import ModelMetadata, NodeArg
 from ._values import OrtValue
@@ -29,19 +28,25 @@ _PRIVATE = {
     "_inputs_meta": "get_inputs",
     "_outputs_meta": "get_outputs",
     "_model_meta": "get_modelmeta",
-    "_model_bytes": "_bytes",
+    "_model_bytes": "_tenure_bytes",
 }
+
+
+def _as_of_now(options: object) -> object:
+    return options._snapshot() if isinstance(options, SessionOptions) else options
 
 
 def _on_the_real_package(method: str) -> Callable[..., Any]:
     def call(self: InferenceSession, *arguments: Any, **keywords: Any) -> Any:
-        return getattr(self._leave_tenure(method), method)(*arguments, **keywords)
+        return getattr(self._tenure_leave(method), method)(*arguments, **keywords)
 
     return call
 
 
 class InferenceSession:
     """Its model is freed when the last reference to it goes."""
+
+    # Private names start with `_tenure`, since libraries' subclasses have names of their own.
 
     def __init__(
         self,
@@ -56,72 +61,76 @@ class InferenceSession:
         source = path_or_bytes if isinstance(path_or_bytes, bytes) else os.fsdecode(path_or_bytes)
         options = SessionOptions() if sess_options is None else sess_options
         self._model_path = None if isinstance(source, bytes) else source
-        self._opened_with = Request(options, providers, provider_options, kwargs)
-        self._runner: Any = open_session(source, self._opened_with)
+        self._tenure_options = options  # as the caller may go on changing them
+        self._tenure_request = Request(_as_of_now(options), providers, provider_options, kwargs)
+        self._tenure_runner: Any = open_session(source, self._tenure_request)
 
     @property
     def tenure_model(self) -> tenure.Model | None:
         """For `memory`, `trim`, `suspend` and the rest. None if the real package runs it."""
-        return self._runner.model if isinstance(self._runner, LocalSession) else None
+        return self._tenure_runner.model if isinstance(self._tenure_runner, LocalSession) else None
 
     # ---- What it takes and gives ----
 
     def get_inputs(self) -> list[NodeArg]:
-        return cast(list[NodeArg], self._runner.get_inputs())
+        return cast(list[NodeArg], self._tenure_runner.get_inputs())
 
     def get_outputs(self) -> list[NodeArg]:
-        return cast(list[NodeArg], self._runner.get_outputs())
+        return cast(list[NodeArg], self._tenure_runner.get_outputs())
 
     def get_overridable_initializers(self) -> list[NodeArg]:
-        return cast(list[NodeArg], self._runner.get_overridable_initializers())
+        return cast(list[NodeArg], self._tenure_runner.get_overridable_initializers())
 
     def get_modelmeta(self) -> ModelMetadata:
-        return cast(ModelMetadata, self._runner.get_modelmeta())
+        return cast(ModelMetadata, self._tenure_runner.get_modelmeta())
 
     def get_session_options(self) -> SessionOptions:
-        return cast(SessionOptions, self._opened_with.options)
+        options = self._tenure_request.options
+        if isinstance(options, SessionOptions):
+            return options
+        return cast(SessionOptions, self._tenure_runner.get_session_options())
 
     def get_profiling_start_time_ns(self) -> int:
-        return cast(int, self._runner.get_profiling_start_time_ns())
+        return cast(int, self._tenure_runner.get_profiling_start_time_ns())
 
     def end_profiling(self) -> str:
-        return cast(str, self._runner.end_profiling())
+        return cast(str, self._tenure_runner.end_profiling())
 
     # ---- Providers ----
 
     def get_providers(self) -> list[str]:
-        return cast(list[str], self._runner.get_providers())
+        return cast(list[str], self._tenure_runner.get_providers())
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        return cast(dict[str, dict[str, str]], self._runner.get_provider_options())
+        return cast(dict[str, dict[str, str]], self._tenure_runner.get_provider_options())
 
     def set_providers(
         self, providers: Providers = None, provider_options: ProviderOptions = None
     ) -> None:
         if self.tenure_model:
-            request = replace(
-                self._opened_with, providers=providers, provider_options=provider_options
-            )
-            self._runner, self._opened_with = open_session(self._source(), request), request
+            options = _as_of_now(self._tenure_options)
+            request = Request(options, providers, provider_options, self._tenure_request.keywords)
+            self._tenure_runner = open_session(self._tenure_source(), request)
+            self._tenure_request = request
         else:
-            self._runner.set_providers(providers, provider_options)
+            self._tenure_runner.set_providers(providers, provider_options)
 
     def enable_fallback(self) -> None:
-        self._opened_with.keywords["enable_fallback"] = True
+        self._tenure_request.keywords["enable_fallback"] = True
         if not self.tenure_model:
-            self._runner.enable_fallback()
+            self._tenure_runner.enable_fallback()
 
     def disable_fallback(self) -> None:
-        self._opened_with.keywords["enable_fallback"] = False
+        self._tenure_request.keywords["enable_fallback"] = False
         if not self.tenure_model:
-            self._runner.disable_fallback()
+            self._tenure_runner.disable_fallback()
 
     # ---- Running ----
 
     def run(
         self, output_names: Names, input_feed: Feed, run_options: RunOptions | None = None
     ) -> list[Any]:
-        runner = self._runner if run_options is None else self._runner_for(run_options)
+        runner = self._tenure_runner if run_options is None else self._tenure_for(run_options)
         outputs: list[Any] = runner.run(output_names, input_feed, run_options)
         return outputs
 
@@ -139,7 +148,7 @@ class InferenceSession:
         def done(outputs: list[Any], _: object, error: str) -> None:
             callback(outputs, user_data, error)
 
-        self._runner_for(run_options).run_async(output_names, input_feed, done, None, run_options)
+        self._tenure_for(run_options).run_async(output_names, input_feed, done, None, run_options)
 
     def run_with_ort_values(
         self,
@@ -147,7 +156,7 @@ class InferenceSession:
         input_dict_ort_values: Feed,
         run_options: RunOptions | None = None,
     ) -> list[OrtValue]:
-        run = self._runner_for(run_options).run_with_ort_values
+        run = self._tenure_for(run_options).run_with_ort_values
         return cast(list[OrtValue], run(output_names, input_dict_ort_values, run_options))
 
     def io_binding(self) -> IOBinding:
@@ -156,7 +165,7 @@ class InferenceSession:
     def run_with_iobinding(
         self, iobinding: IOBinding, run_options: RunOptions | None = None
     ) -> None:
-        runner = self._runner_for(run_options)
+        runner = self._tenure_for(run_options)
         if isinstance(iobinding, ForwardedBinding):
             runner.run_with_iobinding(iobinding, run_options)
         elif iobinding._session is runner:
@@ -164,11 +173,16 @@ class InferenceSession:
         else:
             raise RuntimeError("The binding is of another session, or this one has been reopened")
 
+    def create_ortvalue_from_shape_and_type(
+        self, shape: Sequence[int], element_type: Any, device_type: str, *more: Any, **keywords: Any
+    ) -> Any:
+        if self.tenure_model and device_type == "cpu":
+            return OrtValue.ortvalue_from_shape_and_type(shape, element_type)
+        make = self._tenure_leave("values on a device").create_ortvalue_from_shape_and_type
+        return make(shape, element_type, device_type, *more, **keywords)
+
     # ---- What only the real package does ----
 
-    create_ortvalue_from_shape_and_type = _on_the_real_package(
-        "create_ortvalue_from_shape_and_type"
-    )
     get_input_epdevices = _on_the_real_package("get_input_epdevices")
     get_input_memory_infos = _on_the_real_package("get_input_memory_infos")
     get_output_memory_infos = _on_the_real_package("get_output_memory_infos")
@@ -179,33 +193,41 @@ class InferenceSession:
     set_ep_dynamic_options = _on_the_real_package("set_ep_dynamic_options")
     set_tuning_results = _on_the_real_package("set_tuning_results")
 
-    def _runner_for(self, options: object) -> Any:
+    def _tenure_for(self, options: object) -> Any:
         if isinstance(options, RunOptions):
-            return self._leave_tenure("adapters") if options._has_adapters() else self._runner
+            adapted = options._has_adapters()
+            return self._tenure_leave("adapters") if adapted else self._tenure_runner
         if options is None:
-            return self._runner
+            return self._tenure_runner
         if _real.is_instance(options, "RunOptions"):
-            return self._leave_tenure("its own RunOptions")
+            return self._tenure_leave("its own RunOptions")
         raise TypeError(f"run_options must be a RunOptions, not {options!r}")
 
-    def _leave_tenure(self, reason: str) -> Any:
-        if self.tenure_model:
-            self._runner = open_on_real(self._source(), self._opened_with, reason)
-        return self._runner
+    def _tenure_leave(self, reason: str) -> Any:
+        if model := self.tenure_model:
+            try:
+                runner = open_on_real(self._tenure_source(), self._tenure_request, reason)
+            finally:
+                # Afterwards, so that a file which is replaced meanwhile is caught too.
+                if model.path:
+                    check_unchanged(model)
+            self._tenure_runner = runner
+        return self._tenure_runner
 
-    def _source(self) -> str | bytes:
-        model = self._runner.model
+    def _tenure_source(self) -> str | bytes:
+        model = self._tenure_runner.model
         return model.path or bytes_of(model)
 
-    def _bytes(self) -> bytes | None:
+    def _tenure_bytes(self) -> bytes | None:
         if self._model_path is not None:
             return None
-        return bytes_of(self.tenure_model) if self.tenure_model else self._runner._model_bytes
+        model = self.tenure_model
+        return bytes_of(model) if model else self._tenure_runner._model_bytes
 
     def __getattr__(self, name: str) -> Any:
-        runner = vars(self).get("_runner")
+        runner = vars(self).get("_tenure_runner")
         if runner and name in _PRIVATE:
-            return getattr(self, _PRIVATE[name])()
+            return getattr(InferenceSession, _PRIVATE[name])(self)  # a subclass's may read this
         if runner and not isinstance(runner, LocalSession) and not name.startswith("__"):
             return getattr(runner, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")

@@ -58,7 +58,7 @@ class NodeArg:
         return f"NodeArg(name='{self.name}', type='{self.type}', shape={self.shape})"
 
 
-@dataclass
+@dataclass(eq=False)
 class ModelMetadata:
     producer_name: str
     graph_name: str

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ import numpy as np
 import tenure
 
 from .._arrays import numpy_dtype
-from . import _real
+from . import _dlpack, _real
 from ._types import ELEMENTS, element_name
 
 if TYPE_CHECKING:
@@ -48,9 +49,16 @@ class _EitherPackages(type):
 
 
 class OrtValue(metaclass=_EitherPackages):
-    def __init__(self, value: Any, data_type: str = "") -> None:
-        """`value` is what `run` takes or gives. All but a tensor also need `data_type`."""
-        self._value, self._type = value, data_type
+    def __new__(cls, ortvalue: Any = None, *more: Any, **keywords: Any) -> Any:
+        if type(ortvalue).__module__.endswith("pybind11_state"):  # the package's lower class
+            return _theirs()(ortvalue, *more, **keywords)
+        return super().__new__(cls)
+
+    def __init__(self, ortvalue: Any, data_type: str = "") -> None:
+        """`ortvalue` is what `run` takes or gives. All but a tensor also need `data_type`."""
+        if hasattr(ortvalue, "_to_real"):
+            ortvalue, data_type = ortvalue._value, ortvalue._type
+        self._value, self._type = ortvalue, data_type
 
     @classmethod
     def ortvalue_from_numpy(
@@ -97,7 +105,8 @@ class OrtValue(metaclass=_EitherPackages):
     @classmethod
     def from_dlpack(cls, data: Any, /) -> Any:
         if hasattr(data, "__dlpack_device__") and data.__dlpack_device__()[0] == _DLPACK_CPU:
-            return cls.ortvalue_from_numpy(np.from_dlpack(data))
+            with suppress(BufferError, RuntimeError):  # a type that NumPy lacks
+                return cls.ortvalue_from_numpy(np.from_dlpack(data))
         return _theirs().from_dlpack(data)
 
     @classmethod
@@ -114,7 +123,10 @@ class OrtValue(metaclass=_EitherPackages):
         return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)
 
     def __dlpack__(self, **options: Any) -> Any:
-        return self.numpy().__dlpack__(**options)
+        array = self.numpy()
+        if array.flags.writeable and array.dtype.name != "bfloat16":
+            return array.__dlpack__(**options)
+        return _dlpack.capsule(array.copy() if options.get("copy") else array)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_CPU, 0
@@ -164,6 +176,15 @@ class OrtValue(metaclass=_EitherPackages):
 
     def _to_real(self) -> Any:
         return self._twin
+
+    def _get_c_value(self) -> Any:
+        """The package's lower class, which its tools ask a value for. It may outlive this one."""
+        try:
+            return _theirs().from_dlpack(self)._get_c_value()
+        except (AttributeError, BufferError, RuntimeError):  # an older package, or a rare type
+            return self._twin._get_c_value()
+
+    _ortvalue = property(_get_c_value)
 
     @cached_property
     def _twin(self) -> Any:

@@ -5,6 +5,7 @@ import pickle
 import shutil
 import sys
 import textwrap
+from inspect import ismodule
 from pathlib import Path
 
 import onnxruntime as real
@@ -14,6 +15,10 @@ from support import LACKS, command, complaints, path_of, script
 
 INSTALL = "import tenure.onnxruntime; tenure.onnxruntime.install()\n"
 SITE = Path(real.__file__).parents[1]
+
+
+def public_names(module):
+    return {key for key, value in vars(module).items() if key[0] != "_" and not ismodule(value)}
 
 
 def installed(code, before="", **variables):
@@ -29,7 +34,8 @@ AS_LIBRARIES_DO = f"""
     from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, NoSuchFile
     import onnxruntime as ort, onnxruntime.capi._pybind_state as C
     from onnxruntime.capi.onnxruntime_inference_collection import InferenceSession, Session
-    from onnxruntime import *
+    from onnxruntime import ExecutionMode, OrtValue, SessionOptions, get_available_providers
+    from onnxruntime import disable_telemetry_events, preload_dlls, set_default_logger_severity
     assert importlib.util.find_spec("onnxruntime") is ort.__spec__ and ort.__file__
     assert ort.__version__ == {real.__version__!r} and C.Fail is Fail
     assert get_available_providers() == {real.get_available_providers()}
@@ -57,6 +63,8 @@ def test_libraries_get_the_drop_in_and_the_real_packages_engine():
 @pytest.mark.needs("time")
 def test_without_the_real_package():
     code = """
+    from onnxruntime import *
+    assert RunOptions
     options = SessionOptions()
     options.add_initializer("one", OrtValue.ortvalue_from_numpy(floats(1)))
     try:
@@ -109,6 +117,10 @@ def test_the_real_packages_tools_and_errors_work(tmp_path):
     assert not real_is_loaded()
     from onnxruntime.capi._pybind_state import quantize_matmul_4bits
     assert real_is_loaded()
+    from onnxruntime import *
+    assert {public_names(real)} <= globals().keys()
+    from onnxruntime.capi._pybind_state import *
+    assert OrtValueVector
     ort.set_seed(1)
     session = ort.InferenceSession(path_of("batch"))
     assert session.tenure_model is None and sys.modules["onnxruntime"] is ort
@@ -125,6 +137,7 @@ STAND_IN = """
 from onnxruntime.capi import GPU
 def get_available_providers(): return [GPU, "CPUExecutionProvider"]
 def get_device(): return "GPU"
+DEFAULTS_FROM = 0
 class SessionOptions: pass
 class RunOptions: pass
 class ExecutionMode(int): pass
@@ -135,7 +148,7 @@ class InferenceSession:
     def __init__(self, model, options, providers, provider_options):
         assert type(options) is SessionOptions
         self.asked = model, vars(options), providers, provider_options
-    def get_providers(self): return get_available_providers()
+    def get_providers(self): return get_available_providers()[DEFAULTS_FROM:]
     def run(self, names, feed, options): return [feed["x"].device, options]
 """
 
@@ -169,6 +182,8 @@ def test_a_gpu_user_stays_on_the_gpu_of_a_stand_in_package(tmp_path, imported):
     session.set_providers([GPU], [dict(device_id=1)])
     assert session.asked == (Path(path).read_bytes(), dict(), [GPU], [dict(device_id=1)])
     assert tenure.models() == []
+    sys.modules["_real_onnxruntime"].DEFAULTS_FROM = 1  # it lists a GPU, but does not choose it
+    assert ort.InferenceSession(path).tenure_model
     """
     assert ("was imported before" in script(code).stderr) == imported
 
@@ -240,7 +255,8 @@ def test_the_command_starts_a_program_as_python_does(tmp_path, how):
         import atexit, pickle, sys
         def late(): print(pickle.dumps(late))
         atexit.register(late)
-        print(__name__, __file__, __package__, sys.argv, sys.path[0])
+        print(__name__, __file__, __package__, sys.argv, sys.path[0], sorted(globals()))
+        print(type(__loader__), __loader__.name, __builtins__, __cached__)
     """)
     wanted = command(sys.executable, *how, "-x", cwd=tmp_path)
     done = launch(*how, "-x", cwd=tmp_path)
@@ -248,11 +264,12 @@ def test_the_command_starts_a_program_as_python_does(tmp_path, how):
 
 
 @pytest.mark.needs("time")
-def test_a_spawned_child_that_uses_tenure_itself_finds_the_engine():
+def test_a_spawned_child_that_uses_tenure_itself_finds_the_engine_and_the_real_package():
     installed(f"""
     import multiprocessing
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         site = pool.apply(tenure._engines.package_site, ["onnxruntime"])
+        assert pool.apply(tenure.onnxruntime.get_all_providers) == {real.get_all_providers()}
     assert os.path.samefile(site, {str(SITE)!r})
     """)
 

@@ -6,14 +6,16 @@ import ast
 import collections
 import contextlib
 import copy
+import ctypes
 import json
 import os
 import pickle
 import queue
+import shutil
 import textwrap
 import threading
-import types
 import warnings
+from inspect import ismodule
 from pathlib import Path
 
 import numpy as np
@@ -139,6 +141,17 @@ ANSWERS = [
             return super().run(None, {"x": x})
     Mine(path_of("batch")).run(x)
     """,
+    """
+    class Mine(ort.InferenceSession):
+        def __init__(self, path):
+            super().__init__(path)
+            self._runner = self._source = self._bytes = self._runner_for = self._opened_with = 1
+        def get_inputs(self):
+            return self._inputs_meta
+    s = Mine(path_of("batch"))
+    s.set_providers([CPU])
+    s.run(None, {"x": x}, run_options()), s.get_inputs(), s._model_bytes, bool(s.io_binding())
+    """,
     "s = session('add'); s._model_path, s._model_bytes, s._providers, s._inputs_meta",
     "s = session(FOLDABLE); s._model_path, s._model_bytes",
     "copy.copy(session('batch')).run(None, {'x': x})",
@@ -235,6 +248,14 @@ ANSWERS = [
     events = {event["name"] for event in json.loads(name.read_text())}
     name.name[:5], "model_run" in events, s.get_profiling_start_time_ns() > 0
     """,
+    """
+    o = options(logid="first")
+    s = session("add", o)
+    o.logid = "second"
+    at_load = s.get_session_options().logid
+    s.set_providers([CPU])
+    at_load, s.get_session_options().logid
+    """,
     "s = session('add'); s.end_profiling(), s.get_profiling_start_time_ns()",
     "o = run_options(terminate=True, logid='mine'); o.terminate = False\n"
     "session('batch').run(None, {'x': x}, o)",
@@ -254,6 +275,24 @@ ANSWERS = [
     v = ort.OrtValue.ortvalue_from_numpy_with_onnx_type(np.array([0x3FC0], np.uint16), 16)
     s = session("(bfloat16[n] x) => (float[n] y) { y = Cast<to = 1>(x) }")
     v.data_type(), v.element_type(), s.run_with_ort_values(None, {"x": v})
+    """,
+    "x.flags.writeable = False; real.OrtValue.from_dlpack(value(x).__dlpack__()).numpy().tolist()",
+    """
+    s = session("(float[n] x) => (bfloat16[n] y) { y = Cast<to = 16>(x) }")
+    made = s.run_with_ort_values(None, {"x": value(floats(1.5))})[0].__dlpack__()
+    v = real.OrtValue.from_dlpack(made)
+    v.data_type(), v.shape(), ctypes.string_at(v.data_ptr(), 2), ort.OrtValue.from_dlpack(v).shape()
+    """,
+    """
+    v = ort.OrtValue(real.capi._pybind_state.OrtValue.from_dlpack(x.__dlpack__()))
+    v.update_inplace(value(-x))
+    v, isinstance(v, ort.OrtValue), run("batch", x=v)
+    """,
+    """
+    adapter = ort.AdapterFormat()
+    adapter.set_parameters({"w": value(x)})
+    adapter.export_adapter("a.onnx_adapter")
+    Path("a.onnx_adapter").read_bytes(), value(x)._get_c_value().data_ptr() == x.ctypes.data
     """,
     "session('classifier').run_with_ort_values(None, {'x': value(x.reshape(3, 4))})",
     """
@@ -275,6 +314,9 @@ ANSWERS = [
     "s.run_with_iobinding(b), x",
     BOUND + "b.bind_output('y'); before = b.get_outputs()[0].has_value()\n"
     "b.clear_binding_outputs(); b.clear_binding_inputs(); before, b.get_outputs()",
+    BOUND + "y = s.create_ortvalue_from_shape_and_type(x.shape, np.float32, 'cpu')\n"
+    "b.bind_cpu_input('x', x); b.bind_ortvalue_output('y', y); s.run_with_iobinding(b)\n"
+    "(lower,) = b._iobinding.get_outputs(); y, lower.numpy(), ort.OrtValue(lower)",
     "s = session('twelve'); b = ort.IOBinding(s); b.bind_cpu_input('x', x[:1, :2])\n"
     "b.bind_output('output_5'); b.bind_output('output_1')\n"
     "s.run_with_iobinding(b), b.copy_outputs_to_cpu()",
@@ -357,6 +399,13 @@ LEFT_TO_IT = [
     model.graph.input.append(onnx.helper.make_sparse_tensor_value_info("s", 1, [2, 2]))
     ort.InferenceSession(model.SerializeToString()).get_inputs()
     """,
+    BOUND + "b.bind_cpu_input('x', x); b.bind_output('y'); s.run_with_iobinding(b)\n"
+    "feeds = b.get_outputs_as_ortvaluevector(); del b; fetches = type(feeds)()\n"
+    "cpu = ort.OrtDevice.make('cpu', 0)._get_c_device()\n"
+    "s.run_with_ortvaluevector(run_options(), ['x'], feeds, ['y'], fetches, [cpu])\n"
+    "fetches[0].numpy()",
+    "o = options(); s = session('batch', o); o.add_free_dimension_override_by_name('batch', 4)\n"
+    "s.get_tuning_results(), s.get_inputs()",
     "ort.OrtValue.ortvalue_from_shape_and_type([3], 22).tensor_size_in_bytes()",
     "ort.OrtMemType.DEFAULT, ort.OrtDevice.make('cpu', 0).device_id()",
     "ort.ModelCompiler(options(), written(FOLDABLE)) is None",
@@ -401,10 +450,39 @@ def test_providers_that_make_no_sense_are_passed_over(given, on_tenure_alone):
         assert ours.InferenceSession(path_of("add"), None, *given).get_providers() == wanted
 
 
+@pytest.mark.parametrize("change", ["replace", "remove", "replace its data"])
+@pytest.mark.needs("removal")
+def test_a_session_does_not_move_to_another_version_of_its_file(change):
+    shutil.copytree(MADE / "external", "model")
+    data = Path("model/weights.bin")
+    feed = {"x": np.ones(256, "f4")}
+    sessions = [ort.InferenceSession("model/model.onnx") for ort in (real, ours)]
+    if change == "remove":
+        os.remove("model/model.onnx")
+    elif change == "replace":
+        Path("new").write_bytes(written("(float[n] x) => (float[n] y) { y = Neg(x) }"))
+        os.replace("new", "model/model.onnx")
+    else:
+        Path("new").write_bytes(bytes(data.stat().st_size))
+        os.replace("new", data)
+    with pytest.raises(ours._errors.Fail, match="replaced or removed"):
+        sessions[1].get_tuning_results()
+    assert plain(sessions[1].run(None, feed)) == plain(sessions[0].run(None, feed))
+
+
 def test_every_public_name_is_there():
     for kind in "InferenceSession SessionOptions RunOptions OrtValue IOBinding NodeArg".split():
         theirs = {name for name in dir(getattr(real, kind)) if name[0] != "_"}
         assert theirs - set(dir(getattr(ours, kind))) == set()
-    public = (name for name in dir(real) if name[0] != "_")
-    wanted = [name for name in public if not isinstance(getattr(real, name), types.ModuleType)]
-    assert [name for name in wanted if not hasattr(ours, name)] == []
+    # A new name in a new version of the package needs a look: it may have to act on our sessions.
+    public = {name for name in dir(real) if name[0] != "_" and not ismodule(getattr(real, name))}
+    forwarded = {name for name in public - vars(ours).keys() if not name.startswith("Ort")}
+    assert forwarded == set(
+        """AdapterFormat LoraAdapter ModelCompiler ModelPackage ModelPackageComponentContext
+        ModelPackageContext ModelPackageOptions ModelPackageWriteMode SessionIOBinding SparseTensor
+        copy_tensors create_and_register_allocator create_and_register_allocator_v2 cuda_version
+        get_ep_devices has_collective_ops import_capi_exception package_name print_debug_info
+        register_execution_provider_library set_global_thread_pool_sizes
+        unregister_execution_provider_library version""".split()
+    )
+    assert [name for name in public if not hasattr(ours, name)] == []
