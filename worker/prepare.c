@@ -40,7 +40,7 @@ static void fulfil(order *next) {
   const char *cache = next->recipe.cache;
   intptr_t lock;
   tn_error error;
-  if (tn__store_lock(cache, &lock, &error) != TN_OK) {
+  if (tn__store_lock(cache, next->asked, &lock, &error) != TN_OK) {
     answer(error.status, error.message);
     return;
   }

@@ -23,6 +23,7 @@ static bool write_refusal(const tn_draft *draft, const char *refusal) {
   char path[TN_PATH_MAX];
   tn_manifest_head head = draft->head;
   tn_writer out = {0};
+  head.limit = tn__store_limit();
   snprintf(head.refusal, sizeof head.refusal, "%.*s", (int)sizeof head.refusal - 1, refusal);
   tn__utf8_repair(head.refusal);
   tn__manifest_begin(&out, &head);

@@ -151,7 +151,8 @@ static bool try_candidate(void *context, const char *entry) {
   return !looking->found;
 }
 
-/* A failure may have been the machine's, so it is believed for a day only. */
+/* A failure may have been the machine's, so it is believed for a day only, and until the cache
+ * may be larger. */
 static tn_status recall_refusal(const char *cache, const char *probe, tn_error *why) {
   static const uint64_t day = TN_MS * 1000 * 60 * 60 * 24;
   char name[TN_ENTRY_NAME_MAX];
@@ -164,7 +165,9 @@ static tn_status recall_refusal(const char *cache, const char *probe, tn_error *
     return TN_NOT_FOUND;
   }
   tn__free(manifest.data);
-  return tn__fail(why, TN_UNSUPPORTED, "%s", manifest.head.refusal);
+  return tn__store_limit() > manifest.head.limit
+             ? TN_NOT_FOUND
+             : tn__fail(why, TN_UNSUPPORTED, "%s", manifest.head.refusal);
 }
 
 tn_status tn__entry_open(tn_source *source, const tn_digest *variant, char files[TN_PATH_MAX],

@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* This, the head, each file's record and name, and a digest of all that. */
-static const char MAGIC[] = "tenure entry 1\n";
+static const char MAGIC[] = "tenure entry 2\n";
 static const char NAME[] = "manifest";
 enum { START = sizeof MAGIC + sizeof(tn_manifest_head), LARGEST = 64 << 20 };
 

@@ -12,6 +12,7 @@ typedef struct {
   char engine[32];
   char engine_version[64];
   char refusal[256]; /* why it has no files; or "" */
+  uint64_t limit;    /* the cache's, at the refusal */
 } tn_manifest_head;
 
 typedef struct {

@@ -77,6 +77,11 @@ static tn_status read_limit(uint64_t *limit, tn_error *error) {
                    : TN_OK;
 }
 
+uint64_t tn__store_limit(void) {
+  uint64_t limit;
+  return read_limit(&limit, NULL) == TN_OK ? limit : 0;
+}
+
 static tn_status too_large(tn_error *why) {
   return tn__fail(why, TN_UNSUPPORTED,
                   "The model is larger than the cache may be. Raise TENURE_CACHE_LIMIT.");
@@ -192,8 +197,8 @@ void tn__store_drop_stale_draft(const char *cache) {
   }
 }
 
-tn_status tn__store_lock(const char *cache, intptr_t *lock, tn_error *error) {
-  return tn__folder_make(cache) && tn__folder_lock(cache, true, lock)
+tn_status tn__store_lock(const char *cache, bool asked, intptr_t *lock, tn_error *error) {
+  return (!asked || tn__folder_make(cache)) && tn__folder_lock(cache, true, lock)
              ? TN_OK
              : tn__fail(error, TN_UNSUPPORTED, "The cache \"%s\" cannot be written: %s.", cache,
                         tn__os_failure());

@@ -20,12 +20,14 @@ tn_status tn__store_choose(tn_recipe *recipe, tn_error *error);
 /* Why a recipe has none. */
 const char *tn__store_why_none(const tn_recipe *recipe);
 
+uint64_t tn__store_limit(void); /* in bytes; zero if its variable is not understood */
 /* Whether an entry could be written for a model of so many bytes. `asked` is for a user who waits
  * for it, and so knows where it goes. It changes nothing. */
 tn_status tn__store_check(const char *cache, uint64_t bytes, bool asked, tn_error *why);
 
-/* Makes the folder if need be, and waits for its lock. Give that back with tn__folder_unlock. */
-tn_status tn__store_lock(const char *cache, intptr_t *lock, tn_error *error);
+/* Waits for the folder's lock; give that back with tn__folder_unlock. Only if `asked` is a missing
+ * folder made. */
+tn_status tn__store_lock(const char *cache, bool asked, intptr_t *lock, tn_error *error);
 /* For the lock's holder. Removes what was left half made or half removed, and then the entries that
  * were used longest ago, until the draft fits under the limit. Fails if it never could. */
 tn_status tn__store_make_room(const char *cache, const char *draft, tn_error *why);

@@ -26,6 +26,7 @@ typedef struct {
    * by path or with tn__source_map_prepared, and writes nothing there. The folder may be deleted at
    * any time, so the instance never opens it again. If `create` fails, a plain one follows. */
   const char *prepared;
+  bool resumes; /* the model has had an instance before */
 } tn_build;
 
 /* ---- One run --------------------------------------------------------------------------------- */

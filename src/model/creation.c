@@ -90,7 +90,8 @@ static tn_status attempt(tn_tenant *tenant, const tn_engine *engine, creation *m
                     .source = &tenant->instance.source,
                     .ledger = tenant->ledger,
                     .stop = making->stop,
-                    .description = making->description};
+                    .description = making->description,
+                    .resumes = tenant->serial != 0};
   return (engine == tn__engine_for_isolation() ? build_once : build_here)(tenant, engine, &build,
                                                                           making, error);
 }
@@ -207,6 +208,21 @@ static tn_status create(tn_tenant *tenant, tn_stop *stop, tn_error *error) {
   tn__instance_publish(tenant, making.description);
   tenant->usage.last_used = tn__now();
   return TN_OK;
+}
+
+bool tn__instance_finds_entry(tn_tenant *tenant) {
+  if (tenant->instance.engine == tn__engine_for_isolation() || tn__engine_is_lost(tenant->engine)) {
+    return true; /* only its worker can tell */
+  }
+  tn_source source = {.recipe = &tenant->recipe};
+  tn_build build = {.options = &tenant->recipe.options,
+                    .threads = tenant->info.threads,
+                    .format = tenant->format,
+                    .source = &source};
+  tn_lookup lookup;
+  tn__prepared_find(tenant->engine, &build, &lookup);
+  tn__source_close(&source);
+  return build.prepared != NULL;
 }
 
 static tn_status create_admitted(const tn_work *work, tn_error *error) {

@@ -12,5 +12,7 @@ tn_status tn__instance_resume_asked(tn_tenant *tenant, tn_turn *turn, tn_error *
 
 /* For a suspended model that has been admitted. Tells the listeners of `cause`. */
 tn_status tn__instance_resume(tn_tenant *tenant, tn_stop *stop, const char *cause, tn_error *error);
+/* Whether a new instance would be a prepared one. */
+bool tn__instance_finds_entry(tn_tenant *tenant);
 
 #endif

@@ -6,6 +6,7 @@
 
 void tn__entry_job_perform(const tn_entry_job *next, bool asked, tn_mutex *starting,
                            tn_entry_outcome *result) {
+  tn__assert_locked(starting);
   tn_child child;
   result->status = tn__preparer_start(&child, &result->error);
   if (result->status == TN_OK) {
@@ -57,7 +58,7 @@ static tn_status perform_here(tn_recipe *recipe, const tn_entry_job *next, bool 
   TN_TRY(tn__recipe_adopt(recipe, next->recipe, next->bytes, error));
   TN_TRY(tn__range_duplicate(&next->range, &recipe->range, error));
   TN_TRY(tn__engine_named(recipe->options.engine, &engine, error));
-  TN_TRY(tn__store_lock(recipe->cache, &cache_lock, error));
+  TN_TRY(tn__store_lock(recipe->cache, asked, &cache_lock, error));
   tn_status status = tn__prepared_make(engine, recipe, asked, &stop, error);
   tn__folder_unlock(cache_lock);
   tn__return_pages(tn__recipe_file_bytes(recipe));
@@ -66,6 +67,7 @@ static tn_status perform_here(tn_recipe *recipe, const tn_entry_job *next, bool 
 
 void tn__entry_job_perform(const tn_entry_job *next, bool asked, tn_mutex *starting,
                            tn_entry_outcome *result) {
+  tn__assert_locked(starting);
   static tn_mutex one_at_a_time = TN_MUTEX_INIT;
   tn_recipe recipe = {0};
   if (working++ == 0) {

@@ -66,8 +66,8 @@ static void shed_if_idle(tn_task *task) {
 
 /* Teardown clears the reminder before it lets go of the handle, so the pin succeeds, and undoing it
  * at once does not free the tenant. */
-static void hold(tn_reminder *reminder, bool held) {
-  (held ? tn__tenant_repin : tn__tenant_unpin)(tenant_of(&reminder->task));
+static void retain(tn_reminder *reminder, bool retained) {
+  (retained ? tn__tenant_repin : tn__tenant_unpin)(tenant_of(&reminder->task));
 }
 
 static void remind(tn_tenant *tenant) {
@@ -87,9 +87,9 @@ static void remind_again(tn_task *task) {
 void tn__idle_retime(tn_tenant *tenant) {
   tn_reminder *reminder = &tenant->idle.reminder;
   tn__lock(&tenant->gate.lock);
-  if (!reminder->hold) {
+  if (!reminder->retain) {
     reminder->task = (tn_task){.work = shed_if_idle, .finish = remind_again};
-    reminder->hold = hold;
+    reminder->retain = retain;
   }
   remind(tenant);
   tn__unlock(&tenant->gate.lock);

@@ -3,24 +3,21 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/events.h"
 #include "base/shutdown.h"
 #include "budget/booking.h"
 #include "engine/startup.h"
 #include "engines/registry.h"
-#include "memory/heap_trim.h"
-#include "model/creation.h"
 #include "model/entry_job.h"
-#include "model/info.h"
+#include "model/moving.h"
 #include "model/shedding.h"
 #include "os/exit.h"
+#include "os/folder.h"
 #include "source/original.h"
 #include "source/range.h"
 
 enum {
   AFTER_LOAD_MS = 2000, /* for a model that is not run, such as a pre-fork server's */
-  AFTER_RUN_MS = 100,   /* a program's other models may be giving their first answers */
-  AFTER_FAILURE_MS = 10 * 60 * 1000
+  AFTER_RUN_MS = 100    /* a program's other models may be giving their first answers */
 };
 
 typedef tn_entry_job job;
@@ -40,62 +37,6 @@ static void free_job(job *done) {
   tn__free(done);
 }
 
-/* ---- Moving ---------------------------------------------------------------------------------- */
-
-static tn_status rebuild(tn_tenant *tenant, tn_turn *turn, tn_error *error) {
-  tn_instance *instance = &tenant->instance;
-  if (!tn__instance_takes_room(instance) || instance->state_lost) {
-    tn__info_explain_unprepared(tenant, "It is in the cache, and its next resume will use that.");
-    return TN_OK;
-  }
-  if (instance->has_run && (tenant->description.stateful || tenant->description.drifts)) {
-    tn__info_explain_unprepared(tenant,
-                                "It is in the cache, but moving there now would lose its state.");
-    return TN_OK;
-  }
-  uint64_t last_used = tenant->usage.last_used;
-  tn__callers_begin_unasked();
-  tn__return_pages(tn__instance_destroy(tenant));
-  tn_status status = tn__instance_create(tenant, turn, error); /* or else the next run resumes */
-  tn__callers_end_unasked();
-  tenant->usage.last_used = last_used;
-  tn__idle_restart(tenant);
-  return status;
-}
-
-/* An `entry` of NULL makes a prepared instance afresh. */
-static tn_status move(tn_tenant *tenant, const char *entry, tn_error *error) {
-  tn_turn turn = {.alone = true};
-  TN_TRY(tn__gate_enter(&tenant->gate, &turn, true, error));
-  bool prepared = tenant->info.prepared;
-  if (entry) {
-    memcpy(tenant->recipe.entry, entry, sizeof tenant->recipe.entry);
-  }
-  tn_status status = prepared == !entry ? rebuild(tenant, &turn, error) : TN_OK;
-  if (tenant->preparing.stage == TN_WANTS_ENTRY && !prepared) {
-    tn__info_explain_unprepared(tenant, "Its entry left the cache as soon as it was made.");
-    tenant->preparing.not_before = tn__after_ms(AFTER_FAILURE_MS);
-  }
-  tn__gate_leave(&tenant->gate, &turn);
-  return status;
-}
-
-static tn_status conclude(tn_tenant *tenant, const outcome *result, tn_error *error) {
-  tenant->preparing.stage = result->status == TN_OK ? TN_CONTENT : TN_WANTS_ENTRY;
-  if (result->status == TN_OK) {
-    return move(tenant, result->entry, error);
-  }
-  tenant->preparing.not_before = tn__after_ms(AFTER_FAILURE_MS);
-  const char *why = result->status == TN_MODEL_CHANGED
-                        ? "Its file changed before it was prepared. Reload it to take the new one."
-                        : result->error.message;
-  tn__info_explain_unprepared(tenant, why);
-  if (result->status == TN_OVER_BUDGET) {
-    tn__log(TN_LOG_WARNING, "\"%s\" stays unprepared. %s", tenant->recipe.options.name, why);
-  }
-  return tn__fail(error, result->status, "%s", why);
-}
-
 /* ---- The queue ------------------------------------------------------------------------------- */
 
 /* Pinned. NULL after a dispose or a reload. */
@@ -111,7 +52,7 @@ static tn_tenant *tenant_of(const job *asked) {
 static void finish(job *done, const outcome *result) {
   tn_tenant *tenant = tenant_of(done);
   if (tenant) {
-    done->recipe ? conclude(tenant, result, NULL) : move(tenant, NULL, NULL);
+    done->recipe ? tn__move_after_job(tenant, result, NULL) : tn__move_afresh(tenant);
     tn__tenant_unpin(tenant);
   }
   free_job(done);
@@ -171,6 +112,7 @@ static bool is_affordable(const job *next) {
 }
 
 static void perform_unasked_and_unlock(const job *next, outcome *result) {
+  tn__assert_locked(&starting);
   if (next && next->recipe && is_affordable(next)) {
     tn__entry_job_perform(next, false, &starting, result);
     return;
@@ -253,6 +195,7 @@ static job *new_job(tn_tenant *tenant, bool prepares) {
 static void ask(tn_tenant *tenant, bool prepares, uint64_t after_ms) {
   job *made = in_worker || tn__is_shut_down() ? NULL : new_job(tenant, prepares);
   if (made && prepares) {
+    tn__folder_make(tenant->recipe.cache); /* now, as the user may remove it with the model */
     tn__original_copy_on_disk(&tenant->recipe, &made->range);
   }
   if (made) {
@@ -304,7 +247,7 @@ static void postpone_twins(const job *asked) {
   tn__lock(&lock);
   for (tn_link *link = jobs.first; link; link = link->next) {
     if (are_twins(tn__entry_job_at(link), asked)) {
-      tn__entry_job_at(link)->due = tn__after_ms(AFTER_FAILURE_MS);
+      tn__entry_job_at(link)->due = tn__after_ms(TN_AFTER_FAILURE_MS);
     }
   }
   tn__unlock(&lock);
@@ -342,7 +285,7 @@ tn_status tn__prepare_now(tn_tenant *tenant, tn_error *error) {
   }
   wake();
   free_job(asked);
-  return conclude(tenant, &result, error);
+  return tn__move_after_job(tenant, &result, error);
 }
 
 /* ---- The process ----------------------------------------------------------------------------- */

@@ -180,28 +180,43 @@ static tn_status admit_twice(const tn_work *work, tn_error *error) {
   return status == TN_OK ? TN_OK : tn__fail(error, status, "%s", why.message);
 }
 
-tn_status tn__run_perform(tn_run_state *state, tn_tenant *tenant, const tn_run *run,
-                          tn_error *error) {
+static tn_status enter(tn_tenant *tenant, tn_turn *turn, bool alone, tn_error *error) {
+  turn->inside = false;
+  turn->alone = alone;
+  turn->detour = TN_IN_LINE;
+  TN_TRY(tn__gate_enter(&tenant->gate, turn, true, error));
+  if (tn__instance_is_sound(tenant, turn->alone)) {
+    return TN_OK;
+  }
+  tn__gate_leave(&tenant->gate, turn);
+  return enter(tenant, turn, true, error);
+}
+
+static tn_status run_in_turn(tn_run_state *state, tn_tenant *tenant, tn_error *error) {
   tn_work work = {tenant, &state->turn, run_admitted, .runs = true,
                   .input_bytes = state->request.input_bytes};
   bool excess = tn__excess_is_due(&tenant->excess, tenant->ledger, work.input_bytes);
-  state->turn.alone = excess;
-  TN_TRY(tn__gate_enter(&tenant->gate, &state->turn, true, error));
-  while (!tn__instance_is_sound(tenant, state->turn.alone)) {
-    tn__gate_leave(&tenant->gate, &state->turn);
-    state->turn.inside = false;
-    state->turn.alone = true;
-    TN_TRY(tn__gate_enter(&tenant->gate, &state->turn, true, error));
-  }
+  TN_TRY(enter(tenant, &state->turn, excess, error));
   if (excess) {
     tn__instance_trim(tenant, "excess");
   }
   tn_status status = may_fit_after_trim(tenant, &state->turn) ? admit_twice(&work, error)
                                                               : tn__admit(&work, error);
   tn__gate_leave(&tenant->gate, &state->turn);
+  return status;
+}
+
+tn_status tn__run_perform(tn_run_state *state, tn_tenant *tenant, const tn_run *run,
+                          tn_error *error) {
+  tn_error why; /* `error` is written only on failure */
+  tn_status status = run_in_turn(state, tenant, &why);
+  /* A mapped file changed under it. If that was its entry, the model's own file still serves. */
+  if (status == TN_MODEL_CHANGED && state->entered && !tenant->description.stateful) {
+    status = run_in_turn(state, tenant, &why);
+  }
   if (status == TN_OVER_BUDGET) {
     tn__shed(tenant, false, "budget");
   }
   return status == TN_OK ? tn__request_deliver(&state->request, run, tenant->ledger, error)
-                         : status;
+                         : tn__fail(error, status, "%s", why.message);
 }

@@ -7,9 +7,9 @@
 #include "base/counters.h"
 #include "budget/excess.h"
 #include "budget/room.h"
-#include "model/gate.h"
 #include "model/idle.h"
 #include "model/instance.h"
+#include "sched/gate.h"
 #include "source/packed.h"
 
 /* What a model keeps through its reloads. */

@@ -1,17 +1,17 @@
 #include "sched/reminder.h"
 
-static void hold(tn_reminder *reminder, bool held) {
-  if (reminder->hold) {
-    reminder->hold(reminder, held);
+static void retain(tn_reminder *reminder, bool retained) {
+  if (reminder->retain) {
+    reminder->retain(reminder, retained);
   }
 }
 
 static void ring(tn_alarm *alarm) {
   tn_reminder *reminder = TN_CONTAINER(alarm, tn_reminder, alarm);
-  hold(reminder, true);
+  retain(reminder, true);
   reminder->rang = true;
   if (!tn__pool_add(NULL, &reminder->task)) {
-    hold(reminder, false);
+    retain(reminder, false);
     tn__reminder_done(reminder);
   }
 }

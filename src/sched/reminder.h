@@ -10,7 +10,7 @@ typedef struct tn_reminder {
   tn_task task; /* its `finish` calls tn__reminder_done */
   /* Optional. Takes the reference that the task will need, or drops it if there is no thread. It
    * is called under the alarms' lock. */
-  void (*hold)(struct tn_reminder *reminder, bool held);
+  void (*retain)(struct tn_reminder *reminder, bool retained);
   tn_alarm alarm;
   _Atomic uint64_t time; /* zero if it is clear */
   _Atomic bool rang;

@@ -13,7 +13,7 @@ enum {
 struct tn_pin {
   struct tn_pin *next;
   tn_file_stamp stamp;
-  size_t holders;
+  size_t references;
   /* One of these three. */
   void *mapping;
   tn_file on_disk; /* if it has bytes */
@@ -32,7 +32,7 @@ __attribute__((constructor)) static void watch_for_forks(void) {
   tn__on_fork(lock_pins, unlock_pins, reclaim_pins);
 }
 
-static bool hold(tn_pin *pin, const tn_file *file) {
+static bool keep(tn_pin *pin, const tn_file *file) {
   if (TN_MAPPING_IS_FREE) {
     return (pin->mapping = tn__file_map(file, 0)) != NULL;
   }
@@ -50,7 +50,7 @@ static tn_pin *new_pin(tn_file *file, tn_file_stamp stamp) {
   bool copies = file->bytes == 0 ||
                 (file->bytes <= SMALL_BYTES && (count >= MANY_PINS || !TN_MAPPING_IS_FREE));
   tn_pin *pin = tn__alloc(1, sizeof *pin + (copies ? file->bytes : 0));
-  if (pin && (copies ? tn__file_read_at(file, 0, pin->copy, file->bytes) : hold(pin, file))) {
+  if (pin && (copies ? tn__file_read_at(file, 0, pin->copy, file->bytes) : keep(pin, file))) {
     pin->stamp = stamp;
     return pin;
   }
@@ -81,7 +81,7 @@ static tn_pin *share(tn_pin **place, tn_file_stamp stamp, tn_pin *made) {
     count++;
   }
   if (!*place && (*place = pin)) {
-    pin->holders++;
+    pin->references++;
   }
   pin = *place;
   unlock_pins();
@@ -102,7 +102,7 @@ void tn__pin_clear(tn_pin **place) {
   lock_pins();
   tn_pin *pin = *place;
   *place = NULL;
-  bool last = pin && --pin->holders == 0;
+  bool last = pin && --pin->references == 0;
   if (last) {
     tn_pin **at = &buckets[pin->stamp.inode % BUCKETS];
     while (*at != pin) {
@@ -121,7 +121,7 @@ bool tn__pin_copy(tn_pin *const *place, tn_file *copy) {
   lock_pins();
   tn_pin *pin = *place;
   if (pin) {
-    pin->holders++;
+    pin->references++;
   }
   unlock_pins();
   bool copied =

@@ -169,7 +169,8 @@ tn_status tn__source_vouch(tn_source *source, const char *relative, uint64_t has
 tn_status tn__source_add_prepared(tn_source *source, const char *path, tn_file_stamp stamp,
                                   uint64_t hash, tn_error *error) {
   tn_source_file *file = tn__alloc(1, sizeof *file);
-  if (!file || !(file->path = tn__strdup(path))) {
+  if (!file || !(file->path = tn__strdup(path)) || !(file->guard = tn__cut_guard_start(stamp))) {
+    tn__free(file ? file->path : NULL);
     tn__free(file);
     return tn__no_memory(error);
   }
@@ -237,9 +238,6 @@ bool tn__source_has_moved(const tn_source *source) {
 /* A file that its path no longer leads to is not written through it. */
 __attribute__((noinline)) static bool is_as_mapped(const tn_recipe *recipe, tn_source_file *file,
                                                    bool may_read) {
-  if (tn__cut_guard_tripped(file->guard)) {
-    return false;
-  }
   tn_file_stamp now = file->is_range ? tn__file_stamp(&recipe->range) : tn__path_stamp(file->path);
   if (!tn__same_file(now, file->stamp) ||
       (now.bytes == file->stamp.bytes && now.written == file->written)) {
@@ -264,8 +262,9 @@ __attribute__((noinline)) static bool is_as_mapped(const tn_recipe *recipe, tn_s
 
 tn_status tn__source_check_mapped(const tn_source *source, tn_moment moment, tn_error *error) {
   for (tn_source_file *file = source->files; file; file = file->next) {
-    if ((file->print ? file->mapping.data != NULL : moment != TN_AFTER_RUN) &&
-        !is_as_mapped(source->recipe, file, moment == TN_WHILE_ALONE)) {
+    bool looks = file->print ? file->mapping.data != NULL : moment != TN_AFTER_RUN;
+    if (tn__cut_guard_tripped(file->guard) ||
+        (looks && !is_as_mapped(source->recipe, file, moment == TN_WHILE_ALONE))) {
       return tn__original_changed(file->path, error);
     }
   }

@@ -75,8 +75,9 @@ tn_status tn__source_add_prepared(tn_source *source, const char *path, tn_file_s
 tn_status tn__source_settle(tn_source *source, tn_error *error);
 /* Whether a file that the engine may have read by its path is no longer there. */
 bool tn__source_has_moved(const tn_source *source);
-/* Fails if a mapped file seems to have been written to in place. After a run it looks only at the
- * user's own; and with no run beside it, it passes one whose contents are the same. */
+/* Fails if a mapped file seems to have been written to in place. After a run, a prepared one fails
+ * only if it was read past its end; and with no run beside it, it passes one whose contents are the
+ * same. */
 typedef enum { TN_BEFORE_RUN, TN_AFTER_RUN, TN_WHILE_ALONE } tn_moment;
 tn_status tn__source_check_mapped(const tn_source *source, tn_moment moment, tn_error *error);
 

@@ -20,7 +20,7 @@ typedef struct tn_source_file {
 
   tn_bytes copy;       /* in pages of our own */
   tn_bytes mapping;    /* of the file */
-  tn_cut_guard *guard; /* for a mapping of the user's own */
+  tn_cut_guard *guard; /* for a mapping, ours or the engine's */
   uint64_t written;    /* the latest such time at which it still had its hash */
   uint64_t hash;
 

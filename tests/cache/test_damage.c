@@ -9,6 +9,7 @@
 #include "cache/helpers.h"
 #include "engine/prepared.h"
 #include "os/child.h"
+#include "support/workload.h"
 
 static void assert_loads(bool as_prepared) {
   tn_model model = load_cached(made("batch").text);
@@ -50,13 +51,38 @@ TEST(an_entry_that_is_cut_flipped_or_short_of_a_file_is_passed_over_and_made_aga
   }
 }
 
-TEST(an_entry_that_is_cut_while_it_is_in_use_is_left) {
-  tn_model model = load_prepared(made("batch").text);
-  assert_ok(try_batch(model, 1));
+static void cut_entries(void *context, const tn_event *event) {
+  (void)context, (void)event;
   path_list files = in_cache("*/files/*");
   for (size_t i = 0; i < files.count; i++) {
     overwrite(files.items[i].text, "", 0);
   }
+}
+
+/* The event comes after the run's own look at the files, and before the engine reads them. */
+TEST(an_entry_that_is_cut_during_a_run_changes_no_answer) {
+  static const char *const titles[] = {"Face", "OCR recognition"};
+  signal(SIGBUS, SIG_DFL); /* in place of the test runner's */
+  for (size_t i = 0; i < COUNT(titles); i++) {
+    session one;
+    tn_listener listener;
+    session_prepare(&one, workload_named(titles[i]));
+    session_load(&one, 2, 0);
+    assert_ok(tn_model_prepare(one.model, &last_error));
+    uint64_t answer = session_run(&one);
+    assert_ok(tn_model_suspend(one.model, 0, &last_error));
+    assert_ok(tn_listener_add(TN_EVENT_RESUMED, cut_entries, NULL, &listener, &last_error));
+    assert_int_equal(session_run(&one), answer);
+    tn_listener_remove(listener);
+    assert_false(is_prepared(one.model));
+    session_end(&one);
+  }
+}
+
+TEST(an_entry_that_is_cut_while_it_is_in_use_is_left) {
+  tn_model model = load_prepared(made("batch").text);
+  assert_ok(try_batch(model, 1));
+  cut_entries(NULL, NULL);
   assert_ok(try_batch(model, 2));
   assert_false(is_prepared(model));
   eventually(try_batch(model, 3) == TN_OK && is_prepared(model));
@@ -310,6 +336,7 @@ TEST(the_digest_is_blake2b_however_its_bytes_arrive) {
 
 int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {
+      cache_test(an_entry_that_is_cut_during_a_run_changes_no_answer), /* first, for its signal */
       cache_test(an_entry_that_is_cut_flipped_or_short_of_a_file_is_passed_over_and_made_again),
       cache_test(an_entry_that_is_cut_while_it_is_in_use_is_left),
       cache_test(an_entry_is_for_one_processor_and_under_no_other_name),

@@ -66,6 +66,53 @@ TEST(a_model_whose_file_is_replaced_before_it_is_prepared_says_so) {
   assert_ok(try_batch(model, 2));
 }
 
+TEST(a_model_whose_file_is_deleted_before_it_is_prepared_says_so) {
+  test_path path = copy_to_scratch(made("batch").text, "deleted");
+  tn_model model = load_cached(path.text);
+  assert_int_equal(unlink(path.text), 0);
+  assert_fails(tn_model_prepare(model, &last_error), TN_NOT_FOUND, "deleted before");
+  assert_ok(try_batch(model, 1));
+}
+
+TEST(a_cache_that_was_removed_is_not_made_again_for_a_model_from_before) {
+  tn_model model = load_cached(made("batch").text);
+  shell("rm -r '%s'", cache.text);
+  assert_ok(try_batch(model, 1));
+  eventually(strstr(why_unprepared(model).text, "cannot be written"));
+  assert_int_equal(tn__file_kind(cache.text), TN_FILE_MISSING);
+}
+
+TEST(a_refusal_for_size_ends_when_the_limit_is_raised) {
+  test_path path = dev_path("models/ocr_cls.onnx"); /* whose entry is the larger */
+  char limit[32];
+  snprintf(limit, sizeof limit, "%d", (int)tn__path_stamp(path.text).bytes);
+  tn_load_options options = {.size = sizeof options, .path = path.text, .cache = TN_CACHE_ON};
+  setenv("TENURE_CACHE_LIMIT", limit, 1);
+  assert_fails(tn_model_prepare(load_with(&options), &last_error), TN_UNSUPPORTED, "Raise");
+  assert_contains(why_unprepared(load_with(&options)).text, "Raise");
+  unsetenv("TENURE_CACHE_LIMIT");
+  assert_contains(why_unprepared(load_with(&options)).text, "in the background");
+}
+
+TEST(a_child_that_cannot_find_the_entry_keeps_its_parents_weights) {
+  session one;
+  session_prepare(&one, workload_named("OCR recognition"));
+  session_load(&one, 2, 0);
+  assert_ok(tn_model_prepare(one.model, &last_error));
+  uint64_t answer = session_run(&one);
+  assert_ok(tn_cache_clear(NULL, &last_error));
+  pid_t child = start_child();
+  if (child == 0) {
+    bool kept = session_run(&one) == answer;
+    for (int i = 0; kept && i < 30; i++, sleep_ms(10)) {
+      kept = is_prepared(one.model);
+    }
+    _exit(!kept || session_run(&one) != answer);
+  }
+  assert_exits_well(child);
+  session_end(&one);
+}
+
 static void note_status(void *status, const tn_result *result) {
   *(_Atomic tn_status *)status = result->status;
 }
@@ -300,6 +347,10 @@ int main(int argc, char **argv) {
       cache_test(by_default_a_model_moves_to_its_entry_and_later_loads_read_little),
       cache_test(a_refusal_is_remembered_and_told),
       cache_test(a_model_whose_file_is_replaced_before_it_is_prepared_says_so),
+      cache_test(a_model_whose_file_is_deleted_before_it_is_prepared_says_so),
+      cache_test(a_cache_that_was_removed_is_not_made_again_for_a_model_from_before),
+      cache_test(a_refusal_for_size_ends_when_the_limit_is_raised),
+      cache_test(a_child_that_cannot_find_the_entry_keeps_its_parents_weights),
       cache_test(a_dispose_ends_a_prepares_wait_for_room),
       cache_test(a_model_that_never_runs_is_prepared_too_and_so_are_its_twins),
       cache_test(an_isolated_model_moves_too_and_shares_the_entry),

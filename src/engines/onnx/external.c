@@ -172,6 +172,20 @@ static tn_status find_folder(tn_ort_external *external, tn_source *source, tn_er
   return external->arena.failed ? tn__no_memory(error) : TN_OK;
 }
 
+/* After a pass that has measured it. */
+static tn_status write_copy(tn_ort_external *external, tn_ort_rewrite *rewrite) {
+  tn_ort_external before = {.model = external->model, .copy = external->copy};
+  rewrite->out = tn__pages_map(rewrite->length);
+  if (!rewrite->out) {
+    return tn__no_memory(rewrite->error);
+  }
+  external->copy = rewrite->out;
+  external->model = (tn_bytes){rewrite->out, rewrite->length};
+  tn_status status = tn__ort_rewrite(rewrite, before.model);
+  tn__ort_external_free(&before);
+  return status;
+}
+
 tn_status tn__ort_external_read(tn_ort_external *external, tn_source *source, tn_bytes model,
                                 bool may_map, tn_error *error) {
   walk w = {
@@ -189,15 +203,13 @@ tn_status tn__ort_external_read(tn_ort_external *external, tn_source *source, tn
                     "An ONNX model can hold at most 2 GiB, besides the external weights of its "
                     "main graph. Move its large tensors there.");
   }
-  if (!w.changed) {
-    return TN_OK;
-  }
-  external->copy = w.rewrite.out = tn__pages_map(w.rewrite.length);
-  if (!external->copy) {
-    return tn__no_memory(error);
-  }
-  external->model = (tn_bytes){external->copy, w.rewrite.length};
-  return tn__ort_rewrite(&w.rewrite, model);
+  return w.changed ? write_copy(external, &w.rewrite) : TN_OK;
+}
+
+tn_status tn__ort_external_seed(tn_ort_external *external, tn_error *error) {
+  tn_ort_rewrite rewrite = {.seed = tn__now(), .error = error};
+  TN_TRY(tn__ort_rewrite(&rewrite, external->model));
+  return write_copy(external, &rewrite);
 }
 
 tn_status tn__ort_external_add(tn_ort_external *external, OrtSessionOptions *options,

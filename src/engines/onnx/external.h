@@ -20,6 +20,8 @@ typedef struct {
 /* Into a zeroed `external`, which is to be freed after a failure too. */
 tn_status tn__ort_external_read(tn_ort_external *external, tn_source *source, tn_bytes model,
                                 bool may_map, tn_error *error);
+/* Gives a fresh seed to each operator of `model` that draws without one. */
+tn_status tn__ort_external_seed(tn_ort_external *external, tn_error *error);
 tn_status tn__ort_external_add(tn_ort_external *external, OrtSessionOptions *options,
                                tn_error *error);
 void tn__ort_external_free(tn_ort_external *external);

@@ -10,6 +10,7 @@
 #include "sched/own_thread.h"
 
 #define HEAVY_BYTES (256 << 10)
+#define MOST_TO_SEED (16 << 20)
 
 /* The making of a session. */
 typedef struct {
@@ -176,11 +177,24 @@ static tn_status create_aside(making *load) {
 
 /* ---- Where the model comes from -------------------------------------------------------------- */
 
+/* The engine takes one seed in a process, so each session of a model would draw the same numbers.
+ * New seeds take a copy of the graph, which is too much where that has the weights in it. */
+static bool needs_seeds(const making *load, uint64_t graph_bytes) {
+  return load->build->resumes && load->instance->traits.draws && graph_bytes <= MOST_TO_SEED;
+}
+
 static tn_status create_from_prepared(making *load, tn_error *error) {
+  const tn_build *build = load->build;
   char path[TN_PATH_MAX];
-  TN_TRY(tn__ort_prepared_open(load->build->prepared, path, &load->instance->traits, error));
+  TN_TRY(tn__ort_prepared_open(build->prepared, path, &load->instance->traits, error));
   load->instance->heavy = true;
-  load->path = path;
+  if (needs_seeds(load, 0)) {
+    TN_TRY(tn__ort_prepared_graph(build->source, &load->external.model, error));
+    TN_TRY(tn__ort_external_seed(&load->external, error));
+    load->external.folder = build->prepared;
+  } else {
+    load->path = path;
+  }
   tn_status status = create_aside(load);
   load->path = NULL;
   return status;
@@ -208,6 +222,9 @@ static tn_status create_from_bytes(making *load, tn_error *error) {
     TN_TRY(tn__ort_external_read(&load->external, build->source, model, may_map, error));
     TN_TRY(tn__ort_is_steady(model, &traits->steady, error));
     traits->draws = load->external.draws;
+    TN_TRY(needs_seeds(load, load->external.model.bytes)
+               ? tn__ort_external_seed(&load->external, error)
+               : TN_OK);
   }
   load->instance->heavy = model.bytes >= HEAVY_BYTES || load->external.files;
   load->instance->maps_files = load->external.folder != NULL;
@@ -225,8 +242,10 @@ static tn_status look_into(making *load, const tn_opened *opened, tn_error *erro
   tn_status status = TN_OK;
   if (tn__ort_read_outline(&opened->file, pages) &&
       tn__ort_rewrite(&found, (tn_bytes){pages, bytes}) == TN_OK && !found.any_external) {
-    load->path = opened->alias[0] ? opened->alias : tn__source_path_of(load->build->source, NULL);
     load->instance->traits.draws = found.draws;
+    if (!needs_seeds(load, bytes)) {
+      load->path = opened->alias[0] ? opened->alias : tn__source_path_of(load->build->source, NULL);
+    }
     status = tn__ort_is_steady((tn_bytes){pages, bytes}, &load->instance->traits.steady, error);
   }
   tn__pages_unmap(pages, bytes);
@@ -279,4 +298,5 @@ void tn__ort_unload(tn_ort_instance *instance) {
   if (instance->session) {
     call_aside(instance, release_callback, instance->session);
   }
+  tn__ort_prepared_close(&instance->traits);
 }

@@ -8,7 +8,7 @@
 #include "engines/onnx/rewrite.h"
 #include "engines/onnx/settings.h"
 
-#define LAYOUT "1" /* goes up whenever these files change */
+#define LAYOUT "2" /* goes up whenever these files change */
 #define GRAPH "model.onnx"
 #define WEIGHTS "weights"
 #define NOTES "notes"
@@ -18,7 +18,9 @@
 /* Each weight in the file takes a mapping of its own, and shape inference cannot read it. */
 #define LEAST_MAPPED "4097"
 enum { ALIGNMENT = 256, CHUNK_BYTES = 1 << 20 };
-enum { STEADY = 1, DRAWS = 2 };
+/* Half of what Linux allows a process. With none left, the host could not even start a thread. */
+enum { MOST_MAPPINGS = 32 << 10 };
+static _Atomic uint32_t mappings;
 
 /* ---- Which loads can be prepared ------------------------------------------------------------- */
 
@@ -107,6 +109,7 @@ typedef struct {
   tn_file from, to;
   uint64_t end; /* of what has been placed */
   uint8_t *chunk;
+  uint32_t placed;
 } moving;
 
 static tn_status unexpected(moving *m) {
@@ -121,6 +124,7 @@ static uint64_t place(moving *m, uint64_t length) {
     at += ALIGNMENT;
   }
   m->end = at + length;
+  m->placed++;
   return at;
 }
 
@@ -229,7 +233,7 @@ static tn_status move_weights(moving *m, tn_bytes graph) {
     return tn__no_memory(error);
   }
   m->rewrite.out = m->chunk + CHUNK_BYTES;
-  m->end = 0;
+  m->end = m->placed = 0;
   tn_status status = tn__ort_rewrite(&m->rewrite, graph);
   if (status == TN_OK) {
     status = write_file(m->folder, GRAPH, m->rewrite.out, m->rewrite.length, error);
@@ -238,7 +242,7 @@ static tn_status move_weights(moving *m, tn_bytes graph) {
   return status;
 }
 
-static tn_status move_files(const char *folder, tn_bytes graph, tn_error *error) {
+static tn_status move_files(const char *folder, tn_bytes graph, uint32_t *placed, tn_error *error) {
   char from[TN_PATH_MAX], to[TN_PATH_MAX];
   moving m = {.rewrite = {.external = move_tensor, .error = error}, .folder = folder};
   if (!tn__path_join(from, folder, SAVED_WEIGHTS) || tn__file_kind(from) == TN_FILE_MISSING) {
@@ -254,6 +258,7 @@ static tn_status move_files(const char *folder, tn_bytes graph, tn_error *error)
   }
   tn__file_close(&m.from);
   tn__file_remove(from);
+  *placed = m.placed;
   return status;
 }
 
@@ -264,13 +269,13 @@ tn_status tn__ort_prepared_finish(const char *folder, tn_ort_traits traits, tn_e
     return file_failure(folder, SAVED_GRAPH, error);
   }
   tn_bytes graph = {tn__file_map(&file, 0), file.bytes};
-  tn_status status =
-      graph.data ? move_files(folder, graph, error) : file_failure(folder, SAVED_GRAPH, error);
+  tn_status status = graph.data ? move_files(folder, graph, &traits.mappings, error)
+                                : file_failure(folder, SAVED_GRAPH, error);
   tn__pages_unmap((void *)graph.data, graph.bytes);
   tn__file_close(&file);
   tn__file_remove(path);
-  uint8_t notes = (traits.steady ? STEADY : 0) | (traits.draws ? DRAWS : 0);
-  return status == TN_OK ? write_file(folder, NOTES, &notes, sizeof notes, error) : status;
+  uint32_t notes[] = {traits.steady, traits.draws, traits.mappings};
+  return status == TN_OK ? write_file(folder, NOTES, notes, sizeof notes, error) : status;
 }
 
 /* ---- Loading --------------------------------------------------------------------------------- */
@@ -278,15 +283,26 @@ tn_status tn__ort_prepared_finish(const char *folder, tn_ort_traits traits, tn_e
 tn_status tn__ort_prepared_open(const char *folder, char path[TN_PATH_MAX], tn_ort_traits *traits,
                                 tn_error *error) {
   tn_file file;
-  uint8_t notes = 0;
+  uint32_t notes[3];
   if (!tn__path_join(path, folder, NOTES) || !tn__file_open(path, &file)) {
     return file_failure(folder, NOTES, error);
   }
-  tn_status status =
-      tn__file_read(&file, &notes, sizeof notes) && tn__path_join(path, folder, GRAPH)
-          ? TN_OK
-          : file_failure(folder, NOTES, error);
+  tn_status status = tn__file_read(&file, notes, sizeof notes) && tn__path_join(path, folder, GRAPH)
+                         ? TN_OK
+                         : file_failure(folder, NOTES, error);
   tn__file_close(&file);
-  *traits = (tn_ort_traits){.steady = notes & STEADY, .draws = notes & DRAWS};
-  return status;
+  TN_TRY(status);
+  *traits = (tn_ort_traits){.steady = notes[0], .draws = notes[1], .mappings = notes[2]};
+  return atomic_fetch_add(&mappings, traits->mappings) + traits->mappings > MOST_MAPPINGS
+             ? tn__fail(error, TN_UNSUPPORTED,
+                        "The engine maps each weight by itself, and this process would have over "
+                        "%d such mappings. Suspend or dispose other models.",
+                        MOST_MAPPINGS)
+             : TN_OK;
+}
+
+void tn__ort_prepared_close(const tn_ort_traits *traits) { mappings -= traits->mappings; }
+
+tn_status tn__ort_prepared_graph(tn_source *source, tn_bytes *graph, tn_error *error) {
+  return tn__source_map_prepared(source, GRAPH, graph, error);
 }

@@ -9,8 +9,9 @@
 
 /* What the original graph tells, and the optimized one no longer does. */
 typedef struct {
-  bool steady; /* see steady.h */
-  bool draws;  /* random numbers */
+  bool steady;       /* see steady.h */
+  bool draws;        /* random numbers */
+  uint32_t mappings; /* that the engine makes of a prepared one */
 } tn_ort_traits;
 
 const char *tn__onnx_why_unprepared(const tn_build *build, tn_writer *key);
@@ -19,8 +20,12 @@ const char *tn__onnx_why_unprepared(const tn_build *build, tn_writer *key);
 tn_status tn__ort_prepared_save(const char *folder, OrtSessionOptions *options, tn_error *error);
 /* Turns what it saved into the prepared files. */
 tn_status tn__ort_prepared_finish(const char *folder, tn_ort_traits traits, tn_error *error);
-/* `path` receives the model for the engine to read. */
+/* `path` receives the model for the engine to read. Close the traits once the session is gone, or
+ * has failed. */
 tn_status tn__ort_prepared_open(const char *folder, char path[TN_PATH_MAX], tn_ort_traits *traits,
                                 tn_error *error);
+void tn__ort_prepared_close(const tn_ort_traits *traits);
+/* For an engine that is to have the graph in memory. */
+tn_status tn__ort_prepared_graph(tn_source *source, tn_bytes *graph, tn_error *error);
 
 #endif

@@ -13,6 +13,7 @@ typedef enum {
   MAIN_GRAPH,
   GRAPH,
   NODE,
+  FUNCTION_NODE, /* which may be used many times */
   ATTRIBUTE,
   SPARSE,
   WEIGHT,
@@ -25,15 +26,37 @@ static const struct {
   uint32_t number;
   kind child;
 } ways[] = {
-    {MODEL, 7, MAIN_GRAPH},    {MODEL, 25, FUNCTION},   {FUNCTION, 7, NODE},
-    {FUNCTION, 11, ATTRIBUTE}, {MAIN_GRAPH, 1, NODE},   {MAIN_GRAPH, 5, WEIGHT},
-    {MAIN_GRAPH, 15, SPARSE},  {GRAPH, 1, NODE},        {GRAPH, 5, TENSOR},
-    {GRAPH, 15, SPARSE},       {NODE, 5, ATTRIBUTE},    {ATTRIBUTE, 5, TENSOR},
-    {ATTRIBUTE, 6, GRAPH},     {ATTRIBUTE, 10, TENSOR}, {ATTRIBUTE, 11, GRAPH},
-    {ATTRIBUTE, 22, SPARSE},   {ATTRIBUTE, 23, SPARSE}, {SPARSE, 1, TENSOR},
+    {MODEL, 7, MAIN_GRAPH},
+    {MODEL, 25, FUNCTION},
+    {FUNCTION, 7, FUNCTION_NODE},
+    {FUNCTION_NODE, 5, ATTRIBUTE},
+    {FUNCTION, 11, ATTRIBUTE},
+    {MAIN_GRAPH, 1, NODE},
+    {MAIN_GRAPH, 5, WEIGHT},
+    {MAIN_GRAPH, 15, SPARSE},
+    {GRAPH, 1, NODE},
+    {GRAPH, 5, TENSOR},
+    {GRAPH, 15, SPARSE},
+    {NODE, 5, ATTRIBUTE},
+    {ATTRIBUTE, 5, TENSOR},
+    {ATTRIBUTE, 6, GRAPH},
+    {ATTRIBUTE, 10, TENSOR},
+    {ATTRIBUTE, 11, GRAPH},
+    {ATTRIBUTE, 22, SPARSE},
+    {ATTRIBUTE, 23, SPARSE},
+    {SPARSE, 1, TENSOR},
     {SPARSE, 2, TENSOR},
 };
-enum { NODE_INPUT = 1, NODE_OP = 4, TENSOR_NAME = 8, ENTRY_KEY = 1, ENTRY_VALUE = 2 };
+enum {
+  NODE_INPUT = 1,
+  NODE_OP = 4,
+  NODE_ATTRIBUTE = 5,
+  NODE_DOMAIN = 7,
+  ATTRIBUTE_NAME = 1,
+  TENSOR_NAME = 8,
+  ENTRY_KEY = 1,
+  ENTRY_VALUE = 2
+};
 
 static kind child_of(kind parent, const tn_field *field) {
   for (size_t i = 0; i < TN_COUNT(ways) && field->type == TN_WIRE_BYTES; i++) {
@@ -110,17 +133,42 @@ static bool is_external(tn_proto tensor) {
   return external;
 }
 
-/* A dropout only draws if its third input says that it is training. */
-static bool draws(tn_proto node) {
+static bool has_own_generator(tn_proto node) {
   static const char *const ops[] = {"RandomNormal",      "RandomNormalLike", "RandomUniform",
-                                    "RandomUniformLike", "Bernoulli",        "Multinomial",
-                                    "Sampling",          "BiasDropout",      "BitmaskDropout"};
+                                    "RandomUniformLike", "Bernoulli",        "Multinomial"};
   tn_proto op = tn__proto_get(node, NODE_OP).bytes;
-  bool found = tn__proto_is(op, "Dropout") && tn__proto_count(node, NODE_INPUT) > 2;
+  bool found = false;
   for (size_t i = 0; i < TN_COUNT(ops); i++) {
     found |= tn__proto_is(op, ops[i]);
   }
   return found;
+}
+
+/* A dropout only draws if its third input says that it is training. */
+static bool draws(tn_proto node) {
+  tn_proto op = tn__proto_get(node, NODE_OP).bytes;
+  return has_own_generator(node) || tn__proto_is(op, "Sampling") ||
+         tn__proto_is(op, "BiasDropout") || tn__proto_is(op, "BitmaskDropout") ||
+         (tn__proto_is(op, "Dropout") && tn__proto_count(node, NODE_INPUT) > 2);
+}
+
+static bool lacks_seed(tn_proto node) {
+  bool lacks = has_own_generator(node) && !tn__proto_get(node, NODE_DOMAIN).bytes.left;
+  for (tn_field field; lacks && tn__proto_next(&node, &field);) {
+    lacks = field.number != NODE_ATTRIBUTE ||
+            !tn__proto_is(tn__proto_get(field.bytes, ATTRIBUTE_NAME).bytes, "seed");
+  }
+  return lacks;
+}
+
+static void put_seed(tn_ort_rewrite *rewrite) {
+  /* The attribute's name, its type of float, and the tag of its value. */
+  static const uint8_t start[] = {0x0a, 4, 's', 'e', 'e', 'd', 0xa0, 0x01, 1, 0x15};
+  rewrite->seed = (rewrite->seed * 0x9e3779b97f4a7c15U + 2) | 1;
+  float seed = (float)(rewrite->seed >> 40); /* as many bits as a float holds */
+  tn__ort_put_header(rewrite, NODE_ATTRIBUTE, sizeof start + sizeof seed);
+  tn__ort_put(rewrite, start, sizeof start);
+  tn__ort_put(rewrite, &seed, sizeof seed);
 }
 
 static tn_status damaged(tn_ort_rewrite *rewrite) {
@@ -142,7 +190,10 @@ static tn_status walk(tn_ort_rewrite *rewrite, tn_proto message, kind which, int
                             : rewrite->external(rewrite, message, which == WEIGHT);
     }
   }
-  rewrite->draws = rewrite->draws || (which == NODE && draws(message));
+  rewrite->draws = rewrite->draws || ((which == NODE || which == FUNCTION_NODE) && draws(message));
+  if (rewrite->seed && which == NODE && lacks_seed(message)) {
+    put_seed(rewrite);
+  }
   const uint8_t *start = message.at;
   for (tn_field field; tn__proto_next(&message, &field); start = message.at) {
     kind child = child_of(which, &field);

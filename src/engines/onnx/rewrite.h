@@ -15,6 +15,7 @@ typedef struct tn_ort_rewrite {
   tn_error *error;
   uint8_t *out; /* room for the new model; NULL only measures it */
   uint64_t length;
+  uint64_t seed; /* unless it is zero, operators that draw with no seed get one made from this */
   bool any_external;
   bool draws; /* an operator draws random numbers */
 } tn_ort_rewrite;

@@ -70,6 +70,7 @@ static bool tails_are_cached(void **block) {
 }
 
 static void use_anchor(heap *place, size_t (*use)(void **, size_t)) {
+  tn__assert_locked(&lock);
   void *volatile cached[CACHE_DEPTH];
   void *seeds[TN_MOST_SEEDS];
   empty_cache(cached);
@@ -94,6 +95,7 @@ static void put_in_stock(heap *place, void *seed) {
 }
 
 static void fill_stock(heap *place) {
+  tn__assert_locked(&lock);
   for (void *seed; place->stocked < FULL_STOCK && (seed = malloc(ANCHOR_BYTES));) {
     tn__block_resize(&seed, sizeof(void *));
     put_in_stock(place, seed);
@@ -101,6 +103,7 @@ static void fill_stock(heap *place) {
 }
 
 static void use_stock(heap *place, size_t (*use)(void **, size_t)) {
+  tn__assert_locked(&lock);
   void *seeds[TN_MOST_SEEDS];
   size_t count = 0;
   for (; count < TN_MOST_SEEDS && place->stock; count++, place->stocked--) {
@@ -120,6 +123,7 @@ static void use_stock(heap *place, size_t (*use)(void **, size_t)) {
 
 /* Takes the anchor. NULL if there is no room for another heap. */
 static heap *heap_of(void *anchor) {
+  tn__assert_locked(&lock);
   heap *found = heaps;
   while (found < heaps + heap_count &&
          (uintptr_t)found->anchor >> HEAP_SHIFT != (uintptr_t)anchor >> HEAP_SHIFT) {

@@ -245,6 +245,50 @@ def restarted(tenure, folder):
     return None if prepared and identical(got, by_package(path, [X, X])) else "it began again"
 
 
+def repeated(tenure, folder):
+    """With no seed, each resume draws new numbers, and each operator its own."""
+    graph = PLAIN + """{ m = MatMul(x, w) a = RandomNormalLike(m) b = RandomNormalLike(m)
+        y = Sub(a, b) }"""
+    for rows, cache in ((N, "drawn"), (N, None), (N * 10, None)):
+        path = folder / f"unseeded{rows}.onnx"
+        onnx.save(parse(graph, {"w": floats(N, N), "unused": floats(rows, N)}), path)
+        options = {"cache_folder": bytes(folder / cache)} if cache else {"cache": CACHE_OFF}
+        model = tenure.load(path, **options)
+        if cache:
+            tenure.call("tn_model_prepare", model)
+        draws = set()
+        for _ in range(3):
+            draws.add(tenure.run_loaded(model, X, 1)[0].tobytes())
+            tenure.call("tn_model_suspend", model, 0)
+        prepared = tenure.info(model)["prepared"]
+        tenure.library.tn_model_dispose(model, 0)
+        if len(draws) < 3 or prepared != bool(cache):
+            return f"{len(draws)} kinds of draw in 3, with {rows} rows and the cache {cache}"
+    return None
+
+
+def used_up(tenure, folder):
+    """However many models there are, half of the system's mappings stay the host's."""
+    count, path = 1000, folder / "many.onnx"
+    steps = " ".join(f"v{i + 1} = Add(v{i}, w{i})" for i in range(count))
+    graph = f"(float[1100] v0) => (float[1100] v{count}) {{ {steps} }}"
+    onnx.save(parse(graph, {f"w{i}": floats(1100) for i in range(count)}), path)
+    options = {"cache_folder": bytes(folder / "many"), "threads": 1}
+    models = [tenure.load(path, **options)]
+    tenure.call("tn_model_prepare", models[0])
+    models += [tenure.load(path, **options) for _ in range(33)]
+    mappings = Path("/proc/self/maps").read_text().count(str(folder / "many/"))
+    why = tenure.info(models[-1])["unprepared"]
+    for model in models[:-1]:
+        tenure.library.tn_model_dispose(model, 0)
+    tenure.call("tn_model_suspend", models[-1], 0)
+    tenure.call("tn_model_resume", models[-1], 0)
+    returned = tenure.info(models[-1])["prepared"]
+    tenure.library.tn_model_dispose(models[-1], 0)
+    good = 30_000 < mappings <= 32_768 and "mappings" in why and returned
+    return None if good else f"{mappings} mappings; {why}; prepared afterwards: {returned}"
+
+
 def unexplained(tenure, folder):
     """What cannot be prepared loads all the same, and says why."""
     path, saved = folder / "functions.onnx", folder / "saved.ort"
@@ -295,6 +339,7 @@ def main():
         folder = Path(name).resolve()
         faults = {title: fault(tenure, folder, *case) for title, *case in cases(folder)}
         faults |= {"alignment": misplaced(folder), "random numbers": restarted(tenure, folder)}
+        faults |= {"seeds": repeated(tenure, folder), "mappings": used_up(tenure, folder)}
         faults |= {"reasons": unexplained(tenure, folder)}
     missed = {title: why for title, why in faults.items() if why}
     for title, why in missed.items():

@@ -1,4 +1,4 @@
-#include "model/gate.h"
+#include "sched/gate.h"
 
 #include "base/error.h"
 #include "base/events.h"
