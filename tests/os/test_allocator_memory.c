@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "os/heap.h"
 #include "support/support.h"
 #include "support/workload.h"
 
@@ -33,6 +34,15 @@ static void on_a_new_thread(const char *step) {
   sem_wait(&stepped);
 }
 
+/* As the core's own thread does now and then, after a run. */
+static void *keep_releasing(void *done) {
+  while (!*(_Atomic bool *)done) {
+    tn__heap_release();
+    usleep(100);
+  }
+  return NULL;
+}
+
 static void assert_dispose_returns(const char *name) {
   session_prepare(&ours, workload_named(name));
   cycle(tiny_beside(ours.work), 1);
@@ -40,8 +50,13 @@ static void assert_dispose_returns(const char *name) {
   on_a_new_thread("load");
   on_a_new_thread("run");
   double held = (double)(resident_bytes() - baseline) / MIB;
+  _Atomic bool done = false;
+  pthread_t other;
+  assert_int_equal(pthread_create(&other, NULL, keep_releasing, &done), 0);
   on_a_new_thread("dispose");
   double left = (double)(resident_bytes() - baseline) / MIB;
+  done = true;
+  pthread_join(other, NULL);
   print_message("%s: held %.1f MiB, left %.2f\n", name, held, left);
   assert_at_most(left, 0.05 * held);
   session_end(&ours);
