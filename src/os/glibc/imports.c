@@ -68,16 +68,50 @@ static const tn_redirection *wanted_for(const walk *all, const char *name) {
   return NULL;
 }
 
+/* TensorFlow has half a million links, and reading each one's name took a fifth of its start. The
+ * loader's table has a hash for each symbol from `first` on, which rules out nearly all. */
+enum { SIEVE_SIZE = 2048 };
+typedef struct {
+  const uint32_t *hashes;
+  size_t first;
+  bool passes[SIEVE_SIZE];
+} sieve;
+
+static sieve sieve_for(const walk *all, const library *lib, const ElfW(Dyn) * dynamic) {
+  enum { BUCKETS, FIRST, FILTER_WORDS, HEADER = 4 };
+  sieve made = {.first = SIZE_MAX};
+  uintptr_t address = value_of(dynamic, DT_GNU_HASH);
+  const uint32_t *table = address_in(lib, address);
+  if (address && table[BUCKETS] > 1) { /* an empty table has one bucket, and a false `first` */
+    made.hashes = table + HEADER + (size_t)2 * table[FILTER_WORDS] + table[BUCKETS];
+    made.first = table[FIRST];
+  }
+  for (const tn_redirection *one = all->wanted; one < all->wanted + all->wanted_count; one++) {
+    uint32_t hash = 5381;
+    for (const char *letter = one->symbol; *letter; letter++) {
+      hash = hash * 33 + (uint8_t)*letter;
+    }
+    made.passes[hash / 2 % SIEVE_SIZE] = true; /* the table has another use for the lowest bit */
+  }
+  return made;
+}
+
 static void redirect(walk *all, const library *lib, const ElfW(Dyn) * dynamic, const char *texts) {
   const ElfW(Sym) *symbols = address_in(lib, value_of(dynamic, DT_SYMTAB));
   /* Each table, its size, and how many entries at its start name no symbol. */
   const uintptr_t tables[2][3] = {
       {value_of(dynamic, DT_JMPREL), value_of(dynamic, DT_PLTRELSZ), 0},
       {value_of(dynamic, DT_RELA), value_of(dynamic, DT_RELASZ), value_of(dynamic, DT_RELACOUNT)}};
+  sieve quick = sieve_for(all, lib, dynamic);
   for (size_t t = 0; t < TN_COUNT(tables); t++) {
     const Elf64_Rela *links = address_in(lib, tables[t][0]);
     for (size_t i = tables[t][2]; i < tables[t][1] / sizeof *links; i++) {
-      const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(links[i].r_info)];
+      size_t index = ELF64_R_SYM(links[i].r_info);
+      if (index >= quick.first &&
+          !quick.passes[quick.hashes[index - quick.first] / 2 % SIEVE_SIZE]) {
+        continue;
+      }
+      const ElfW(Sym) *symbol = &symbols[index];
       const tn_redirection *one = wanted_for(all, texts + symbol->st_name);
       if (!one || (one->imports_only && symbol->st_shndx != SHN_UNDEF)) {
         continue;
