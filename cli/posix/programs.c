@@ -50,7 +50,7 @@ outcome run_unpacker(FILE *archive, bool is_zip, const char *folder, const char 
   return run(is_zip ? unzip : tar, fileno(archive), SHOW_ALL);
 }
 
-const char *const pip_commands[3][5] = {{"pip3"}, {"pip"}, {"python3", "-m", "pip"}};
+const char *const pip_commands[3][5] = {{"pip3"}, {"pip"}, {"python3", "-I", "-m", "pip"}};
 
 const char *const *npm_command(void) {
   static const char *const npm[] = {"npm", NULL};
