@@ -57,7 +57,7 @@ typedef enum tn_status {
   TN_MODEL_CHANGED = 15, /* a file is no longer the one that was loaded */
   TN_FORKED = 16,        /* the state, or the engine, did not survive a fork */
   TN_CRASHED = 17,       /* an isolated model's worker died */
-  TN_BUSY = 18,          /* the call would have to wait, from a callback that must not */
+  TN_BUSY = 18,          /* the call would have to wait, from a callback or a try that must not */
   TN_SHUT_DOWN = 19
 } tn_status;
 
@@ -536,6 +536,12 @@ typedef struct tn_run {
 /* Parallel where the engine allows it, and first come, first served where it does not. Never frees
  * or changes an input. On failure no new value is returned, and the model stays usable. */
 TN_API tn_status tn_model_run(tn_model model, const tn_run *run, tn_error *error);
+
+/* The same, for a thread that must come back at every interrupt, even one that will not end its
+ * call. TN_BUSY means that the run is still to be made, as by tn_model_submit, and has left no
+ * trace in the model or its stats. Either the token stopped it, or it never began because stopping
+ * it would show: the model has state or custom ONNX operators, or draws random numbers. */
+TN_API tn_status tn_model_try_run(tn_model model, const tn_run *run, tn_error *error);
 
 /* Returns a stateful model to the state it was loaded with. Clears TN_STATE_LOST and TN_FORKED. */
 TN_API tn_status tn_model_reset(tn_model model, tn_error *error);

@@ -147,6 +147,38 @@ TEST(a_name_stays_one_label) {
   tn_model_dispose(model, 0);
 }
 
+static tn_token trial;
+
+static tn_status try_once(tn_model model) {
+  tn_io input = {.value = make_tensor(TN_FLOAT32, SHAPE(1), NULL)};
+  tn_run run = {
+      .size = sizeof run, .inputs = &input, .input_count = 1, .timeout_ms = 60000, .token = trial};
+  tn_status status = tn_model_try_run(model, &run, NULL);
+  tn_value_release(input.value);
+  return status;
+}
+
+TEST(a_try_that_is_stopped_or_could_not_be_leaves_no_trace) {
+  tn_model plain = load_fake("");
+  tn_model stateful = load_fake("stateful");
+  assert_ok(tn_token_create(&trial, E));
+  assert_int_equal(try_once(stateful), TN_BUSY);
+  assert_int_equal(fake.runs, 0);
+  assert_int_equal(try_once(plain), TN_OK);
+
+  side_call stopped;
+  fake.stall = true;
+  start_call(&stopped, try_once, plain);
+  wait_until(fake.inside == 1);
+  tn_token_cancel(trial);
+  assert_int_equal(finish_call(&stopped), TN_BUSY);
+  assert_int_equal(stats_of(plain).runs, 1);
+  assert_int_equal(stats_of(plain).failures + stats_of(stateful).runs, 0);
+  tn_token_release(trial);
+  tn_model_dispose(plain, 0);
+  tn_model_dispose(stateful, 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       fake_test(the_environment_sets_the_budget_unless_the_program_does),
@@ -155,6 +187,7 @@ int main(void) {
       fake_test(runs_failures_resumes_and_sheds_are_counted),
       fake_test(time_inside_is_running_and_time_behind_another_run_is_waiting),
       fake_test(a_long_run_after_many_quick_ones_is_counted),
+      fake_test(a_try_that_is_stopped_or_could_not_be_leaves_no_trace),
       fake_test(a_name_stays_one_label),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,12 @@ require_relative "test_helper"
 class ProcessTest < TenureTest
   parallelize_me!
 
+  # y = Add(x, RandomUniform<shape = [1], seed = 7.0>())
+  DRAWS = <<~BASE64.unpack1("m")
+    CAg6ZwowEgFyIg1SYW5kb21Vbmlmb3JtKgwKBXNoYXBlQAGgAQcqDgoEc2VlZBUAAOBAoAEBCg4K
+    AXgKAXISAXkiA0FkZBIBZ1oPCgF4EgoKCAgBEgQKAggBYg8KAXkSCgoICAESBAoCCAFCBAoAEBE=
+  BASE64
+
   on_engines :ctrl_c_stops_a_run, %i[onnx tflite litert] do |engine|
     assert_equal [[1], [1]], in_process(<<~RUBY)
       trap("INT", "DEFAULT")
@@ -51,6 +57,22 @@ class ProcessTest < TenureTest
       totals = Array.new(30_000) { model.predict({ x: [1] })["total"] }
       ualarm.call(0, 0)
       report(totals.last, signals > 100)
+    RUBY
+  end
+
+  def test_signals_change_neither_random_numbers_nor_the_stats
+    assert_equal [true, 4000, 0], in_process(<<~RUBY)
+      require "fiddle"
+      ualarm = Fiddle::Function.new(Fiddle::Handle::DEFAULT["ualarm"], [:int, :int], :int)
+      def draw = Tenure.load(#{DRAWS.inspect}.b, threads: 1) { |model| Array.new(4000) { model.predict([[0]]) } }
+      calm = draw
+      plain = load_made("add")
+      trap("ALRM") { nil }
+      ualarm.call(200, 200)
+      disturbed = draw
+      4000.times { plain.predict(ADD) }
+      ualarm.call(0, 0)
+      report(disturbed == calm, plain.stats.runs, Tenure.stats.failures)
     RUBY
   end
 

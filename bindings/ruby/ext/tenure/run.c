@@ -2,10 +2,10 @@
  *
  * Ruby unblocks a thread for every interrupt, including those that raise nothing, such as a trapped
  * signal. So a run normally goes to tenure's threads while this one waits, and is cancelled only
- * when an exception really unwinds the scope. A model that was quick last time runs on this thread
- * instead, which saves the hand-over; an interrupt then cancels it, and if nothing was raised it is
- * made again the other way. A stateful model cannot be run twice, so it is never quick. Nor is
- * one on TensorFlow, which would keep this thread until a run ended, however long that took. */
+ * when an exception really unwinds the scope. A model that was quick last time is tried on this
+ * thread instead, which saves the hand-over. An interrupt then moves the run to tenure's threads,
+ * and the core allows the try only where that cannot show. TensorFlow is never tried, as it would
+ * keep this thread until a run ended, however long that took. */
 #include <time.h>
 #include <unistd.h>
 
@@ -150,11 +150,28 @@ static void new_token(running *call) {
 
 static void *run_here(void *context) {
   running *call = context;
-  tn_model_run(call->model->model, &call->run, &call->job->error);
+  call->job->error.status = tn_model_try_run(call->model->model, &call->run, &call->job->error);
   return NULL;
 }
 
 static void cancel_here(void *call) { tn_token_cancel(((running *)call)->run.token); }
+
+/* It leaves the interrupts themselves for later, so one that raises meets a submitted run, which is
+ * cancelled and counted like any other. */
+static bool ran_here(running *call, uint64_t start) {
+  tn_error *error = &call->job->error;
+  error->status = TN_BUSY; /* if an interrupt is waiting already */
+  rb_nogvl(run_here, call, cancel_here, call, RB_NOGVL_UBF_ASYNC_SAFE | RB_NOGVL_INTR_FAIL);
+  if (error->status != TN_BUSY) {
+    return true;
+  }
+  uint64_t spent = (now_ns() - start) / 1000000;
+  if (call->run.timeout_ms) {
+    call->run.timeout_ms = call->run.timeout_ms > spent ? call->run.timeout_ms - spent : 1;
+  }
+  new_token(call);
+  return false;
+}
 
 static VALUE await(VALUE call) {
   tnr_job_wait(((running *)call)->job);
@@ -191,25 +208,14 @@ static void run(running *call, VALUE watcher) {
   if (!NIL_P(watcher)) {
     rb_funcall(watcher, rb_intern("call"), 1, ULL2NUM(call->run.token.id));
   }
-  bool here = model->quick && NIL_P(watcher);
-  if (here) {
-    rb_nogvl(run_here, call, cancel_here, call, RB_NOGVL_UBF_ASYNC_SAFE);
-    if (error->status == TN_CANCELLED) {
-      uint64_t spent = (now_ns() - start) / 1000000;
-      if (call->run.timeout_ms) {
-        call->run.timeout_ms = call->run.timeout_ms > spent ? call->run.timeout_ms - spent : 1;
-      }
-      new_token(call);
-      here = false;
-    }
-  }
+  bool here = model->quick && NIL_P(watcher) && ran_here(call, start);
   if (!here) {
     model->quick = false;
     run_elsewhere(call);
   }
   if (error->status == TN_OK) {
-    model->quick = !call->info->stateful && now_ns() - start < QUICK_NS &&
-                   (here || strcmp(call->info->engine, "tensorflow") != 0);
+    model->quick =
+        now_ns() - start < QUICK_NS && (here || strcmp(call->info->engine, "tensorflow") != 0);
   }
   if (!here || !model->quick) {
     tnr_model_weigh(model);
