@@ -85,6 +85,17 @@ TN_API void tn_free(void *block);
 TN_API tn_status tn_duration(const char *name, double milliseconds, uint64_t *duration,
                              tn_error *error);
 
+typedef enum tn_amount_kind {
+  TN_AMOUNT_BYTES = 0,  /* of a cap or a budget: above 0, and infinity is no limit */
+  TN_AMOUNT_SHARE = 1,  /* of a budget: above 0 and up to 1 */
+  TN_AMOUNT_THREADS = 2 /* from 0, which is the default */
+} tn_amount_kind;
+
+/* Any other number that a user gave, for a field whose zero means the default. A limit of 0 is
+ * refused, since it would lift the limit. Bytes and threads are rounded up, and fit their field. */
+TN_API tn_status tn_amount(tn_amount_kind kind, const char *name, double given, double *amount,
+                           tn_error *error);
+
 /* For the end of the process. Refuses new work, cancels runs, and waits up to `wait_ms` for them.
  * Then it frees every model and engine, or leaves them and returns TN_TIMED_OUT if something still
  * runs. Later calls on models do nothing or fail; values stay valid. It also runs at exit(). */

@@ -1,4 +1,6 @@
 /* Every public call refuses a missing or impossible argument, and says which. */
+#include <math.h>
+
 #include "fake/fake.h"
 
 static void nothing(void *context, const tn_event *event) { (void)context, (void)event; }
@@ -100,6 +102,30 @@ TEST(impossible_load_options_are_refused) {
   }
 }
 
+TEST(amounts_are_rounded_up_and_a_limit_of_zero_is_refused) {
+  const struct {
+    tn_amount_kind kind;
+    double given;
+    double amount; /* -1 if it is refused */
+  } cases[] = {
+      {TN_AMOUNT_BYTES, 0.5, 1},   {TN_AMOUNT_BYTES, 64, 64},   {TN_AMOUNT_BYTES, INFINITY, 0},
+      {TN_AMOUNT_BYTES, 0, -1},    {TN_AMOUNT_BYTES, NAN, -1},  {TN_AMOUNT_SHARE, 0.5, 0.5},
+      {TN_AMOUNT_SHARE, 0, -1},    {TN_AMOUNT_SHARE, 1.5, -1},  {TN_AMOUNT_THREADS, 0, 0},
+      {TN_AMOUNT_THREADS, 1.5, 2}, {TN_AMOUNT_THREADS, -1, -1}, {TN_AMOUNT_THREADS, 0x1p32, -1},
+  };
+  double amount = 0;
+  for (size_t i = 0; i < TN_COUNT(cases); i++) {
+    if (cases[i].amount < 0) {
+      assert_refused(tn_amount(cases[i].kind, "it", cases[i].given, &amount, E), "it must be");
+    } else {
+      assert_ok(tn_amount(cases[i].kind, "it", cases[i].given, &amount, E));
+      assert_true(amount == cases[i].amount);
+    }
+  }
+  assert_refused(tn_amount(9, NULL, 1, &amount, E), "kind");
+  assert_refused(tn_amount(TN_AMOUNT_BYTES, NULL, 1, NULL, E), "`amount`");
+}
+
 TEST(impossible_tensors_are_refused) {
   const int64_t one[] = {1};
   int64_t vast[TN_MAX_RANK];
@@ -168,6 +194,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       fake_test(missing_results_are_named),
       fake_test(impossible_load_options_are_refused),
+      fake_test(amounts_are_rounded_up_and_a_limit_of_zero_is_refused),
       fake_test(impossible_tensors_are_refused),
       fake_test(a_message_is_valid_utf8_whatever_it_quotes),
       fake_test(the_results_that_were_given_are_zero_after_a_refusal),

@@ -54,8 +54,6 @@ public sealed record LoadOptions
 
     internal unsafe TnLoadOptions ToNative(ref Scratch scratch)
     {
-        ArgumentOutOfRangeException.ThrowIfNegative(Threads);
-        ArgumentOutOfRangeException.ThrowIfNegativeOrZero(MemoryCap ?? 1, nameof(MemoryCap));
         var native = new TnLoadOptions
         {
             Size = (nuint)sizeof(TnLoadOptions),
@@ -63,11 +61,11 @@ public sealed record LoadOptions
             Name = scratch.Text(Name),
             Engine = scratch.Text(Engine),
             EngineLibrary = scratch.Text(EngineLibrary),
-            Threads = (uint)Threads,
+            Threads = (uint)Translate.Amount(TnAmountKind.Threads, Threads, nameof(Threads)),
             Order = Order,
             Flags = (Isolate ? TnFlags.LoadIsolate : 0) | (Pinned ? TnFlags.LoadPinned : 0)
                 | (MapFiles ? TnFlags.LoadMap : 0),
-            MemoryCap = (ulong)(MemoryCap ?? 0),
+            MemoryCap = (ulong)Translate.Amount(TnAmountKind.Bytes, MemoryCap, nameof(MemoryCap)),
             IdleMs = Translate.Milliseconds(IdleTimeout, nameof(IdleTimeout)),
             Cache = Cache switch { null => TnCache.Default, false => TnCache.Off, true => TnCache.On },
             CacheFolder = scratch.Text(Cache == false ? null : CacheFolder),

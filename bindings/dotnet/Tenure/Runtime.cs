@@ -82,18 +82,12 @@ public static class Runtime
     /// Limits what all models hold together; null lifts the limit. Idle models are trimmed, then suspended, work
     /// waits for room, and what could not fit alone fails with <see cref="Status.OverBudget"/>.
     /// </summary>
-    public static void SetBudget(long? bytes)
-    {
-        ArgumentOutOfRangeException.ThrowIfNegativeOrZero(bytes ?? 1, nameof(bytes));
-        SetBudget((ulong)(bytes ?? 0), 0);
-    }
+    public static void SetBudget(long? bytes) =>
+        SetBudget((ulong)Translate.Amount(TnAmountKind.Bytes, bytes, nameof(bytes)), 0);
 
     /// <summary>Sets the budget to a share, up to 1, of the container's limit or the machine's memory.</summary>
-    public static void SetBudgetShare(double share)
-    {
-        ArgumentOutOfRangeException.ThrowIfNegativeOrZero(share);
-        SetBudget(0, share);
-    }
+    public static void SetBudgetShare(double share) =>
+        SetBudget(0, Translate.Amount(TnAmountKind.Share, share, nameof(share)));
 
     /// <summary>How long memory lies unused before it goes back by itself: 10 s at first, and null is never.</summary>
     public static void SetIdleTrim(TimeSpan? wait)

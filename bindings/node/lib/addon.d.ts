@@ -11,6 +11,7 @@ import type {
 
 export type Handle = { readonly opaque: unique symbol }
 type Text = string | undefined
+type Amount = number | undefined
 type Settings = string[] | undefined
 
 export interface Description {
@@ -34,7 +35,7 @@ export interface Native {
   processMark(): number
   dtypeCode(name: string): number
   shutDown(waitMs: number): void
-  setBudget(bytes: number, share: number): void
+  setBudget(bytes: Amount, share: Amount): void
   setIdleTrim(milliseconds: number): void
   setHeapTrim(enabled: number): void
   listModels(): bigint[]
@@ -55,10 +56,10 @@ export interface Native {
     engine: Text,
     library: Text,
     settings: Settings,
-    threads: number,
+    threads: Amount,
     order: number,
     flags: number,
-    cap: number,
+    cap: Amount,
     idleMs: number,
     cache: number,
     cacheFolder: Text,

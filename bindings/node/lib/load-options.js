@@ -49,7 +49,7 @@ function flattenLoad(options) {
     engine: toText(options.engine, 'engine'),
     engineLibrary: toOptionalPath(options.engineLibrary, 'engineLibrary'),
     settings: toSettings(options.settings),
-    threads: toAmount(options.threads, 'threads', 65535),
+    threads: toAmount(options.threads, 'threads'),
     flags: toFlags(LOAD_FLAGS, { ...options }),
     memoryCap: toAmount(options.memoryCap, 'memoryCap'),
     idleTimeout: toTime(options.idleTimeout, 'idleTimeout'),

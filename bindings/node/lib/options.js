@@ -27,16 +27,12 @@ function checkOptions(options, known) {
 }
 
 /**
- * Zero, the core's default, for one that is left out.
  * @param {unknown} value
  * @param {string} name
  */
-function toAmount(value, name, most = Number.MAX_SAFE_INTEGER) {
-  if (value === undefined || (value === Infinity && most === Number.MAX_SAFE_INTEGER)) return 0
-  if (typeof value !== 'number' || !(value >= 0 && value <= most)) {
-    throw invalid(`${name} must be a number from 0 to ${most}, not ${show(value)}`)
-  }
-  return Math.ceil(value)
+function toAmount(value, name) {
+  if (value === undefined || typeof value === 'number') return value
+  throw invalid(`${name} must be a number, not ${show(value)}`)
 }
 
 /**
@@ -135,11 +131,11 @@ function toFlags(bits, options) {
 
 /**
  * @param {number | { share: number } | null} budget
- * @returns {[bytes: number, share: number]}
+ * @returns {[bytes: number | undefined, share: number | undefined]}
  */
 function toBudget(budget) {
-  if (budget === null || typeof budget === 'number') return [toAmount(budget ?? 0, 'The budget'), 0]
-  if (typeof budget?.share === 'number') return [0, budget.share]
+  if (budget === null || typeof budget === 'number') return [budget ?? undefined, undefined]
+  if (typeof budget?.share === 'number') return [undefined, budget.share]
   throw invalid(`A budget is a number of bytes, { share } or null, not ${show(budget)}`)
 }
 

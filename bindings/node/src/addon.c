@@ -33,8 +33,8 @@ static napi_value shut_down(call *c) {
 }
 
 static napi_value set_budget(call *c) {
-  uint64_t limit = (uint64_t)take_integer(c);
-  double share = take_number(c);
+  uint64_t limit = (uint64_t)take_amount(c, TN_AMOUNT_BYTES, "The budget");
+  double share = take_amount(c, TN_AMOUNT_SHARE, "share");
   if (call_ok(c)) {
     tn_set_budget(limit, share, &c->error);
   }

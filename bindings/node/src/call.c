@@ -139,6 +139,16 @@ uint64_t take_duration(call *c, const char *name) {
   return duration;
 }
 
+double take_amount(call *c, tn_amount_kind kind, const char *name) {
+  napi_value given = take(c);
+  double amount = 0;
+  if (type_of(c, given) != napi_undefined &&
+      call_check(c, napi_get_value_double(c->env, given, &amount))) {
+    tn_amount(kind, name, amount, &amount, &c->error);
+  }
+  return amount;
+}
+
 uint64_t take_id(call *c) {
   uint64_t id = 0;
   bool lossless = false;

@@ -52,6 +52,8 @@ double take_number(call *c);
 int64_t take_integer(call *c);
 /* Milliseconds, or Infinity for never. */
 uint64_t take_duration(call *c, const char *name);
+/* Zero, the core's word for the default, for undefined. */
+double take_amount(call *c, tn_amount_kind kind, const char *name);
 uint64_t take_id(call *c);
 /* A string as UTF-8, or a typed array's bytes. */
 tn_string take_string(call *c);

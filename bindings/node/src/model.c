@@ -140,10 +140,10 @@ napi_value model_load(call *c) {
   options.engine = take_text(c);
   options.engine_library = take_text(c);
   options.settings = take_settings(c, &options.setting_count);
-  options.threads = (uint32_t)take_integer(c);
+  options.threads = (uint32_t)take_amount(c, TN_AMOUNT_THREADS, "threads");
   options.order = (tn_order)take_integer(c);
   options.flags = (uint32_t)take_integer(c);
-  options.memory_cap = (uint64_t)take_integer(c);
+  options.memory_cap = (uint64_t)take_amount(c, TN_AMOUNT_BYTES, "memoryCap");
   options.idle_ms = take_duration(c, "idleTimeout");
   options.cache = (tn_cache)take_integer(c);
   options.cache_folder = take_text(c);

@@ -4,7 +4,7 @@
 
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { load, on } = require('tenure')
+const { load, on, setBudget } = require('tenure')
 const { floats, made, needs, open, sleep, those, until } = require('./support')
 
 test('a time of zero is the shortest, and infinity is never', async (t) => {
@@ -16,6 +16,14 @@ test('a time of zero is the shortest, and infinity is never', async (t) => {
   }
   const idle = await open(t, 'onnx', 'scalar', { idleTimeout: 0 })
   await until(() => idle.memory().state === 'suspended')
+})
+
+test('amounts are rounded up, and a limit of zero is refused', async (t) => {
+  const model = await open(t, 'onnx', 'scalar', { threads: 1.5, memoryCap: Infinity })
+  assert.deepEqual([model.threads, model.memory().limit], [2, null])
+  await open(t, 'onnx', 'scalar', { threads: 0 })
+  await assert.rejects(open(t, 'onnx', 'scalar', { memoryCap: 0 }), /memoryCap.*above 0/)
+  for (const budget of [0, { share: 0 }]) assert.throws(() => setBudget(budget), /above 0/)
 })
 
 test("a switch reaches the engine's own configuration", async (t) => {

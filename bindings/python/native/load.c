@@ -1,4 +1,4 @@
-/* Loading, from the options that tenure._options has checked and flattened. */
+/* Loading, from the options that tenure._options has flattened. */
 #include "native.h"
 
 static void free_delegates(tn_delegate *delegates, size_t count) {
@@ -63,6 +63,19 @@ static int optional_bytes(PyObject *object, void *text) {
   return object == Py_None || PyBytes_AsStringAndSize(object, text, NULL) == 0;
 }
 
+static bool read_numbers(tn_load_options *options, PyObject *threads, PyObject *cap,
+                         PyObject *idle) {
+  double count;
+  double bytes;
+  if (amount_of(threads, TN_AMOUNT_THREADS, "threads", &count) < 0 ||
+      amount_of(cap, TN_AMOUNT_BYTES, "memory_cap", &bytes) < 0) {
+    return false;
+  }
+  options->threads = (uint32_t)count;
+  options->memory_cap = (uint64_t)bytes;
+  return duration_of(idle, "idle_timeout", &options->idle_ms) == 0;
+}
+
 PyObject *handle_load(handle *self, PyObject *args) {
   tn_load_options options = {.size = sizeof options};
   Py_buffer data = {0};
@@ -72,27 +85,27 @@ PyObject *handle_load(handle *self, PyObject *args) {
   PyObject *callback = Py_None;
   token *cancel = NULL;
   int order;
-  unsigned long long cap;
+  PyObject *threads;
+  PyObject *cap;
   PyObject *idle;
   int cache;
-  if (!PyArg_ParseTuple(args, "(O&z*z#O&O&O&O&O!OIiIKOiO&)|OO!", optional_bytes, &options.path,
+  if (!PyArg_ParseTuple(args, "(O&z*z#O&O&O&O&O!OOiIOOiO&)|OO!", optional_bytes, &options.path,
                         &data, &options.recipe, &recipe_bytes, optional_bytes, &options.folder,
                         optional_bytes, &options.name, optional_bytes, &options.engine,
                         optional_bytes, &options.engine_library, &PyTuple_Type, &delegates,
-                        &settings, &options.threads, &order, &options.flags, &cap, &idle, &cache,
+                        &settings, &threads, &order, &options.flags, &cap, &idle, &cache,
                         optional_bytes, &options.cache_folder, &callback, token_type, &cancel)) {
     return NULL;
   }
   options.bytes = (tn_buffer){.data = data.buf, .bytes = (size_t)data.len};
   options.recipe_bytes = (size_t)recipe_bytes;
   options.order = (tn_order)order;
-  options.memory_cap = cap;
   options.cache = (tn_cache)cache;
   options.token = cancel ? cancel->token : (tn_token){0};
   options.delegates = delegates_of(delegates, &options.delegate_count);
   options.settings = options.delegates ? settings_of(settings, &options.setting_count) : NULL;
 
-  bool valid = options.settings && duration_of(idle, "idle_timeout", &options.idle_ms) == 0;
+  bool valid = options.settings && read_numbers(&options, threads, cap, idle);
   PyObject *result = valid ? load(self, &options, callback) : NULL;
   PyMem_Free((void *)options.settings);
   free_delegates((tn_delegate *)options.delegates, options.delegate_count);

@@ -105,14 +105,17 @@ static PyObject *add_engine_folder(PyObject *Py_UNUSED(module), PyObject *args) 
 }
 
 static PyObject *set_budget(PyObject *Py_UNUSED(module), PyObject *args) {
-  unsigned long long bytes;
+  PyObject *given[2];
+  double bytes;
   double share;
-  if (!PyArg_ParseTuple(args, "Kd", &bytes, &share)) {
+  if (!PyArg_ParseTuple(args, "OO", &given[0], &given[1]) ||
+      amount_of(given[0], TN_AMOUNT_BYTES, "The budget", &bytes) < 0 ||
+      amount_of(given[1], TN_AMOUNT_SHARE, "share", &share) < 0) {
     return NULL;
   }
   tn_error error;
   tn_status status;
-  WITHOUT_GIL(status = tn_set_budget(bytes, share, &error));
+  WITHOUT_GIL(status = tn_set_budget((uint64_t)bytes, share, &error));
   return none_or_raise(status, &error);
 }
 

@@ -57,6 +57,8 @@ PyObject *text_from(const char *text);
 tn_setting *settings_of(PyObject *flat, size_t *count);
 /* From seconds, or None for never. */
 int duration_of(PyObject *seconds, const char *name, uint64_t *duration);
+/* Zero, the core's word for the default, for None. */
+int amount_of(PyObject *given, tn_amount_kind kind, const char *name, double *amount);
 PyObject *import_from(const char *module, const char *name);
 PyTypeObject *add_type(PyObject *module, PyType_Spec *spec);
 /* The last step of a tp_dealloc. */

@@ -14,6 +14,25 @@ int duration_of(PyObject *seconds, const char *name, uint64_t *duration) {
   return 0;
 }
 
+int amount_of(PyObject *given, tn_amount_kind kind, const char *name, double *amount) {
+  *amount = 0;
+  if (given == Py_None) {
+    return 0;
+  }
+  double number = PyFloat_AsDouble(given);
+  if (PyErr_Occurred() || PyBool_Check(given)) {
+    PyErr_Clear();
+    raise_invalid("%s must be a number or None, not %R", name, given);
+    return -1;
+  }
+  tn_error error;
+  if (tn_amount(kind, name, number, amount, &error) != TN_OK) {
+    raise_error(&error);
+    return -1;
+  }
+  return 0;
+}
+
 PyObject *import_from(const char *module, const char *name) {
   PyObject *imported = PyImport_ImportModule(module);
   PyObject *found = imported ? PyObject_GetAttrString(imported, name) : NULL;

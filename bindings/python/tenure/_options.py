@@ -1,12 +1,10 @@
-"""Options, checked and flattened for the extension."""
+"""Options, flattened for the extension."""
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
 
 from . import _native
@@ -73,25 +71,6 @@ def _setting_text(value: object) -> str:
     return str(int(value) if isinstance(value, bool) else value)
 
 
-def positive(what: str, number: object, limit: int = 2**64) -> float:
-    """A number above zero, or else 0, the core's word for the default, for None."""
-    if number is None:
-        return 0
-    if not isinstance(number, Real) or isinstance(number, bool) or not 0 < float(number) < limit:
-        raise InvalidArgumentError(
-            f"{what} must be None, or a number above 0 and below {limit}, not {number!r}"
-        )
-    return float(number)
-
-
-def whole(what: str, number: object) -> int:
-    """The same for a count."""
-    count = positive(what, number, 2**31)
-    if count != int(count):
-        raise InvalidArgumentError(f"{what} must be a whole number, not {number!r}")
-    return int(count)
-
-
 def suspend_flags(hold: bool, drop_state: bool) -> int:
     return (_native.SUSPEND_HOLD if hold else 0) | (_native.SUSPEND_DROP_STATE if drop_state else 0)
 
@@ -155,12 +134,12 @@ def native_options(
         *(encode(key, options.get(key)) for key in ("folder", "name", "engine", "engine_library")),
         _delegates(options.get("delegates")),
         flatten(options.get("settings")),
-        whole("threads", options.get("threads")),
+        options.get("threads"),
         get_args(Order).index(order),
         _native.LOAD_ISOLATE * bool(options.get("isolate"))
         | _native.LOAD_PINNED * bool(options.get("pinned"))
         | _native.LOAD_MAP * bool(options.get("map")),
-        math.ceil(positive("memory_cap", options.get("memory_cap"))),
+        options.get("memory_cap"),
         options.get("idle_timeout"),
         *_cache(options.get("cache")),
     )

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from . import _native
 from ._errors import DisposedError
 from ._model import Model, by_id
-from ._options import positive, resume_flags, suspend_flags
+from ._options import resume_flags, suspend_flags
 
 if TYPE_CHECKING:
     from ._records import Memory, Stats
@@ -51,7 +50,7 @@ def set_budget(bytes: int | None = None, *, share: float | None = None) -> None:
 
     Idle models are trimmed, then suspended, least recently used first. None lifts the limit.
     """
-    _native.set_budget(math.ceil(positive("The budget", bytes)), positive("share", share))
+    _native.set_budget(bytes, share)
 
 
 def set_idle_trim(seconds: float | None) -> None:

@@ -184,8 +184,7 @@ def test_a_missing_operator_is_named(engine):
     [
         ({"threads": -1}, "threads"),
         ({"threads": "2"}, "threads"),
-        ({"threads": 0}, "threads"),
-        ({"threads": 1.5}, "whole"),
+        ({"threads": True}, "threads"),
         ({"threads": 2**40}, "threads"),
         ({"order": "random"}, "order"),
         ({"engine": "torch"}, "torch"),

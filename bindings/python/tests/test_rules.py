@@ -24,6 +24,17 @@ def test_a_time_of_zero_is_the_shortest_and_infinity_is_never():
         assert suspended.wait(30)
 
 
+def test_amounts_are_rounded_up_and_a_limit_of_zero_is_refused():
+    with made("scalar", threads=1.5, memory_cap=math.inf) as model:
+        assert (model.threads, model.memory.limit) == (2, None)
+    made("scalar", threads=0).dispose()
+    with pytest.raises(tenure.InvalidArgumentError, match="memory_cap"):
+        made("scalar", memory_cap=0)
+    for zero in ("bytes", "share"):
+        with pytest.raises(tenure.InvalidArgumentError, match="above 0"):
+            tenure.set_budget(**{zero: 0})
+
+
 @pytest.mark.parametrize(("on", "off"), [(True, False), ("true", "false")])
 def test_a_switch_reaches_the_engines_own_configuration(on, off):
     key = "onnx.config.session.disable_cpu_ep_fallback"

@@ -19,6 +19,16 @@ auto ask(jsi::Runtime &runtime, tn_status failure, Function function) {
   }
 }
 
+// Zero, the core's word for the default, for undefined.
+double toAmount(jsi::Runtime &runtime, const jsi::Value &given, tn_amount_kind kind,
+                const char *name) {
+  double amount = 0;
+  if (!given.isUndefined()) {
+    check(runtime, tn_amount, kind, name, given.asNumber(), &amount);
+  }
+  return amount;
+}
+
 // Reads a load's request, and owns the text that it hands out.
 class Request {
  public:
@@ -30,6 +40,9 @@ class Request {
   template <typename Number>
   Number number(const char *key) {
     return static_cast<Number>((*this)[key].asNumber());
+  }
+  uint64_t amount(const char *key, tn_amount_kind kind) {
+    return static_cast<uint64_t>(toAmount(runtime_, (*this)[key], kind, key));
   }
   std::vector<const char *> texts(const char *key) {
     std::vector<const char *> texts;
@@ -76,23 +89,24 @@ void startLoad(jsi::Runtime &runtime, Request request, Job &job) {
   for (size_t i = 0; i + 1 < words.size(); i += 2) {
     settings.push_back({words[i], words[i + 1]});
   }
-  tn_load_options options{.size = sizeof options,
-                          .path = request.text("path"),
-                          .folder = request.text("folder"),
-                          .name = request.text("name"),
-                          .engine = request.text("engine"),
-                          .engine_library = request.text("engineLibrary"),
-                          .delegates = delegates.data(),
-                          .delegate_count = delegates.size(),
-                          .settings = settings.data(),
-                          .setting_count = settings.size(),
-                          .threads = request.number<uint32_t>("threads"),
-                          .order = TN_ORDER_GRAPH,
-                          .flags = request.number<uint32_t>("flags"),
-                          .memory_cap = request.number<uint64_t>("memoryCap"),
-                          .cache = static_cast<tn_cache>(request.number<int>("cache")),
-                          .cache_folder = request.text("cacheFolder"),
-                          .token = job.cancellable(request["signal"])};
+  tn_load_options options{
+      .size = sizeof options,
+      .path = request.text("path"),
+      .folder = request.text("folder"),
+      .name = request.text("name"),
+      .engine = request.text("engine"),
+      .engine_library = request.text("engineLibrary"),
+      .delegates = delegates.data(),
+      .delegate_count = delegates.size(),
+      .settings = settings.data(),
+      .setting_count = settings.size(),
+      .threads = static_cast<uint32_t>(request.amount("threads", TN_AMOUNT_THREADS)),
+      .order = TN_ORDER_GRAPH,
+      .flags = request.number<uint32_t>("flags"),
+      .memory_cap = request.amount("memoryCap", TN_AMOUNT_BYTES),
+      .cache = static_cast<tn_cache>(request.number<int>("cache")),
+      .cache_folder = request.text("cacheFolder"),
+      .token = job.cancellable(request["signal"])};
   check(runtime, tn_duration, "idleTimeout", request.number<double>("idleTimeout"),
         &options.idle_ms);
   std::string cacheFolder;
@@ -174,8 +188,9 @@ class Module final : public Steerable {
   }
 
   static jsi::Value setBudget(const Call &call) {
-    check(call.runtime, tn_set_budget, static_cast<uint64_t>(call[0].asNumber()),
-          call[1].asNumber());
+    double bytes = toAmount(call.runtime, call[0], TN_AMOUNT_BYTES, "The budget");
+    double share = toAmount(call.runtime, call[1], TN_AMOUNT_SHARE, "share");
+    check(call.runtime, tn_set_budget, static_cast<uint64_t>(bytes), share);
     return {};
   }
 

@@ -24,7 +24,7 @@ const { TenureError } = require('../../node/lib/errors')
  * @property {() => ProcessMemory} memory
  * @property {() => string} metrics
  * @property {() => Stats} stats
- * @property {(bytes: number, share: number) => void} setBudget
+ * @property {(bytes?: number, share?: number) => void} setBudget
  * @property {(milliseconds: number) => void} setIdleTrim
  */
 

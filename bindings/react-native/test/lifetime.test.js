@@ -162,6 +162,7 @@ test('the budget suspends an idle model, and the figures say so', async () => {
   assert.ok(metrics().includes('\ntenure_runs_total 2\n'))
   setBudget(MiB)
   await assert.rejects(open('big'), { code: 'TN_OVER_BUDGET' })
+  assert.throws(() => setBudget(0), /above 0/)
   setBudget(null)
   assert.equal(memory().limit, null)
   await assert.rejects(open('big', { memoryCap: MiB }), { code: 'TN_OVER_BUDGET' })

@@ -93,6 +93,7 @@ test('an argument of the wrong kind is an error with a code', async () => {
     [{ url }, [null]],
     [{ url }, [], { thread: 1 }],
     [{ url }, [], { threads: -1 }],
+    [{ url }, [], { memoryCap: 0 }],
     [{ url }, [], { idleTimeout: NaN }],
     [{ url }, [], { settings: { 'tflite.nothing': 1 } }],
   ]

@@ -49,9 +49,7 @@ module Tenure
 
     # Limits what all models hold together, in bytes or as a share of the container's memory.
     # With neither, it lifts the limit.
-    def set_budget(bytes = nil, share: nil)
-      Native.set_budget(Options.count("The budget", bytes) || 0, Options.share(share) || 0)
-    end
+    def set_budget(bytes = nil, share: nil) = Native.set_budget(bytes, share)
 
     # Calls the block, on a thread of its own, with each Event of these kinds, or of all.
     def subscribe(*kinds, &block)

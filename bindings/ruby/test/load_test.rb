@@ -96,9 +96,6 @@ class LoadTest < TenureTest
   def test_wrong_options
     assert_refused("Integer") { Tenure.load(42) }
     assert_refused("threads", "-1") { load_made("add", threads: -1) }
-    assert_refused("memory_cap", "nil") { load_made("add", memory_cap: 0) }
-    assert_refused("budget", "nil") { Tenure.set_budget(0) }
-    assert_refused("share", "nil") { Tenure.set_budget(share: 0) }
     assert_refused("memory_cap") { load_made("add", memory_cap: "1G") }
     assert_refused("idle_timeout") { load_made("add", idle_timeout: Float::NAN) }
     assert_refused(":graph") { load_made("add", order: :random) }

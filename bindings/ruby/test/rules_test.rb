@@ -13,6 +13,15 @@ class RulesTest < TenureTest
     assert(wait_until { idle.state == :suspended })
   end
 
+  def test_amounts_are_rounded_up_and_a_limit_of_zero_is_refused
+    model = model_of("add", threads: 1.5, memory_cap: Float::INFINITY)
+    assert_equal [2, nil], [model.threads, model.memory.limit]
+    model_of("add", threads: 0)
+    assert_refused("memory_cap", "above 0") { load_made("add", memory_cap: 0) }
+    assert_refused("budget", "above 0") { Tenure.set_budget(0) }
+    assert_refused("share", "above 0") { Tenure.set_budget(share: 0) }
+  end
+
   def test_a_switch_reaches_the_engines_own_configuration
     key = "onnx.config.session.disable_cpu_ep_fallback"
     [[true, false], %w[true false]].each do |on, off|

@@ -17,6 +17,8 @@ internal static unsafe class Native
     [DllImport(Name)] public static extern Status tn_version_check(uint needed, TnError* error);
     [DllImport(Name)] public static extern void tn_free(void* block);
     [DllImport(Name)] public static extern Status tn_duration(byte* name, double ms, ulong* duration, TnError* error);
+    [DllImport(Name)]
+    public static extern Status tn_amount(TnAmountKind kind, byte* name, double given, double* amount, TnError* error);
     [DllImport(Name)] public static extern Status tn_shutdown(uint waitMs);
 
     [DllImport(Name)]

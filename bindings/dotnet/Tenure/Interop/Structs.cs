@@ -9,6 +9,8 @@ internal enum TnOwner { Tenure, Borrowed, Adopted, Engine }
 
 internal enum TnAction { Dispose = 1, Trim, Suspend, Resume, Reset, Reload, Prepare }
 
+internal enum TnAmountKind { Bytes, Share, Threads }
+
 internal enum TnCache { Default, Off, On }
 
 internal static class TnFlags

@@ -48,6 +48,16 @@ internal static unsafe class Translate
 
     public static string Name(this DType dtype) => Text(Native.tn_dtype_name(dtype));
 
+    /// <summary>Zero, the core's word for the default, for null.</summary>
+    public static double Amount(TnAmountKind kind, double? given, string name)
+    {
+        Library.Start();
+        TnError error;
+        double amount = 0;
+        return given is not { } number || Native.tn_amount(kind, null, number, &amount, &error) == Status.Ok
+            ? amount : throw new ArgumentOutOfRangeException(name, Text(error.Message));
+    }
+
     public static ulong Milliseconds(TimeSpan? time, string name)
     {
         ulong duration = 0;

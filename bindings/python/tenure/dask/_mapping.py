@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import dask.array as da
@@ -16,7 +17,6 @@ import numpy as np
 from .._arrays import Outputs
 from .._errors import InvalidArgumentError, StatefulError
 from .._model import Model
-from .._options import whole
 from .._records import Spec
 from ._shipping import Ticket, ticket_for
 
@@ -120,6 +120,14 @@ def _output_rows(
     return rows
 
 
+def _batch_size(given: object) -> int:
+    if given is None:
+        return 0
+    if not isinstance(given, Real) or isinstance(given, bool) or given % 1 != 0 or given < 1:
+        raise InvalidArgumentError(f"batch_size must be a whole number above 0, not {given!r}")
+    return int(float(given))
+
+
 def map_array(
     model: Model,
     inputs: Any,
@@ -151,9 +159,7 @@ def map_array(
     run = replace(_runner(model, outputs, signature), constants=constants)
     fixed = _fixed_batch(specs)
     rows = _output_rows(run, arrays, fixed or 1)
-    block = _BlockRunner(
-        run, tuple(arrays), rows, fixed or whole("batch_size", batch_size), bool(fixed)
-    )
+    block = _BlockRunner(run, tuple(arrays), rows, fixed or _batch_size(batch_size), bool(fixed))
 
     numbers = itertools.count()
     taken = [[f"d{next(numbers)}" for _ in array.shape[1:]] for array in arrays.values()]

@@ -83,6 +83,10 @@ static uint64_t number(VALUE options, const char *name) {
   return NIL_P(value) ? 0 : NUM2ULL(value);
 }
 
+static uint64_t amount(VALUE options, const char *name, tn_amount_kind kind) {
+  return (uint64_t)tnr_amount(kind, name, option(options, name));
+}
+
 static uint32_t flag(VALUE options, const char *name, uint32_t bit) {
   return RTEST(option(options, name)) ? bit : 0;
 }
@@ -143,12 +147,12 @@ static VALUE load_scoped(tnr_scope *scope, const VALUE *arguments) {
                       .name = tnr_scope_text(scope, option(given, "name")),
                       .engine = tnr_scope_text(scope, option(given, "engine")),
                       .engine_library = tnr_scope_text(scope, option(given, "engine_library")),
-                      .threads = (uint32_t)number(given, "threads"),
+                      .threads = (uint32_t)amount(given, "threads", TN_AMOUNT_THREADS),
                       .order = (tn_order)number(given, "order"),
                       .flags = flag(given, "isolate", TN_LOAD_ISOLATE) |
                                flag(given, "pinned", TN_LOAD_PINNED) |
                                flag(given, "map", TN_LOAD_MAP),
-                      .memory_cap = number(given, "memory_cap"),
+                      .memory_cap = amount(given, "memory_cap", TN_AMOUNT_BYTES),
                       .idle_ms = tnr_duration("idle_timeout", option(given, "idle_timeout")),
                       .cache = (tn_cache)number(given, "cache"),
                       .cache_folder = tnr_scope_text(scope, option(given, "cache_folder")),

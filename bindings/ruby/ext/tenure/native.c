@@ -49,18 +49,32 @@ VALUE tnr_integers(const int64_t *integers, size_t count) {
 
 VALUE tnr_symbol(const char *name) { return ID2SYM(rb_intern(name)); }
 
+static double real(const char *name, VALUE given, const char *needed) {
+  if (!RTEST(rb_obj_is_kind_of(given, rb_cNumeric)) || RB_TYPE_P(given, T_COMPLEX)) {
+    tnr_raise(TN_INVALID_ARGUMENT, "%s must be %s, not %+" PRIsVALUE, name, needed, given);
+  }
+  return NUM2DBL(given);
+}
+
 uint64_t tnr_duration(const char *name, VALUE seconds) {
   if (!RTEST(seconds)) {
     return 0;
   }
-  if (!RTEST(rb_obj_is_kind_of(seconds, rb_cNumeric)) || RB_TYPE_P(seconds, T_COMPLEX)) {
-    tnr_raise(TN_INVALID_ARGUMENT, "%s must be a number of seconds, not %+" PRIsVALUE, name,
-              seconds);
-  }
+  double milliseconds = 1000 * real(name, seconds, "a number of seconds");
   uint64_t duration;
   tn_error error;
-  tnr_check(tn_duration(name, 1000 * NUM2DBL(seconds), &duration, &error), &error);
+  tnr_check(tn_duration(name, milliseconds, &duration, &error), &error);
   return duration;
+}
+
+double tnr_amount(tn_amount_kind kind, const char *name, VALUE given) {
+  if (NIL_P(given)) {
+    return 0;
+  }
+  double amount;
+  tn_error error;
+  tnr_check(tn_amount(kind, name, real(name, given, "a number or nil"), &amount, &error), &error);
+  return amount;
 }
 
 tn_dtype tnr_dtype(VALUE name) {

@@ -36,6 +36,8 @@ VALUE tnr_symbol(const char *name);
 tn_dtype tnr_dtype(VALUE name);
 /* From seconds, or nil for never. */
 uint64_t tnr_duration(const char *name, VALUE seconds);
+/* Zero, the core's word for the default, for nil. */
+double tnr_amount(tn_amount_kind kind, const char *name, VALUE given);
 
 /* ---- scope.c: almost any call into Ruby can raise, so a scope owns what a method acquires ---- */
 

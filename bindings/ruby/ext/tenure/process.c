@@ -18,7 +18,8 @@ static void *apply_budget(void *context) {
 
 static VALUE set_budget(VALUE module, VALUE bytes, VALUE share) {
   (void)module;
-  budget call = {.bytes = NUM2ULL(bytes), .share = NUM2DBL(share)};
+  budget call = {.bytes = (uint64_t)tnr_amount(TN_AMOUNT_BYTES, "The budget", bytes),
+                 .share = tnr_amount(TN_AMOUNT_SHARE, "share", share)};
   rb_nogvl(apply_budget, &call, NULL, NULL, 0);
   tnr_check(call.error.status, &call.error);
   return Qnil;

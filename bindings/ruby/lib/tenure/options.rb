@@ -26,9 +26,8 @@ module Tenure
       def load(engine: nil, engine_library: nil, threads: nil, delegates: nil, settings: nil,
                order: :name, isolate: false, pinned: false, map: false, memory_cap: nil,
                idle_timeout: nil, name: nil, folder: nil, cache: nil)
-        { engine:, isolate:, pinned:, map:, name:, idle_timeout:, **cache(cache),
-          engine_library: path(engine_library), folder: path(folder),
-          threads: count(:threads, threads, 2**32), memory_cap: count(:memory_cap, memory_cap),
+        { engine:, isolate:, pinned:, map:, name:, threads:, memory_cap:, idle_timeout:,
+          engine_library: path(engine_library), folder: path(folder), **cache(cache),
           delegates: delegates && delegates(delegates), settings: settings && settings(settings),
           order: ORDERS.fetch(order) { invalid("order must be :name or :graph") } }
       end
@@ -41,19 +40,6 @@ module Tenure
 
           [value].flatten(1).map { |each| ["#{prefix}#{key}", SWITCHES.fetch(each, each).to_s] }
         end
-      end
-
-      # Never zero, which the core reads as the default or no limit.
-      def count(name, value, limit = 2**64)
-        return value if value.nil? || (value.is_a?(Integer) && value.between?(1, limit - 1))
-
-        invalid("#{name} must be nil or an Integer from 1 to #{limit - 1}, not #{value.inspect}")
-      end
-
-      def share(value)
-        return value if value.nil? || (value.is_a?(Numeric) && value.real? && value.positive?)
-
-        invalid("share must be nil or a number above 0, not #{value.inspect}")
       end
 
       def token(token)

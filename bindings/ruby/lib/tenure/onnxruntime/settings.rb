@@ -32,7 +32,7 @@ module OnnxRuntime
         end
         onnx = rename(options, SESSION)
         onnx[:profile] = profile_file_prefix || "onnxruntime_profile_" if enable_profiling
-        { engine: :onnx, engine_library: library, threads: intra_op_num_threads&.nonzero?,
+        { engine: :onnx, engine_library: library, threads: intra_op_num_threads,
           delegates: delegates(providers), settings: { onnx: } }
       end
 
