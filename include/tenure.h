@@ -96,6 +96,8 @@ typedef enum tn_amount_kind {
 TN_API tn_status tn_amount(tn_amount_kind kind, const char *name, double given, double *amount,
                            tn_error *error);
 
+#define TN_EXIT_WAIT_MS 3000 /* what exit() and every binding give tn_shutdown */
+
 /* For the end of the process. Refuses new work, cancels runs, and waits up to `wait_ms` for them.
  * Then it frees every model and engine, or leaves them and returns TN_TIMED_OUT if something still
  * runs. Later calls on models do nothing or fail; values stay valid. It also runs at exit(). */

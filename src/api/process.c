@@ -6,8 +6,6 @@
 #include "model/preparing.h"
 #include "os/exit.h"
 
-enum { EXIT_WAIT_MS = 3000 };
-
 static _Atomic bool watching;
 
 const char *tn_version(void) { return TN_VERSION; }
@@ -50,7 +48,8 @@ tn_status tn_shutdown(uint32_t wait_ms) {
 
 /* A host that has called tn_shutdown has waited as long as it wants to. */
 static bool at_exit(void) {
-  return tn_shutdown(tn__is_shut_down() ? 0 : EXIT_WAIT_MS) == TN_OK && !tn__any_engine_is_lost();
+  return tn_shutdown(tn__is_shut_down() ? 0 : TN_EXIT_WAIT_MS) == TN_OK &&
+         !tn__any_engine_is_lost();
 }
 
 /* For the static objects of a library that tenure did not open. Only this thread can be watched. */

@@ -38,6 +38,8 @@ static class HeaderTests
             claims.Add($"TN_{InC($"{status}").ToUpper()} == {(int)status}");
         foreach (DType dtype in Enum.GetValues<DType>().Skip(1))
             claims.Add($"TN_{Regex.Replace($"{dtype}", @"(?<=Float\d)E", "_E").ToUpper()} == {(int)dtype}");
+        FieldInfo exitWait = types.Single(type => type.Name == "Native").GetField("ExitWaitMs");
+        claims.Add($"TN_EXIT_WAIT_MS == {exitWait.GetRawConstantValue()}");
         True(claims.Count > 150);
 
         using var folder = new TemporaryFolder();

@@ -34,7 +34,7 @@ export interface Native {
   version(): string
   processMark(): number
   dtypeCode(name: string): number
-  shutDown(waitMs: number): void
+  shutDown(): void
   setBudget(bytes: Amount, share: Amount): void
   setIdleTrim(milliseconds: number): void
   setHeapTrim(enabled: number): void

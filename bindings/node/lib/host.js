@@ -7,7 +7,6 @@ const { TenureError } = require('./errors')
 
 /** @import { Addon, Native } from './addon' */
 
-const EXIT_WAIT_MS = 5000
 const nodeLike = typeof process === 'object' && typeof process.getBuiltinModule === 'function'
 
 /**
@@ -82,7 +81,7 @@ function joinHost(native) {
   if (!nodeLike) return
   for (const folder of packageFolders()) native.addEngineFolder(folder)
   if (process.getBuiltinModule('worker_threads').isMainThread) {
-    process.once('exit', () => native.shutDown(EXIT_WAIT_MS))
+    process.once('exit', () => native.shutDown())
   }
 }
 

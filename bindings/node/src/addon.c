@@ -28,7 +28,8 @@ static napi_value dtype_code(call *c) {
 }
 
 static napi_value shut_down(call *c) {
-  tn_shutdown((uint32_t)take_integer(c));
+  (void)c;
+  tn_shutdown(TN_EXIT_WAIT_MS);
   return NULL;
 }
 

@@ -2,8 +2,6 @@
 #define IMPORTS_NUMPY
 #include "native.h"
 
-enum { EXIT_WAIT_MS = 2000 };
-
 static PyObject *act(PyObject *Py_UNUSED(module), PyObject *args) {
   unsigned long long id;
   int action;
@@ -135,7 +133,7 @@ static PyObject *set_heap_trim(PyObject *Py_UNUSED(module), PyObject *enabled) {
 
 /* After the interpreter has gone, so that atexit handlers can still use their models, and a daemon
  * thread whose run is cancelled ends quietly instead of printing a traceback. */
-static void shut_down(void) { tn_shutdown(EXIT_WAIT_MS); }
+static void shut_down(void) { tn_shutdown(TN_EXIT_WAIT_MS); }
 
 static int add_constants(PyObject *module) {
 #define CONSTANT(name) \

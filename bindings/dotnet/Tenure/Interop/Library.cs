@@ -6,7 +6,6 @@ namespace Tenure.Interop;
 /// <summary>Loads libtenure at first use, and shuts it down with the process.</summary>
 internal static unsafe class Library
 {
-    private const uint ExitWaitMs = 2000;
     private static readonly Lazy<bool> Started = new(Open);
 
     public static void Start() => _ = Started.Value;
@@ -55,7 +54,7 @@ internal static unsafe class Library
     // After this, no release and no event enters the runtime, whatever an engine still does.
     private static void Close()
     {
-        _ = Native.tn_shutdown(ExitWaitMs);
+        _ = Native.tn_shutdown(Native.ExitWaitMs);
         Runtime.StopListening();
         Lease.CloseQueue();
     }

@@ -12,6 +12,7 @@ internal static unsafe class Native
     public const string Name = "libtenure";
     public const int MaxRank = 32;
     public const ulong AllModels = ulong.MaxValue;
+    public const uint ExitWaitMs = 3000;
 
     [DllImport(Name)] public static extern byte* tn_version();
     [DllImport(Name)] public static extern Status tn_version_check(uint needed, TnError* error);

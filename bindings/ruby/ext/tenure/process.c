@@ -1,8 +1,6 @@
 /* What concerns the whole process: the budget, the live models, engines, and the exit. */
 #include "native.h"
 
-enum { EXIT_WAIT_MS = 2000 };
-
 typedef struct budget {
   uint64_t bytes;
   double share;
@@ -139,7 +137,7 @@ static VALUE engine_cache(VALUE module) { return tnr_scoped(engine_cache_scoped,
 
 static VALUE shut_down(RB_BLOCK_CALL_FUNC_ARGLIST(object_id, unused)) {
   (void)object_id, (void)unused, (void)argc, (void)argv, (void)blockarg;
-  tn_shutdown(EXIT_WAIT_MS);
+  tn_shutdown(TN_EXIT_WAIT_MS);
   return Qnil;
 }
 
