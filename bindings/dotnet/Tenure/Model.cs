@@ -133,16 +133,7 @@ public sealed partial class Model : IDisposable, IAsyncDisposable
     internal static unsafe void Act(ulong id, TnAction action, uint flags)
     {
         TnError error;
-        Status status = action switch
-        {
-            TnAction.Trim => Native.tn_model_trim(id, &error),
-            TnAction.Suspend => Native.tn_model_suspend(id, flags, &error),
-            TnAction.Resume => Native.tn_model_resume(id, flags, &error),
-            TnAction.Reload => Native.tn_model_reload(id, &error),
-            TnAction.Prepare => Native.tn_model_prepare(id, &error),
-            _ => Native.tn_model_reset(id, &error),
-        };
-        status.Check(&error);
+        Native.tn_model_act(id, action, flags, &error).Check(&error);
     }
 
     private static ObjectDisposedException Disposed() => new(null, "Model was disposed!");

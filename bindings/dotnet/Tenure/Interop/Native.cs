@@ -50,8 +50,6 @@ internal static unsafe class Native
     [DllImport(Name)] public static extern Status tn_tensor_to_dlpack(ulong tensor, nint* exported, TnError* error);
 
     [DllImport(Name)] public static extern Status tn_model_load(TnLoadOptions* options, ulong* model, TnError* error);
-    [DllImport(Name)] public static extern Status tn_model_reload(ulong model, TnError* error);
-    [DllImport(Name)] public static extern Status tn_model_prepare(ulong model, TnError* error);
     [DllImport(Name)]
     public static extern Status tn_model_recipe(
         ulong model, void** recipe, nuint* bytes, TnError* error);
@@ -72,15 +70,13 @@ internal static unsafe class Native
     [DllImport(Name)] public static extern void tn_token_cancel(ulong token);
     [DllImport(Name)] public static extern void tn_token_release(ulong token);
     [DllImport(Name)] public static extern Status tn_model_run(ulong model, TnRun* run, TnError* error);
-    [DllImport(Name)] public static extern Status tn_model_reset(ulong model, TnError* error);
     [DllImport(Name)] public static extern Status tn_model_end_profiling(ulong model, byte** path, TnError* error);
 
     [DllImport(Name)] public static extern void tn_model_dispose(ulong model, uint flags);
     [DllImport(Name)] public static extern Status tn_model_retain(ulong model, TnError* error);
     [DllImport(Name)] public static extern void tn_model_release(ulong model);
-    [DllImport(Name)] public static extern Status tn_model_trim(ulong model, TnError* error);
-    [DllImport(Name)] public static extern Status tn_model_suspend(ulong model, uint flags, TnError* error);
-    [DllImport(Name)] public static extern Status tn_model_resume(ulong model, uint flags, TnError* error);
+    [DllImport(Name)]
+    public static extern Status tn_model_act(ulong model, TnAction action, uint flags, TnError* error);
     [DllImport(Name)] public static extern Status tn_set_budget(ulong bytes, double share, TnError* error);
     [DllImport(Name)] public static extern void tn_set_idle_trim(ulong milliseconds);
     [DllImport(Name)] public static extern void tn_set_heap_trim(bool enabled);
