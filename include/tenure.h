@@ -631,6 +631,10 @@ typedef struct tn_result {
   size_t output_count;
 } tn_result;
 
+/* Keeps a result for another thread, and returns its status. `ios` (may be NULL) stands for a run's
+ * inputs and then its outputs. On success it gets each one's `copied`, and each output's value. */
+TN_API tn_status tn_result_keep(const tn_result *result, tn_io *ios, tn_error *error);
+
 /* Called exactly once if the submitting call returned TN_OK, perhaps before it returns, and never
  * otherwise. The job has let go of its inputs and its model by then. It may call anything. For a
  * job that was still queued when its model was disposed, it comes on the disposing thread. */

@@ -102,6 +102,23 @@ static void complete(const job *ended, tn_result result, const tn_error *error) 
   ended->done(ended->context, &result);
 }
 
+tn_status tn_result_keep(const tn_result *result, tn_io *ios, tn_error *error) {
+  if (!result) {
+    return tn__missing(error, "result");
+  }
+  if (result->status != TN_OK) {
+    return tn__fail(error, result->status, "%s", result->message);
+  }
+  for (size_t i = 0; ios && i < result->input_count; i++) {
+    ios[i].copied = result->inputs[i].copied;
+  }
+  for (size_t i = 0; ios && i < result->output_count; i++) {
+    ios[result->input_count + i].value = result->outputs[i].value;
+    ios[result->input_count + i].copied = result->outputs[i].copied;
+  }
+  return TN_OK;
+}
+
 /* ---- Runs -------------------------------------------------------------------------------------
  */
 

@@ -126,6 +126,20 @@ TEST(amounts_are_rounded_up_and_a_limit_of_zero_is_refused) {
   assert_refused(tn_amount(TN_AMOUNT_BYTES, NULL, 1, NULL, E), "`amount`");
 }
 
+TEST(a_result_is_kept_only_if_it_succeeded) {
+  const tn_io ran[] = {{.value = {1}, .copied = true}, {.value = {2}, .copied = true}};
+  tn_result result = {TN_CANCELLED,       "Why.",           .inputs = ran, .input_count = 1,
+                      .outputs = ran + 1, .output_count = 1};
+  tn_io kept[2] = {0};
+  assert_refused(tn_result_keep(NULL, kept, E), "`result`");
+  assert_fails(tn_result_keep(&result, kept, E), TN_CANCELLED, "Why.");
+  assert_int_equal(kept[1].value.id, 0);
+  result.status = TN_OK;
+  assert_ok(tn_result_keep(&result, NULL, E));
+  assert_ok(tn_result_keep(&result, kept, E));
+  assert_true(kept[0].copied && !kept[0].value.id && kept[1].copied && kept[1].value.id == 2);
+}
+
 TEST(impossible_tensors_are_refused) {
   const int64_t one[] = {1};
   int64_t vast[TN_MAX_RANK];
@@ -195,6 +209,7 @@ int main(void) {
       fake_test(missing_results_are_named),
       fake_test(impossible_load_options_are_refused),
       fake_test(amounts_are_rounded_up_and_a_limit_of_zero_is_refused),
+      fake_test(a_result_is_kept_only_if_it_succeeded),
       fake_test(impossible_tensors_are_refused),
       fake_test(a_message_is_valid_utf8_whatever_it_quotes),
       fake_test(the_results_that_were_given_are_zero_after_a_refusal),

@@ -252,13 +252,7 @@ void job_complete(void *context, const tn_result *result) {
   } else {
     self->outcome.input_count = result->input_count;
     self->outcome.output_count = result->output_count;
-    for (size_t i = 0; i < result->input_count; i++) {
-      self->ios[i].copied = result->inputs[i].copied;
-    }
-    for (size_t i = 0; i < result->output_count; i++) {
-      self->ios[result->input_count + i].value = result->outputs[i].value;
-      self->ios[result->input_count + i].copied = result->outputs[i].copied;
-    }
+    tn_result_keep(result, self->ios, NULL);
   }
   if (tn_queue_post(self->queue, job_arrive, self) != TN_OK) {
     job_free(self);

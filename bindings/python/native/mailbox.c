@@ -92,12 +92,8 @@ static void deliver_job(void *context) {
 
 void job_done(void *context, const tn_result *result) {
   job *self = context;
-  self->error.status = result->status;
-  snprintf(self->error.message, sizeof self->error.message, "%s", result->message);
   self->model = result->model;
-  if (result->status == TN_OK && self->keep) {
-    self->keep(self, result);
-  }
+  tn_result_keep(result, self->io, &self->error);
   /* Giving up would leave the caller waiting for ever. */
   while (tn_queue_post((tn_queue){jobs_queue}, deliver_job, self) == TN_NO_MEMORY) {
     sleep_ms(10);

@@ -5,7 +5,6 @@
 #define Py_LIMITED_API 0x030B0000
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -126,8 +125,7 @@ int load_interruptibly(tn_load_options *options, tn_model *model);
 typedef struct job {
   PyObject *subject;
   PyObject *callback; /* called with the result, or None, and the exception, or None */
-  /* On tenure's thread, without the GIL: takes what it needs from a result that is TN_OK. */
-  void (*keep)(struct job *job, const tn_result *result);
+  tn_io *io;          /* a run's inputs and outputs, which are filled in on tenure's thread */
   PyObject *(*finish)(struct job *job);
   void *context;
   tn_model model;

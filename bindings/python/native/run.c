@@ -404,17 +404,6 @@ PyObject *handle_prepare(handle *self, PyObject *args) {
   return capsule;
 }
 
-static void keep_run(job *ran, const tn_result *result) {
-  tn_run *run = &((request *)ran->context)->run;
-  for (size_t i = 0; i < run->input_count; i++) {
-    run->inputs[i].copied = result->inputs[i].copied;
-  }
-  for (size_t i = 0; i < run->output_count; i++) {
-    run->outputs[i].value = result->outputs[i].value;
-    run->outputs[i].copied = result->outputs[i].copied;
-  }
-}
-
 static PyObject *finish_run(job *ran) {
   PyObject *outputs = take_outputs(ran->context, PyTuple_GetItem(ran->subject, 0));
   request_clear(ran->context);
@@ -436,7 +425,7 @@ static PyObject *submit(PyObject *Py_UNUSED(module), PyObject *args) {
     return NULL;
   }
   running->context = prepared;
-  running->keep = keep_run;
+  running->io = prepared->io;
   running->finish = finish_run;
   prepared->run.token = cancel->token;
   tn_error error;

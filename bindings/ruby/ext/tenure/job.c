@@ -53,19 +53,7 @@ static void finish(tnr_job *job) {
 
 void tnr_job_complete(void *context, const tn_result *result) {
   tnr_job *job = context;
-  job->error.status = result->status;
-  size_t length = strnlen(result->message, sizeof job->error.message - 1);
-  memcpy(job->error.message, result->message, length);
-  job->error.message[length] = '\0';
-  if (result->status == TN_OK) {
-    for (size_t i = 0; i < result->input_count; i++) {
-      job->io[i].copied = result->inputs[i].copied;
-    }
-    for (size_t i = 0; i < result->output_count; i++) {
-      job->io[job->input_count + i].value = result->outputs[i].value;
-      job->io[job->input_count + i].copied = result->outputs[i].copied;
-    }
-  }
+  job->error.status = tn_result_keep(result, job->io, &job->error);
   finish(job);
 }
 
