@@ -420,7 +420,7 @@ typedef struct tn_spec {
   tn_kind kind;
   tn_dtype dtype;               /* of a tensor's elements, or a map's keys */
   bool optional;                /* may be left out, or be TN_KIND_NONE */
-  int32_t rank;                 /* -1 if unknown */
+  int32_t rank;                 /* -1 if unknown, and for what is not a tensor */
   const int64_t *shape;         /* -1 for a free dimension */
   const char *const *dim_names; /* `rank` names, each "" where there is none */
   const struct tn_spec *item;   /* a sequence's items, or a map's values */

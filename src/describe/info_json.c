@@ -105,7 +105,7 @@ static void put_spec(tn_writer *out, const tn_spec *spec) {
   put_text(out, ",\"kind\":", kinds[spec->kind % TN_COUNT(kinds)]);
   put_text(out, ",\"dtype\":", spec->dtype ? tn_dtype_name(spec->dtype) : NULL);
   put_bool(out, ",\"optional\":", spec->optional);
-  if (spec->rank < 0 || spec->kind != TN_KIND_TENSOR) {
+  if (spec->rank < 0) {
     put(out, ",\"shape\":null,\"dim_names\":null");
   } else {
     put_integers(out, ",\"shape\":", spec->shape, (size_t)spec->rank);

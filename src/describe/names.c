@@ -64,6 +64,7 @@ static const char *type_of(tn_arena *arena, const tn_spec *spec) {
 static bool complete(tn_arena *arena, tn_spec *spec, unsigned depth) {
   spec->name = spec->name ? spec->name : "";
   spec->tensor_name = spec->tensor_name ? spec->tensor_name : spec->name;
+  spec->rank = spec->kind == TN_KIND_TENSOR ? spec->rank : -1;
   if (spec->rank > TN_MAX_RANK || depth > TN_MAX_NESTING) {
     return false;
   }

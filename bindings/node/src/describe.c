@@ -36,7 +36,7 @@ static napi_value make_spec(call *c, const tn_spec *spec) {
   if (!spec) {
     return make_null(c);
   }
-  bool ranked = spec->kind == TN_KIND_TENSOR && spec->rank >= 0;
+  bool ranked = spec->rank >= 0;
   size_t rank = ranked ? (size_t)spec->rank : 0;
   return OBJECT(c, {"name", make_text(c, spec->name)},
                 {"tensorName", make_text(c, spec->tensor_name)}, {"type", make_text(c, spec->type)},

@@ -34,7 +34,7 @@ static VALUE dim_names(const tn_spec *spec) {
 
 static VALUE describe_spec(const tn_spec *spec) {
   static const char *const kinds[] = {"tensor", "sequence", "map", "none"};
-  bool ranked = spec->kind == TN_KIND_TENSOR && spec->rank >= 0;
+  bool ranked = spec->rank >= 0;
   return MAKE("Spec", tnr_text(spec->name), tnr_text(spec->tensor_name), tnr_text(spec->type),
               tnr_symbol(kinds[spec->kind]),
               spec->dtype ? tnr_symbol(tn_dtype_name(spec->dtype)) : Qnil, boolean(spec->optional),
