@@ -32,8 +32,7 @@ tn_status tn_model_read_packed(tn_model model, const char *name, void **data, si
   if (!tenant) {
     return tn__model_disposed(error);
   }
-  tn_zip_source own = {read_own_bytes, tenant,
-                       tenant->recipe.options.bytes.bytes + tenant->recipe.range.bytes};
+  tn_zip_source own = {read_own_bytes, tenant, tn__recipe_given_bytes(&tenant->recipe)};
   tn__unlock(&tenant->gate.lock);
   tn_status status =
       tn__packed_read(&tenant->packed, &tenant->recipe, &own, name, data, bytes, error);

@@ -17,7 +17,7 @@ static tn_need expect(const tn_ticket *ticket) {
 static uint64_t size_of_model(const tn_recipe *recipe) {
   tn_file file;
   if (!recipe->options.path || !tn__file_open(recipe->options.path, &file)) {
-    return recipe->options.bytes.bytes + recipe->range.bytes;
+    return tn__recipe_given_bytes(recipe);
   }
   uint64_t bytes = file.bytes;
   tn__file_close(&file);

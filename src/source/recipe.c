@@ -115,8 +115,7 @@ static void copy_options(tn_recipe *recipe) {
   tn_load_options *options = &recipe->options;
   tn_arena *arena = &recipe->arena;
   char unnamed[64];
-  snprintf(unnamed, sizeof unnamed, "<%" PRIu64 " bytes>",
-           options->bytes.bytes + recipe->range.bytes);
+  snprintf(unnamed, sizeof unnamed, "<%" PRIu64 " bytes>", tn__recipe_given_bytes(recipe));
   const char *name = options->name ? options->name : options->path;
   options->name = tn__arena_string(arena, name ? name : unnamed);
   recipe->given_engine = options->engine = tn__arena_string(arena, options->engine);

@@ -48,6 +48,11 @@ static inline bool tn__recipe_has_file(const tn_recipe *recipe) {
   return recipe->file || recipe->range.bytes;
 }
 
+/* The size of a model that was given as bytes or as a range; 0 for one with a path. */
+static inline uint64_t tn__recipe_given_bytes(const tn_recipe *recipe) {
+  return recipe->options.bytes.bytes + recipe->range.bytes;
+}
+
 /* Whether the file of that name is the range. The name "" means the model itself. */
 static inline bool tn__recipe_is_range(const tn_recipe *recipe, const char *name) {
   return !*name && recipe->range.bytes;

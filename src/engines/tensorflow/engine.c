@@ -51,7 +51,7 @@ static tn_status run(void *instance, tn_call *call, tn_error *error) {
   return work.status;
 }
 
-static void destroy_callback(void *instance) {
+static void destroy_session(void *instance) {
   tn_tf_model *model = instance;
   if (model->session) {
     TF_Status *status = tn__tf.NewStatus();
@@ -64,23 +64,18 @@ static void destroy_callback(void *instance) {
   }
 }
 
-static void destroy(void *instance) {
-  tn_tf_model *model = instance;
-  tn__call_aside(ASIDE, destroy_callback, model);
-  tn__heap_note_next_threads(model->heap_count); /* those heaps are free again */
-  tn__arena_free(&model->arena);
-  tn__free(model);
-}
-
 static void destroy_resources(void *instance) { tn__tf_destroy_resources(instance); }
 
-static void destroy_inherited(void *instance) {
-  tn_tf_model *model = instance;
-  tn__call_aside(ASIDE, destroy_resources, model);
-  tn__heap_note_next_threads(model->heap_count); /* the fork left those heaps with no thread */
+static void destroy_by(void (*callback)(void *), tn_tf_model *model) {
+  tn__call_aside(ASIDE, callback, model);
+  tn__heap_note_next_threads(model->heap_count); /* its threads have ended, or a fork left them */
   tn__arena_free(&model->arena);
   tn__free(model);
 }
+
+static void destroy(void *instance) { destroy_by(destroy_session, instance); }
+
+static void destroy_inherited(void *instance) { destroy_by(destroy_resources, instance); }
 
 /* The C API can stop a run only by closing its session for good. */
 static void interrupt(void *instance) {
