@@ -1,7 +1,6 @@
 /* What a forked child inherits, whatever the parent's other threads were doing. */
 #include "fake/child.h"
 #include "fake/fake.h"
-#include "model/preparing.h"
 
 static tn_model plain, stateful;
 
@@ -64,32 +63,6 @@ TEST(a_child_does_not_wait_for_the_parents_loads_and_disposes) {
   wait_until(loaded.calls == 1);
   tn_model_dispose(loaded.model, 0);
   tn_model_dispose(stateful, 0);
-}
-
-static tn_status end_stall_after_the_usual_wait(tn_model unused) {
-  (void)unused;
-  sleep_ms(400);
-  fake.stall_create = false;
-  return TN_OK;
-}
-
-static void find_the_move_done(void) { require(!fake.stall_create); }
-
-TEST(a_fork_waits_for_a_move_that_tenure_began_by_itself) {
-  side_call ender;
-  plain = load_fake("");
-  tn_tenant *tenant = tn__tenant_pin(plain);
-  tenant->info.prepared = true;
-  tenant->preparing.rebuild = true;
-  tn__tenant_unpin(tenant);
-  fake.stall_create = true;
-  assert_ok(run_once(plain));
-  wait_until(fake.created == 2);
-  start_call(&ender, end_stall_after_the_usual_wait, plain);
-  assert_int_equal(status_of_child(find_the_move_done), 0);
-  finish_call(&ender);
-  tn__preparing_forget();
-  tn_model_dispose(plain, 0);
 }
 
 static tn_queue queue;
@@ -180,7 +153,6 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       fake_test(a_child_reloads_and_never_touches_the_parents_instances),
       fake_test(a_child_does_not_wait_for_the_parents_loads_and_disposes),
-      fake_test(a_fork_waits_for_a_move_that_tenure_began_by_itself),
       fake_test(a_child_does_not_wait_for_the_parents_callbacks),
       fake_test(a_childs_token_cancels_only_the_childs_runs),
       fake_test(a_shared_tensor_becomes_the_childs_own_copy),

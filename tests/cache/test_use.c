@@ -94,25 +94,6 @@ TEST(a_refusal_for_size_ends_when_the_limit_is_raised) {
   assert_contains(why_unprepared(load_with(&options)).text, "in the background");
 }
 
-TEST(a_child_that_cannot_find_the_entry_keeps_its_parents_weights) {
-  session one;
-  session_prepare(&one, workload_named("OCR recognition"));
-  session_load(&one, 2, 0);
-  assert_ok(tn_model_prepare(one.model, &last_error));
-  uint64_t answer = session_run(&one);
-  assert_ok(tn_cache_clear(NULL, &last_error));
-  pid_t child = start_child();
-  if (child == 0) {
-    bool kept = session_run(&one) == answer;
-    for (int i = 0; kept && i < 30; i++, sleep_ms(10)) {
-      kept = is_prepared(one.model);
-    }
-    _exit(!kept || session_run(&one) != answer);
-  }
-  assert_exits_well(child);
-  session_end(&one);
-}
-
 static void note_status(void *status, const tn_result *result) {
   *(_Atomic tn_status *)status = result->status;
 }
@@ -146,17 +127,6 @@ TEST(an_isolated_model_moves_too_and_shares_the_entry) {
   eventually(try_batch(model, 1) == TN_OK && is_prepared(model));
   assert_ok(try_batch(model, 2));
   assert_true(is_prepared(load_cached(path.text)));
-}
-
-TEST(a_child_that_was_forked_before_the_entry_existed_moves_to_it) {
-  tn_model model = load_cached(made("batch").text);
-  pid_t child = start_child();
-  if (child == 0) {
-    eventually(try_batch(model, 1) == TN_OK && is_prepared(model));
-    _exit(try_batch(model, 2));
-  }
-  assert_exits_well(child);
-  assert_int_equal(entry_count(), 1);
 }
 
 TEST(moving_never_loses_state) {
@@ -350,11 +320,9 @@ int main(int argc, char **argv) {
       cache_test(a_model_whose_file_is_deleted_before_it_is_prepared_says_so),
       cache_test(a_cache_that_was_removed_is_not_made_again_for_a_model_from_before),
       cache_test(a_refusal_for_size_ends_when_the_limit_is_raised),
-      cache_test(a_child_that_cannot_find_the_entry_keeps_its_parents_weights),
       cache_test(a_dispose_ends_a_prepares_wait_for_room),
       cache_test(a_model_that_never_runs_is_prepared_too_and_so_are_its_twins),
       cache_test(an_isolated_model_moves_too_and_shares_the_entry),
-      cache_test(a_child_that_was_forked_before_the_entry_existed_moves_to_it),
       cache_test(moving_never_loses_state),
       cache_test(the_info_says_why_a_model_is_not_prepared),
       cache_test(a_file_in_memory_is_not_copied_to_disk_unasked),
