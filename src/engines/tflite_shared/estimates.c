@@ -11,6 +11,18 @@ typedef struct {
   unsigned free_dims;
 } tensor_note;
 
+/* One note for each tensor, and a spare. */
+typedef struct {
+  tensor_note *all;
+  size_t count;
+} tensor_notes;
+
+/* The spare stands for an operand that is left out, and for any index that a mapped file has
+ * gained since it was checked, by being cut or overwritten. */
+static tensor_note *note_of(tensor_notes notes, int64_t index) {
+  return &notes.all[(uint64_t)index < notes.count ? (size_t)index : notes.count];
+}
+
 /* Gives the declared element count. */
 static double read_shape(const tn_tflite_file *file, tn_table tensor, unsigned *free_dims) {
   tn_vector shape = tn__flat_vector(tensor, TENSOR_SHAPE, 4);
@@ -36,32 +48,29 @@ static double stride_factor(tn_table op) {
   return area < 1 ? 1 : type == OPTIONS_TRANSPOSE_CONV ? area : 1 / area;
 }
 
-static void note_uses(tensor_note *notes, tn_vector indices, size_t step) {
+static void note_uses(tensor_notes notes, tn_vector indices, size_t step) {
   for (size_t i = 0; i < indices.count; i++) {
-    int32_t index = tn__flat_int_at(indices, i);
-    if (index >= 0) {
-      notes[index].last_use = step;
-    }
+    note_of(notes, tn__flat_int_at(indices, i))->last_use = step;
   }
 }
 
 /* The bytes of an operator's outputs. One that lost free dimensions keeps only the batch. */
-static double produce(const tn_tflite_file *file, tensor_note *notes, tn_vector tensors,
+static double produce(const tn_tflite_file *file, tensor_notes notes, tn_vector tensors,
                       tn_table op, double batch) {
   tn_vector inputs = tn__flat_vector(op, OPERATOR_INPUTS, 4);
   tensor_note widest = {.growth = 1};
   for (size_t i = 0; i < inputs.count; i++) {
-    int32_t index = tn__flat_int_at(inputs, i);
-    if (index >= 0 && notes[index].growth > widest.growth) {
-      widest = notes[index];
+    const tensor_note *note = note_of(notes, tn__flat_int_at(inputs, i));
+    if (note->growth > widest.growth) {
+      widest = *note;
     }
   }
   tn_vector outputs = tn__flat_vector(op, OPERATOR_OUTPUTS, 4);
   double bytes = 0;
   for (size_t i = 0; i < outputs.count; i++) {
-    size_t index = (size_t)tn__flat_int_at(outputs, i);
-    tn_table tensor = tn__flat_table_at(tensors, index);
-    tensor_note *note = &notes[index];
+    int32_t index = tn__flat_int_at(outputs, i);
+    tn_table tensor = tn__flat_table_at(tensors, (size_t)index);
+    tensor_note *note = note_of(notes, index);
     double count = read_shape(file, tensor, &note->free_dims);
     if (note->free_dims == 0) {
       note->growth = 1;
@@ -78,31 +87,31 @@ static double produce(const tn_tflite_file *file, tensor_note *notes, tn_vector 
 }
 
 /* The bytes of the inputs that no later operator reads. */
-static double retire(tensor_note *notes, tn_vector inputs, size_t step) {
+static double retire(tensor_notes notes, tn_vector inputs, size_t step) {
   double bytes = 0;
   for (size_t i = 0; i < inputs.count; i++) {
-    int32_t index = tn__flat_int_at(inputs, i);
-    if (index >= 0 && notes[index].last_use == step) {
-      bytes += notes[index].bytes;
-      notes[index].bytes = 0;
+    tensor_note *note = note_of(notes, tn__flat_int_at(inputs, i));
+    if (note->last_use == step) {
+      bytes += note->bytes;
+      note->bytes = 0;
     }
   }
   return bytes;
 }
 
-static double elements(const tn_tflite_file *file, const tensor_note *notes, tn_vector tensors,
+static double elements(const tn_tflite_file *file, tensor_notes notes, tn_vector tensors,
                        int32_t index) {
   unsigned free_dims = 0;
   if (index < 0) {
     return 0;
   }
-  return notes[index].count > 0
-             ? notes[index].count
-             : read_shape(file, tn__flat_table_at(tensors, (size_t)index), &free_dims);
+  double count = note_of(notes, index)->count;
+  return count > 0 ? count
+                   : read_shape(file, tn__flat_table_at(tensors, (size_t)index), &free_dims);
 }
 
 /* Once the operator's outputs have been noted. */
-static double work_of(const tn_tflite_file *file, const tensor_note *notes, tn_vector tensors,
+static double work_of(const tn_tflite_file *file, tensor_notes notes, tn_vector tensors,
                       tn_table op) {
   enum { PER_ELEMENT = 16 }; /* what writing one costs, in multiplications */
   tn_vector inputs = tn__flat_vector(op, OPERATOR_INPUTS, 4);
@@ -111,7 +120,7 @@ static double work_of(const tn_tflite_file *file, const tensor_note *notes, tn_v
     return 0;
   }
   int32_t output = tn__flat_int_at(outputs, 0);
-  double written = notes[output].count;
+  double written = note_of(notes, output)->count;
   double weights =
       inputs.count > 1 ? elements(file, notes, tensors, tn__flat_int_at(inputs, 1)) : 0;
   tn_vector shape = tn__flat_vector(tn__flat_table_at(tensors, (size_t)output), TENSOR_SHAPE, 4);
@@ -138,16 +147,16 @@ static tn_table subgraph_of(tn_flat *flat, const tn_tflite_file *file, size_t si
                            file->entries[signature].subgraph);
 }
 
-/* `inputs` and `work` may be NULL. */
+/* `inputs` may be NULL. `work` gets that of the first `work_count` operators. */
 static tn_status follow(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,
-                        uint64_t *bytes, double *work, tn_error *error) {
+                        uint64_t *bytes, double *work, size_t work_count, tn_error *error) {
   const tn_tflite_entry *entry = &file->entries[signature];
   tn_flat flat;
   tn_table subgraph = subgraph_of(&flat, file, signature);
   tn_vector tensors = tn__flat_vector(subgraph, SUBGRAPH_TENSORS, 4);
   tn_vector operators = tn__flat_vector(subgraph, SUBGRAPH_OPERATORS, 4);
-  tensor_note *notes = tn__alloc(tensors.count, sizeof *notes);
-  if (!notes) {
+  tensor_notes notes = {tn__alloc(tensors.count + 1, sizeof *notes.all), tensors.count};
+  if (!notes.all) {
     return tn__no_memory(error);
   }
   for (size_t i = 0; i < operators.count; i++) {
@@ -159,7 +168,7 @@ static tn_status follow(const tn_tflite_file *file, size_t signature, const tn_f
   double batch = 1;
   for (size_t i = 0; inputs && i < entry->input_count; i++) {
     const tn_datum *input = inputs[i].value;
-    tensor_note *note = &notes[entry->inputs[i].tensor];
+    tensor_note *note = note_of(notes, entry->inputs[i].tensor);
     tn_table tensor = tn__flat_table_at(tensors, entry->inputs[i].tensor);
     double declared = read_shape(file, tensor, &note->free_dims);
     note->growth = (double)input->count / (declared < 1 ? 1 : declared);
@@ -174,20 +183,20 @@ static tn_status follow(const tn_tflite_file *file, size_t signature, const tn_f
   for (size_t i = 0; i < operators.count; i++) {
     tn_table op = tn__flat_table_at(operators, i);
     alive += produce(file, notes, tensors, op, batch);
-    if (work) {
+    if (i < work_count) {
       work[i] = work_of(file, notes, tensors, op);
     }
     peak = alive > peak ? alive : peak;
     alive -= retire(notes, tn__flat_vector(op, OPERATOR_INPUTS, 4), i);
   }
-  tn__free(notes);
+  tn__free(notes.all);
   *bytes = peak < 0x1p62 ? (uint64_t)peak : (uint64_t)1 << 62;
   return TN_OK;
 }
 
 tn_status tn__tflite_scratch(const tn_tflite_file *file, size_t signature, const tn_feed *inputs,
                              uint64_t *bytes, tn_error *error) {
-  return follow(file, signature, inputs, bytes, NULL, error);
+  return follow(file, signature, inputs, bytes, NULL, 0, error);
 }
 
 /* As floats, if they are stored as halves: those are expanded. */
@@ -285,7 +294,7 @@ tn_status tn__tflite_work(const tn_tflite_file *file, size_t signature, const tn
   *count = tn__flat_vector(subgraph_of(&flat, file, signature), SUBGRAPH_OPERATORS, 4).count;
   *work = tn__alloc(*count, sizeof **work);
   tn_status status =
-      *work ? follow(file, signature, inputs, &bytes, *work, error) : tn__no_memory(error);
+      *work ? follow(file, signature, inputs, &bytes, *work, *count, error) : tn__no_memory(error);
   if (status != TN_OK) {
     tn__free(*work);
   }
