@@ -66,6 +66,7 @@ static tn_status list_original(tn_draft *draft, const char *name, tn_error *erro
     const tn_opened *opened = NULL;
     TN_TRY(tn__source_peek(draft->source, relative, &opened, error));
     file.bytes = opened->file.bytes;
+    draft->is_public &= opened->place && tn__folder_is_public(opened->place);
     if (tn__digest_file(&opened->file, &file.digest) != TN_OK ||
         tn__hash_file(&opened->file, &file.hash) != TN_OK) {
       return tn__original_unreadable(recipe->options.name, error);
@@ -101,6 +102,7 @@ tn_status tn__draft_begin(tn_draft *draft, tn_error *error) {
     return unwritable(recipe->cache, error);
   }
   draft->content = draft->head.variant;
+  draft->is_public = recipe->file && tn__store_is_public(recipe->cache);
   tn__manifest_begin(&draft->manifest, &draft->head);
   TN_TRY(list_original(draft, "", error));
   for (const tn_fingerprint *print = recipe->fingerprints; print; print = print->next) {
@@ -120,8 +122,12 @@ static tn_status seal_file(const sealing *seal, const char *path) {
   tn_draft *draft = seal->draft;
   tn_file open;
   char future[TN_PATH_MAX];
-  if (!tn__path_join(future, seal->entry, tn__path_within(draft->folder, path)) ||
-      !tn__file_finish(path) || !tn__file_open(path, &open)) {
+  bool finished = tn__path_join(future, seal->entry, tn__path_within(draft->folder, path)) &&
+                  tn__file_finish(path);
+  if (finished && draft->is_public) {
+    tn__folder_make_public(path); /* now, as it changes the stamp */
+  }
+  if (!finished || !tn__file_open(path, &open)) {
     return unwritable(path, seal->error);
   }
   tn_file_stamp stamp = tn__file_stamp(&open);
@@ -175,9 +181,12 @@ tn_status tn__draft_publish(tn_draft *draft, tn_error *error) {
   char path[TN_PATH_MAX];
   name_entry(draft, name);
   TN_TRY(tn__store_make_room(recipe->cache, draft->folder, error));
-  if (!name_refusal(draft, draft->folder, path) || !tn__folder_remove(path) ||
-      !tn__manifest_write(&draft->manifest, draft->folder) ||
-      !replace(recipe->cache, name, draft->folder)) {
+  bool whole = name_refusal(draft, draft->folder, path) && tn__folder_remove(path) &&
+               tn__manifest_write(&draft->manifest, draft->folder);
+  if (whole && draft->is_public) {
+    tn__folder_make_public(draft->folder);
+  }
+  if (!whole || !replace(recipe->cache, name, draft->folder)) {
     return unwritable(recipe->cache, error);
   }
   if (name_refusal(draft, recipe->cache, path)) {

@@ -11,6 +11,7 @@ typedef struct {
   char probe[TN_PROBE_DIGITS + 1];
   tn_digest content;
   tn_writer manifest;
+  bool is_public; /* the cache is, and so is each of the model's files */
   char folder[TN_PATH_MAX];
   char files[TN_PATH_MAX]; /* for the engine to fill */
 } tn_draft;

@@ -87,17 +87,28 @@ static tn_status too_large(tn_error *why) {
                   "The model is larger than the cache may be. Raise TENURE_CACHE_LIMIT.");
 }
 
+static tn_status check_readable(const char *cache, tn_error *why) {
+  return tn__folder_is_forbidden(cache)
+             ? tn__fail(why, TN_UNSUPPORTED,
+                        "This user may not read the cache \"%s\". Have its owner open it and the "
+                        "folders above it to this user, or set TENURE_CACHE.",
+                        cache)
+             : TN_OK;
+}
+
 tn_status tn__store_check(const char *cache, uint64_t bytes, bool asked, tn_error *why) {
   char nearest[TN_PATH_MAX];
   tn_disk disk;
   uint64_t limit;
   TN_TRY(read_limit(&limit, why));
+  TN_TRY(check_readable(cache, why));
   if (!find_nearest(cache, nearest) || !tn__folder_is_writable(nearest) ||
       !tn__folder_disk(nearest, &disk)) {
-    return tn__fail(why, TN_UNSUPPORTED,
-                    "The cache \"%s\" cannot be written: %s. Fill it beforehand with `tenure "
-                    "prepare`, or set TENURE_CACHE.",
-                    cache, tn__os_failure());
+    return tn__fail(
+        why, TN_UNSUPPORTED,
+        "The cache \"%s\" cannot be written: %s. Fill it beforehand with `tenure "
+        "prepare`, as this user or as root with entries that all may read, or set TENURE_CACHE.",
+        cache, tn__os_failure());
   }
   if (disk.in_memory && !asked) {
     return tn__fail(why, TN_UNSUPPORTED,
@@ -180,6 +191,18 @@ static tn_status list(const char *cache, stored **all, size_t *count, tn_error *
   return tn__writer_finish(&found, (void **)all, error);
 }
 
+static bool note_public(void *found, const char *path) {
+  *(bool *)found =
+      is_ours(tn__path_name(path)) && tn__folder_is_trusted(path) && tn__folder_is_public(path);
+  return !*(bool *)found;
+}
+
+bool tn__store_is_public(const char *cache) {
+  bool found = false;
+  tn__glob(cache, "*-*", note_public, &found);
+  return found;
+}
+
 static bool drop(const char *cache, const char *name) {
   char path[TN_PATH_MAX];
   return tn__path_join(path, cache, name) && tn__folder_remove(path);
@@ -232,6 +255,7 @@ static tn_status list_for_user(const char *given, char folder[TN_PATH_MAX], stor
   if ((given && !*given) || !find_folder(given, folder)) {
     return tn__fail(error, TN_NOT_FOUND, "%s", given ? "The cache's folder has no name." : NO_HOME);
   }
+  TN_TRY(check_readable(folder, error));
   tn__store_drop_stale_draft(folder);
   return list(folder, all, count, error);
 }
@@ -264,7 +288,8 @@ tn_status tn_cache_list(const char *folder, tn_cache_info **info, tn_error *erro
   block->info = (tn_cache_info){memcpy(block->folder, path, strlen(path)), limit, entries, count};
   for (size_t i = 0; i < count; i++) {
     tn_manifest_head *head = memcpy(&block->items[i].head, &all[i].head, sizeof *head);
-    const char *refusal = !all[i].is_whole   ? "It is damaged, or from another version of tenure."
+    const char *refusal = !all[i].is_whole
+                              ? "It is damaged, another user's, or from another version of tenure."
                           : head->refusal[0] ? head->refusal
                                              : NULL;
     block->items[i].entry =

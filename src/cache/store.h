@@ -25,6 +25,10 @@ uint64_t tn__store_limit(void); /* in bytes; zero if its variable is not underst
  * for it, and so knows where it goes. It changes nothing. */
 tn_status tn__store_check(const char *cache, uint64_t bytes, bool asked, tn_error *why);
 
+/* Whether its owner has opened an entry to every user. The folder's own mode says nothing, as
+ * mkdir leaves most folders so. */
+bool tn__store_is_public(const char *cache);
+
 /* Waits for the folder's lock; give that back with tn__folder_unlock. Only if `asked` is a missing
  * folder made. */
 tn_status tn__store_lock(const char *cache, bool asked, intptr_t *lock, tn_error *error);

@@ -14,7 +14,10 @@ static void set_unprepared(tn_tenant *tenant, const char *why) {
 }
 
 static void take_cache_use(tn_tenant *tenant, const tn_cache_use *use) {
-  set_unprepared(tenant, use->prepared ? NULL : use->why);
+  bool failed_lately = tenant->info.unprepared && tn__now() < tenant->preparing.not_before;
+  if (!use->wanted || !failed_lately) { /* else that reason still holds */
+    set_unprepared(tenant, use->prepared ? NULL : use->why);
+  }
   tenant->preparing.could_be = use->could_be && tenant->recipe.cache;
   tenant->preparing.stage = use->wanted && tenant->recipe.cache ? TN_WANTS_ENTRY : TN_CONTENT;
 }

@@ -19,6 +19,10 @@ bool tn__folder_is_writable(const char *path);
 bool tn__folder_is_trusted(const char *path);
 /* Whether it is another ordinary user's, as a home is under sudo. */
 bool tn__folder_is_borrowed(const char *path);
+bool tn__folder_is_forbidden(const char *path); /* this user may not look into it */
+/* Whether its own permissions let every user read it. Of a file too. Never on Windows. */
+bool tn__folder_is_public(const char *path);
+void tn__folder_make_public(const char *path); /* with all that is in it, where that can be done */
 
 /* One holder at a time among this machine's processes and threads, until it unlocks or dies. */
 bool tn__folder_lock(const char *path, bool wait, intptr_t *lock);

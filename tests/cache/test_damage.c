@@ -128,8 +128,9 @@ TEST(a_model_that_differs_in_one_bit_never_gets_the_others_entry) {
   assert_memory_equal(entries.items[0].text, entries.items[1].text, strlen(cache.text) + 17);
 }
 
+enum { NOBODY = 65534 };
+
 TEST(a_cache_that_was_copied_into_a_read_only_image_is_used) {
-  enum { NOBODY = 65534 };
   tn_model_dispose(load_prepared(made("batch").text), 0);
   test_path model = copy_to_scratch(made("batch").text, "in the image");
   test_path other = copy_to_scratch(made("add").text, "not prepared");
@@ -147,6 +148,50 @@ TEST(a_cache_that_was_copied_into_a_read_only_image_is_used) {
   }
   assert_exits_well(child);
   shell("chmod -R u+w '%s'", image.text);
+}
+
+static size_t private_files(void) {
+  path_list lists[] = {in_cache("*"), in_cache("*/*"), in_cache("*/*/*")};
+  size_t count = 0;
+  for (size_t i = 0; i < COUNT(lists); i++) {
+    for (size_t k = 0; k < lists[i].count; k++) {
+      count += !tn__folder_is_public(lists[i].items[k].text);
+    }
+  }
+  return count;
+}
+
+static void prepare_with_mode(const char *name, mode_t mode) {
+  test_path path = copy_to_scratch(made(name).text, name);
+  assert_int_equal(chmod(path.text, mode), 0);
+  tn_model_dispose(load_prepared(path.text), 0);
+}
+
+TEST(a_new_entry_is_public_only_if_the_others_and_its_model_are) {
+  shell("mkdir -p '%s' && chmod 755 '%s'", cache.text, cache.text);
+  prepare_with_mode("batch", 0644);
+  assert_false(tn__folder_is_public(in_cache("*").items[0].text));
+  shell("chmod -R a+rX '%s'", cache.text);
+  prepare_with_mode("add", 0644);
+  assert_int_equal(entry_count(), 2);
+  assert_int_equal(private_files(), 0);
+  prepare_with_mode("positives", 0640);
+  assert_true(private_files() >= 4);
+}
+
+TEST(a_cache_that_may_not_be_read_is_not_called_empty) {
+  tn_model_dispose(load_prepared(made("batch").text), 0);
+  assert_int_equal(chmod(cache.text, 0), 0);
+  pid_t child = start_child();
+  if (child == 0) {
+    tn_cache_info *info;
+    assert_true(geteuid() != 0 || setuid(NOBODY) == 0);
+    assert_fails(tn_cache_list(NULL, &info, &last_error), TN_UNSUPPORTED, "may not read");
+    assert_fails(tn_cache_clear(NULL, &last_error), TN_UNSUPPORTED, "may not read");
+    _exit(0);
+  }
+  assert_exits_well(child);
+  assert_int_equal(chmod(cache.text, 0700), 0);
 }
 
 /* A limit on a file's size fails the writes as a full disk does, and needs no privilege. */
@@ -343,6 +388,8 @@ int main(int argc, char **argv) {
       cache_test(an_entry_that_strangers_could_have_written_is_not_used),
       cache_test(a_model_that_differs_in_one_bit_never_gets_the_others_entry),
       cache_test(a_cache_that_was_copied_into_a_read_only_image_is_used),
+      cache_test(a_new_entry_is_public_only_if_the_others_and_its_model_are),
+      cache_test(a_cache_that_may_not_be_read_is_not_called_empty),
       cache_test(a_disk_that_fills_up_leaves_nothing),
       cache_test(eight_processes_prepare_one_model_and_are_killed_at_any_moment),
       cache_test(a_host_that_inherits_orphans_is_left_no_zombie),

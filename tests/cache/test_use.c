@@ -71,7 +71,9 @@ TEST(a_model_whose_file_is_deleted_before_it_is_prepared_says_so) {
   tn_model model = load_cached(path.text);
   assert_int_equal(unlink(path.text), 0);
   assert_fails(tn_model_prepare(model, &last_error), TN_NOT_FOUND, "deleted before");
+  assert_ok(tn_model_suspend(model, 0, &last_error));
   assert_ok(try_batch(model, 1));
+  assert_contains(why_unprepared(model).text, "deleted before");
 }
 
 TEST(a_cache_that_was_removed_is_not_made_again_for_a_model_from_before) {

@@ -86,6 +86,25 @@ bool tn__folder_is_borrowed(const char *path) {
   return stat(path, &status) == 0 && status.st_uid != geteuid() && status.st_uid != 0;
 }
 
+bool tn__folder_is_forbidden(const char *path) {
+  return access(path, R_OK | X_OK) != 0 && errno == EACCES;
+}
+
+bool tn__folder_is_public(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && (status.st_mode & S_IROTH);
+}
+
+static int open_to_all(const char *path, const struct stat *status, int kind, struct FTW *place) {
+  (void)place;
+  if ((kind == FTW_F || kind == FTW_D) && !(status->st_mode & S_IROTH)) { /* else its stamp stays */
+    chmod(path, (status->st_mode & 0777) | (kind == FTW_D ? 0555 : 0444));
+  }
+  return 0;
+}
+
+void tn__folder_make_public(const char *path) { nftw(path, open_to_all, 4, FTW_PHYS); }
+
 bool tn__folder_lock(const char *path, bool wait, intptr_t *lock) {
   int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   *lock = folder;

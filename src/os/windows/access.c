@@ -90,3 +90,12 @@ bool tn__folder_is_trusted(const char *path) {
 
 /* An elevated program is still the same user. */
 bool tn__folder_is_borrowed(const char *path) { return (void)path, false; }
+
+bool tn__folder_is_forbidden(const char *path) {
+  HANDLE folder = tn__path_open(path, FILE_LIST_DIRECTORY, 0);
+  return folder ? !CloseHandle(folder) : GetLastError() == ERROR_ACCESS_DENIED;
+}
+
+bool tn__folder_is_public(const char *path) { return (void)path, false; }
+
+void tn__folder_make_public(const char *path) { (void)path; }
