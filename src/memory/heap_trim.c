@@ -129,3 +129,11 @@ void tn__heap_trim_note_run(uint64_t now) {
     }
   }
 }
+
+bool tn__heap_trim_expects_copy(void) { return copy_due != TN_NEVER && heap_trim_is_on(); }
+
+void tn__heap_trim_look_for_copy(void) {
+  if (tn__heap_trim_expects_copy()) {
+    release_hosts_copy(NULL);
+  }
+}

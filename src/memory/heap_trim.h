@@ -2,6 +2,7 @@
 #ifndef TN_HEAP_TRIM_H
 #define TN_HEAP_TRIM_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Asks, unless the `freed` bytes so far are too few to be worth it. */
@@ -10,9 +11,11 @@ void tn__return_pages(uint64_t freed);
 void tn__return_pages_later(uint64_t freed);
 
 /* A host often reads a large model's file itself, and its collector frees that copy some time after
- * the load. If it never idles, nothing else would return those pages. So the runs that follow have
- * a thread of the pool's ask again, at waits that double, for a quarter of an hour or so. */
+ * the load. Nothing else would return those pages. So for a quarter of an hour or so, the runs
+ * that follow have a thread of the pool's ask again, at waits that double, and so does idling. */
 void tn__heap_trim_note_load(uint64_t file_bytes);
 void tn__heap_trim_note_run(uint64_t now);
+bool tn__heap_trim_expects_copy(void);
+void tn__heap_trim_look_for_copy(void); /* on a thread of the pool's */
 
 #endif

@@ -36,13 +36,20 @@ static uint64_t own_time(const tn_tenant *tenant) {
   return idle_ms && idle_ms < TN_NEVER / TN_MS ? after_idling(tenant, idle_ms * TN_MS) : TN_NEVER;
 }
 
+/* A collector that waits for idleness, as V8's does, may drop the host's copy after our trim. */
+static uint64_t time_to_look_again(const tn_tenant *tenant) {
+  uint64_t wait = tn__idle_time();
+  return tenant->idle.looks_again && wait != TN_NEVER ? after_idling(tenant, 3 * wait) : TN_NEVER;
+}
+
 static uint64_t time_to_shed(const tn_tenant *tenant) {
   if (!tenant->instance.loaded) {
     return TN_NEVER;
   }
   uint64_t own = own_time(tenant);
   if (tenant->usage.trimmed) {
-    return tn__may_suspend_unasked(tenant) ? own : TN_NEVER;
+    uint64_t look = time_to_look_again(tenant);
+    return tn__may_suspend_unasked(tenant) && own < look ? own : look;
   }
   bool worth_it =
       tenant->instance.has_run &&
@@ -59,9 +66,18 @@ static void shed_if_idle(tn_task *task) {
   tn_tenant *tenant = tenant_of(task);
   uint64_t now = tn__now();
   bool suspend = now >= own_time(tenant) && tn__may_suspend_unasked(tenant);
-  if (now >= time_to_shed(tenant) && !tn__shed(tenant, suspend, "idle")) {
-    tenant->idle.last_busy = now;
+  if (now < time_to_shed(tenant)) {
+    return;
   }
+  bool was_trimmed = tenant->usage.trimmed;
+  if (!tn__shed(tenant, suspend, "idle")) {
+    tenant->idle.last_busy = now;
+    return;
+  }
+  if (was_trimmed && tenant->idle.looks_again) {
+    tn__heap_trim_look_for_copy();
+  }
+  tenant->idle.looks_again = !was_trimmed && tn__heap_trim_expects_copy();
 }
 
 /* Teardown clears the reminder before it lets go of the handle, so the pin succeeds, and undoing it

@@ -10,6 +10,7 @@ typedef struct tn_tenant tn_tenant;
 typedef struct {
   tn_reminder reminder;       /* guarded by the gate's lock */
   _Atomic uint64_t last_busy; /* when it was last found in use */
+  _Atomic bool looks_again;   /* for what the host frees after the trim */
 } tn_idle;
 
 /* After a load or a run. */

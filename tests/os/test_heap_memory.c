@@ -95,27 +95,37 @@ static void heap_trim_can_be_turned_off(void **state) {
   assert_at_most(resident_bytes() - baseline, 512 << 10);
 }
 
-/* How much of 64 MiB, which the host frees after a model's first run, goes back after the next. */
-static int64_t returned_by_a_later_run(void) {
+/* Leaves 64 MiB of free pages in the heap, below the block that it returns. */
+static void *drop_a_copy(void) {
   static void *volatile copy[1025];
-  session model;
-  tn_set_idle_trim(3600 * 1000ULL);
-  session_prepare(&model, workload_named("Pose"));
-  session_load(&model, 1, 0);
-  session_run(&model);
-  assert_true(tn__pool_wait_until_idle(TN_NEVER));
   for (size_t i = 0; i < TN_COUNT(copy); i++) {
     copy[i] = memset(malloc(64 << 10), 1, 64 << 10);
   }
   for (size_t i = 0; i + 1 < TN_COUNT(copy); i++) {
     free(copy[i]);
   }
+  return copy[TN_COUNT(copy) - 1];
+}
+
+static void run_a_large_model(session *model) {
+  tn_set_idle_trim(3600 * 1000ULL);
+  session_prepare(model, workload_named("Pose"));
+  session_load(model, 1, 0);
+  session_run(model);
+  assert_true(tn__pool_wait_until_idle(TN_NEVER));
+}
+
+/* How much of a copy, which the host drops after a model's first run, goes back after the next. */
+static int64_t returned_by_a_later_run(void) {
+  session model;
+  run_a_large_model(&model);
+  void *fence = drop_a_copy();
   int64_t before = resident_bytes();
   sleep_ms(300); /* at least the second wait */
   session_run(&model);
   assert_true(tn__pool_wait_until_idle(TN_NEVER));
   int64_t returned = before - resident_bytes();
-  free(copy[TN_COUNT(copy) - 1]);
+  free(fence);
   session_end(&model);
   return returned;
 }
@@ -123,6 +133,36 @@ static int64_t returned_by_a_later_run(void) {
 static void what_a_busy_host_drops_after_a_large_load_goes_back(void **state) {
   (void)state;
   assert_true(returned_by_a_later_run() > 56 << 20);
+}
+
+static void hold_the_next_look(void *trimmed, const tn_event *event) {
+  (void)event;
+  tn_set_idle_trim(3600 * 1000ULL);
+  *(_Atomic bool *)trimmed = true;
+}
+
+static void what_an_idle_host_drops_after_the_trim_goes_back(void **state) {
+  (void)state;
+  static _Atomic bool trimmed;
+  session model;
+  tn_listener listener;
+  run_a_large_model(&model);
+  assert_ok(
+      tn_listener_add(TN_EVENT_TRIMMED, hold_the_next_look, &trimmed, &listener, &last_error));
+  tn_set_idle_trim(100);
+  while (!trimmed) {
+    sleep_ms(1);
+  }
+  tn_listener_remove(listener);
+  assert_true(tn__pool_wait_until_idle(TN_NEVER));
+  void *fence = drop_a_copy();
+  int64_t before = resident_bytes();
+  tn_set_idle_trim(1);
+  for (int waited = 0; before - resident_bytes() < 56 << 20; waited++, sleep_ms(1)) {
+    assert_at_most(waited, 10000);
+  }
+  free(fence);
+  session_end(&model);
 }
 
 static void a_large_host_is_not_walked_on_that_guess(void **state) {
@@ -155,13 +195,7 @@ static void estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages(voi
   double measured = (double)(resident - baseline);
   assert_in_range(mapped, 0.9 * measured, 1.1 * measured);
 
-  static void *volatile garbage[1024];
-  for (size_t i = 0; i < TN_COUNT(garbage); i++) {
-    garbage[i] = memset(malloc(64 << 10), 1, 64 << 10);
-  }
-  for (size_t i = 0; i + 1 < TN_COUNT(garbage); i++) {
-    free(garbage[i]);
-  }
+  drop_a_copy();
   assert_in_range(reported_for_pose(0, &resident), 0.9 * measured, 1.1 * measured);
 }
 
@@ -172,6 +206,7 @@ int main(void) {
       cmocka_unit_test(heap_trim_can_be_turned_off),
       cmocka_unit_test(estimates_are_not_fooled_by_mapped_files_or_the_hosts_free_pages),
       cmocka_unit_test(what_a_busy_host_drops_after_a_large_load_goes_back),
+      cmocka_unit_test(what_an_idle_host_drops_after_the_trim_goes_back),
       cmocka_unit_test(a_large_host_is_not_walked_on_that_guess)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
