@@ -5,7 +5,7 @@
 
 const fs = require('node:fs')
 const v8 = require('node:v8')
-const { MiB, collect, real, resident } = require('../test/support')
+const { MiB, collect, made, real, resident } = require('../test/support')
 const { CLIENTS, USES } = require('../test/onnxruntime/support')
 
 const status = (name) =>
@@ -23,6 +23,16 @@ const steps = {
     const x = new Tensor(new Float32Array(60), [3, 4, 5])
     await session.run({ x, y: x })
     await session.release()
+  },
+  /** JavaScript cannot call malloc_trim, but tenure does when a model with scratch goes. */
+  async trimHeap() {
+    const model = await require('tenure').load(made('scratch.onnx'))
+    await model.run({ x: new Float32Array(4096) })
+    model.dispose()
+  },
+  uncollected() {
+    const { total_physical_size: heap, external_memory: buffers } = v8.getHeapStatistics()
+    return { all: resident(), outside: resident() - (heap + buffers) / MiB }
   },
   async open() {
     model = await open()

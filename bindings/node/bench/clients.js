@@ -14,6 +14,8 @@ const { PEER, quantile, row, summary } = require('./common')
 
 const PAIRS = 31
 const IDLE_MS = 15_000
+const BUSY_MS = 20_000
+const LIVES = 5
 // The engine's threads spin for a while after a run, which must not be in the next side's time.
 const REST_MS = 50
 
@@ -90,6 +92,9 @@ async function compare(subject, what, target, first, turn) {
 /** What a side has over its baseline, at each stage. */
 async function stages(side, subject) {
   const { ask, end } = await start(side, subject)
+  // What a trimmed peer still has after its release is the library's own, and the engine's.
+  const settle = () => side === 'trimmed' && ask('trimHeap')
+  await settle()
   const { value: before } = await ask('memory')
   const growth = async () => {
     const { value } = await ask('memory')
@@ -105,9 +110,28 @@ async function stages(side, subject) {
   const idle = await growth()
   const again = await inUse()
   await ask('release')
+  await settle()
   const left = await growth()
+  for (let life = 0; side === 'tenure' && life < LIVES; life++) {
+    await ask('open')
+    await inUse()
+    await ask('release')
+  }
+  const last = await growth()
   end()
-  return { 'in use': used, idle, 'in use again': again, 'after release': left }
+  return { 'in use': used, idle, 'in use again': again, 'after release': left, last }
+}
+
+/** What a side has over its baseline after calls with no pause, and no collection but V8's own. */
+async function busy(side, subject) {
+  const { ask, end } = await start(side, subject)
+  const { value: before } = await ask('memory')
+  await ask('open')
+  const until = performance.now() + BUSY_MS
+  for (let round = 0; performance.now() < until; round++) await ask('run', round % 5)
+  const { value: held } = await ask('uncollected')
+  end()
+  return { all: held.all - before.all, outside: held.outside - before.native }
 }
 
 const MEASURES = {
@@ -133,10 +157,21 @@ const MEASURES = {
       },
     ),
 
+  async busy(subject) {
+    const [peer, ours] = [await busy('peer', subject), await busy('tenure', subject)]
+    const parts = { all: '', outside: ", without V8's heap and buffers" }
+    for (const [key, part] of Object.entries(parts)) {
+      const [mine, theirs] = [ours[key], peer[key]]
+      const cells = [(mine / theirs).toFixed(3), `${mine.toFixed(1)} MiB over ${theirs.toFixed(1)}`]
+      row(`${subject.label}, busy${part}, memory ratio`, PEER, ...cells, '<= 0.6')
+    }
+  },
+
   async memory(subject) {
-    const [peer, ours] = await Promise.all([stages('peer', subject), stages('tenure', subject)])
+    const sides = ['peer', 'trimmed', 'tenure'].map((side) => stages(side, subject))
+    const [peer, trimmed, { last, ...ours }] = await Promise.all(sides)
     const targets = { 'in use': '<= 0.6', 'in use again': '<= 0.6', idle: '<= 0.15' }
-    for (const stage of Object.keys(peer)) {
+    for (const stage of Object.keys(ours)) {
       const label = `${subject.label}, ${stage}`
       const cells = ({ all, native, mapped, peak }) => [
         all.toFixed(1),
@@ -149,8 +184,13 @@ const MEASURES = {
     }
     // The mapped pages that stay are the engine's code.
     const [held, left] = [ours['in use again'], ours['after release']]
-    const back = 1 - left.native / (held.native + held.mapped - left.mapped)
-    row(`${subject.label}, share back at release`, '', back.toFixed(3), '', '>= 0.99')
+    const whole = held.native + held.mapped - left.mapped
+    const back = (kept) => (1 - kept / whole).toFixed(3)
+    row(`${subject.label}, share back at release`, '', back(left.native), '', '>= 0.99')
+    const each = back((last.native - left.native) / LIVES)
+    row(`${subject.label}, share back at each later release`, '', each, '', '>= 0.99')
+    const floor = `the peer, with its heap trimmed: ${trimmed['after release'].native.toFixed(1)}`
+    row(`${subject.label}, MiB left outside V8's heap`, PEER, left.native.toFixed(1), floor)
   },
 }
 

@@ -39,6 +39,7 @@ const MEASURES = [
     ['clients', 'time', subject],
     ['clients', 'memory', subject],
   ]),
+  ...['embeddings', 'quantized', 'generation'].map((subject) => ['clients', 'busy', subject]),
   ['clients', 'load', 'embeddings'],
 ]
 

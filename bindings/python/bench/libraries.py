@@ -3,6 +3,7 @@
 Each side has a process of its own. LIBRARIES=fastembed,piper picks some.
 """
 
+import ctypes
 import gc
 import multiprocessing
 import os
@@ -98,6 +99,14 @@ def _cycle(idle: float) -> dict[str, int]:
     return figures | {"after release": resident() - before}
 
 
+def _first_cycle_after_the_real_packages() -> dict[str, int]:
+    """The library makes what it keeps for good on the real package, so what is left is tenure's."""
+    with patch("tenure.onnxruntime._engine.seeded", True):  # which sends every session there
+        _cycle(0)
+    ctypes.CDLL(None).malloc_trim(0)  # or tenure would be credited with what that left free
+    return _cycle(0)
+
+
 def _compare_memory(name: str) -> None:
     with _side(name, True) as here, _side(name, False) as there:
         ours, theirs = (job.result() for job in [s.submit(_cycle, IDLE) for s in (here, there)])
@@ -115,6 +124,12 @@ def _compare_memory(name: str) -> None:
     row(f"{name}: mapped, in use", "", f"{ours['mapped'] / MIB:.1f} MiB")
     left, peer = (side["after release"] / MIB for side in (ours, theirs))
     row(f"{name}: private, after release", f"onnxruntime: {peer:.1f} MiB", f"{left:.1f} MiB")
+    with _side(name, True) as fresh:
+        apart = fresh.submit(_first_cycle_after_the_real_packages).result()
+    for measure, cycle in {"a first release": ours, "it, without the library's own": apart}.items():
+        share = 1 - cycle["after release"] / (cycle["in use"] + cycle["mapped"])
+        spread = f"{cycle['after release'] / MIB:.2f} MiB left"
+        row(f"{name}: back after {measure}", "", f"{share:.1%}", spread, ">= 99%")
     back = sorted(1 - cycle["after release"] / cycle["in use"] for cycle in again)
     spread = f"{back[0]:.1%}-{back[-1]:.1%}"
     row(f"{name}: back after the release of later loads", "", f"{back[2]:.1%}", spread, ">= 99%")
