@@ -66,7 +66,8 @@ static tn_status list_original(tn_draft *draft, const char *name, tn_error *erro
     const tn_opened *opened = NULL;
     TN_TRY(tn__source_peek(draft->source, relative, &opened, error));
     file.bytes = opened->file.bytes;
-    draft->is_public &= opened->place && tn__folder_is_public(opened->place);
+    draft->is_public &=
+        opened->path && tn__folder_is_public(opened->path) && tn__folder_is_reachable(opened->path);
     if (tn__digest_file(&opened->file, &file.digest) != TN_OK ||
         tn__hash_file(&opened->file, &file.hash) != TN_OK) {
       return tn__original_unreadable(recipe->options.name, error);

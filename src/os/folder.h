@@ -22,6 +22,8 @@ bool tn__folder_is_borrowed(const char *path);
 bool tn__folder_is_forbidden(const char *path); /* this user may not look into it */
 /* Whether its own permissions let every user read it. Of a file too. Never on Windows. */
 bool tn__folder_is_public(const char *path);
+/* Whether every user may pass through each folder above this real path. Never on Windows. */
+bool tn__folder_is_reachable(const char *path);
 void tn__folder_make_public(const char *path); /* with all that is in it, where that can be done */
 
 /* One holder at a time among this machine's processes and threads, until it unlocks or dies. */

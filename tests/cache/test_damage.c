@@ -171,11 +171,18 @@ TEST(a_new_entry_is_public_only_if_the_others_and_its_model_are) {
   shell("mkdir -p '%s' && chmod 755 '%s'", cache.text, cache.text);
   prepare_with_mode("batch", 0644);
   assert_false(tn__folder_is_public(in_cache("*").items[0].text));
-  shell("chmod -R a+rX '%s'", cache.text);
+  shell("chmod -R a+rX '%s' && chmod a+x '%s'", cache.text, scratch_path("").text);
   prepare_with_mode("add", 0644);
   assert_int_equal(entry_count(), 2);
   assert_int_equal(private_files(), 0);
   prepare_with_mode("positives", 0640);
+  assert_true(private_files() >= 4);
+}
+
+TEST(a_model_in_a_private_folder_gets_a_private_entry) {
+  prepare_with_mode("batch", 0644);
+  shell("chmod -R a+rX '%s' && chmod go-x '%s'", cache.text, scratch_path("").text);
+  prepare_with_mode("add", 0644);
   assert_true(private_files() >= 4);
 }
 
@@ -389,6 +396,7 @@ int main(int argc, char **argv) {
       cache_test(a_model_that_differs_in_one_bit_never_gets_the_others_entry),
       cache_test(a_cache_that_was_copied_into_a_read_only_image_is_used),
       cache_test(a_new_entry_is_public_only_if_the_others_and_its_model_are),
+      cache_test(a_model_in_a_private_folder_gets_a_private_entry),
       cache_test(a_cache_that_may_not_be_read_is_not_called_empty),
       cache_test(a_disk_that_fills_up_leaves_nothing),
       cache_test(eight_processes_prepare_one_model_and_are_killed_at_any_moment),

@@ -95,6 +95,17 @@ bool tn__folder_is_public(const char *path) {
   return stat(path, &status) == 0 && (status.st_mode & S_IROTH);
 }
 
+bool tn__folder_is_reachable(const char *path) {
+  char above[TN_PATH_MAX];
+  struct stat status;
+  bool passable = tn__path_join(above, "", path);
+  while (passable && *tn__path_name(above)) {
+    tn__path_to_folder(above);
+    passable = stat(above, &status) == 0 && (status.st_mode & S_IXOTH);
+  }
+  return passable;
+}
+
 static int open_to_all(const char *path, const struct stat *status, int kind, struct FTW *place) {
   (void)place;
   if ((kind == FTW_F || kind == FTW_D) && !(status->st_mode & S_IROTH)) { /* else its stamp stays */

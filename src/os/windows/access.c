@@ -98,4 +98,6 @@ bool tn__folder_is_forbidden(const char *path) {
 
 bool tn__folder_is_public(const char *path) { return (void)path, false; }
 
+bool tn__folder_is_reachable(const char *path) { return (void)path, false; }
+
 void tn__folder_make_public(const char *path) { (void)path; }
