@@ -72,14 +72,14 @@ static const tn_redirection *wanted_for(const walk *all, const char *name) {
  * loader's table has a hash for each symbol from `first` on, which rules out nearly all. */
 enum { SIEVE_SIZE = 2048 };
 typedef struct {
-  const uint32_t *hashes;
+  const uint32_t *hashes; /* NULL with no such table */
   size_t first;
   bool passes[SIEVE_SIZE];
 } sieve;
 
 static sieve sieve_for(const walk *all, const library *lib, const ElfW(Dyn) * dynamic) {
   enum { BUCKETS, FIRST, FILTER_WORDS, HEADER = 4 };
-  sieve made = {.first = SIZE_MAX};
+  sieve made = {0};
   uintptr_t address = value_of(dynamic, DT_GNU_HASH);
   const uint32_t *table = address_in(lib, address);
   if (address && table[BUCKETS] > 1) { /* an empty table has one bucket, and a false `first` */
@@ -107,7 +107,7 @@ static void redirect(walk *all, const library *lib, const ElfW(Dyn) * dynamic, c
     const Elf64_Rela *links = address_in(lib, tables[t][0]);
     for (size_t i = tables[t][2]; i < tables[t][1] / sizeof *links; i++) {
       size_t index = ELF64_R_SYM(links[i].r_info);
-      if (index >= quick.first &&
+      if (quick.hashes && index >= quick.first &&
           !quick.passes[quick.hashes[index - quick.first] / 2 % SIEVE_SIZE]) {
         continue;
       }

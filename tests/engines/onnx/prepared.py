@@ -247,8 +247,8 @@ def restarted(tenure, folder):
 
 def repeated(tenure, folder):
     """With no seed, each resume draws new numbers, and each operator its own."""
-    graph = PLAIN + """{ m = MatMul(x, w) a = RandomNormalLike(m) b = RandomNormalLike(m)
-        y = Sub(a, b) }"""
+    body = "{ m = MatMul(x, w) a = RandomNormalLike(m) b = RandomNormalLike(m) y = Sub(a, b) }"
+    graph = PLAIN + body
     for rows, cache in ((N, "drawn"), (N, None), (N * 10, None)):
         path = folder / f"unseeded{rows}.onnx"
         onnx.save(parse(graph, {"w": floats(N, N), "unused": floats(rows, N)}), path)
