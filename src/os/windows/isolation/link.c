@@ -111,10 +111,10 @@ ptrdiff_t tn__socket_receive(tn_socket socket, void *into, size_t bytes, tn_shar
   memcpy((char *)into + first, ring->data, bytes - first);
   if (ring->attached && ring->attached_at - at < bytes) {
     tn_shared ours = carry(end, ring->attached, false);
-    ring->attached = 0;
     if (!ours) {
-      return -1;
+      return -1; /* and again next time, so that its message is never read without it */
     }
+    ring->attached = 0;
     memory ? (void)(*memory = ours) : tn__shared_close(ours);
   }
   ring->read = at + bytes;
