@@ -50,6 +50,39 @@ void protect_pages(void *pages, size_t bytes, page_access access) {
   assert_int_equal(mprotect(pages, bytes, access == READ_ONLY ? PROT_READ : PROT_NONE), 0);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+#include <glob.h>
+#include <pthread.h>
+
+static int threads_awake(void) {
+  glob_t threads = {0};
+  int awake = 0;
+  glob("/proc/self/task/*/stat", 0, NULL, &threads);
+  for (size_t i = 0; i < threads.gl_pathc; i++) {
+    char text[64] = "";
+    int file = open(threads.gl_pathv[i], O_RDONLY | O_CLOEXEC);
+    awake += read(file, text, sizeof text - 1) > 0 && !strstr(text, ") S ");
+    close(file);
+  }
+  globfree(&threads);
+  return awake;
+}
+
+/* ASan's allocator takes no care of a fork, and a thread that is only starting or ending may hold
+ * its locks. Twice, as one thread may wake another that has been looked at. */
+static void let_others_fall_asleep(void) {
+  for (int waits = 0, quiet = 0; quiet < 2 && waits < 500; waits++) {
+    quiet = threads_awake() <= 1 ? quiet + 1 : 0;
+    sleep_ms(1);
+  }
+}
+
+/* Registered before tenure's own handler, and so called after it. */
+__attribute__((constructor(101))) static void watch_forks(void) {
+  pthread_atfork(let_others_fall_asleep, NULL, NULL);
+}
+#endif
+
 #ifdef __GLIBC__ /* the tests that need the rest do not run on a Mac */
 #include <malloc.h>
 
