@@ -1,6 +1,12 @@
 /* Paths that are taken again and again leave nothing behind. */
 #include "suite/crowd.h"
 
+#ifdef _WIN32
+enum { LATE_FILES = 1 }; /* an event that appears once, when threads first contend, and stays */
+#else
+enum { LATE_FILES = 0 };
+#endif
+
 typedef struct {
   int64_t resident;
   int64_t heap; /* in use: finer than pages, and not hidden by free ones that are reused */
@@ -34,7 +40,7 @@ static void assert_flat(void (*path)(void), int count) {
   assert_at_most((double)(after.resident - before.resident) / MIB, engine->residue_mib);
   assert_at_most(after.heap - before.heap, 128 * 1024 + 8 * count);
   assert_at_most(after.threads, before.threads);
-  assert_at_most(after.files, before.files);
+  assert_at_most(after.files, before.files + LATE_FILES);
 }
 
 static tn_model model;

@@ -181,7 +181,10 @@ static void end_with_runs_in_flight(const char *how) {
   tn_load_options options = options_for(path.text);
   options.threads = 2;
   submit_one(load_with(&options), NULL, one_int(ENDLESS_STEPS), &pending[1]);
-  assert_true(tn__thread_start(NULL, keep_loading, NULL));
+  /* The other ways kill threads where they stand, and Wine hangs if one was mapping memory. */
+  if (strcmp(how, "exit") == 0) {
+    assert_true(tn__thread_start(NULL, keep_loading, NULL));
+  }
   sleep_ms(50);
   assert_false(pending[0].done || pending[1].done);
   if (strcmp(how, "ExitProcess") == 0) {
