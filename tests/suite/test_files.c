@@ -4,6 +4,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "model/preparing.h"
 #include "os/file.h"
 #include "os/folder.h"
 #include "suite/suite.h"
@@ -161,6 +162,7 @@ TEST(a_mapped_file_that_is_cut_short_is_an_error_and_no_signal) {
 TEST(a_model_holds_no_descriptor) {
   test_path path = fresh_copy("batch", "current");
   tn_model_dispose(load_path(path.text), 0);
+  tn__preparing_forget(); /* an earlier test's job may start a worker at any moment */
   int files = open_file_count();
   tn_model model = load_path(path.text);
   assert_true(isolated() || open_file_count() == files);
