@@ -5,16 +5,6 @@ static tn_status not_here(tn_error *error) {
   return tn__fail(error, TN_BUSY, "The run was not made on this thread. Submit it.");
 }
 
-/* Ends it as tn__run_end does, but uncounted. */
-static tn_status withdraw(tn_run_state *state, tn_error *error) {
-  tn__token_unwatch(&state->watch);
-  if (state->alarm.ring) {
-    tn__alarm_clear(&state->alarm);
-  }
-  tn__request_end(&state->request);
-  return not_here(error);
-}
-
 static inline tn_status run_here(tn_tenant *tenant, const void *run, bool trying, tn_error *error) {
   tn_run ours;
   TN_TRY(tn__read_sized(&ours, sizeof ours, run, "tn_run", error));
@@ -22,7 +12,8 @@ static inline tn_status run_here(tn_tenant *tenant, const void *run, bool trying
   tn_status status = tn__run_begin(&state, tenant, &ours, error);
   status = status == TN_OK ? tn__run_perform(&state, tenant, &ours, error) : status;
   if (trying && status == TN_CANCELLED) {
-    return withdraw(&state, error);
+    tn__run_end_uncounted(&state);
+    return not_here(error);
   }
   tn__run_end(&state, tenant, status);
   return status;

@@ -56,15 +56,19 @@ static void count(const tn_run_state *state, tn_counters *counters, bool failed)
   tn__count(counters, TN_RUNNING_NS, ended - entered);
 }
 
-void tn__run_end(tn_run_state *state, tn_tenant *tenant, tn_status status) {
-  if (!tn__missed_reload(tenant, status)) {
-    count(state, &tenant->identity->counters, status != TN_OK);
-  }
+void tn__run_end_uncounted(tn_run_state *state) {
   tn__token_unwatch(&state->watch);
   if (state->alarm.ring) {
     tn__alarm_clear(&state->alarm);
   }
   tn__request_end(&state->request);
+}
+
+void tn__run_end(tn_run_state *state, tn_tenant *tenant, tn_status status) {
+  if (!tn__missed_reload(tenant, status)) {
+    count(state, &tenant->identity->counters, status != TN_OK);
+  }
+  tn__run_end_uncounted(state);
 }
 
 /* The bytes of the new outputs, which are no longer the model's even where the engine made them. */

@@ -24,5 +24,6 @@ tn_status tn__run_begin(tn_run_state *state, tn_tenant *tenant, const tn_run *ru
 tn_status tn__run_perform(tn_run_state *state, tn_tenant *tenant, const tn_run *run,
                           tn_error *error);
 void tn__run_end(tn_run_state *state, tn_tenant *tenant, tn_status status);
+void tn__run_end_uncounted(tn_run_state *state); /* in its place, for one that will be made again */
 
 #endif
