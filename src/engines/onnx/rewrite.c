@@ -133,10 +133,9 @@ static bool is_external(tn_proto tensor) {
   return external;
 }
 
-static bool has_own_generator(tn_proto node) {
+static bool has_own_generator(tn_proto op) {
   static const char *const ops[] = {"RandomNormal",      "RandomNormalLike", "RandomUniform",
                                     "RandomUniformLike", "Bernoulli",        "Multinomial"};
-  tn_proto op = tn__proto_get(node, NODE_OP).bytes;
   bool found = false;
   for (size_t i = 0; i < TN_COUNT(ops); i++) {
     found |= tn__proto_is(op, ops[i]);
@@ -147,13 +146,14 @@ static bool has_own_generator(tn_proto node) {
 /* A dropout only draws if its third input says that it is training. */
 static bool draws(tn_proto node) {
   tn_proto op = tn__proto_get(node, NODE_OP).bytes;
-  return has_own_generator(node) || tn__proto_is(op, "Sampling") ||
-         tn__proto_is(op, "BiasDropout") || tn__proto_is(op, "BitmaskDropout") ||
+  return has_own_generator(op) || tn__proto_is(op, "Sampling") || tn__proto_is(op, "BiasDropout") ||
+         tn__proto_is(op, "BitmaskDropout") ||
          (tn__proto_is(op, "Dropout") && tn__proto_count(node, NODE_INPUT) > 2);
 }
 
 static bool lacks_seed(tn_proto node) {
-  bool lacks = has_own_generator(node) && !tn__proto_get(node, NODE_DOMAIN).bytes.left;
+  bool lacks = has_own_generator(tn__proto_get(node, NODE_OP).bytes) &&
+               !tn__proto_get(node, NODE_DOMAIN).bytes.left;
   for (tn_field field; lacks && tn__proto_next(&node, &field);) {
     lacks = field.number != NODE_ATTRIBUTE ||
             !tn__proto_is(tn__proto_get(field.bytes, ATTRIBUTE_NAME).bytes, "seed");
