@@ -51,7 +51,7 @@ bool make_folders(const char *path, tn_error *error) {
 }
 
 char *path_in(const char *folder, const char *name) {
-  return formatted("%s%c%s", folder, slashes[0], name);
+  return formatted("%s%c%s", folder, TN_PATH_SLASH, name);
 }
 
 FILE *create_file(const char *path, tn_error *error) {

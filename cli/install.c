@@ -173,7 +173,7 @@ static bool make_root(const char *folder, char root[TN_PATH_MAX], tn_error *erro
 }
 
 static char *hidden_path(const installation *job, const char *extension) {
-  return formatted("%s%c.%s.%s", job->root, slashes[0], job->package.engine, extension);
+  return formatted("%s%c.%s.%s", job->root, TN_PATH_SLASH, job->package.engine, extension);
 }
 
 static void say_waiting(void) { note("Waiting for another install of this engine"); }

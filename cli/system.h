@@ -31,7 +31,7 @@ void answer_if_copy(question *ask, const void *options);
 
 /* ---- Files ----------------------------------------------------------------------------------- */
 
-extern const char slashes[];          /* what may part the names of a path, the usual one first */
+extern const char slashes[];          /* what may part the names of a path */
 FILE *open_to_read(const char *path); /* a pipe too */
 /* In place of whatever file had the name, so that a link there is not written through. */
 FILE *open_new(const char *path);

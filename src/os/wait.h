@@ -8,8 +8,8 @@
 #define TN_MS 1000000ULL
 
 uint64_t tn__now(void); /* monotonic nanoseconds */
-uint64_t tn__now_roughly(
-    void); /* the same, quicker to read, and perhaps a few milliseconds behind */
+/* The same, quicker to read, and perhaps a few milliseconds behind. */
+uint64_t tn__now_roughly(void);
 uint64_t tn__after_ms(uint64_t milliseconds); /* saturates at TN_NEVER */
 
 /* Sleeps while `*word` is `seen`, until `deadline` at most. May return early for no reason. */
