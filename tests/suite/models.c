@@ -187,6 +187,16 @@ tn_status try_batch(tn_model model, int seed) {
   return status;
 }
 
+void assert_batch_answer(tn_value y, int64_t rows) {
+  tn_value_info seen = look_at(y);
+  bool right = seen.count == (size_t)rows * 3;
+  for (size_t i = 0; i < seen.count; i++) {
+    right &= ((float *)seen.data)[i] == (float)(2 * i + 1);
+  }
+  assert_true(right);
+  tn_value_release(y);
+}
+
 static void finish(void *context, const tn_result *result) {
   pending_run *pending = context;
   pending->status = result->status;

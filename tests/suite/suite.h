@@ -121,6 +121,8 @@ tn_value run_one(tn_model model, tn_value input);
 /* Runs a `batch` model on a row made from `seed`. Any thread: it never fails the test itself, and
  * gives TN_ENGINE_FAILED for a wrong answer. */
 tn_status try_batch(tn_model model, int seed);
+/* Checks its answer to a ramp of so many rows, and releases that. */
+void assert_batch_answer(tn_value y, int64_t rows);
 
 /* A submitted run of one input and one output. */
 typedef struct {

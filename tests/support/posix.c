@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -9,19 +8,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "os/folder.h"
 #include "support/support.h"
 
 static char scratch[] = "/tmp/tenure-test-XXXXXX";
 static pid_t scratch_owner;
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-  (void)status, (void)kind, (void)walk;
-  return remove(path);
-}
-
 static void remove_scratch(void) {
   if (getpid() == scratch_owner) {
-    nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    tn__folder_remove(scratch);
   }
 }
 

@@ -54,13 +54,7 @@ static tn_status run_checked(tn_model model, int64_t rows) {
   tn_value y;
   tn_status status = try_one(model, NULL, ramp(SHAPE(rows, 3)), &y);
   if (status == TN_OK) {
-    tn_value_info seen = look_at(y);
-    bool right = seen.count == (size_t)rows * 3;
-    for (size_t i = 0; i < seen.count; i++) {
-      right &= ((float *)seen.data)[i] == (float)(2 * i + 1);
-    }
-    assert_true(right);
-    tn_value_release(y);
+    assert_batch_answer(y, rows);
   }
   return status;
 }

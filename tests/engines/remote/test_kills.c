@@ -39,13 +39,7 @@ static void run_checked(tn_model model, int64_t rows, bool may_die) {
     return;
   }
   assert_ok(status);
-  tn_value_info seen = look_at(y);
-  bool right = seen.count == (size_t)rows * 3;
-  for (size_t i = 0; i < seen.count; i++) {
-    right &= ((float *)seen.data)[i] == (float)(2 * i + 1);
-  }
-  assert_true(right);
-  tn_value_release(y);
+  assert_batch_answer(y, rows);
 }
 
 /* The kill comes within `target`, as far as `lengths`, the shortest seen of each phase, can tell.
